@@ -1,0 +1,96 @@
+// Package checks holds what every check shares: the report, its renderings and the runner.
+package checks
+
+import "github.com/signalbox-dev/signalbox/internal/admission"
+
+// Verdict sums up an environment or a report. The zero value blocks.
+type Verdict string
+
+// The verdicts, from worst to mildest.
+const (
+	Error   Verdict = "error"
+	Deny    Verdict = "deny"
+	Warn    Verdict = "warn"
+	Pass    Verdict = "pass"
+	Skipped Verdict = "skipped"
+)
+
+// Report is the outcome of `check`, `eval` or a check run. Its JSON is a public interface.
+type Report struct {
+	Verdict      Verdict       `json:"verdict"`
+	App          string        `json:"app,omitempty"`
+	Environments []Environment `json:"environments"`
+	// Sources names the policies that were applied.
+	Sources []PolicySource `json:"policySources,omitempty"`
+	// Notes say what was left out and why, such as a cloud target or a removed environment.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// PolicySource says where a cluster's policies were read.
+type PolicySource struct {
+	Cluster  string `json:"cluster,omitempty"`
+	RepoURL  string `json:"repoURL,omitempty"`
+	Path     string `json:"path,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	Commit   string `json:"commit,omitempty"`
+}
+
+// Environment is one rendered unit and what the cluster would say to it.
+type Environment struct {
+	Name    string  `json:"name"`
+	Cluster string  `json:"cluster,omitempty"`
+	Verdict Verdict `json:"verdict"`
+	// Advisory is set where the operator has said that this cluster does not block.
+	Advisory bool `json:"advisory,omitempty"`
+	// Removed is set where the change deletes the environment.
+	Removed   bool                 `json:"removed,omitempty"`
+	Resources []admission.Resource `json:"resources"`
+	Findings  []Finding            `json:"findings"`
+	// Fixed holds the base commit's findings that the change has cured.
+	Fixed []Finding `json:"fixed,omitempty"`
+	// Changes are the rendered objects that differ from the base commit's.
+	Changes []ObjectChange `json:"changes,omitempty"`
+}
+
+// Status compares a finding with the base commit; it is empty where there is no base.
+type Status string
+
+// The statuses of a finding.
+const (
+	New      Status = "new"
+	Existing Status = "existing"
+	Fixed    Status = "fixed"
+)
+
+// Finding is one row of a report.
+type Finding struct {
+	Result    admission.Result    `json:"result"`
+	Policy    string              `json:"policy"`
+	Rule      string              `json:"rule"`
+	Resource  string              `json:"resource"`
+	Message   string              `json:"message"`
+	Namespace string              `json:"namespace,omitempty"`
+	Operation admission.Operation `json:"operation,omitempty"`
+	Status    Status              `json:"status,omitempty"`
+	// File and Line are in the repository being checked, where the cause can be traced.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+// Action is what a change does to a rendered object.
+type Action string
+
+// The actions on a rendered object.
+const (
+	Added    Action = "added"
+	Modified Action = "modified"
+	Deleted  Action = "deleted"
+)
+
+// ObjectChange is the difference in one rendered object, with Secret values masked.
+type ObjectChange struct {
+	Action    Action `json:"action"`
+	Resource  string `json:"resource"`
+	Namespace string `json:"namespace,omitempty"`
+	Diff      string `json:"diff,omitempty"`
+}

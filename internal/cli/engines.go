@@ -1,0 +1,10 @@
+package cli
+
+import "github.com/signalbox-dev/signalbox/internal/admission"
+
+// Engines are the parts that are slow to link. Only cmd/signalbox names their packages.
+type Engines struct {
+	Compile admission.Compile
+	// Snapshot reads a live cluster's standing objects.
+	Snapshot admission.Snapshot
+}
