@@ -40,3 +40,25 @@ func VerdictOf(findings []Finding, strict bool) Verdict {
 	}
 	return verdict
 }
+
+// NewReport sums up environments whose verdicts are set. With none, the verdict is Skipped.
+func NewReport(environments []Environment) Report {
+	report := Report{Verdict: Skipped, Environments: environments}
+	for _, environment := range environments {
+		report.Verdict = report.Verdict.Worse(environment.Verdict)
+	}
+	return report
+}
+
+// What can fail before there is a verdict: the Policy of a finding whose result is error.
+const (
+	StageLayout = "layout"
+	StageRender = "render"
+	StageBundle = "bundle"
+	StageEngine = "engine"
+)
+
+// Trouble is the finding that says that a stage failed, so that nothing was judged.
+func Trouble(stage string, err error) Finding {
+	return Finding{Result: admission.Error, Policy: stage, Message: err.Error()}
+}

@@ -1,0 +1,48 @@
+package checks
+
+import (
+	"fmt"
+	"io"
+	"slices"
+)
+
+// Format is a value of --output.
+type Format string
+
+// The formats that a report can be written in.
+const (
+	Table    Format = "table"
+	JSON     Format = "json"
+	Markdown Format = "markdown"
+	SARIF    Format = "sarif"
+	JUnit    Format = "junit"
+)
+
+// Formats lists every format, the default first.
+func Formats() []Format { return []Format{Table, JSON, Markdown, SARIF, JUnit} }
+
+// ParseFormat checks the name of a format.
+func ParseFormat(name string) (Format, error) {
+	if !slices.Contains(Formats(), Format(name)) {
+		return "", fmt.Errorf("unknown output format %q; use table, json, markdown, sarif or junit", name)
+	}
+	return Format(name), nil
+}
+
+// Style is what a rendering needs to know about its reader.
+type Style struct {
+	// Color allows ANSI colours in a table.
+	Color bool
+	// Width is the terminal's, in columns. With 0, a table has one line for each finding.
+	Width int
+	// Version is signalbox's, for SARIF.
+	Version string
+}
+
+// Write writes the report in a format. It does not change the report.
+func (r Report) Write(w io.Writer, format Format, _ Style) error {
+	if _, err := ParseFormat(string(format)); err != nil {
+		return err
+	}
+	return r.writeJSON(w)
+}

@@ -1,0 +1,45 @@
+// Package bundle reads a cluster's policies and other standing objects, from local paths or from
+// one commit of the cluster's repository.
+package bundle
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/signalbox-dev/signalbox/internal/manifest"
+)
+
+// ErrEmpty marks a source that holds no standing object. Judging by it would pass everything.
+var ErrEmpty = errors.New("no policies")
+
+// Source says where a bundle was read. It converts to checks.PolicySource.
+type Source struct {
+	Cluster  string
+	RepoURL  string
+	Path     string
+	Revision string
+	Commit   string
+}
+
+// Bundle is what a cluster holds before a release arrives. It never holds a Secret.
+// Bundles are shared between checks: treat the objects as read-only.
+type Bundle struct {
+	Source  Source
+	Objects []manifest.Object
+	// Digest is the same for the same objects from the same files, so it can key compiled policies.
+	Digest string
+	// Observability holds the cluster's values for the default chart, where a server supplied them.
+	Observability map[string]any
+}
+
+// New returns the bundle of these objects.
+func New(source Source, objects []manifest.Object) (Bundle, error) {
+	hash := sha256.New()
+	if err := json.NewEncoder(hash).Encode(objects); err != nil {
+		return Bundle{}, fmt.Errorf("digest the policies: %w", err)
+	}
+	return Bundle{Source: source, Objects: objects, Digest: "sha256:" + hex.EncodeToString(hash.Sum(nil))}, nil
+}
