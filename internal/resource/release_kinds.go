@@ -1,0 +1,3 @@
+package resource
+
+func releaseKinds() []Kind { return nil }

@@ -1,0 +1,58 @@
+package resource
+
+import "strings"
+
+// The kinds of subject.
+const (
+	// SubjectAdmin holds the server's administrator token, and every right.
+	SubjectAdmin = "Admin"
+	// SubjectSystem is a part of the server. It holds every right, and no token stands for it.
+	SubjectSystem         = "System"
+	SubjectServiceAccount = KindServiceAccount
+	// SubjectUser is a GitHub login.
+	SubjectUser = "User"
+	// SubjectTeam is a GitHub team, "org/slug". It occurs only in bindings.
+	SubjectTeam = "Team"
+	// SubjectGitHubActions is a workflow run, named after its repository.
+	SubjectGitHubActions = "GitHubActions"
+)
+
+// Subject is who does something. The zero value holds no right.
+type Subject struct {
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Namespace string `json:"namespace,omitempty"`
+	// UID tells a service account from a later one of the same name.
+	UID string `json:"uid,omitempty"`
+	// Ref, Environment and Actor are a workflow run's claims.
+	Ref         string `json:"ref,omitempty"`
+	Environment string `json:"environment,omitempty"`
+	Actor       string `json:"actor,omitempty"`
+	// Teams are a user's teams now. They are never stored, since people leave teams.
+	Teams []string `json:"-"`
+}
+
+// Admin returns the administrator.
+func Admin() Subject { return Subject{Kind: SubjectAdmin, Name: "admin"} }
+
+// System returns a part of the server, such as "train".
+func System(component string) Subject { return Subject{Kind: SubjectSystem, Name: component} }
+
+// Account returns a service account.
+func Account(namespace, name string) Subject {
+	return Subject{Kind: SubjectServiceAccount, Namespace: namespace, Name: name}
+}
+
+// String returns "admin", "serviceaccount:default/ci", "user:ada" and so on.
+func (s Subject) String() string {
+	switch s.Kind {
+	case "":
+		return "anonymous"
+	case SubjectAdmin:
+		return s.Name
+	case SubjectServiceAccount:
+		return "serviceaccount:" + s.Namespace + "/" + s.Name
+	default:
+		return strings.ToLower(s.Kind + ":" + s.Name)
+	}
+}

@@ -1,0 +1,3 @@
+package resource
+
+func trackKinds() []Kind { return nil }
