@@ -26,8 +26,6 @@ func neverNil[T any](list []T) []T {
 	return list
 }
 
-func (r Report) writeJSON(w io.Writer) error { return writeIndented(w, r) }
-
 func writeIndented(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")

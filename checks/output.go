@@ -1,9 +1,16 @@
 package checks
 
+import (
+	"path/filepath"
+
+	"github.com/signalbox-dev/signalbox/internal/inert"
+)
+
 // GitHub's limits. It counts some in characters, so counting bytes is always safe.
 const (
 	MaxCommentBytes = 65535
 	MaxAnnotations  = 50
+	maxTitle        = 255
 )
 
 // Conclusion is how a check run ends, in GitHub's words.
@@ -53,6 +60,9 @@ func (r Report) Conclusion() Conclusion {
 }
 
 func (r Report) onlyAdvisoryBlocks() bool {
+	if r.Impact != nil {
+		return r.Impact.Advisory
+	}
 	found := false
 	for _, environment := range r.Environments {
 		if environment.Verdict.Blocks() {
@@ -66,7 +76,54 @@ func (r Report) onlyAdvisoryBlocks() bool {
 }
 
 // Output renders the report for GitHub as the result of the named check on a commit.
-func (r Report) Output(check, _ string) Output {
-	summary := check + ": " + string(r.Verdict)
-	return Output{Conclusion: r.Conclusion(), Title: string(r.Verdict), Summary: summary, Comment: CommentMarker(check) + "\n" + summary}
+func (r Report) Output(check, commit string) Output {
+	page := r.page(check, commit, "comment `/retest "+check+"`")
+	marker := CommentMarker(check) + "\n"
+	return Output{
+		Conclusion:  r.Conclusion(),
+		Title:       inert.Cut(capitalize(page.outcome), maxTitle),
+		Summary:     fit(page.intro, MaxCommentBytes, page.sections...),
+		Text:        fit("", MaxCommentBytes, page.diffs),
+		Annotations: annotate(page.rows),
+		Comment:     fit(marker+page.intro, MaxCommentBytes, append(page.sections, page.diffs)...),
+	}
+}
+
+// annotate marks the gravest findings that have a line. Environments that share a cause, as they
+// do with a shared base, share one annotation.
+func annotate(rows []row) []Annotation {
+	type cause struct {
+		Annotation
+		resource string
+	}
+	var causes []cause
+	environments := map[cause][]string{}
+	for _, row := range rows {
+		if row.Line < 1 || !filepath.IsLocal(row.File) {
+			continue
+		}
+		key := cause{resource: row.subject(), Annotation: Annotation{
+			Path: row.File, Line: row.Line, Level: row.annotationLevel(),
+			Title:   inert.Cut(inert.Line(row.label()+": "+row.policyAndRule()), maxTitle),
+			Message: inert.Cut(inert.Line(row.Message), maxMessage),
+		}}
+		if environments[key] == nil {
+			causes = append(causes, key)
+		}
+		environments[key] = append(environments[key], row.environment.Name)
+	}
+	annotations := make([]Annotation, min(len(causes), MaxAnnotations))
+	for i := range annotations {
+		annotations[i] = causes[i].Annotation
+		where := joinNonEmpty(" in ", causes[i].resource, someOf(environments[causes[i]]))
+		annotations[i].Message += "\n" + inert.Cut(inert.Line(where), maxMessage)
+	}
+	return annotations
+}
+
+func (r row) annotationLevel() string {
+	if r.blocks && !r.environment.Advisory {
+		return "failure"
+	}
+	return "warning"
 }

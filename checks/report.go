@@ -24,6 +24,26 @@ type Report struct {
 	Sources []PolicySource `json:"policySources,omitempty"`
 	// Notes say what was left out and why, such as a cloud target or a removed environment.
 	Notes []string `json:"notes,omitempty"`
+	// Impact is set where the change is to the policies. Findings are then compared with those
+	// under the old policies, and the verdict is about what is new.
+	Impact *Impact `json:"impact,omitempty"`
+}
+
+// Impact counts environments by what a change of policies does to them.
+type Impact struct {
+	Environments int `json:"environments"`
+	// StartRefused have a denial that is new, whether or not they had others.
+	StartRefused int `json:"startRefused"`
+	StopRefused  int `json:"stopRefused"`
+	StillRefused int `json:"stillRefused"`
+	NewlyWarned  int `json:"newlyWarned"`
+	Unevaluated  int `json:"unevaluated"`
+	// Withheld are counted but not listed, because they are in other repositories.
+	Withheld int `json:"withheld,omitempty"`
+	// DetailsURL serves the withheld environments to those who may read them.
+	DetailsURL string `json:"detailsURL,omitempty"`
+	// Advisory is set where no cluster that the change would harm is one that blocks.
+	Advisory bool `json:"advisory,omitempty"`
 }
 
 // PolicySource says where a cluster's policies were read.

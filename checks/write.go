@@ -40,9 +40,21 @@ type Style struct {
 }
 
 // Write writes the report in a format. It does not change the report.
-func (r Report) Write(w io.Writer, format Format, _ Style) error {
-	if _, err := ParseFormat(string(format)); err != nil {
-		return err
+func (r Report) Write(w io.Writer, format Format, style Style) error {
+	var err error
+	switch format {
+	case Table:
+		_, err = io.WriteString(w, r.table(style))
+	case JSON:
+		err = writeIndented(w, r)
+	case Markdown:
+		_, err = io.WriteString(w, r.markdown())
+	case SARIF:
+		err = writeIndented(w, r.sarif(style.Version))
+	case JUnit:
+		err = r.writeJUnit(w)
+	default:
+		_, err = ParseFormat(string(format))
 	}
-	return r.writeJSON(w)
+	return err
 }

@@ -1,0 +1,141 @@
+package checks
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/admission"
+)
+
+// row is a finding with what every rendering shows beside it.
+type row struct {
+	Finding
+	environment *Environment
+	// blocks is set where this finding is a reason for the report to fail.
+	blocks bool
+}
+
+// rows returns the findings of all environments, denials first.
+func (r Report) rows() []row {
+	var rows []row
+	for i := range r.Environments {
+		rows = append(rows, r.rowsOf(&r.Environments[i])...)
+	}
+	return sortRows(rows)
+}
+
+func (r Report) rowsOf(environment *Environment) []row {
+	// Only --strict makes an environment's verdict worse than its findings.
+	strict := environment.Verdict == Error && VerdictOf(environment.Findings, false) != Error
+	rows := make([]row, len(environment.Findings))
+	for i, finding := range environment.Findings {
+		blocks := VerdictOf([]Finding{finding}, strict).Blocks() && (r.Impact == nil || finding.Status != Existing)
+		rows[i] = row{Finding: finding, environment: environment, blocks: blocks}
+	}
+	return rows
+}
+
+// fixedRows returns the findings that the change has cured.
+func (r Report) fixedRows() []row {
+	var rows []row
+	for i := range r.Environments {
+		for _, finding := range r.Environments[i].Fixed {
+			rows = append(rows, row{Finding: finding, environment: &r.Environments[i]})
+		}
+	}
+	return sortRows(rows)
+}
+
+func sortRows(rows []row) []row {
+	slices.SortStableFunc(rows, func(a, b row) int {
+		return cmp.Or(
+			cmp.Compare(a.rank(), b.rank()),
+			cmp.Compare(a.environment.Name, b.environment.Name),
+			cmp.Compare(a.Policy, b.Policy),
+		)
+	})
+	return rows
+}
+
+// rank orders by result, and within a result puts what the change brought before the rest.
+func (r row) rank() int {
+	rank := 2 * slices.Index(resultOrder(), r.result())
+	if r.Status == Existing {
+		rank++
+	}
+	return rank
+}
+
+func resultOrder() []admission.Result {
+	return []admission.Result{admission.Deny, admission.Error, admission.Undecided, admission.Warn}
+}
+
+// result counts an unknown result as an error, as VerdictOf does.
+func (f Finding) result() admission.Result {
+	if slices.Contains(resultOrder(), f.Result) {
+		return f.Result
+	}
+	return admission.Error
+}
+
+func labelOf(result admission.Result) string {
+	if result == admission.Error {
+		return "could not evaluate"
+	}
+	return string(result)
+}
+
+func (f Finding) label() string { return labelOf(f.result()) }
+
+// subject names the resource and the request that the finding is about.
+func (f Finding) subject() string {
+	switch {
+	case f.Resource == "" || f.Operation == "":
+		return f.Resource
+	case f.Operation == admission.CreatePod:
+		return f.Resource + " (create pod)"
+	}
+	return f.Resource + " (" + string(f.Operation) + ")"
+}
+
+func (f Finding) policyAndRule() string { return joinNonEmpty(" / ", f.Policy, f.Rule) }
+
+func countResults(rows []row) map[admission.Result]int {
+	counts := map[admission.Result]int{}
+	for _, row := range rows {
+		counts[row.result()]++
+	}
+	return counts
+}
+
+// changeRow is a changed object and its environment.
+type changeRow struct {
+	ObjectChange
+	environment string
+}
+
+// changes returns the changed objects with these actions, in the order of the actions.
+func (r Report) changes(actions ...Action) []changeRow {
+	var rows []changeRow
+	for _, action := range actions {
+		for _, environment := range r.Environments {
+			for _, change := range environment.Changes {
+				if change.Action == action {
+					rows = append(rows, changeRow{ObjectChange: change, environment: environment.Name})
+				}
+			}
+		}
+	}
+	return rows
+}
+
+// namesWhere returns the names of the environments that match.
+func (r Report) namesWhere(matches func(Environment) bool) []string {
+	var names []string
+	for _, environment := range r.Environments {
+		if matches(environment) {
+			names = append(names, environment.Name)
+		}
+	}
+	return names
+}
