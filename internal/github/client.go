@@ -1,0 +1,131 @@
+package github
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	gh "github.com/google/go-github/v62/github"
+)
+
+const (
+	pageSize = 100
+	// maxPages stops a listing that never ends.
+	maxPages = 500
+)
+
+// client calls the API with one credential. Every refusal that it returns wraps an *Error.
+type client struct {
+	rest *gh.Client
+}
+
+func newClient(root *url.URL, credential credential, budget *budget) client {
+	rest := gh.NewClient(&http.Client{Transport: transport{credential: credential, budget: budget}})
+	rest.BaseURL, rest.UserAgent = root, "signalbox"
+	return client{rest: rest}
+}
+
+// call sends in, if it is not nil, as JSON to a path below the API's root and decodes the reply into out.
+func (c client) call(ctx context.Context, method, path string, in, out any) (http.Header, error) {
+	request, err := c.rest.NewRequest(method, path, in)
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.rest.Do(ctx, request, out)
+	switch {
+	case errors.As(err, new(*gh.AcceptedError)):
+		return response.Header, nil
+	case err != nil && response != nil && response.StatusCode < http.StatusMultipleChoices:
+		return nil, outage{fmt.Errorf("%s %s: GitHub's reply is garbled: %w", method, request.URL.Path, err)}
+	case err != nil:
+		return nil, err
+	}
+	return response.Header, nil
+}
+
+func (c client) get(ctx context.Context, path string, out any) error {
+	_, err := c.call(ctx, http.MethodGet, path, nil, out)
+	return err
+}
+
+// eachPage follows a listing's Link headers until they end or visit returns false.
+func eachPage[Page any](ctx context.Context, c client, path string, visit func(Page) bool) error {
+	path, query, _ := strings.Cut(path, "?")
+	query = strings.TrimPrefix(fmt.Sprintf("%s&per_page=%d", query, pageSize), "&")
+	for range maxPages {
+		var page Page
+		header, err := c.call(ctx, http.MethodGet, path+"?"+query, nil, &page)
+		if err != nil {
+			return err
+		}
+		// Only the query is taken over, so a reply cannot send our token elsewhere.
+		if query = nextQuery(header.Get("Link")); !visit(page) || query == "" {
+			return nil
+		}
+	}
+	return fmt.Errorf("the list at %s is %w: over %d pages", path, ErrTooLarge, maxPages)
+}
+
+// list reads a listing whose pages are arrays: all of it, or nothing.
+func list[Item any](ctx context.Context, c client, path string) ([]Item, error) {
+	return listIn(ctx, c, path, func(page []Item) []Item { return page })
+}
+
+// listIn reads a listing whose pages wrap their items: all of it, or nothing.
+func listIn[Page, Item any](ctx context.Context, c client, path string, items func(Page) []Item) ([]Item, error) {
+	var all []Item
+	err := eachPage(ctx, c, path, func(page Page) bool {
+		all = append(all, items(page)...)
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+func nextQuery(links string) string {
+	for link := range strings.SplitSeq(links, "<") {
+		address, parameters, _ := strings.Cut(link, ">")
+		if _, query, ok := strings.Cut(address, "?"); ok && strings.Contains(parameters, `rel="next"`) {
+			return query
+		}
+	}
+	return ""
+}
+
+// graphQL runs a query and decodes its data into out. A reply with errors is an error, whatever data it has.
+func (c client) graphQL(ctx context.Context, query string, variables map[string]any, out any) error {
+	path := "graphql"
+	if strings.HasSuffix(c.rest.BaseURL.Path, "/api/v3/") {
+		path = strings.TrimSuffix(c.rest.BaseURL.String(), "v3/") + path
+	}
+	var reply struct {
+		Data   json.RawMessage
+		Errors []struct{ Type, Message string }
+	}
+	request := map[string]any{"query": query, "variables": variables}
+	if _, err := c.call(repeatable(ctx), http.MethodPost, path, request, &reply); err != nil {
+		return err
+	}
+	if len(reply.Errors) == 0 {
+		return json.Unmarshal(reply.Data, out)
+	}
+	refusal := &Error{Status: http.StatusUnprocessableEntity, Message: reply.Errors[0].Message}
+	switch reply.Errors[0].Type {
+	case "RATE_LIMITED", "RATE_LIMIT":
+		refusal.Status, refusal.RetryAfter = http.StatusTooManyRequests, unhintedWait
+	case "NOT_FOUND":
+		refusal.Status = http.StatusNotFound
+	case "FORBIDDEN":
+		refusal.Status = http.StatusForbidden
+	}
+	return refusal
+}
+
+// incomplete is the error for a reply that lacks a field that GitHub always sends.
+func incomplete(what string) error { return outage{fmt.Errorf("GitHub's reply has no %s", what)} }

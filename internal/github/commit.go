@@ -1,0 +1,55 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+)
+
+// Resolve gives the commit that a branch, a tag, "HEAD" or a commit's id names now.
+// A revision that does not exist is a 404.
+func (s *Session) Resolve(ctx context.Context, revision string) (string, error) {
+	if IsCommitID(revision) {
+		return revision, nil
+	}
+	var commit struct{ SHA string }
+	// The reply lists the commit's files, of which one is more than enough.
+	err := s.get(ctx, s.path("commits/%s?per_page=1", escapePath(revision)), &commit)
+	switch {
+	case Status(err) == http.StatusUnprocessableEntity, Status(err) == http.StatusConflict:
+		err = &Error{Status: http.StatusNotFound, Message: "no such branch, tag or commit"}
+	case err == nil && commit.SHA == "":
+		err = incomplete("commit id")
+	}
+	if err != nil {
+		return "", fmt.Errorf("resolve %q in %s: %w", revision, s.repo, err)
+	}
+	return commit.SHA, nil
+}
+
+// Comparison relates a head commit to a base.
+type Comparison struct {
+	// Base is the commit that the base names now.
+	Base string
+	// MergeBase is where the head left it.
+	MergeBase string
+}
+
+// Compare finds where head left base, which may be a branch. Unrelated histories are a 404.
+func (s *Session) Compare(ctx context.Context, base, head string) (Comparison, error) {
+	var reply struct {
+		Base      struct{ SHA string } `json:"base_commit"`
+		MergeBase struct{ SHA string } `json:"merge_base_commit"`
+	}
+	err := s.get(ctx, s.path("compare/%s...%s?per_page=1", escapePath(base), escapePath(head)), &reply)
+	if err == nil && reply.MergeBase.SHA == "" {
+		err = incomplete("merge base")
+	}
+	if err == nil && reply.Base.SHA == "" {
+		reply.Base.SHA, err = s.Resolve(ctx, base)
+	}
+	if err != nil {
+		return Comparison{}, fmt.Errorf("compare %s with %s in %s: %w", head, base, s.repo, err)
+	}
+	return Comparison{Base: reply.Base.SHA, MergeBase: reply.MergeBase.SHA}, nil
+}
