@@ -40,6 +40,9 @@ type Batch struct {
 	UpdateOnly bool `json:"updateOnly,omitempty"`
 	// Recreate says that the deployer deletes and creates whatever it cannot update.
 	Recreate bool `json:"recreate,omitempty"`
+	// ClientSideApply says that the deployer applies as plain `kubectl apply` does. Otherwise an
+	// update is a server-side apply.
+	ClientSideApply bool `json:"clientSideApply,omitempty"`
 	// Namespace is for namespaced objects that name none; "default" if empty.
 	Namespace string `json:"namespace,omitempty"`
 	User      User   `json:"user"`
