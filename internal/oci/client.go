@@ -1,0 +1,136 @@
+// Package oci reads and moves tags in container registries. It owns their
+// authentication, paging, timeouts and retries.
+package oci
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+)
+
+const (
+	defaultMaxWait = time.Minute
+	defaultBackoff = 250 * time.Millisecond
+	defaultHubAPI  = "https://hub.docker.com"
+)
+
+// Credential is a user name with its password or access token.
+type Credential struct{ Username, Password string }
+
+func (c Credential) complete() bool { return c.Username != "" && c.Password != "" }
+
+// Options configure a Client. The zero value reads anonymously.
+type Options struct {
+	// Credentials are keyed by host[:port], and each goes to that registry alone.
+	Credentials map[string]Credential
+	// Keychain uses Docker's configuration and credential helpers for the other hosts.
+	Keychain bool
+	// Hub deletes tags on Docker Hub, and reads and writes there when nothing else does.
+	Hub Credential
+	// HubAPI is the address of Docker Hub's own API.
+	HubAPI string
+	// PlainHTTP lists the hosts, besides loopback, that may be reached without TLS.
+	PlainHTTP []string
+	// MaxWait is the longest that one request waits out a rate limit; a minute by default.
+	MaxWait time.Duration
+	// Backoff is the pause before a failed request's first retry; it doubles each time.
+	Backoff time.Duration
+	// Transport replaces the network.
+	Transport http.RoundTripper
+}
+
+// Client opens repositories. It is safe for concurrent use.
+type Client struct {
+	options   Options
+	logins    map[string]Credential
+	transport *patientTransport
+}
+
+// New returns a Client.
+func New(options Options) *Client {
+	options.HubAPI = cmp.Or(options.HubAPI, defaultHubAPI)
+	client := &Client{options: options, logins: map[string]Credential{}, transport: &patientTransport{
+		next:      cmp.Or(options.Transport, remote.DefaultTransport),
+		plainHTTP: options.PlainHTTP,
+		maxWait:   cmp.Or(options.MaxWait, defaultMaxWait),
+		backoff:   cmp.Or(options.Backoff, defaultBackoff),
+	}}
+	for host, credential := range options.Credentials {
+		client.logins[Host(host)] = credential
+	}
+	if !options.Hub.complete() {
+		client.options.Hub = client.logins[HubHost]
+	}
+	return client
+}
+
+// Repository names a repository for one piece of work. It makes no request.
+func (c *Client) Repository(repository string) (*Repository, error) {
+	parsed, err := parseRepository(repository)
+	if err != nil {
+		return nil, err
+	}
+	if c.transport.allowsPlain(parsed.RegistryStr()) {
+		if parsed.Registry, err = name.NewRegistry(parsed.RegistryStr(), name.Insecure); err != nil {
+			return nil, err
+		}
+	}
+	return &Repository{client: c, given: repository, name: parsed, sessions: map[string]http.RoundTripper{}}, nil
+}
+
+// Exists reports whether an image, named by tag or digest, is in its registry.
+// A registry that cannot be asked is an error.
+func (c *Client) Exists(ctx context.Context, image string) (bool, error) {
+	reference, err := parseImage(image)
+	if err != nil {
+		return false, err
+	}
+	repository, err := c.Repository(canonical(reference.Context()))
+	if err != nil {
+		return false, err
+	}
+	_, err = repository.Digest(ctx, reference.Identifier())
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Probe checks that a repository can be listed and, if write is set, written. It changes nothing.
+func (c *Client) Probe(ctx context.Context, repository string, write bool) error {
+	opened, err := c.Repository(repository)
+	if err != nil {
+		return err
+	}
+	if _, err := opened.Tags(ctx); err != nil || !write {
+		return err
+	}
+	return opened.probeWrite(ctx)
+}
+
+func (c *Client) authenticator(ctx context.Context, repository name.Repository) (authn.Authenticator, error) {
+	host := Host(repository.RegistryStr())
+	if login, ok := c.logins[host]; ok {
+		return &authn.Basic{Username: login.Username, Password: login.Password}, nil
+	}
+	if c.options.Keychain {
+		found, err := authn.Resolve(ctx, authn.DefaultKeychain, repository)
+		if err != nil {
+			return nil, fmt.Errorf("read Docker's credentials for %s: %w", host, err)
+		}
+		if found != authn.Anonymous {
+			return found, nil
+		}
+	}
+	if hub := c.options.Hub; host == HubHost && hub.complete() {
+		return &authn.Basic{Username: hub.Username, Password: hub.Password}, nil
+	}
+	return authn.Anonymous, nil
+}

@@ -1,0 +1,53 @@
+package oci
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+)
+
+var (
+	// ErrNotFound means that the registry answered, and has no such tag or manifest.
+	ErrNotFound = errors.New("not found")
+	// ErrDeletesOff means that a tag was left as it was because the registry deletes nothing.
+	ErrDeletesOff = errors.New("the registry does not allow deletes")
+	// ErrHubLogin means that Docker Hub's API is needed and there is no credential for it.
+	ErrHubLogin = errors.New("DOCKER_USERNAME and DOCKER_TOKEN must be set to apply this action")
+)
+
+// RateLimitError means that the registry asked for a longer wait than the client allows.
+type RateLimitError struct {
+	Host       string
+	RetryAfter time.Duration
+}
+
+func (e *RateLimitError) Error() string {
+	return fmt.Sprintf("%s is rate limiting requests (429); try again in %s, or log in for a higher limit", e.Host, e.RetryAfter)
+}
+
+// statusOf returns the HTTP status behind an error, or 0 if the registry never answered.
+func statusOf(err error) int {
+	if answer := (*transport.Error)(nil); errors.As(err, &answer) {
+		return answer.StatusCode
+	}
+	return 0
+}
+
+func isDenied(err error) bool {
+	return statusOf(err) == http.StatusUnauthorized || statusOf(err) == http.StatusForbidden
+}
+
+// failure words an error with what was tried and, where it is known, the remedy.
+func (r *Repository) failure(action string, err error) error {
+	if limit := (*RateLimitError)(nil); errors.As(err, &limit) {
+		return fmt.Errorf("%s: %w", action, limit)
+	}
+	if isDenied(err) {
+		return fmt.Errorf("%s: %w; check the repository's name, and log in to %s with an account that has this right",
+			action, err, Host(r.name.RegistryStr()))
+	}
+	return fmt.Errorf("%s: %w", action, err)
+}

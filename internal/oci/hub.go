@@ -1,0 +1,70 @@
+package oci
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+)
+
+func (r *Repository) onHub() bool { return Host(r.name.RegistryStr()) == HubHost }
+
+// untagOnHub uses Docker Hub's own API, since its registry API deletes nothing.
+func (r *Repository) untagOnHub(ctx context.Context, tag string) error {
+	token, err := r.client.hubLogin(ctx)
+	if err != nil {
+		return err
+	}
+	path := fmt.Sprintf("/v2/repositories/%s/tags/%s/", r.name.RepositoryStr(), url.PathEscape(tag))
+	response, err := r.client.callHub(ctx, http.MethodDelete, path, token, nil)
+	if err != nil {
+		return err
+	}
+	_ = response.Body.Close()
+	switch response.StatusCode {
+	case http.StatusOK, http.StatusAccepted, http.StatusNoContent:
+		return nil
+	case http.StatusNotFound:
+		// Hub also answers 404 to an account that may not see the repository.
+		if gone, err := r.gone(ctx, tag); err != nil || gone {
+			return err
+		}
+	}
+	return fmt.Errorf("the Docker Hub API answered %d; DOCKER_TOKEN needs the Read, Write & Delete scope on this repository", response.StatusCode)
+}
+
+func (c *Client) hubLogin(ctx context.Context) (string, error) {
+	body, err := json.Marshal(map[string]string{"username": c.options.Hub.Username, "password": c.options.Hub.Password})
+	if err != nil {
+		return "", err
+	}
+	response, err := c.callHub(ctx, http.MethodPost, "/v2/users/login", "", body)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("log in to Docker Hub: it answered %d; check DOCKER_USERNAME and DOCKER_TOKEN", response.StatusCode)
+	}
+	var login struct{ Token string }
+	if err := json.NewDecoder(response.Body).Decode(&login); err != nil || login.Token == "" {
+		return "", errors.New("log in to Docker Hub: its answer holds no token")
+	}
+	return login.Token, nil
+}
+
+func (c *Client) callHub(ctx context.Context, method, path, token string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.options.HubAPI+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if token != "" {
+		request.Header.Set("Authorization", "JWT "+token)
+	}
+	// No redirect is followed: it would take the password along.
+	return c.transport.RoundTrip(request)
+}
