@@ -1,0 +1,89 @@
+// Package layout is the contract of the ways in which a repository declares its environments.
+// A layout runs in the calling process and leaves every template to render jobs.
+package layout
+
+import (
+	"context"
+
+	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/render"
+	"github.com/signalbox-dev/signalbox/internal/tree"
+)
+
+// Discover finds and renders all the environments of one commit. A check calls it for the head and
+// for the base; a job that reads the same in both runs once. It returns an error only when nothing
+// can be said about the repository: one environment's trouble is that environment's Err.
+type Discover func(ctx context.Context, repo Repository) (Found, error)
+
+// Repository is one commit of the repository being checked, and the means to render it.
+type Repository struct {
+	Files *tree.Tree
+	// Trusted is where settings that a change must not alter for itself are read: the base commit,
+	// or Files where there is none.
+	Trusted *tree.Tree
+	// App is the repository's name less "gitops-".
+	App string
+	// URL and Branch, where known, are the repository and the branch that the change is for.
+	// A source that names them means Files.
+	URL, Branch string
+	// NamespaceType starts the namespaces of the <cluster>/<env> layout.
+	NamespaceType string
+	// AppConfig, if set, returns the cicd.yaml of the application's own repository, or an error that
+	// is fs.ErrNotExist.
+	AppConfig func(ctx context.Context) ([]byte, error)
+	// Cluster describes a cluster by name; "" is the one for environments that name none.
+	Cluster func(name string) Cluster
+	Runner  render.Runner
+	Sources render.Sources
+}
+
+// Cluster is what rendering needs to know of a cluster.
+type Cluster struct {
+	KubeVersion  string
+	DefaultChart render.Source
+	// DefaultChartValues, if set, returns further values for the default chart alone.
+	DefaultChartValues func(ctx context.Context) (map[string]any, error)
+	ServedAPIs         func(ctx context.Context) ([]string, error)
+}
+
+// Scope returns the scope of a job that reads files for a cluster.
+func (r Repository) Scope(files *tree.Tree, cluster string) render.Scope {
+	return render.Scope{Files: files, Sources: r.Sources, ServedAPIs: r.Cluster(cluster).ServedAPIs}
+}
+
+// Found is what a commit declares.
+type Found struct {
+	Environments []Environment
+	// Notes say what was left out on purpose, and why.
+	Notes []string
+}
+
+// Environment is one unit that a deployer renders and sends to a cluster.
+type Environment struct {
+	// Name is unique in its commit, and pairs the environment with itself in another.
+	Name    string
+	Cluster string
+	// Namespace is for namespaced objects that name none.
+	Namespace string
+	// User is the deployer; the zero value is Argo CD's.
+	User admission.User
+	// Recreate says that the deployer deletes and creates whatever it cannot update.
+	Recreate bool
+	// Objects are as the deployer sends them. Their File is a path of Files, or empty.
+	Objects  []manifest.Object
+	Warnings []render.Warning
+	// File declares the environment, and ValuesFiles feed its templates, weakest first.
+	// Findings are traced to them.
+	File        string
+	ValuesFiles []string
+	// Reads are those of Files that rendering made, up to any failure. An environment is checked when
+	// they give other answers on the base, or when anything else here differs from the base's; so
+	// they need not include what only led to the environment's declaration.
+	Reads tree.Reads
+	// Err says why the environment could not be rendered.
+	Err error
+	// Alternative marks one of several ways to install the same thing, such as an overlay that no
+	// deployer names. It is not reported for owning an object that another environment owns.
+	Alternative bool
+}

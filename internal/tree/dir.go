@@ -1,0 +1,71 @@
+package tree
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Dir returns the tree of a directory on disk, less anything named .git.
+func Dir(dir string) (*Tree, error) {
+	info, err := os.Stat(dir)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a directory", dir)
+	}
+	return New(dirStore(dir)), nil
+}
+
+type dirStore string
+
+func (s dirStore) List(dir string) ([]Entry, error) {
+	dir = filepath.Join(string(s), filepath.FromSlash(dir))
+	found, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, 0, len(found))
+	for _, item := range found {
+		entry := Entry{Name: item.Name()}
+		switch {
+		case item.Name() == ".git":
+			continue
+		case item.IsDir():
+			entry.Kind = Directory
+		case item.Type().IsRegular():
+			entry.Kind = Regular
+		case item.Type()&fs.ModeSymlink != 0:
+			target, err := os.Readlink(filepath.Join(dir, item.Name()))
+			if err != nil {
+				return nil, err
+			}
+			entry.Kind, entry.Target = Symlink, filepath.ToSlash(target)
+		default:
+			// git holds no pipes or devices, and reading one might never end.
+			continue
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+func (s dirStore) Read(name string) ([]byte, error) {
+	file, err := os.OpenInRoot(string(s), filepath.FromSlash(name))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
+	if len(data) > MaxFileBytes {
+		return nil, tooLarge(name)
+	}
+	return data, err
+}
+
+func tooLarge(name string) error {
+	return fmt.Errorf("%s: larger than %d MiB; split it", name, MaxFileBytes>>20)
+}

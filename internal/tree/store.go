@@ -1,0 +1,106 @@
+package tree
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// Kind is what a directory entry is.
+type Kind string
+
+// The kinds of entry.
+const (
+	Regular   Kind = "file"
+	Directory Kind = "directory"
+	Symlink   Kind = "symlink"
+	Submodule Kind = "submodule"
+)
+
+// Entry is one name in a directory.
+type Entry struct {
+	Name string
+	Kind Kind
+	Size int64
+	// Target is where a symlink points.
+	Target string
+	// Blob is a regular file's git blob id, where the store knows it. It spares reading the file
+	// to learn whether it has changed.
+	Blob string
+}
+
+// Store keeps files that do not change. It is safe for concurrent use, and is only asked for
+// clean paths that it has listed and that have no symlink in them; the root is ".".
+type Store interface {
+	List(dir string) ([]Entry, error)
+	Read(name string) ([]byte, error)
+}
+
+// Location names a tree to another process, which reads it through the Store of the first.
+type Location struct {
+	// Store tells apart the stores of one process.
+	Store uint64
+	Root  string
+}
+
+// Export returns what another process needs to see the same files: see At.
+func (t *Tree) Export() (Location, Store) { return Location{t.store.id, t.root}, t.store }
+
+// At returns the view that an exported location had, given a tree made from its store.
+func (t *Tree) At(location Location) *Tree { return &Tree{store: t.store, root: location.Root} }
+
+// maxCachedBytes bounds the file content that one tree keeps.
+const maxCachedBytes = 64 << 20
+
+var lastStoreID atomic.Uint64
+
+type cachedStore struct {
+	id       uint64
+	store    Store
+	listings memo[string, []Entry]
+	contents memo[string, []byte]
+	observed memo[observation, string]
+	cached   atomic.Int64
+}
+
+func newCachedStore(store Store) *cachedStore {
+	return &cachedStore{id: lastStoreID.Add(1), store: store}
+}
+
+func (s *cachedStore) List(dir string) ([]Entry, error) {
+	return s.listings.get(dir, func() ([]Entry, error) {
+		entries, err := s.store.List(dir)
+		entries = slices.Clone(entries)
+		slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+		return entries, err
+	})
+}
+
+func (s *cachedStore) Read(name string) ([]byte, error) {
+	return s.contents.get(name, func() ([]byte, error) {
+		data, err := s.store.Read(name)
+		if size := int64(len(data)); s.cached.Add(size) > maxCachedBytes {
+			s.cached.Add(-size)
+			s.contents.forget(name)
+		}
+		return data, err
+	})
+}
+
+// memo computes each key's value once, and again only after a failure.
+type memo[K comparable, V any] struct{ results sync.Map }
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	result, ok := m.results.Load(key)
+	if !ok {
+		result, _ = m.results.LoadOrStore(key, sync.OnceValues(compute))
+	}
+	value, err := result.(func() (V, error))()
+	if err != nil {
+		m.forget(key)
+	}
+	return value, err
+}
+
+func (m *memo[K, V]) forget(key K) { m.results.Delete(key) }
