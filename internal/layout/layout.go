@@ -27,8 +27,6 @@ type Repository struct {
 	// URL and Branch, where known, are the repository and the branch that the change is for.
 	// A source that names them means Files.
 	URL, Branch string
-	// NamespaceType starts the namespaces of the <cluster>/<env> layout.
-	NamespaceType string
 	// AppConfig, if set, returns the cicd.yaml of the application's own repository, or an error that
 	// is fs.ErrNotExist.
 	AppConfig func(ctx context.Context) ([]byte, error)
@@ -42,14 +40,22 @@ type Repository struct {
 type Cluster struct {
 	KubeVersion  string
 	DefaultChart render.Source
-	// DefaultChartValues, if set, returns further values for the default chart alone.
-	DefaultChartValues func(ctx context.Context) (map[string]any, error)
-	ServedAPIs         func(ctx context.Context) ([]string, error)
+	// DefaultChartValues, if set, returns the observability values, which only the default chart gets.
+	DefaultChartValues func() map[string]any
+	// NamespaceType starts the namespaces of the <cluster>/<env> layout; "app" if empty.
+	NamespaceType string
+	ServedAPIs    func(ctx context.Context) ([]string, error)
+	// Sources, if set, replaces the repository's for this cluster.
+	Sources render.Sources
 }
 
 // Scope returns the scope of a job that reads files for a cluster.
 func (r Repository) Scope(files *tree.Tree, cluster string) render.Scope {
-	return render.Scope{Files: files, Sources: r.Sources, ServedAPIs: r.Cluster(cluster).ServedAPIs}
+	settings := r.Cluster(cluster)
+	if settings.Sources == nil {
+		settings.Sources = r.Sources
+	}
+	return render.Scope{Files: files, Sources: settings.Sources, ServedAPIs: settings.ServedAPIs}
 }
 
 // Found is what a commit declares.
@@ -81,6 +87,9 @@ type Environment struct {
 	// they give other answers on the base, or when anything else here differs from the base's; so
 	// they need not include what only led to the environment's declaration.
 	Reads tree.Reads
+	// Definition sums up a declaration that is not among the reads. Where the render fails, and so
+	// there are no objects to compare, a new definition still has the environment checked.
+	Definition string
 	// Err says why the environment could not be rendered.
 	Err error
 	// Alternative marks one of several ways to install the same thing, such as an overlay that no

@@ -25,6 +25,14 @@ type Scope struct {
 	ServedAPIs func(ctx context.Context) ([]string, error)
 }
 
+// APIs returns what ServedAPIs does, or nothing.
+func (s Scope) APIs(ctx context.Context) ([]string, error) {
+	if s.ServedAPIs == nil {
+		return nil, nil
+	}
+	return s.ServedAPIs(ctx)
+}
+
 // Runner runs jobs, whose requests and results are JSON. It is safe for concurrent use.
 // The reads that a job makes are recorded on its scope's tree, even if it fails.
 type Runner interface {

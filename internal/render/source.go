@@ -28,6 +28,14 @@ type Sources interface {
 	Fetch(ctx context.Context, source Source) (Fetched, error)
 }
 
+// SourcesFunc makes Sources of a function.
+type SourcesFunc func(ctx context.Context, source Source) (Fetched, error)
+
+// Fetch implements Sources.
+func (f SourcesFunc) Fetch(ctx context.Context, source Source) (Fetched, error) {
+	return f(ctx, source)
+}
+
 // Fetched is a source's content.
 type Fetched struct {
 	// Files is the whole repository or archive, and Dir the source's directory in it.

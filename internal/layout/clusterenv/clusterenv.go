@@ -7,5 +7,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/layout"
 )
 
-// Discover implements layout.Discover. It finds nothing in a repository that is laid out otherwise.
-func Discover(context.Context, layout.Repository) (layout.Found, error) { return layout.Found{}, nil }
+// Discover renders the environments of this layout, and finds nothing in a repository that is laid out otherwise.
+// It passes over values files that another layout has claimed.
+func Discover(context.Context, layout.Repository, func(path string) bool) (layout.Found, error) {
+	return layout.Found{}, nil
+}

@@ -10,5 +10,5 @@ import (
 
 // All implements layout.Discover.
 func All(ctx context.Context, repo layout.Repository) (layout.Found, error) {
-	return clusterenv.Discover(ctx, repo)
+	return clusterenv.Discover(ctx, repo, nil)
 }

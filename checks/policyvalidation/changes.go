@@ -1,0 +1,84 @@
+package policyvalidation
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/layout"
+	"github.com/signalbox-dev/signalbox/internal/manifest"
+)
+
+// change is one environment after and before; it is absent from at most one side.
+type change struct {
+	head, base *layout.Environment
+}
+
+func (c change) environment() layout.Environment { return *cmp.Or(c.head, c.base) }
+
+// changes pairs the environments of two commits and keeps, by name, those that the change touches.
+func (r *run) changes(head, base layout.Found) []change {
+	before := make(map[string]*layout.Environment, len(base.Environments))
+	for i := range base.Environments {
+		before[base.Environments[i].Name] = &base.Environments[i]
+	}
+	var changes []change
+	for i := range head.Environments {
+		c := change{head: &head.Environments[i], base: before[head.Environments[i].Name]}
+		delete(before, c.head.Name)
+		if r.touches(c) {
+			changes = append(changes, c)
+		}
+	}
+	for _, removed := range before {
+		changes = append(changes, change{base: removed})
+	}
+	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.environment().Name, b.environment().Name) })
+	return changes
+}
+
+func (r *run) touches(c change) bool {
+	return c.base == nil || !c.sameOutput() || r.Head.Digest(c.head.Reads) != r.Base.Digest(c.head.Reads) ||
+		// Nothing shows that two failures would have come to the same objects, but what they were asked.
+		c.head.Err != nil && c.head.Definition != c.base.Definition
+}
+
+// sameOutput reports whether the deployer would send the same requests to the same cluster.
+func (c change) sameOutput() bool {
+	head, base := c.head, c.base
+	return head.Cluster == base.Cluster && head.Namespace == base.Namespace && head.Recreate == base.Recreate &&
+		reflect.DeepEqual(head.User, base.User) && fmt.Sprint(head.Err) == fmt.Sprint(base.Err) &&
+		slices.EqualFunc(head.Objects, base.Objects, func(a, b manifest.Object) bool {
+			return reflect.DeepEqual(a.Content, b.Content)
+		})
+}
+
+// previous returns what the head's cluster holds of the environment, with namespaces of its own
+// where the environment has moved to another.
+func (c change) previous() []manifest.Object {
+	if c.base == nil || c.base.Err != nil || c.base.Cluster != c.head.Cluster {
+		return nil
+	}
+	if c.base.Namespace == c.head.Namespace {
+		return c.base.Objects
+	}
+	objects := slices.Clone(c.base.Objects)
+	for i, object := range objects {
+		if object.Namespace() == "" {
+			objects[i] = object.Clone()
+			manifest.Set(objects[i].Content, cmp.Or(c.base.Namespace, "default"), "metadata", "namespace")
+		}
+	}
+	return objects
+}
+
+func notesOn(changes []change) []string {
+	var notes []string
+	for _, c := range changes {
+		if c.head != nil && c.head.Err == nil && c.base != nil && c.base.Err != nil {
+			notes = append(notes, fmt.Sprintf("%s does not render on the base commit, so its objects were judged as new and not as updates.", c.head.Name))
+		}
+	}
+	return notes
+}

@@ -1,0 +1,119 @@
+package policyvalidation
+
+import (
+	"context"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/layout"
+	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/trace"
+)
+
+// judge reports on one environment, and compares it with the base where there is one.
+func (r *run) judge(ctx context.Context, c change, head, base owners) checks.Environment {
+	subject := c.environment()
+	result := checks.Environment{Name: subject.Name, Cluster: subject.Cluster, Advisory: r.cluster(subject.Cluster).Advisory}
+	if c.head == nil {
+		result.Removed, result.Verdict = true, checks.Pass
+		result.Changes = checks.DiffObjects(c.base.Objects, nil, c.base.Namespace)
+		return result
+	}
+	result.Resources, result.Findings = r.evaluate(ctx, subject, c.previous(), head, r.tracer)
+	result.Verdict = checks.VerdictOf(result.Findings, r.Strict)
+	if r.Base == nil || subject.Err != nil || c.base != nil && c.base.Err != nil {
+		return result
+	}
+	var before []checks.Finding
+	if c.base != nil {
+		_, before = r.evaluate(ctx, *c.base, nil, base, nil)
+	}
+	result.Compare(before)
+	result.Changes = checks.DiffObjects(c.previous(), subject.Objects, subject.Namespace)
+	return result
+}
+
+// evaluate asks an environment's cluster about it. Findings are traced only if there is a tracer.
+func (r *run) evaluate(ctx context.Context, environment layout.Environment, previous []manifest.Object, owners owners, tracer *trace.Tracer) ([]admission.Resource, []checks.Finding) {
+	if environment.Err != nil {
+		return nil, []checks.Finding{checks.Trouble(checks.StageRender, environment.Err)}
+	}
+	cluster := r.cluster(environment.Cluster)
+	if _, err := cluster.policies(); err != nil {
+		return nil, []checks.Finding{checks.Trouble(checks.StageBundle, err)}
+	}
+	judge, err := cluster.judge()
+	if err != nil {
+		return nil, []checks.Finding{checks.Trouble(checks.StageBundle, err)}
+	}
+	batch := admission.Batch{
+		Objects: environment.Objects, Previous: previous, Recreate: environment.Recreate, Namespace: environment.Namespace,
+		User: sender(r.User, environment.User, cluster.Deployer), WarnOnPods: cluster.WarnOnPods,
+	}
+	outcome := judge.Judge(ctx, batch)
+	return outcome.Resources, slices.Concat(
+		findingsOf(batch, outcome, environment.ValuesFiles, tracer),
+		renderWarnings(environment),
+		owners.conflicts(environment, outcome.Resources),
+	)
+}
+
+// sender picks the first user that has a name. Groups given without a name join that user's.
+func sender(asked admission.User, fallbacks ...admission.User) admission.User {
+	for _, fallback := range fallbacks {
+		if asked.Name == "" {
+			asked = admission.User{Name: fallback.Name, Groups: slices.Concat(asked.Groups, fallback.Groups)}
+		}
+	}
+	return asked
+}
+
+func findingsOf(batch admission.Batch, outcome admission.Outcome, inputs []string, tracer *trace.Tracer) []checks.Finding {
+	findings := make([]checks.Finding, len(outcome.Findings))
+	for i, found := range outcome.Findings {
+		finding := checks.Finding{
+			Result: found.Result, Policy: found.Policy, Rule: found.Rule, Resource: found.Resource,
+			Message: found.Message, Operation: found.Operation,
+		}
+		if found.Object != admission.NoObject && found.Object < len(outcome.Resources) {
+			finding.Namespace = outcome.Resources[found.Object].Namespace
+			if tracer != nil {
+				cause := trace.Cause{Object: batch.Objects[found.Object], Field: found.Field, Message: found.Message, Inputs: inputs}
+				finding.File, finding.Line = tracer.Locate(cause)
+			}
+		}
+		findings[i] = finding
+	}
+	return findings
+}
+
+func renderWarnings(environment layout.Environment) []checks.Finding {
+	findings := make([]checks.Finding, len(environment.Warnings))
+	for i, warning := range environment.Warnings {
+		findings[i] = checks.Finding{
+			Result: admission.Warn, Policy: checks.StageRender, Rule: warning.Rule, Message: warning.Message,
+			File: warning.File, Line: warning.Line,
+		}
+		if warning.Undecided {
+			findings[i].Result = admission.Undecided
+		}
+	}
+	return findings
+}
+
+// Evaluate reports on objects that need no rendering, as one environment.
+func Evaluate(ctx context.Context, judge admission.Judge, name string, batch admission.Batch, tracer *trace.Tracer, strict bool) checks.Report {
+	outcome := judge.Judge(ctx, batch)
+	findings := findingsOf(batch, outcome, nil, tracer)
+	return checks.NewReport([]checks.Environment{{
+		Name: name, Verdict: checks.VerdictOf(findings, strict), Resources: outcome.Resources, Findings: findings,
+	}})
+}
+
+// Unevaluated is the report of a check that failed at a stage before it had any environment to judge.
+func Unevaluated(name, stage string, err error) checks.Report {
+	return checks.NewReport([]checks.Environment{{
+		Name: name, Verdict: checks.Error, Findings: []checks.Finding{checks.Trouble(stage, err)},
+	}})
+}

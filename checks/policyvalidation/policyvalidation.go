@@ -1,0 +1,139 @@
+// Package policyvalidation is the check that says what the cluster would say to a change:
+// it takes a repository's files to environments, to objects, to a report.
+package policyvalidation
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/bundle"
+	"github.com/signalbox-dev/signalbox/internal/layout"
+	"github.com/signalbox-dev/signalbox/internal/layout/discover"
+	"github.com/signalbox-dev/signalbox/internal/render"
+	"github.com/signalbox-dev/signalbox/internal/tree"
+)
+
+// Name is the check's name on GitHub.
+const Name = "policy-validation"
+
+// Judges compiles a cluster's standing objects, once for each digest and Kubernetes version.
+type Judges interface {
+	Judge(ctx context.Context, kubeVersion string, policies bundle.Bundle) (admission.Judge, error)
+}
+
+// Validator runs the check. It is safe for concurrent use.
+type Validator struct {
+	Runner render.Runner
+	Judges Judges
+}
+
+// Request is one change, or one commit, to check.
+type Request struct {
+	Head *tree.Tree
+	// Base is the commit that Head's change starts from. Without it, every environment is checked.
+	Base *tree.Tree
+	// Trusted holds the settings that a change may not alter for itself, such as the tip of the
+	// branch that it is for. It defaults to Base, and then to Head.
+	Trusted *tree.Tree
+	// App, URL, Branch and AppConfig are those of layout.Repository.
+	App, URL, Branch string
+	AppConfig        func(ctx context.Context) ([]byte, error)
+	Sources          render.Sources
+	// Cluster gives a cluster's settings; "" names the cluster of environments that name none.
+	Cluster func(name string) Cluster
+	// Policies supplies a cluster's bundle, and is asked once for each cluster that matters.
+	// Without it, only what is built into Kubernetes applies.
+	Policies func(ctx context.Context, cluster string) (bundle.Bundle, error)
+	// Only, if set, picks the environments to report on.
+	Only func(layout.Environment) bool
+	// User, if set, sends every request, whoever the deployer is.
+	User admission.User
+	// Strict makes what is undecided an error.
+	Strict bool
+	// Progress, if set, is told how many environments have been judged. Calls may overlap.
+	Progress func(done, total int)
+}
+
+// Cluster is what the operator has said about a cluster.
+type Cluster struct {
+	KubeVersion  string
+	DefaultChart render.Source
+	// NamespaceType starts the namespaces of the <cluster>/<env> layout; "app" if empty.
+	NamespaceType string
+	// Deployer sends the requests of environments that name no user.
+	Deployer admission.User
+	// Advisory marks a cluster whose verdict does not block.
+	Advisory bool
+	// WarnOnPods lowers the refusal of a workload's future pods to a warning.
+	WarnOnPods bool
+	// Sources, if set, replaces the request's for this cluster.
+	Sources render.Sources
+}
+
+// Environments finds and renders the environments of the request's head that Only picks.
+func (v Validator) Environments(ctx context.Context, request Request) (layout.Found, error) {
+	found, err := newRun(ctx, v, request).discover(ctx, request.Head)
+	found.Environments = slices.DeleteFunc(found.Environments, func(e layout.Environment) bool { return !request.picks(e) })
+	return found, err
+}
+
+// Check reports on the environments that the change touches. All trouble is in the report;
+// if ctx ends first, the report says so and blocks.
+func (v Validator) Check(ctx context.Context, request Request) checks.Report {
+	r := newRun(ctx, v, request)
+	head, err := r.discover(ctx, request.Head)
+	if err != nil {
+		return Unevaluated("repository", checks.StageLayout, err)
+	}
+	notes := head.Notes
+	var base layout.Found
+	if request.Base != nil {
+		if base, err = r.discover(ctx, request.Base); err != nil {
+			notes = append(notes, fmt.Sprintf("The base commit could not be read, so every environment was judged as new: %v", err))
+		}
+	}
+	changes := slices.DeleteFunc(r.changes(head, base), func(c change) bool { return !request.picks(c.environment()) })
+	report := checks.NewReport(r.judgeAll(ctx, changes, newOwners(head), newOwners(base)))
+	report.App, report.Sources = request.App, r.policySources(changes)
+	report.Notes = append(notes, notesOn(changes)...)
+	return report
+}
+
+func (r Request) picks(environment layout.Environment) bool {
+	return r.Only == nil || r.Only(environment)
+}
+
+func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, error) {
+	found, err := discover.All(ctx, layout.Repository{
+		Files: files, Trusted: r.trusted(), App: r.App, URL: r.URL, Branch: r.Branch, AppConfig: r.AppConfig,
+		Cluster: r.layoutCluster, Runner: r.runner, Sources: r.Sources,
+	})
+	if err == nil {
+		// Renders that were cut short must not pass for a commit with nothing in it.
+		err = context.Cause(ctx)
+	}
+	return found, err
+}
+
+func (r *run) judgeAll(ctx context.Context, changes []change, head, base owners) []checks.Environment {
+	environments := make([]checks.Environment, len(changes))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, change := range changes {
+		group.Go(func() error {
+			environments[i] = r.judge(ctx, change, head, base)
+			if done := r.judged.Add(1); r.Progress != nil {
+				r.Progress(int(done), len(changes))
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // No task returns an error.
+	return environments
+}

@@ -1,0 +1,105 @@
+package policyvalidation
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/bundle"
+	"github.com/signalbox-dev/signalbox/internal/layout"
+	"github.com/signalbox-dev/signalbox/internal/render"
+	"github.com/signalbox-dev/signalbox/internal/trace"
+	"github.com/signalbox-dev/signalbox/internal/tree"
+)
+
+// run is the state of one request.
+type run struct {
+	Request
+	runner   render.Runner
+	tracer   *trace.Tracer
+	judged   atomic.Int64
+	clusters sync.Map
+	// open starts a cluster on the request's own context, since all its environments share it.
+	open func(name string) *cluster
+}
+
+// cluster loads and compiles its policies when they are first needed.
+type cluster struct {
+	Cluster
+	policies func() (bundle.Bundle, error)
+	judge    func() (admission.Judge, error)
+}
+
+func newRun(ctx context.Context, v Validator, request Request) *run {
+	r := &run{Request: request, runner: v.Runner, tracer: trace.New(request.Head.Unrecorded().ReadFile)}
+	if request.Base != nil {
+		r.runner = render.Once(v.Runner)
+	}
+	r.open = func(name string) *cluster {
+		c := &cluster{}
+		if request.Cluster != nil {
+			c.Cluster = request.Cluster(name)
+		}
+		c.policies = sync.OnceValues(func() (bundle.Bundle, error) {
+			if request.Policies == nil {
+				return bundle.Bundle{}, nil
+			}
+			return request.Policies(ctx, name)
+		})
+		c.judge = sync.OnceValues(func() (admission.Judge, error) {
+			// Without its policies the cluster's environments fail later, but can still be rendered.
+			policies, _ := c.policies()
+			return v.Judges.Judge(ctx, c.KubeVersion, policies)
+		})
+		return c
+	}
+	return r
+}
+
+func (r *run) trusted() *tree.Tree { return cmp.Or(r.Trusted, r.Base, r.Head) }
+
+func (r *run) cluster(name string) *cluster {
+	found, ok := r.clusters.Load(name)
+	if !ok {
+		found, _ = r.clusters.LoadOrStore(name, r.open(name))
+	}
+	return found.(*cluster)
+}
+
+func (r *run) layoutCluster(name string) layout.Cluster {
+	c := r.cluster(name)
+	return layout.Cluster{
+		KubeVersion: c.KubeVersion, DefaultChart: c.DefaultChart, NamespaceType: c.NamespaceType, Sources: c.Sources,
+		DefaultChartValues: func() map[string]any {
+			policies, _ := c.policies()
+			return policies.Observability
+		},
+		ServedAPIs: func(context.Context) ([]string, error) {
+			judge, err := c.judge()
+			if err != nil {
+				// Policies that do not compile are reported as such, not as a failed render.
+				return nil, nil //nolint:nilerr // see above
+			}
+			return judge.APIVersions(), nil
+		},
+	}
+}
+
+// policySources names the bundles that the changes were judged by.
+func (r *run) policySources(changes []change) []checks.PolicySource {
+	var sources []checks.PolicySource
+	for _, change := range changes {
+		if change.head == nil || r.Policies == nil {
+			continue
+		}
+		policies, err := r.cluster(change.head.Cluster).policies()
+		if source := checks.PolicySource(policies.Source); err == nil && policies.Digest != "" && !slices.Contains(sources, source) {
+			sources = append(sources, source)
+		}
+	}
+	return sources
+}
