@@ -15,6 +15,22 @@ func accessKinds() []Kind {
 			Plural: "serviceaccounts", Description: "An identity for a pipeline, or for the server to act as.",
 			New: func() Object { return &ServiceAccount{} }, Verbs: []string{VerbImpersonate, VerbToken},
 		},
+		{
+			Plural: "roles", Description: "What may be done in a namespace.",
+			New: func() Object { return &Role{} },
+		},
+		{
+			Plural: "rolebindings", Description: "Who holds a Role.",
+			New: func() Object { return &RoleBinding{} },
+		},
+		{
+			Plural: "approvalpolicies", Description: "Which writes wait for approval, and whose.",
+			New: func() Object { return &ApprovalPolicy{} },
+		},
+		{
+			Plural: "approvals", Description: "One write that waits for approval, or once did.",
+			New: func() Object { return &Approval{} }, Verbs: []string{VerbApprove}, ServerMade: true,
+		},
 	}
 }
 

@@ -31,6 +31,13 @@ type Kind struct {
 // object, so it must bear invalid input; it may derive the name; twice is the same as once.
 type Defaulter interface{ Default() }
 
+// Inheritor is an Object that, before it is validated, takes over parts of the one it replaces.
+type Inheritor interface{ Inherit(previous Object) }
+
+// Owned is an Object whose own name is generated, so that the names in a Role's rules match
+// what it belongs to instead, such as a run's project.
+type Owned interface{ AccessName() string }
+
 // Dependent is an Object that names other things.
 type Dependent interface{ Needs() Needs }
 

@@ -18,8 +18,8 @@ const (
 	DefaultNamespace = "default"
 )
 
-// Object is a pointer to a resource of any kind. It may also be a Defaulter, a Dependent,
-// an Indexed, an ApprovalSeeker and a Tabular.
+// Object is a pointer to a resource of any kind. It may also be a Defaulter, an Inheritor,
+// an Owned, a Dependent, an Indexed, an ApprovalSeeker and a Tabular.
 type Object interface {
 	Head() *Header
 	// Validate reports what is wrong with the declared state. Defaults have been set, and
@@ -120,4 +120,18 @@ func CopyStatus(to, from Object) { statusField(to).Set(statusField(Clone(from)))
 
 func statusField(object Object) reflect.Value {
 	return reflect.ValueOf(object).Elem().FieldByName("Status")
+}
+
+// Unmarshal reads JSON that the server wrote. It ignores fields that it does not know, which a
+// newer server may have added; users' documents go through Decode.
+func Unmarshal(kindName string, data []byte) (Object, error) {
+	kind, err := FindKind(kindName)
+	if err != nil {
+		return nil, err
+	}
+	object := kind.New()
+	if err := json.Unmarshal(data, object); err != nil {
+		return nil, fmt.Errorf("read a %s: %w", kind.Name, err)
+	}
+	return object, nil
 }

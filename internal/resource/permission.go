@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Wildcard stands for every verb, kind, name or namespace.
@@ -58,6 +59,15 @@ func (r Ref) Do(verb string) Permission {
 	return Permission{Verb: verb, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
 }
 
+// PermissionTo returns the permission that doing something to an object takes.
+func PermissionTo(verb string, object Object) Permission {
+	permission := RefOf(object).Do(verb)
+	if owned, ok := object.(Owned); ok {
+		permission.Name = owned.AccessName()
+	}
+	return permission
+}
+
 // String returns, for instance, `update Project "web" in namespace default`.
 func (p Permission) String() string {
 	text := p.Verb + " " + p.Kind
@@ -84,7 +94,9 @@ type Grantable struct {
 }
 
 // Grantables returns everything that a rule can name.
-func Grantables() []Grantable {
+func Grantables() []Grantable { return grantables() }
+
+var grantables = sync.OnceValue(func() []Grantable {
 	var all []Grantable
 	for _, kind := range Kinds() {
 		verbs := []string{VerbGet, VerbList, VerbCreate, VerbUpdate, VerbDelete, VerbStatus}
@@ -97,7 +109,7 @@ func Grantables() []Grantable {
 		Grantable{KindCheckReport, "checkreports", []string{VerbGet}},
 		Grantable{KindAuditEvent, "auditevents", []string{VerbList}},
 	)
-}
+})
 
 // CanonicalKind returns the proper name of a grantable kind written in any case or number,
 // and whether there is one. An unknown name comes back as it is.

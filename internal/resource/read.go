@@ -2,13 +2,9 @@ package resource
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 )
-
-// ErrNotFound is wrapped by the error for a resource that does not exist.
-var ErrNotFound = errors.New("not found")
 
 // The sizes of a page.
 const (
@@ -18,6 +14,7 @@ const (
 
 // Reader reads resources. What it returns belongs to the caller.
 type Reader interface {
+	// Get wraps ErrNotFound for a resource that does not exist.
 	Get(ctx context.Context, ref Ref) (Object, error)
 	// List returns one page, in order of namespace and name.
 	List(ctx context.Context, query Query) (Page, error)
