@@ -36,6 +36,13 @@ func CheckRepository(repository string) error {
 	return err
 }
 
+// SameRepository reports whether two names are spellings of one repository.
+func SameRepository(a, b string) bool {
+	first, err := Canonical(a)
+	second, _ := Canonical(b)
+	return err == nil && first == second
+}
+
 // Host returns the canonical spelling of a registry's host[:port].
 func Host(host string) string {
 	switch host = strings.ToLower(host); host {

@@ -1,0 +1,154 @@
+package tracks
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Move points a track at a digest.
+type Move struct {
+	Track string `json:"track"`
+	// Version is empty when the track returns to its hold marker.
+	Version string `json:"version,omitempty"`
+	Digest  string `json:"digest"`
+	// FromVersion and FromDigest say where the track was, as far as that is known.
+	FromVersion string `json:"fromVersion,omitempty"`
+	FromDigest  string `json:"fromDigest,omitempty"`
+}
+
+// Plan is what one promotion would do.
+type Plan struct {
+	Repository string `json:"repository"`
+	Today      Day    `json:"today"`
+	Rules      Rules  `json:"rules"`
+	// Held lists the held tracks that are in place, and Reconciles those that have left their hold.
+	Held       []string `json:"held"`
+	Reconciles []Move   `json:"reconciles"`
+	Moves      []Move   `json:"moves"`
+	Warnings   []string `json:"warnings"`
+}
+
+// Writes returns everything that the plan moves, in order.
+func (p Plan) Writes() []Move { return slices.Concat(p.Reconciles, p.Moves) }
+
+// NewPlan reads a repository and plans its tracks for the day of now, in now's time zone.
+func NewPlan(ctx context.Context, registry Reader, rules Rules, now time.Time) (Plan, error) {
+	s, err := readStream(ctx, registry, rules.Scheme, now)
+	if err != nil {
+		return Plan{}, err
+	}
+	return s.plan(ctx, rules)
+}
+
+func (s *stream) plan(ctx context.Context, rules Rules) (Plan, error) {
+	plan := Plan{
+		Repository: s.registry.String(), Today: s.today, Rules: rules,
+		Held: []string{}, Reconciles: []Move{}, Moves: []Move{}, Warnings: []string{},
+	}
+	for _, track := range rules.Tracks {
+		if err := s.planTrack(ctx, track, &plan); err != nil {
+			return Plan{}, err
+		}
+	}
+	if len(s.releases) == 0 && len(s.listed) > 0 {
+		plan.warnf("none of the %d tags of %s is a %s release; check the scheme", len(s.listed), s.registry, s.scheme)
+	}
+	return plan, nil
+}
+
+func (s *stream) planTrack(ctx context.Context, track Track, plan *Plan) error {
+	current, err := s.digest(ctx, track.Name)
+	if err != nil {
+		return err
+	}
+	hold, err := s.digest(ctx, track.Name+holdSuffix)
+	switch {
+	case err != nil:
+		return err
+	case hold == "":
+		return s.advance(ctx, track, current, plan)
+	case hold == current:
+		plan.Held = append(plan.Held, track.Name)
+	default:
+		plan.Reconciles = append(plan.Reconciles, Move{Track: track.Name, Digest: hold, FromDigest: current})
+	}
+	return nil
+}
+
+// advance plans the move, if any, of a track that is not held and is at the digest current.
+func (s *stream) advance(ctx context.Context, track Track, current string, plan *Plan) error {
+	target, err := s.newestEligible(ctx, track, current)
+	if err != nil || target == nil {
+		return err
+	}
+	move := Move{Track: track.Name, Version: target.tag, FromDigest: current}
+	if move.Digest, err = s.digest(ctx, target.tag); err != nil || move.Digest == current {
+		return err
+	}
+	if current != "" {
+		split := s.after(target.version)
+		notOlder := slices.Clone(s.releases[:split])
+		slices.Reverse(notOlder)
+		if ahead, err := s.find(ctx, notOlder, current); err != nil || ahead != nil {
+			return err
+		}
+		if move.FromVersion, err = s.origin(ctx, move, split, plan); err != nil {
+			return err
+		}
+	}
+	twin, err := s.taintedTwin(ctx, move.Digest)
+	if twin != nil {
+		plan.warnf("%s moves to %s, which is the same image as the tainted %s; taint %[2]s too if the image is bad",
+			track.Name, target.tag, twin.tag)
+	}
+	plan.Moves = append(plan.Moves, move)
+	return err
+}
+
+// newestEligible returns the newest untainted release that is old enough for a track, or nil.
+func (s *stream) newestEligible(ctx context.Context, track Track, current string) (*release, error) {
+	for i, r := range s.releases {
+		// An image's age costs requests, and nothing below the track's own release can matter.
+		if s.scheme == SemVer && current != "" {
+			if digest, err := s.digest(ctx, r.tag); err != nil || digest == current {
+				return nil, err
+			}
+		}
+		if r.tainted {
+			continue
+		}
+		due, err := s.due(ctx, r, track)
+		if err != nil {
+			return nil, err
+		}
+		if due <= s.today {
+			return &s.releases[i], nil
+		}
+	}
+	return nil, nil
+}
+
+// origin names the release that a move leaves, searching from the index first, and warns if there is none.
+func (s *stream) origin(ctx context.Context, move Move, first int, plan *Plan) (string, error) {
+	end := min(first+searchDepth, len(s.releases))
+	from, err := s.find(ctx, s.releases[first:end], move.FromDigest)
+	if err != nil {
+		return "", err
+	}
+	if from != nil {
+		return from.tag, nil
+	}
+	searched := "no release"
+	if end < len(s.releases) {
+		searched = fmt.Sprintf("none of the %d newest releases", end)
+	}
+	plan.warnf("%s is on the unknown digest %s, which matches %s, so its move to %s may go back to an older image",
+		move.Track, move.FromDigest, searched, move.Version)
+	return "", nil
+}
+
+func (p *Plan) warnf(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
