@@ -1,0 +1,56 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+const (
+	// postgresConnections lets four replicas fit PostgreSQL's default of 100.
+	postgresConnections = 20
+	connectTimeout      = 5 * time.Second
+)
+
+func (s *Store) openPostgres(ctx context.Context, options Options) error {
+	s.dialect = PostgreSQL
+	pool, err := s.connectPostgres(ctx, options.URL, postgresConnections)
+	s.writer, s.reader = pool, pool
+	return err
+}
+
+func (s *Store) connectPostgres(ctx context.Context, address string, connections int) (*sql.DB, error) {
+	settings, err := pgx.ParseConfig(address)
+	if err != nil || !strings.HasPrefix(address, "postgres") {
+		// The parser's own message may quote the password.
+		return nil, errors.New("--database is not a valid PostgreSQL address; write postgres://USER:PASSWORD@HOST:5432/NAME, percent-encoding the password, or use --data-dir for SQLite")
+	}
+	if settings.ConnectTimeout == 0 {
+		settings.ConnectTimeout = connectTimeout
+	}
+	if settings.RuntimeParams["application_name"] == "" {
+		settings.RuntimeParams["application_name"] = "signalbox"
+	}
+	pool := stdlib.OpenDB(*settings)
+	s.closers = append(s.closers, pool.Close)
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	pool.SetConnMaxIdleTime(5 * time.Minute)
+	if err := pool.PingContext(ctx); err != nil {
+		return nil, fmt.Errorf("%w; check --database and that PostgreSQL is running", err)
+	}
+	return pool, nil
+}
+
+// lostDeadlock reports whether PostgreSQL undid a transaction to let another one through.
+func lostDeadlock(err error) bool {
+	var refusal *pgconn.PgError
+	return errors.As(err, &refusal) && (refusal.Code == "40P01" || refusal.Code == "40001")
+}

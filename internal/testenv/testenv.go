@@ -1,0 +1,116 @@
+// Package testenv finds or starts what tests need from the machine. A test whose service is absent
+// skips by name, but fails when CI=true.
+package testenv
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Patience is how long Eventually waits. It is generous because machines are busy.
+const Patience = 90 * time.Second
+
+// Missing ends a test that lacks something: it skips, or fails when CI=true.
+func Missing(t testing.TB, what, remedy string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("%s is absent, and CI skips nothing; %s", what, remedy)
+	}
+	t.Skipf("%s is absent; %s", what, remedy)
+}
+
+// Tool returns the path of the first of these programs that is on PATH.
+func Tool(t testing.TB, names ...string) string {
+	t.Helper()
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	Missing(t, names[0], "put it on PATH, as .ci/run does")
+	return ""
+}
+
+// Path returns the existing file or directory that an environment variable names.
+func Path(t testing.TB, variable string) string {
+	t.Helper()
+	path := os.Getenv(variable)
+	if _, err := os.Stat(path); err != nil {
+		Missing(t, "what "+variable+" names", "set it, as .ci/run does")
+	}
+	return path
+}
+
+// Root returns the checkout's top directory.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Shared returns a path under the shared directory beside the checkout, or under
+// SIGNALBOX_TEST_SHARED. That directory is optional, so without it the test skips even in CI.
+func Shared(t testing.TB, elements ...string) string {
+	t.Helper()
+	dir := os.Getenv("SIGNALBOX_TEST_SHARED")
+	if dir == "" {
+		dir = filepath.Join(Root(), "..", "shared")
+	}
+	path := filepath.Join(append([]string{dir}, elements...)...)
+	if _, err := os.Stat(path); err != nil {
+		t.Skipf("%s is absent", path)
+	}
+	return path
+}
+
+// Binary returns the built signalbox: SIGNALBOX_BINARY, or else bin/signalbox brought up to date.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := builtBinary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+var builtBinary = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv("SIGNALBOX_BINARY"); path != "" {
+		return filepath.Abs(path)
+	}
+	build := exec.CommandContext(context.Background(), "make", "build")
+	build.Dir = Root()
+	if output, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("make build: %w\n%s", err, output)
+	}
+	return filepath.Join(Root(), "bin", "signalbox"), nil
+})
+
+// Eventually waits until done returns true, and fails the test if it never does.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(Patience)
+	for wait := time.Millisecond; !done(); wait = min(2*wait, 100*time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("still waiting after %s for %s", Patience, what)
+		}
+		time.Sleep(wait)
+	}
+}
+
+// FreeAddress returns a loopback host and port that nothing is listening on.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = listener.Close() }()
+	return listener.Addr().String()
+}
