@@ -1,0 +1,162 @@
+// Package queue runs durable jobs on River, in the store's database and transactions.
+package queue
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivermigrate"
+	"github.com/riverqueue/river/rivertype"
+
+	"github.com/signalbox-dev/signalbox/internal/store"
+)
+
+const (
+	// pollInterval is how soon a replica sees work that another one queued and had no room for.
+	pollInterval = time.Second
+	// fetchCooldown batches the fetches of a burst.
+	fetchCooldown = 5 * time.Millisecond
+)
+
+// Options tune a Queue. The zero value works.
+type Options struct {
+	Logger *slog.Logger
+	// Retention is how long finished jobs are kept, a day by default.
+	Retention time.Duration
+	// Grace is how long running jobs may go on once Run's context has ended, 5 s by default.
+	Grace time.Duration
+	// Observe, if set, is told of each try that ends.
+	Observe func(kind string, outcome Outcome, took time.Duration)
+}
+
+// Queue inserts jobs, and works those of the kinds that have a handler.
+type Queue struct {
+	store    *store.Store
+	options  Options
+	driver   *wakingDriver
+	inserter *river.Client[*sql.Tx]
+	handlers map[string]*handler
+	ticks    []tick
+	// working holds the IDs of the jobs that this process is running.
+	working sync.Map
+}
+
+// New prepares the job tables. Jobs can be inserted at once, and are worked during Run.
+func New(ctx context.Context, s *store.Store, options Options) (*Queue, error) {
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	options.Retention = cmp.Or(options.Retention, 24*time.Hour)
+	options.Grace = cmp.Or(options.Grace, 5*time.Second)
+	q := &Queue{store: s, options: options, driver: newWakingDriver(s), handlers: map[string]*handler{}}
+	if err := s.Lease(ctx, "schema/jobs", q.migrate); err != nil {
+		return nil, fmt.Errorf("prepare the job tables: %w", err)
+	}
+	var err error
+	q.inserter, err = river.NewClient(q.driver, &river.Config{
+		Logger: q.riverLogger(),
+		// A delayed job is fetched when its time comes, without waiting for River's elected scheduler.
+		Hooks: []rivertype.Hook{river.HookInsertBeginFunc(func(_ context.Context, job *rivertype.JobInsertParams) error {
+			job.State = rivertype.JobStateAvailable
+			return nil
+		})},
+	})
+	return q, err
+}
+
+func (q *Queue) migrate(ctx context.Context) error {
+	migrator, err := rivermigrate.New(q.driver, &rivermigrate.Config{Logger: q.riverLogger()})
+	if err != nil {
+		return err
+	}
+	_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
+	return err
+}
+
+// Run works jobs until ctx ends. Jobs still running after the grace period are interrupted, and
+// will run again at no cost in attempts.
+func (q *Queue) Run(ctx context.Context) error {
+	if len(q.handlers) == 0 {
+		<-ctx.Done()
+		return nil
+	}
+	client, err := river.NewClient(q.driver, q.workerConfig())
+	if err != nil {
+		return fmt.Errorf("set up the job workers: %w", err)
+	}
+	if err := client.Start(ctx); err != nil {
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // Told to stop while starting.
+		}
+		return fmt.Errorf("start the job workers: %w", err)
+	}
+	var background sync.WaitGroup
+	background.Go(func() { q.keepRescuing(ctx) })
+	for _, t := range q.ticks {
+		background.Go(func() { q.keepTicking(ctx, t) })
+	}
+	background.Wait()
+	<-client.Stopped()
+	return nil
+}
+
+func (q *Queue) workerConfig() *river.Config {
+	workers := river.NewWorkers()
+	river.AddWorker(workers, &worker{queue: q})
+	queues := map[string]river.QueueConfig{}
+	var longest time.Duration
+	for name, h := range q.handlers {
+		queues[name] = river.QueueConfig{MaxWorkers: h.concurrency}
+		longest = max(longest, h.timeout)
+	}
+	return &river.Config{
+		ID:                q.store.Replica(),
+		Logger:            q.riverLogger(),
+		Workers:           workers,
+		Queues:            queues,
+		FetchCooldown:     fetchCooldown,
+		FetchPollInterval: pollInterval,
+		SoftStopTimeout:   q.options.Grace,
+		// These two only catch a job that ignores its own deadline; see rescue.go for crashes.
+		JobTimeout:                  longest + giveUpTimeout + time.Minute,
+		RescueStuckJobsAfter:        longest + giveUpTimeout + 2*time.Minute,
+		CompletedJobRetentionPeriod: q.options.Retention,
+		CancelledJobRetentionPeriod: q.options.Retention,
+		DiscardedJobRetentionPeriod: q.options.Retention,
+	}
+}
+
+// riverLogger passes on River's warnings, but not its running commentary.
+func (q *Queue) riverLogger() *slog.Logger { return slog.New(warningsOnly{q.options.Logger.Handler()}) }
+
+type warningsOnly struct{ slog.Handler }
+
+func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}
+
+// Depth counts one kind's unfinished jobs.
+type Depth struct {
+	Kind string
+	// Ready jobs wait for a worker, and Later ones for their time.
+	Ready, Running, Later int
+}
+
+// Depths counts the unfinished jobs of all replicas, by kind.
+func (q *Queue) Depths(ctx context.Context) ([]Depth, error) {
+	ready := `state = 'available' AND scheduled_at <= now()`
+	if q.store.Dialect() == store.SQLite {
+		ready = `state = 'available' AND scheduled_at <= datetime('now', 'subsec')`
+	}
+	return store.All(ctx, q.store, func(row store.Scanner) (Depth, error) {
+		var d Depth
+		err := row.Scan(&d.Kind, &d.Ready, &d.Running, &d.Later)
+		d.Later -= d.Ready + d.Running
+		return d, err
+	}, `SELECT queue, count(*) FILTER (WHERE `+ready+`), count(*) FILTER (WHERE state = 'running'), count(*)
+		FROM river_job WHERE state IN ('available', 'retryable', 'running', 'scheduled') GROUP BY queue ORDER BY queue`)
+}
