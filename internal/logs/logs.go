@@ -4,9 +4,13 @@ package logs
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"maps"
+	"os"
 	"slices"
+
+	"golang.org/x/term"
 )
 
 type fieldsKey struct{}
@@ -27,6 +31,16 @@ func Fields(ctx context.Context) map[string]string {
 
 // New returns a logger whose Context methods add the context's fields.
 func New(handler slog.Handler) *slog.Logger { return slog.New(fieldHandler{handler}) }
+
+// To returns such a logger in the format "json" or "text". With none, a terminal gets text.
+func To(w io.Writer, format string, level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	file, isFile := w.(*os.File)
+	if format == "text" || format == "" && isFile && term.IsTerminal(int(file.Fd())) {
+		return New(slog.NewTextHandler(w, options))
+	}
+	return New(slog.NewJSONHandler(w, options))
+}
 
 type fieldHandler struct{ slog.Handler }
 

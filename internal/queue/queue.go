@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivermigrate"
 	"github.com/riverqueue/river/rivertype"
@@ -31,8 +32,8 @@ type Options struct {
 	Retention time.Duration
 	// Grace is how long running jobs may go on once Run's context has ended, 5 s by default.
 	Grace time.Duration
-	// Observe, if set, is told of each try that ends.
-	Observe func(kind string, outcome Outcome, took time.Duration)
+	// Metrics may be nil.
+	Metrics prometheus.Registerer
 }
 
 // Queue inserts jobs, and works those of the kinds that have a handler.
@@ -43,6 +44,7 @@ type Queue struct {
 	inserter *river.Client[*sql.Tx]
 	handlers map[string]*handler
 	ticks    []tick
+	metrics  *metrics
 	// working holds the IDs of the jobs that this process is running.
 	working sync.Map
 }
@@ -55,6 +57,10 @@ func New(ctx context.Context, s *store.Store, options Options) (*Queue, error) {
 	q := &Queue{store: s, options: options, driver: newWakingDriver(s), handlers: map[string]*handler{}}
 	if err := s.Lease(ctx, "schema/jobs", q.migrate); err != nil {
 		return nil, fmt.Errorf("prepare the job tables: %w", err)
+	}
+	q.metrics = newMetrics(q)
+	if options.Metrics != nil {
+		options.Metrics.MustRegister(q.metrics)
 	}
 	var err error
 	q.inserter, err = river.NewClient(q.driver, &river.Config{

@@ -97,9 +97,7 @@ func (q *Queue) try(ctx context.Context, job *riverJob) error {
 	}
 	outcome, verdict := q.settle(ctx, job, err, last)
 	q.options.Logger.DebugContext(ctx, "job ran", "job", job.Queue, "outcome", outcome, "took", time.Since(began))
-	if q.options.Observe != nil {
-		q.options.Observe(job.Queue, outcome, time.Since(began))
-	}
+	q.metrics.seconds.WithLabelValues(job.Queue, string(outcome)).Observe(time.Since(began).Seconds())
 	return verdict
 }
 

@@ -1,0 +1,91 @@
+// Package config reads the server's settings from a file, the environment and flags.
+//
+// A setting is a struct field. Its tags are all that declares it:
+//
+//	yaml     its key, from which the variable's name follows; ",inline" lifts a struct's keys
+//	doc      its line in the help and the manual
+//	default  its value when nothing sets it
+//	env      a variable's name other than the one that follows from the key
+//	flag     "true" to make it a flag too
+//	path     "true" to read it relative to the file that sets it
+//
+// A field is a string, bool, integer, time.Duration, [Secret] or encoding.TextUnmarshaler, or a
+// struct, pointer, list or map of those. A struct with a validate() error method is checked by it.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// Config is everything that `signalbox serve` can be told.
+type Config struct {
+	Listen        string        `yaml:"listen" flag:"true" default:"127.0.0.1:8080" doc:"Address to listen on; :8080 is every interface"`
+	MetricsListen string        `yaml:"metricsListen" flag:"true" doc:"Address that serves /metrics instead of the main one"`
+	PublicURL     string        `yaml:"publicURL" flag:"true" doc:"Address at which people and GitHub reach this server, for links and sign-in"`
+	DataDir       string        `yaml:"dataDir" flag:"true" path:"true" default:"signalbox-data" doc:"Directory of the embedded SQLite database"`
+	Database      Secret        `yaml:"database" flag:"true" doc:"PostgreSQL URL, instead of a data directory; any number of replicas can share it"`
+	CacheDir      string        `yaml:"cacheDir" path:"true" doc:"Directory for what can be fetched again; by default in the data directory, or a temporary one with PostgreSQL"`
+	AdminToken    Secret        `yaml:"adminToken" doc:"Token of the first administrator"`
+	ShutdownGrace time.Duration `yaml:"shutdownGrace" default:"5s" doc:"How long running requests and jobs may go on after SIGTERM; interrupted jobs run again"`
+
+	Log Log `yaml:"log"`
+
+	GitHub GitHub `yaml:"github"`
+
+	Retention Retention `yaml:"retention"`
+}
+
+func (c *Config) validate() error {
+	c.PublicURL = strings.TrimRight(c.PublicURL, "/")
+	return errors.Join(
+		checkAddress("listen", c.Listen),
+		checkAddress("metricsListen", c.MetricsListen),
+		checkURL("publicURL", c.PublicURL))
+}
+
+// Log says what is written to standard error.
+type Log struct {
+	Level  slog.Level `yaml:"level" flag:"true" default:"info" doc:"Least level that is logged: debug, info, warn or error"`
+	Format string     `yaml:"format" flag:"true" doc:"json or text; by default text on a terminal and json elsewhere"`
+}
+
+func (l *Log) validate() error {
+	if l.Format != "" && l.Format != "json" && l.Format != "text" {
+		return fmt.Errorf("format is %q; write json or text", l.Format)
+	}
+	return nil
+}
+
+// Retention says how long finished work is kept.
+type Retention struct {
+	Jobs    time.Duration `yaml:"jobs" default:"24h" doc:"How long finished jobs are kept"`
+	Reports time.Duration `yaml:"reports" default:"30d" doc:"How long the reports of checks are kept; 0s keeps them for ever"`
+}
+
+func (r *Retention) validate() error {
+	if r.Jobs == 0 {
+		return errors.New("jobs is zero; write a duration such as 24h")
+	}
+	return nil
+}
+
+func checkAddress(key, address string) error {
+	if _, _, err := net.SplitHostPort(address); address != "" && err != nil {
+		return fmt.Errorf("%s is %q; write HOST:PORT or :PORT", key, address)
+	}
+	return nil
+}
+
+func checkURL(key, address string) error {
+	parsed, err := url.Parse(address)
+	if address != "" && (err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "https" && parsed.Scheme != "http") {
+		return fmt.Errorf("%s is not a web address; write it like https://example.com, with no credentials in it", key)
+	}
+	return nil
+}

@@ -1,0 +1,7 @@
+package cli
+
+import "context"
+
+type policyServices struct{}
+
+func (s *server) wirePolicies(context.Context) error { return nil }

@@ -1,0 +1,5 @@
+package cli
+
+import "context"
+
+func (s *server) wireWeb(context.Context) error { return nil }
