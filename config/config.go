@@ -10,7 +10,8 @@
 //	path     "true" to read it relative to the file that sets it
 //
 // A field is a string, bool, integer, time.Duration, [Secret] or encoding.TextUnmarshaler, or a
-// struct, pointer, list or map of those. A struct with a validate() error method is checked by it.
+// struct, pointer, list or map of those. A struct with a Validate method is checked by it,
+// and its errors name their keys in full.
 package config
 
 import (
@@ -38,10 +39,13 @@ type Config struct {
 
 	GitHub GitHub `yaml:"github"`
 
+	PolicyValidation PolicyValidation `yaml:"policyValidation"`
+
 	Retention Retention `yaml:"retention"`
 }
 
-func (c *Config) validate() error {
+// Validate checks the top-level keys, and drops a slash from the end of publicURL.
+func (c *Config) Validate() error {
 	c.PublicURL = strings.TrimRight(c.PublicURL, "/")
 	return errors.Join(
 		checkAddress("listen", c.Listen),
@@ -55,9 +59,10 @@ type Log struct {
 	Format string     `yaml:"format" flag:"true" doc:"json or text; by default text on a terminal and json elsewhere"`
 }
 
-func (l *Log) validate() error {
+// Validate checks the format.
+func (l *Log) Validate() error {
 	if l.Format != "" && l.Format != "json" && l.Format != "text" {
-		return fmt.Errorf("format is %q; write json or text", l.Format)
+		return fmt.Errorf("log.format is %q; write json or text", l.Format)
 	}
 	return nil
 }
@@ -68,9 +73,10 @@ type Retention struct {
 	Reports time.Duration `yaml:"reports" default:"30d" doc:"How long the reports of checks are kept; 0s keeps them for ever"`
 }
 
-func (r *Retention) validate() error {
+// Validate refuses to keep jobs for no time.
+func (r *Retention) Validate() error {
 	if r.Jobs == 0 {
-		return errors.New("jobs is zero; write a duration such as 24h")
+		return errors.New("retention.jobs is zero; write a duration such as 24h")
 	}
 	return nil
 }

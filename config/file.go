@@ -84,7 +84,11 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, key string, isPa
 			target.Set(reflect.New(target.Type().Elem()))
 		}
 		d.decode(node, target.Elem(), key, isPath)
-	case unmarshalsText(target.Type()) || kind != reflect.Slice && kind != reflect.Struct && kind != reflect.Map:
+	case kind == reflect.Interface:
+		if err := node.Decode(target.Addr().Interface()); err != nil {
+			d.refuse(node, "%s: %v", key, err)
+		}
+	case unmarshalsText(target.Type()) && node.Kind == yaml.ScalarNode || kind != reflect.Slice && kind != reflect.Struct && kind != reflect.Map:
 		d.decodeScalar(node, target, key, isPath)
 	case kind == reflect.Slice:
 		d.decodeList(node, target, key, isPath)
@@ -153,7 +157,10 @@ func (d *decoder) decodeMap(node *yaml.Node, target reflect.Value, key string, i
 	}
 	for _, p := range d.pairs(node, 0) {
 		name := reflect.ValueOf(p.name.Value).Convert(target.Type().Key())
-		entry := copyOfEntry(target, name)
+		entry := reflect.New(target.Type().Elem()).Elem()
+		if earlier := target.MapIndex(name); earlier.IsValid() {
+			entry.Set(earlier)
+		}
 		d.decode(p.value, entry, join(key, p.name.Value), isPath)
 		target.SetMapIndex(name, entry)
 	}

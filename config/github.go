@@ -4,16 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 )
 
 // GitHub says which App the server is. Without one, the server is an API alone.
 type GitHub struct {
-	URL                   string   `yaml:"url" flag:"true" doc:"Address of GitHub Enterprise Server; empty for github.com"`
-	AppID                 int64    `yaml:"appID" flag:"true" doc:"The GitHub App's ID"`
-	PrivateKeyFile        []string `yaml:"privateKeyFile" flag:"true" path:"true" doc:"File with the App's private key; name two while you rotate it"`
-	PrivateKey            Secret   `yaml:"privateKey" doc:"The App's private key in PEM, where a file is not to be had"`
-	WebhookSecret         Secret   `yaml:"webhookSecret" doc:"Secret with which GitHub signs deliveries"`
-	PreviousWebhookSecret Secret   `yaml:"previousWebhookSecret" doc:"A second secret that is accepted too, while you rotate the first"`
+	URL                   string        `yaml:"url" flag:"true" doc:"Address of GitHub Enterprise Server; empty for github.com"`
+	AppID                 int64         `yaml:"appID" flag:"true" doc:"The GitHub App's ID"`
+	PrivateKeyFile        []string      `yaml:"privateKeyFile" flag:"true" path:"true" doc:"File with the App's private key; name two while you rotate it"`
+	PrivateKey            Secret        `yaml:"privateKey" doc:"The App's private key in PEM, where a file is not to be had"`
+	WebhookSecret         Secret        `yaml:"webhookSecret" doc:"Secret with which GitHub signs deliveries"`
+	PreviousWebhookSecret Secret        `yaml:"previousWebhookSecret" doc:"A second secret that is accepted too, while you rotate the first"`
+	SweepInterval         time.Duration `yaml:"sweepInterval" default:"5m" doc:"How often missed deliveries and unchecked pull requests are looked for; also at each start"`
 }
 
 // Enabled reports whether an App is configured.
@@ -49,15 +51,18 @@ func (g *GitHub) PrivateKeys() ([][]byte, error) {
 	return keys, nil
 }
 
-func (g *GitHub) validate() error {
+// Validate refuses half an App, and above all one without a webhook secret.
+func (g *GitHub) Validate() error {
 	hasKey := len(g.PrivateKeyFile) > 0 || g.PrivateKey != ""
 	switch {
 	case g.AppID < 0 || hasKey && g.AppID == 0:
-		return errors.New("the App's ID is missing; pass --github-app-id with the number on the App's settings page")
+		return errors.New("the GitHub App's ID is missing; pass --github-app-id with the number on the App's settings page")
 	case g.Enabled() && !hasKey:
-		return errors.New("the App has no private key; pass --github-private-key-file")
+		return errors.New("the GitHub App has no private key; pass --github-private-key-file")
 	case g.Enabled() && g.WebhookSecret == "":
 		return errors.New("the webhook secret is empty, so anyone could send deliveries; set SIGNALBOX_GITHUB_WEBHOOK_SECRET to the secret on the App's settings page")
+	case g.SweepInterval <= 0:
+		return errors.New("github.sweepInterval is zero; write a duration such as 5m")
 	}
-	return checkURL("url", g.URL)
+	return checkURL("github.url", g.URL)
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
-	"strings"
 )
 
 // FileVariable names the configuration file when no flag does.
@@ -43,7 +41,7 @@ func Load(sources Sources) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := validate(reflect.ValueOf(c).Elem(), ""); err != nil {
+	if err := validate(reflect.ValueOf(c).Elem()); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -124,47 +122,22 @@ func (sources Sources) readFlags(root reflect.Value) error {
 }
 
 func about(subject string, err error) error {
-	if err == nil || subject == "" {
-		return err
+	if err == nil {
+		return nil
 	}
 	return fmt.Errorf("%s: %w", subject, err)
 }
 
-// validate checks every section below value, and then value itself.
-func validate(value reflect.Value, key string) error {
+// validate checks a section and those inside it.
+func validate(section reflect.Value) error {
 	var problems []error
-	switch kind := value.Kind(); {
-	case takesText(value.Type()):
-	case kind == reflect.Pointer && !value.IsNil():
-		return validate(value.Elem(), key)
-	case kind == reflect.Struct:
-		for _, field := range keyedFields(value.Type()) {
-			problems = append(problems, validate(value.FieldByIndex(field.Index), join(key, keyOf(field))))
-		}
-	case kind == reflect.Slice:
-		for i := range value.Len() {
-			problems = append(problems, validate(value.Index(i), fmt.Sprintf("%s[%d]", key, i)))
-		}
-	case kind == reflect.Map:
-		names := value.MapKeys()
-		slices.SortFunc(names, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
-		for _, name := range names {
-			entry := copyOfEntry(value, name)
-			problems = append(problems, validate(entry, join(key, name.String())))
-			value.SetMapIndex(name, entry)
+	for _, field := range keyedFields(section.Type()) {
+		if field.Type.Kind() == reflect.Struct {
+			problems = append(problems, validate(section.FieldByIndex(field.Index)))
 		}
 	}
-	if section, ok := value.Addr().Interface().(interface{ validate() error }); ok {
-		problems = append(problems, about(key, section.validate()))
+	if checked, ok := section.Addr().Interface().(interface{ Validate() error }); ok {
+		problems = append(problems, checked.Validate())
 	}
 	return errors.Join(problems...)
-}
-
-// copyOfEntry returns a map's entry in a form that can be changed, or a zero one.
-func copyOfEntry(entries, name reflect.Value) reflect.Value {
-	entry := reflect.New(entries.Type().Elem()).Elem()
-	if existing := entries.MapIndex(name); existing.IsValid() {
-		entry.Set(existing)
-	}
-	return entry
 }

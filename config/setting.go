@@ -33,10 +33,10 @@ func settingsOf(section reflect.Type, prefix string, index []int) []setting {
 			s.index = slices.Concat(index, field.Index)
 		}
 		switch t := field.Type; {
+		case t.Kind() == reflect.Struct && len(keyedFields(t)) > 0:
+			all = append(all, settingsOf(t, s.key, s.index)...)
 		case takesText(t):
 			all = append(all, s)
-		case t.Kind() == reflect.Struct:
-			all = append(all, settingsOf(t, s.key, s.index)...)
 		default:
 			s.index = nil
 			all = append(all, s)
