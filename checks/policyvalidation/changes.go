@@ -19,21 +19,7 @@ func (c change) environment() layout.Environment { return *cmp.Or(c.head, c.base
 
 // changes pairs the environments of two commits and keeps, by name, those that the change touches.
 func (r *run) changes(head, base layout.Found) []change {
-	before := make(map[string]*layout.Environment, len(base.Environments))
-	for i := range base.Environments {
-		before[base.Environments[i].Name] = &base.Environments[i]
-	}
-	var changes []change
-	for i := range head.Environments {
-		c := change{head: &head.Environments[i], base: before[head.Environments[i].Name]}
-		delete(before, c.head.Name)
-		if r.touches(c) {
-			changes = append(changes, c)
-		}
-	}
-	for _, removed := range before {
-		changes = append(changes, change{base: removed})
-	}
+	changes := slices.DeleteFunc(pair(head, base), func(c change) bool { return c.head != nil && !r.touches(c) })
 	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.environment().Name, b.environment().Name) })
 	return changes
 }
@@ -49,10 +35,10 @@ func (c change) sameOutput() bool {
 	head, base := c.head, c.base
 	return head.Cluster == base.Cluster && head.Namespace == base.Namespace && head.Recreate == base.Recreate &&
 		reflect.DeepEqual(head.User, base.User) && fmt.Sprint(head.Err) == fmt.Sprint(base.Err) &&
-		slices.EqualFunc(head.Objects, base.Objects, func(a, b manifest.Object) bool {
-			return reflect.DeepEqual(a.Content, b.Content)
-		})
+		slices.EqualFunc(head.Objects, base.Objects, sameContent) && slices.EqualFunc(head.Neighbours, base.Neighbours, sameContent)
 }
+
+func sameContent(a, b manifest.Object) bool { return reflect.DeepEqual(a.Content, b.Content) }
 
 // previous returns what the head's cluster holds of the environment, with namespaces of its own
 // where the environment has moved to another.

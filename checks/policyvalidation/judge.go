@@ -52,6 +52,7 @@ func (r *run) evaluate(ctx context.Context, environment layout.Environment, prev
 		User: sender(r.User, environment.User, cluster.Deployer), WarnOnPods: cluster.WarnOnPods,
 	}
 	outcome := judge.Judge(ctx, batch)
+	outcome.Findings = weighDoubts(outcome.Findings, environment.Doubts)
 	return outcome.Resources, slices.Concat(
 		findingsOf(batch, outcome, environment.ValuesFiles, tracer),
 		renderWarnings(environment),

@@ -20,13 +20,13 @@ type owners map[objectKey][]string
 
 // objectKey has no namespace in the entry that counts an object as cluster-scoped. Only the cluster
 // knows which it is, so each object is entered both ways.
-type objectKey struct{ cluster, group, kind, namespace, name string }
+type objectKey struct{ cluster, installation, group, kind, namespace, name string }
 
 func newOwners(found layout.Found) owners {
 	index := owners{}
 	for _, environment := range found.Environments {
 		for _, object := range environment.Objects {
-			if !isOwned(environment, object) {
+			if !isOwned(object) {
 				continue
 			}
 			for _, namespace := range []string{"", cmp.Or(object.Namespace(), environment.Namespace, "default")} {
@@ -41,14 +41,14 @@ func newOwners(found layout.Found) owners {
 }
 
 func keyOf(environment layout.Environment, object manifest.Object, namespace string) objectKey {
-	return objectKey{environment.Cluster, object.Group(), object.Kind(), namespace, object.Name()}
+	return objectKey{environment.Cluster, environment.Installation, object.Group(), object.Kind(), namespace, object.Name()}
 }
 
 // isOwned leaves out objects whose names are generated, and the Namespace that a deployer makes on
 // the side, which no file declares.
-func isOwned(environment layout.Environment, object manifest.Object) bool {
+func isOwned(object manifest.Object) bool {
 	named := manifest.String(object.Content, "metadata", "name") != ""
-	return named && !environment.Alternative && (object.File != "" || !object.Is("", "Namespace"))
+	return named && (object.File != "" || !object.Is("", "Namespace"))
 }
 
 // conflicts warns of the environment's objects that another environment sends to the same cluster.
@@ -57,7 +57,7 @@ func (o owners) conflicts(environment layout.Environment, resources []admission.
 	for i, resource := range resources {
 		object := environment.Objects[i]
 		names := o[keyOf(environment, object, resource.Namespace)]
-		if len(names) < 2 || !isOwned(environment, object) {
+		if len(names) < 2 || !isOwned(object) {
 			continue
 		}
 		others := slices.DeleteFunc(slices.Clone(names[:min(len(names), maxNamedOwners+1)]), func(name string) bool { return name == environment.Name })

@@ -41,8 +41,9 @@ type Request struct {
 	// Trusted holds the settings that a change may not alter for itself, such as the tip of the
 	// branch that it is for. It defaults to Base, and then to Head.
 	Trusted *tree.Tree
-	// App, URL, Branch and AppConfig are those of layout.Repository.
+	// App, URL, Branch, Revision and AppConfig are those of layout.Repository.
 	App, URL, Branch string
+	Revision         func(ctx context.Context, name string) (*tree.Tree, error)
 	AppConfig        func(ctx context.Context) ([]byte, error)
 	Sources          render.Sources
 	// Cluster gives a cluster's settings; "" names the cluster of environments that name none.
@@ -111,7 +112,7 @@ func (r Request) picks(environment layout.Environment) bool {
 
 func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, error) {
 	found, err := discover.All(ctx, layout.Repository{
-		Files: files, Trusted: r.trusted(), App: r.App, URL: r.URL, Branch: r.Branch, AppConfig: r.AppConfig,
+		Files: files, Trusted: r.trusted(), App: r.App, URL: r.URL, Branch: r.Branch, Revision: r.Revision, AppConfig: r.AppConfig,
 		Cluster: r.layoutCluster, Runner: r.runner, Sources: r.Sources,
 	})
 	if err == nil {

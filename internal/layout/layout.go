@@ -27,6 +27,9 @@ type Repository struct {
 	// URL and Branch, where known, are the repository and the branch that the change is for.
 	// A source that names them means Files.
 	URL, Branch string
+	// Revision, if set, returns another branch, tag or commit of this repository, or an error that is
+	// fs.ErrNotExist. Sources is asked for those that it does not have.
+	Revision func(ctx context.Context, name string) (*tree.Tree, error)
 	// AppConfig, if set, returns the cicd.yaml of the application's own repository, or an error that
 	// is fs.ErrNotExist.
 	AppConfig func(ctx context.Context) ([]byte, error)
@@ -68,7 +71,9 @@ type Found struct {
 // Environment is one unit that a deployer renders and sends to a cluster.
 type Environment struct {
 	// Name is unique in its commit, and pairs the environment with itself in another.
-	Name    string
+	Name string
+	// Key, if set, pairs it before Name does: a name grows when another environment comes to share it.
+	Key     string
 	Cluster string
 	// Namespace is for namespaced objects that name none.
 	Namespace string
@@ -92,7 +97,20 @@ type Environment struct {
 	Definition string
 	// Err says why the environment could not be rendered.
 	Err error
-	// Alternative marks one of several ways to install the same thing, such as an overlay that no
-	// deployer names. It is not reported for owning an object that another environment owns.
-	Alternative bool
+	// Installation tells apart the ways to install the same thing, such as overlays that no deployer
+	// names. Only environments of one installation are reported for owning the same object.
+	Installation string
+	// Neighbours are the Namespaces and CRDs that Objects need and other environments deploy.
+	Neighbours []manifest.Object
+	// Doubts has, by index, the objects that the deployer does not or may not send.
+	Doubts map[int]Doubt
 }
+
+// Doubt lowers the refusal of an object to Result, for a reason.
+type Doubt struct {
+	Result admission.Result
+	Reason string
+}
+
+// Encrypted stands in for a value that only the deployer can decrypt.
+const Encrypted = "sops-encrypted"
