@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-dev/signalbox/internal/oci"
+	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/slack"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
@@ -54,7 +55,7 @@ func (f *trackFlags) bind(command *cobra.Command) {
 	flags.StringSliceVar(&f.custom, "track-days", nil, "your own tracks as `NAME=DAYS,...`, in place of the default three")
 	flags.BoolVar(&f.plainHTTP, "plain-http", false, "allow a registry without TLS (always allowed on loopback)")
 	flags.StringVarP(&f.output, "output", "o", "text", "text or json")
-	f.defaults = tracks.DefaultTracks()
+	f.defaults = resource.DefaultTracks()
 }
 
 // bindAges adds the flags of the commands that judge ages.

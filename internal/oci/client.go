@@ -13,6 +13,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
 const (
@@ -63,10 +65,10 @@ func New(options Options) *Client {
 		backoff:   cmp.Or(options.Backoff, defaultBackoff),
 	}}
 	for host, credential := range options.Credentials {
-		client.logins[Host(host)] = credential
+		client.logins[resource.RegistryHost(host)] = credential
 	}
 	if !options.Hub.complete() {
-		client.options.Hub = client.logins[HubHost]
+		client.options.Hub = client.logins[resource.DockerHub]
 	}
 	return client
 }
@@ -88,15 +90,15 @@ func (c *Client) Repository(repository string) (*Repository, error) {
 // Exists reports whether an image, named by tag or digest, is in its registry.
 // A registry that cannot be asked is an error.
 func (c *Client) Exists(ctx context.Context, image string) (bool, error) {
-	reference, err := parseImage(image)
+	path, identifier, err := splitImage(image)
 	if err != nil {
 		return false, err
 	}
-	repository, err := c.Repository(canonical(reference.Context()))
+	repository, err := c.Repository(path)
 	if err != nil {
 		return false, err
 	}
-	_, err = repository.Digest(ctx, reference.Identifier())
+	_, err = repository.Digest(ctx, identifier)
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
 	}
@@ -116,7 +118,7 @@ func (c *Client) Probe(ctx context.Context, repository string, write bool) error
 }
 
 func (c *Client) authenticator(ctx context.Context, repository name.Repository) (authn.Authenticator, error) {
-	host := Host(repository.RegistryStr())
+	host := resource.RegistryHost(repository.RegistryStr())
 	if login, ok := c.logins[host]; ok {
 		return &authn.Basic{Username: login.Username, Password: login.Password}, nil
 	}
@@ -129,7 +131,7 @@ func (c *Client) authenticator(ctx context.Context, repository name.Repository) 
 			return found, nil
 		}
 	}
-	if hub := c.options.Hub; host == HubHost && hub.complete() {
+	if hub := c.options.Hub; host == resource.DockerHub && hub.complete() {
 		return &authn.Basic{Username: hub.Username, Password: hub.Password}, nil
 	}
 	return authn.Anonymous, nil

@@ -7,11 +7,15 @@ import (
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
 var (
 	// ErrNotFound means that the registry answered, and has no such tag or manifest.
 	ErrNotFound = errors.New("not found")
+	// ErrImageName means that a text names no image.
+	ErrImageName = errors.New("not an image name")
 	// ErrDeletesOff means that a tag was left as it was because the registry deletes nothing.
 	ErrDeletesOff = errors.New("the registry does not allow deletes")
 	// ErrHubLogin means that Docker Hub's API is needed and there is no credential for it.
@@ -47,7 +51,7 @@ func (r *Repository) failure(action string, err error) error {
 	}
 	if isDenied(err) {
 		return fmt.Errorf("%s: %w; check the repository's name, and log in to %s with an account that has this right",
-			action, err, Host(r.name.RegistryStr()))
+			action, err, resource.RegistryHost(r.name.RegistryStr()))
 	}
 	return fmt.Errorf("%s: %w", action, err)
 }

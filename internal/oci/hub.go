@@ -8,9 +8,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+
+	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
-func (r *Repository) onHub() bool { return Host(r.name.RegistryStr()) == HubHost }
+func (r *Repository) onHub() bool {
+	return resource.RegistryHost(r.name.RegistryStr()) == resource.DockerHub
+}
 
 // untagOnHub uses Docker Hub's own API, since its registry API deletes nothing.
 func (r *Repository) untagOnHub(ctx context.Context, tag string) error {

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
 const (
@@ -105,7 +107,7 @@ func nextLink(header string, base *url.URL) (string, error) {
 			continue
 		}
 		next, err := base.Parse(target)
-		if err != nil || Host(next.Host) != Host(base.Host) {
+		if err != nil || resource.RegistryHost(next.Host) != resource.RegistryHost(base.Host) {
 			return "", fmt.Errorf("the next page, %.200q, is not on this registry", target)
 		}
 		return next.String(), nil

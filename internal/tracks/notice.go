@@ -26,12 +26,12 @@ func (o Outcome) Notice(repository, runURL string) (slack.Message, bool) {
 		}
 	}
 	for _, move := range o.Landed {
-		message.Lines = append(message.Lines, "• "+move.sentence())
+		message.Lines = append(message.Lines, "• "+sentence(move))
 	}
 	return message, true
 }
 
-func (m Move) sentence() string {
+func sentence(m Move) string {
 	switch {
 	case m.Version == "":
 		return fmt.Sprintf("%s was re-pinned to %[1]s%s (%s)", m.Track, holdSuffix, shortDigest(m.Digest))

@@ -5,18 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
 // Move points a track at a digest.
-type Move struct {
-	Track string `json:"track"`
-	// Version is empty when the track returns to its hold marker.
-	Version string `json:"version,omitempty"`
-	Digest  string `json:"digest"`
-	// FromVersion and FromDigest say where the track was, as far as that is known.
-	FromVersion string `json:"fromVersion,omitempty"`
-	FromDigest  string `json:"fromDigest,omitempty"`
-}
+type Move = resource.TrackMove
 
 // Plan is what one promotion would do.
 type Plan struct {

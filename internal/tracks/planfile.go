@@ -8,7 +8,7 @@ import (
 	"io"
 
 	"github.com/signalbox-dev/signalbox/internal/manifest"
-	"github.com/signalbox-dev/signalbox/internal/oci"
+	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
 const (
@@ -68,7 +68,7 @@ func decodeReport(content io.Reader) (Report, error) {
 	case report.Error != "":
 		return Report{}, errors.New("it records a run that failed")
 	}
-	if err := oci.CheckRepository(report.Repository); err != nil {
+	if _, err := resource.ImageRepository(report.Repository); err != nil {
 		return Report{}, err
 	}
 	return report, report.Validate()

@@ -3,41 +3,29 @@
 package tracks
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
 const (
 	// Latest is the track that follows releases, and whose moves need no approval.
-	Latest = "latest"
+	Latest = resource.LatestTrack
 
-	holdSuffix  = "_hold"
-	taintSuffix = "_tainted"
-	maxTracks   = 32
-	maxDays     = 36500
+	holdSuffix  = resource.HoldSuffix
+	taintSuffix = resource.TaintSuffix
 )
 
-// A tag has at most 128 characters, and the hold marker needs five of them.
-var trackNamePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.-]{0,122}$`) })
-
 // Track is a floating tag, and the age in days at which a release may have it.
-type Track struct {
-	Name string `json:"name"`
-	Days int    `json:"days"`
-}
+type Track = resource.Track
 
 // Rules say which tags are releases and which are tracks, in the order in which they move.
 type Rules struct {
 	Scheme Scheme  `json:"scheme"`
 	Tracks []Track `json:"tracks"`
 }
-
-// DefaultTracks returns latest, standard and trailing.
-func DefaultTracks() []Track { return []Track{{Latest, 0}, {"standard", 14}, {"trailing", 28}} }
 
 // Refusal is a request that was turned down before anything changed.
 type Refusal string
@@ -51,32 +39,7 @@ func (r Rules) Validate() error {
 	if r.Scheme != CalVer && r.Scheme != SemVer {
 		return fmt.Errorf("unknown scheme %q; use %s or %s", r.Scheme, CalVer, SemVer)
 	}
-	if len(r.Tracks) == 0 || len(r.Tracks) > maxTracks {
-		return fmt.Errorf("name between 1 and %d tracks", maxTracks)
-	}
-	for i, track := range r.Tracks {
-		if err := track.validate(); err != nil {
-			return fmt.Errorf("track %q: %w", track.Name, err)
-		}
-		if (Rules{Tracks: r.Tracks[:i]}).has(track.Name) {
-			return fmt.Errorf("track %q is named twice", track.Name)
-		}
-	}
-	return nil
-}
-
-func (t Track) validate() error {
-	switch {
-	case !trackNamePattern().MatchString(t.Name):
-		return errors.New("a name is a tag: up to 123 letters, digits, '_', '.' and '-'")
-	case strings.HasSuffix(t.Name, holdSuffix) || strings.HasSuffix(t.Name, taintSuffix):
-		return errors.New("that is the name of a marker; choose another")
-	case CalVer.IsRelease(t.Name) || SemVer.IsRelease(t.Name):
-		return errors.New("that is the name of a release, which moving it would overwrite; choose another")
-	case t.Days < 0 || t.Days > maxDays:
-		return fmt.Errorf("its age must be between 0 and %d days", maxDays)
-	}
-	return nil
+	return resource.CheckTracks(r.Tracks)
 }
 
 // Select narrows the rules to some tracks, keeping their order. Names are trimmed, and none means all.

@@ -11,13 +11,6 @@ import (
 
 const nothingToMove = "no track moves needed"
 
-func (m Move) String() string {
-	if m.Version == "" {
-		return fmt.Sprintf("%s (held) -> reconcile to %[1]s%s (%s)", m.Track, holdSuffix, m.Digest)
-	}
-	return fmt.Sprintf("%s -> %s (%s)", m.Track, m.Version, m.Digest)
-}
-
 func heldLine(track string) string {
 	return fmt.Sprintf("%s: held at %[1]s%s, skipping promotion", track, holdSuffix)
 }

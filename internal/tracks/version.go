@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
 // Scheme is the way a repository names its GA releases.
@@ -12,9 +14,9 @@ type Scheme string
 
 const (
 	// CalVer releases are YY.MM.DD-N, and as old as that date.
-	CalVer Scheme = "calver"
+	CalVer Scheme = resource.TagsCalVer
 	// SemVer releases are X.Y.Z or vX.Y.Z, and as old as their image.
-	SemVer Scheme = "semver"
+	SemVer Scheme = resource.TagsSemVer
 )
 
 // version orders releases: year, month, day and build, or major, minor and patch.
