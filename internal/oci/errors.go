@@ -3,6 +3,8 @@ package oci
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"time"
 
@@ -30,6 +32,15 @@ type RateLimitError struct {
 
 func (e *RateLimitError) Error() string {
 	return fmt.Sprintf("%s is rate limiting requests (429); try again in %s, or log in for a higher limit", e.Host, e.RetryAfter)
+}
+
+// Temporary reports whether an error is trouble that a later try may not meet: a rate limit,
+// a failing registry or no answer at all.
+func Temporary(err error) bool {
+	if status := statusOf(err); status != 0 {
+		return status == http.StatusRequestTimeout || status >= http.StatusInternalServerError
+	}
+	return errors.As(err, new(*RateLimitError)) || errors.As(err, new(net.Error)) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 // statusOf returns the HTTP status behind an error, or 0 if the registry never answered.
