@@ -41,6 +41,10 @@ type Config struct {
 
 	PolicyValidation PolicyValidation `yaml:"policyValidation"`
 
+	Registries Registries `yaml:"registries"`
+	Slack      Slack      `yaml:"slack"`
+	Dispatch   Dispatch   `yaml:"dispatch"`
+
 	Retention Retention `yaml:"retention"`
 }
 

@@ -31,7 +31,6 @@ var (
 	// A tag has at most 128 characters, and the hold marker needs five of them.
 	trackName    = lazyPattern(`^\w[\w.-]{0,122}$`)
 	releaseLike  = lazyPattern(`^v?\d+\.\d+\.\d+(-\d+)?$`)
-	senderLogin  = lazyPattern(`^[A-Za-z0-9][\w-]{0,38}(\[bot\])?$`)
 	slackChannel = lazyPattern(`^#?[\p{L}\p{N}_.-]{1,80}$`)
 )
 
@@ -144,7 +143,7 @@ func (t *TrackSet) Validate(problems *Problems) {
 		problems.Repository("spec.github.repository", spec.GitHub.Repository)
 	}
 	senders := spec.GitHub.DispatchSenders
-	if len(senders) > maxSenders || slices.ContainsFunc(senders, func(login string) bool { return !senderLogin().MatchString(login) }) {
+	if len(senders) > maxSenders || slices.ContainsFunc(senders, func(login string) bool { return !githubLogin().MatchString(login) }) {
 		problems.Addf("spec.github.dispatchSenders", "takes up to %d GitHub logins, such as github-actions[bot]", maxSenders)
 	}
 }
