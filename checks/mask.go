@@ -117,7 +117,7 @@ func (m *masker) copy(value, other any, changed string) any {
 			if isSecret(typed) && holdsValues(key) {
 				result[key] = hideValues(item, others[key], changed)
 			} else {
-				result[key] = m.copy(item, others[key], changed)
+				result[m.echoes.Replace(key)] = m.copy(item, others[key], changed)
 			}
 		}
 		if isSecret(typed) {

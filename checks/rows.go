@@ -27,10 +27,14 @@ func (r Report) rows() []row {
 func (r Report) rowsOf(environment *Environment) []row {
 	// Only --strict makes an environment's verdict worse than its findings.
 	strict := environment.Verdict == Error && VerdictOf(environment.Findings, false) != Error
-	rows := make([]row, len(environment.Findings))
-	for i, finding := range environment.Findings {
-		blocks := VerdictOf([]Finding{finding}, strict).Blocks() && (r.Impact == nil || finding.Status != Existing)
-		rows[i] = row{Finding: finding, environment: environment, blocks: blocks}
+	rows := make([]row, 0, len(environment.Findings))
+	for _, finding := range environment.Findings {
+		verdict := VerdictOf([]Finding{finding}, strict)
+		// A change of policies does not answer for what they said already.
+		unchanged := r.Impact != nil && finding.Status == Existing && verdict != Error
+		if !unchanged || verdict == Deny {
+			rows = append(rows, row{Finding: finding, environment: environment, blocks: verdict.Blocks() && !unchanged})
+		}
 	}
 	return rows
 }

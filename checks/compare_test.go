@@ -1,0 +1,70 @@
+package checks_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/admission"
+)
+
+func TestCompare(t *testing.T) {
+	deny, warn := finding(admission.Deny, "r", "tag 1 is refused"), finding(admission.Warn, "r", "tag 1 is refused")
+	reworded, other := finding(admission.Deny, "r", "tag 2 is refused"), finding(admission.Deny, "other", "no")
+	trouble := checks.Trouble(checks.StageRender, errors.New("broken"))
+	asUpdate := deny
+	asUpdate.Operation = admission.Update
+	type findings = []checks.Finding
+	for name, tc := range map[string]struct {
+		base, head findings
+		want       string
+	}{
+		"one comes and one goes":            {findings{other}, findings{deny}, "new fixed"},
+		"the same denial":                   {findings{deny}, findings{deny}, "existing"},
+		"a message that quotes a new value": {findings{deny}, findings{reworded}, "existing"},
+		"a second violation of one rule":    {findings{deny}, findings{deny, reworded}, "existing new"},
+		"one of two violations cured":       {findings{deny, reworded}, findings{reworded}, "existing fixed"},
+		"the same denial of the update":     {findings{deny}, findings{asUpdate}, "existing"},
+		"a warning that became a denial":    {findings{warn}, findings{deny}, "new"},
+		"a denial that became a warning":    {findings{deny}, findings{warn}, "new fixed"},
+		"a denial that became undecided":    {findings{deny}, findings{finding(admission.Undecided, "r", "?")}, "new"},
+		"a base that was not judged":        {findings{trouble}, findings{deny}, "fixed"},
+		"a head that was not judged":        {findings{deny}, findings{trouble}, "new"},
+	} {
+		e := environment("live", tc.head...)
+		before := e.Verdict
+		e.Compare(tc.base)
+		var statuses []string
+		for _, f := range append(e.Findings, e.Fixed...) {
+			statuses = append(statuses, string(f.Status))
+		}
+		if got := strings.TrimSpace(strings.Join(statuses, " ")); got != tc.want || e.Verdict != before {
+			t.Errorf("%s: got %q and verdict %s, want %q and %s", name, got, e.Verdict, tc.want, before)
+		}
+	}
+}
+
+func TestVerdictOf(t *testing.T) {
+	for _, tc := range []struct {
+		results []admission.Result
+		strict  bool
+		want    checks.Verdict
+	}{
+		{nil, true, checks.Pass},
+		{[]admission.Result{admission.Warn}, true, checks.Warn},
+		{[]admission.Result{admission.Undecided}, false, checks.Warn},
+		{[]admission.Result{admission.Undecided, admission.Deny}, true, checks.Error},
+		{[]admission.Result{admission.Deny, admission.Warn}, false, checks.Deny},
+		{[]admission.Result{admission.Error, admission.Deny}, false, checks.Error},
+		{[]admission.Result{""}, false, checks.Error},
+	} {
+		var findings []checks.Finding
+		for _, result := range tc.results {
+			findings = append(findings, checks.Finding{Result: result})
+		}
+		if got := checks.VerdictOf(findings, tc.strict); got != tc.want {
+			t.Errorf("%v with strict %t: got %s, want %s", tc.results, tc.strict, got, tc.want)
+		}
+	}
+}

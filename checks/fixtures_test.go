@@ -1,0 +1,83 @@
+package checks_test
+
+import (
+	"bytes"
+	"errors"
+	"testing"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/manifest"
+)
+
+const commit = "0123456789abcdef0123456789abcdef01234567"
+
+func finding(result admission.Result, rule, message string) checks.Finding {
+	return checks.Finding{Result: result, Policy: "ClusterPolicy/baseline", Rule: rule, Resource: "Deployment/shop", Message: message}
+}
+
+func environment(name string, findings ...checks.Finding) checks.Environment {
+	admitted := !checks.VerdictOf(findings, false).Blocks()
+	return checks.Environment{
+		Name: name, Cluster: "prod-1", Verdict: checks.VerdictOf(findings, false), Findings: findings,
+		Resources: []admission.Resource{{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "shop", Name: "shop", Admitted: &admitted}},
+	}
+}
+
+func objects(t testing.TB, text string) []manifest.Object {
+	t.Helper()
+	parsed, err := manifest.Parse("objects.yaml", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return parsed
+}
+
+func write(t testing.TB, report checks.Report, format checks.Format, style checks.Style) string {
+	t.Helper()
+	var out bytes.Buffer
+	if err := report.Write(&out, format, style); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+// pullRequestReport has one of everything that a change can come to.
+func pullRequestReport(t testing.TB) checks.Report {
+	t.Helper()
+	latest := finding(admission.Deny, "no-latest", "Using a mutable image tag such as 'latest' is not allowed.")
+	latest.File, latest.Line = "prod-1/live/release.yaml", 3
+	immutable := checks.Finding{
+		Result: admission.Deny, Policy: "validation", Resource: "Deployment/shop", Operation: admission.Update, Message: "spec.selector: field is immutable",
+	}
+	limits := finding(admission.Warn, "limits", "Set a memory limit | ask @platform.")
+	live := environment("prod-1/live", limits, latest, immutable, finding(admission.Undecided, "signed", "Verifying a signature needs the registry."))
+	live.Compare([]checks.Finding{limits, finding(admission.Deny, "privileged", "Privileged mode is disallowed.")})
+	live.Changes = checks.DiffObjects(
+		objects(t, "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: old-password, user: shop}}\n---\n"+
+			"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: uploads}}"),
+		objects(t, "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: new-password, user: shop}}"), "shop")
+	broken := checks.Environment{
+		Name: "prod-1/canary", Verdict: checks.Error,
+		Findings: []checks.Finding{checks.Trouble(checks.StageRender, errors.New("values.yaml: line 2: did not find expected key"))},
+	}
+	report := checks.NewReport([]checks.Environment{broken, live, environment("prod-1/staging")})
+	report.App, report.Notes = "shop", []string{"prod-1/jobs targets Lambda, so it was not checked."}
+	report.Sources = []checks.PolicySource{{
+		Cluster: "prod-1", RepoURL: "https://github.com/acme/gitops-prod-1.git", Path: "30-policy", Revision: "main", Commit: commit,
+	}}
+	return report
+}
+
+func impactReport() checks.Report {
+	stays, noise := finding(admission.Deny, "no-latest", "No 'latest'."), finding(admission.Warn, "labels", "Name a team.")
+	starts := environment("prod-1/ingress", finding(admission.Deny, "limits", "Set a memory limit."), noise)
+	starts.Compare([]checks.Finding{finding(admission.Warn, "limits", "Set a memory limit."), noise})
+	still := environment("prod-1/metrics", stays)
+	still.Compare([]checks.Finding{stays})
+	report := checks.NewReport([]checks.Environment{starts, still})
+	report.Impact = &checks.Impact{
+		Environments: 12, StartRefused: 3, StopRefused: 1, StillRefused: 1, Withheld: 10, DetailsURL: "https://signalbox.example/checks/7",
+	}
+	return report
+}

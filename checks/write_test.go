@@ -1,0 +1,137 @@
+package checks_test
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/mattn/go-runewidth"
+	"pgregory.net/rapid"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/admission"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+func golden(t *testing.T, name, got string) {
+	t.Helper()
+	name = filepath.Join("testdata", name)
+	if *update {
+		if err := os.WriteFile(name, []byte(got), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(want), got); diff != "" {
+		t.Errorf("%s differs; if that is meant, run with -update (-want +got):\n%s", name, diff)
+	}
+}
+
+func TestRenderingsMatchTheGoldenFiles(t *testing.T) {
+	report := pullRequestReport(t)
+	for _, format := range checks.Formats() {
+		golden(t, "change."+string(format), write(t, report, format, checks.Style{Version: "1.2.3"}))
+	}
+	golden(t, "change-120.table", write(t, report, checks.Table, checks.Style{Width: 120}))
+	golden(t, "change-60.table", write(t, report, checks.Table, checks.Style{Width: 60}))
+	golden(t, "impact.table", write(t, impactReport(), checks.Table, checks.Style{}))
+	golden(t, "impact.markdown", impactReport().Output("policy-impact", commit).Comment)
+	if diff := cmp.Diff(pullRequestReport(t), report); diff != "" {
+		t.Errorf("writing changed the report:\n%s", diff)
+	}
+}
+
+func TestJSONReadsBackAndHasNoNullLists(t *testing.T) {
+	if got := strings.Join(strings.Fields(write(t, checks.NewReport(nil), checks.JSON, checks.Style{})), ""); got != `{"verdict":"skipped","environments":[]}` {
+		t.Errorf("an empty report is %s", got)
+	}
+	text := write(t, pullRequestReport(t), checks.JSON, checks.Style{})
+	var again checks.Report
+	if err := json.Unmarshal([]byte(text), &again); err != nil {
+		t.Fatal(err)
+	}
+	if strings.Contains(text, "null") || write(t, again, checks.Markdown, checks.Style{}) != write(t, pullRequestReport(t), checks.Markdown, checks.Style{}) {
+		t.Errorf("the report does not survive JSON:\n%s", text)
+	}
+}
+
+func TestColourOnlyWhenAskedFor(t *testing.T) {
+	report := checks.NewReport([]checks.Environment{environment("live", finding(admission.Deny, "r", "\x1b[2Jgone\n::error::forged"))})
+	plain := write(t, report, checks.Table, checks.Style{})
+	if strings.Contains(plain, "\x1b") || strings.Contains(plain, "\n::") {
+		t.Errorf("a message reached the terminal or the CI runner as a command:\n%q", plain)
+	}
+	if coloured := write(t, report, checks.Table, checks.Style{Color: true}); !strings.Contains(coloured, "\x1b[31mdeny") {
+		t.Errorf("a denial is not red:\n%q", coloured)
+	}
+}
+
+func TestUnknownFormatIsRefused(t *testing.T) {
+	if _, err := checks.ParseFormat("yaml"); err == nil || !strings.Contains(err.Error(), "sarif") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func anyReport(t *rapid.T) checks.Report {
+	text := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"日本語のとても長いメッセージ", "]]>", "<a>|`", "\x00\uffff"}))
+	results := []admission.Result{admission.Deny, admission.Warn, admission.Undecided, admission.Error, "other"}
+	findings := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) checks.Finding {
+		return checks.Finding{
+			Result: rapid.SampledFrom(results).Draw(t, "result"), Policy: text.Draw(t, "policy"), Rule: text.Draw(t, "rule"),
+			Resource: text.Draw(t, "resource"), Message: text.Draw(t, "message"), File: text.Draw(t, "file"), Line: rapid.IntRange(0, 9).Draw(t, "line"),
+		}
+	}), 0, 4)
+	return checks.NewReport(rapid.SliceOfN(rapid.Custom(func(t *rapid.T) checks.Environment {
+		e := environment(text.Draw(t, "name"), findings.Draw(t, "findings")...)
+		e.Verdict = checks.VerdictOf(e.Findings, rapid.Bool().Draw(t, "strict"))
+		return e
+	}), 0, 3).Draw(t, "environments"))
+}
+
+func TestEveryRenderingAgreesOnWhetherTheReportBlocks(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		report := anyReport(rt)
+		var junit struct {
+			Tests    int `xml:"tests,attr"`
+			Failures int `xml:"failures,attr"`
+			Errors   int `xml:"errors,attr"`
+		}
+		if err := xml.Unmarshal([]byte(write(t, report, checks.JUnit, checks.Style{})), &junit); err != nil || junit.Tests == 0 {
+			rt.Fatalf("JUnit has %d tests: %v", junit.Tests, err)
+		}
+		table := write(t, report, checks.Table, checks.Style{})
+		last := table[strings.LastIndex(strings.TrimSuffix(table, "\n"), "\n")+1:]
+		for rendering, blocks := range map[string]bool{
+			"junit":     junit.Failures+junit.Errors > 0,
+			"sarif":     strings.Contains(write(t, report, checks.SARIF, checks.Style{}), `"level": "error"`),
+			"markdown":  strings.HasPrefix(write(t, report, checks.Markdown, checks.Style{}), "### ❌"),
+			"table":     strings.HasPrefix(last, "DENY") || strings.HasPrefix(last, "ERROR"),
+			"check run": report.Conclusion() == checks.ConclusionFailure,
+		} {
+			if blocks != report.Verdict.Blocks() {
+				rt.Fatalf("the verdict is %s, but for %s blocks = %t", report.Verdict, rendering, blocks)
+			}
+		}
+	})
+}
+
+func TestTableKeepsWithinTheTerminal(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		report, width := pullRequestReport(t), rapid.IntRange(20, 250).Draw(rt, "width")
+		report.Environments[1].Findings[0].Message = strings.Repeat("長いmessage", rapid.IntRange(1, 40).Draw(rt, "length"))
+		for line := range strings.SplitSeq(write(t, report, checks.Table, checks.Style{Width: width}), "\n") {
+			if runewidth.StringWidth(line) > width {
+				rt.Fatalf("wider than %d: %q", width, line)
+			}
+		}
+	})
+}
