@@ -1,0 +1,162 @@
+package trace
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// maxSettings bounds what is kept of one file, since anchors can multiply its nodes.
+const maxSettings = 50_000
+
+// setting is a key or a list item of a values file or a patch.
+type setting struct {
+	keys     []string
+	value    string
+	isScalar bool
+	line     int
+	// kind and name are those of the object that a patch is for, where it says.
+	kind, name string
+}
+
+type collector struct{ settings []setting }
+
+func settingsIn(documents []*yaml.Node) []setting {
+	var c collector
+	for _, document := range documents {
+		c.document(document, 0)
+	}
+	return c.settings
+}
+
+// document collects a document whose first line follows line offset of its file.
+func (c *collector) document(node *yaml.Node, offset int) {
+	var root setting
+	// What a deployer's own resources set is for other objects.
+	if group := scalarAt(node, "apiVersion"); group != "" && !strings.Contains(group, "kustomize") &&
+		!strings.Contains(group, "fluxcd.io") && !strings.HasPrefix(scalarAt(node, "kind"), "Application") {
+		root.kind, root.name = scalarAt(node, "kind"), scalarAt(node, "metadata", "name")
+	}
+	c.below(node, root, offset, 0)
+}
+
+func (c *collector) below(node *yaml.Node, parent setting, offset, depth int) {
+	add := func(keys []string, label, value *yaml.Node) {
+		if len(c.settings) >= maxSettings || depth > 64 {
+			return
+		}
+		value = unalias(value)
+		s := setting{keys: slices.Concat(parent.keys, keys), line: offset + label.Line, kind: parent.kind, name: parent.name}
+		s.value, s.isScalar = value.Value, value.Kind == yaml.ScalarNode
+		c.settings = append(c.settings, s)
+		if value.Style == yaml.LiteralStyle && offset == 0 {
+			// Patches and values are often YAML inside a string.
+			for _, document := range parse([]byte(value.Value)) {
+				c.document(document, value.Line)
+			}
+		}
+		c.below(value, s, offset, depth+1)
+	}
+	if node.Kind == yaml.SequenceNode {
+		for _, item := range node.Content {
+			add(nil, item, item)
+		}
+		return
+	}
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		add(keysOf(node, node.Content[i].Value), node.Content[i], node.Content[i+1])
+	}
+}
+
+// keysOf sees through merges, JSON patches, and Helm parameters.
+func keysOf(mapping *yaml.Node, key string) []string {
+	switch key {
+	case "<<":
+		return nil
+	case "value":
+		target := scalarAt(mapping, "name")
+		if scalarAt(mapping, "op") != "" {
+			target = scalarAt(mapping, "path")
+		}
+		if keys := slices.DeleteFunc(splitPath(target), isIndex); len(keys) > 0 {
+			return keys
+		}
+	}
+	return []string{key}
+}
+
+func isIndex(word string) bool {
+	_, err := strconv.Atoi(word)
+	return err == nil || word == "-"
+}
+
+// setterOf returns the line of the inputs, strongest first, that best explains a field.
+func setterOf(f field, cause Cause, inputs []*source) (file string, line int) {
+	best := 0
+	text, isScalar := f.text()
+	wanted := target{keys: f.keys(), text: text, isScalar: isScalar, parts: partsOf(text), message: cause.Message}
+	for _, input := range inputs {
+		for _, s := range input.settings() {
+			if s.kind != "" && (s.kind != cause.Object.Kind() || !strings.Contains(cause.Object.Name(), s.name)) {
+				continue
+			}
+			if score := wanted.explainedBy(s); score > best {
+				best, file, line = score, input.name, s.line
+			}
+		}
+	}
+	return file, line
+}
+
+// target is a field whose setter is looked for.
+type target struct {
+	keys, parts   []string
+	text, message string
+	isScalar      bool
+}
+
+// explainedBy says how likely a setting is to have produced the field; 0 if not at all.
+func (t target) explainedBy(s setting) int {
+	if len(t.keys) == 0 || len(s.keys) == 0 || t.isScalar != s.isScalar {
+		return 0
+	}
+	key, shared := t.keys[len(t.keys)-1], min(sharedSuffix(t.keys, s.keys), 4)
+	switch {
+	case !t.isScalar && isCommonKey(key):
+		return 0
+	case !t.isScalar:
+		return shared
+	case s.value == t.text && shared > 0:
+		return 10 + shared
+	case s.value == t.text && (resemble(key, s.keys[len(s.keys)-1]) || isDistinctive(s.value)):
+		return 6
+	case s.value == t.text || !slices.Contains(t.parts, s.value):
+		return 0
+	}
+	// The setting is a piece of the value, as a tag is of an image. The message may say which piece.
+	if !isDistinctive(s.value) && !slices.ContainsFunc(s.keys, func(other string) bool { return resemble(key, other) }) {
+		return 0
+	}
+	rest := strings.ToLower(strings.ReplaceAll(t.message, t.text, ""))
+	last := strings.ToLower(s.keys[len(s.keys)-1])
+	switch {
+	case strings.Contains(rest, strings.ToLower(s.value)):
+		return 5
+	case last == "repository" && strings.Contains(rest, "registr"), strings.Contains(rest, strings.TrimPrefix(last, "new")):
+		return 4
+	}
+	return 3
+}
+
+// resemble reports whether keys are alike, as replicas and replicaCount are.
+func resemble(a, b string) bool {
+	a, b = strings.TrimSuffix(strings.ToLower(a), "s"), strings.TrimSuffix(strings.ToLower(b), "s")
+	return min(len(a), len(b)) >= 4 && (strings.Contains(a, b) || strings.Contains(b, a))
+}
+
+// isDistinctive reports whether a value is unlikely to occur twice by chance.
+func isDistinctive(value string) bool {
+	return len(value) >= 5 && value != "false" && !isIndex(value)
+}
