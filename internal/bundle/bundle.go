@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/render"
 )
 
 // ErrEmpty marks a source that holds no standing object. Judging by it would pass everything.
@@ -31,7 +32,11 @@ type Bundle struct {
 	Objects []manifest.Object
 	// Digest is the same for the same objects from the same files, so it can key compiled policies.
 	Digest string
-	// Observability holds the cluster's values for the default chart, where a server supplied them.
+	// Notes name what was found among the policies and left out.
+	Notes []string
+	// KubeVersion, DefaultChart and Observability are the operator's, where a server supplied the bundle.
+	KubeVersion   string
+	DefaultChart  render.Source
 	Observability map[string]any
 }
 
