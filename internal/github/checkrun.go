@@ -15,10 +15,11 @@ type CheckRun struct {
 	HeadSHA    string `json:"head_sha"`
 	ExternalID string `json:"external_id"`
 	// Status is "completed" once there is a Conclusion.
-	Status     string `json:"status"`
-	Conclusion string `json:"conclusion"`
-	URL        string `json:"html_url"`
-	App        struct {
+	Status       string    `json:"status"`
+	Conclusion   string    `json:"conclusion"`
+	URL          string    `json:"html_url"`
+	PullRequests PullLinks `json:"pull_requests"`
+	App          struct {
 		ID int64 `json:"id"`
 	} `json:"app"`
 }

@@ -21,6 +21,9 @@ type User struct {
 	Type  string `json:"type"`
 }
 
+// Is reports whether the user has this login, in any case.
+func (u User) Is(login string) bool { return login != "" && strings.EqualFold(u.Login, login) }
+
 // IsBot reports whether the user is an App.
 func (u User) IsBot() bool { return u.Type == "Bot" || strings.HasSuffix(u.Login, "[bot]") }
 
@@ -61,7 +64,9 @@ func (a *App) Installations(ctx context.Context) (all []Installation, err error)
 
 // Repository is what GitHub says of a repository.
 type Repository struct {
+	ID            int64  `json:"id"`
 	Name          string `json:"name"`
+	FullName      string `json:"full_name"`
 	Owner         User   `json:"owner"`
 	DefaultBranch string `json:"default_branch"`
 	Private       bool   `json:"private"`
@@ -70,7 +75,12 @@ type Repository struct {
 }
 
 // Repo names the repository.
-func (r Repository) Repo() Repo { return Repo{Owner: r.Owner.Login, Name: r.Name} }
+func (r Repository) Repo() Repo {
+	if owner, name, ok := strings.Cut(r.FullName, "/"); ok {
+		return Repo{Owner: owner, Name: name}
+	}
+	return Repo{Owner: r.Owner.Login, Name: r.Name}
+}
 
 // Repositories lists what an installation covers. GitHub tells that only to a token that spans
 // them all, so this one can read nothing but metadata, and is revoked before the call returns.

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -40,10 +39,9 @@ const revokeTimeout = 5 * time.Second
 // It is safe for concurrent use.
 type Session struct {
 	client
-	app     *App
-	repo    Repo
-	token   *token
-	trouble atomic.Pointer[error]
+	app   *App
+	repo  Repo
+	token *token
 }
 
 // Open mints a token for one repository with the given permissions. The caller must Close the session.
@@ -79,7 +77,7 @@ func (a *App) Open(ctx context.Context, repo Repo, permissions Permissions) (*Se
 func (a *App) openSession(ctx context.Context, installation int64, wanted scope) (*Session, error) {
 	budget := a.budget(installation)
 	if err := budget.await(ctx); err != nil {
-		return nil, err
+		return nil, NoteTrouble(ctx, err)
 	}
 	token := &token{app: a, installation: installation, scope: wanted}
 	if err := token.mint(ctx); err != nil {
@@ -125,11 +123,10 @@ func (g grant) exceeds(wanted scope) bool {
 		return true
 	case len(wanted.Repositories) == 0:
 		return false
-	case len(g.Repositories) == 0:
-		// With no list, the selection is the installation's own.
-		return g.Selection != ""
+	case g.Selection == "all" || len(g.Repositories) > 1:
+		return true
 	}
-	return g.Selection == "all" || len(g.Repositories) > 1 || !strings.EqualFold(g.Repositories[0].Name, wanted.Repositories[0])
+	return len(g.Repositories) == 1 && !strings.EqualFold(g.Repositories[0].Name, wanted.Repositories[0])
 }
 
 // token is the credential of a session.
@@ -190,7 +187,7 @@ func (a *App) revoke(ctx context.Context, secret string) {
 	if secret == "" {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), revokeTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(optional(ctx)), revokeTimeout)
 	defer cancel()
 	c := newClient(a.root.Load().rest.BaseURL, spent{&token{app: a, secret: secret}}, newBudget("revocation", a.metrics))
 	_, err := c.call(repeatable(ctx), http.MethodDelete, "installation/token", nil, nil)

@@ -1,0 +1,45 @@
+package runner
+
+import (
+	"context"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/tree"
+)
+
+// Check judges a change. The runner does all the talking to GitHub about it.
+type Check interface {
+	// Name is the check run's, and what /retest calls it.
+	Name() string
+	// Run may be called again for the same change. That happens after a temporary error from GitHub
+	// under ctx, whether or not Run returns it. Any other error is reported as could-not-evaluate.
+	Run(ctx context.Context, change *Change) (Result, error)
+}
+
+// Selective is a check that only some changes get.
+type Selective interface {
+	Check
+	// Applies is asked first; if it says no, nothing is posted.
+	Applies(ctx context.Context, change *Change) (bool, error)
+}
+
+// Change is a commit that is meant for a branch.
+type Change struct {
+	Repo github.Repo
+	// Pull is 0 for a merge queue's or the release train's commit.
+	Pull           int
+	Commit, Branch string
+	// Head holds the files of Commit, Base those of its merge base, and Trusted those of Branch's tip.
+	// They can be read until the check returns.
+	Head, Base, Trusted *tree.Tree
+	// DetailsURL is the run's page, if the server has a public address.
+	DetailsURL string
+}
+
+// Result is what a check found.
+type Result struct {
+	Report checks.Report `json:"report"`
+	// Withheld holds findings about other repositories, by "owner/name". They are stored, never posted.
+	Withheld map[string]checks.Report `json:"withheld,omitempty"`
+}

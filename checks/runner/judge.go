@@ -1,0 +1,154 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/store"
+)
+
+const (
+	checkTimeout = 10 * time.Minute
+	// judgingTries is how often a run meets trouble with GitHub, or a crash, before it says so.
+	judgingTries = 5
+	// runsPerCommit bounds how often the sweep runs a check again that GitHub's trouble has spoilt.
+	runsPerCommit = 4
+	// A long check looks whether its commit is still wanted after firstLook, and then ever less often.
+	firstLook, rarestLook = time.Second, 30 * time.Second
+)
+
+// What can fail around a check: the Policy of the finding that says so.
+const (
+	stageGitHub = "github"
+	stageServer = "server"
+)
+
+func (v *visit) applies(ctx context.Context, check Check, run *run) (bool, error) {
+	selective, ok := check.(Selective)
+	if !ok {
+		return true, nil
+	}
+	ctx, trouble := github.WatchTrouble(ctx)
+	change, err := v.change(ctx, run)
+	if err != nil {
+		return false, err
+	}
+	applies, err := selective.Applies(ctx, change)
+	// A check that cannot tell is run, and so shows its error.
+	return applies || err != nil, trouble()
+}
+
+// judge runs the check and stores its result, unless another try might give a better one.
+func (v *visit) judge(ctx context.Context, check Check, run *run) error {
+	if run.tries > judgingTries {
+		return v.record(ctx, run, v.unevaluated(stageServer, errors.New("the server stopped during each try; see its log")), false)
+	}
+	watched, stop := v.watch(ctx)
+	defer stop()
+	watched, troubleSoFar := github.WatchTrouble(watched)
+	result, err := v.evaluate(watched, check, run)
+	_ = github.NoteTrouble(watched, err)
+	trouble, ended := troubleSoFar(), context.Cause(watched)
+	_, limited := github.RetryAfter(trouble)
+	switch {
+	case errors.Is(ended, errMoved):
+		return errMoved
+	case ctx.Err() != nil, limited && time.Since(run.Started) < longestSnooze:
+		return v.refund(ctx, run, cmp.Or(ctx.Err(), trouble))
+	case ended != nil:
+		result, trouble = v.unevaluated(stageServer, ended), nil
+	case trouble != nil && run.tries < judgingTries:
+		return trouble
+	case trouble != nil && (err != nil || result.Report.Verdict != checks.Error):
+		// A file that could not be read may have passed for one that is not there.
+		result = v.unevaluated(stageGitHub, cmp.Or(err, trouble))
+	case github.Status(err) != 0 || errors.Is(err, github.ErrTooLarge):
+		result = v.unevaluated(stageGitHub, err)
+	case err != nil:
+		result = v.unevaluated(stageServer, err)
+	}
+	return v.record(ctx, run, result, trouble != nil)
+}
+
+// refund takes back a try that a shutdown or a rate limit cut short.
+func (v *visit) refund(ctx context.Context, run *run, cause error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if _, err := v.store.Exec(ctx, `UPDATE check_runs SET tries = tries - 1 WHERE id = $1`, run.ID); err != nil {
+		v.log.WarnContext(ctx, "an interrupted try still counts", "error", err)
+	}
+	return cause
+}
+
+func (v *visit) evaluate(ctx context.Context, check Check, run *run) (_ Result, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			v.log.ErrorContext(ctx, "a check panicked", "panic", cause, "stack", string(debug.Stack()))
+			err = errors.New("the check crashed; the server's log has the details")
+		}
+	}()
+	change, err := v.change(ctx, run)
+	if err != nil {
+		return Result{}, err
+	}
+	return check.Run(ctx, change)
+}
+
+// watch returns a context that ends when the check has run too long, or its pull request has moved on.
+func (v *visit) watch(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, expire := context.WithTimeoutCause(ctx, checkTimeout, fmt.Errorf("the check did not finish within %s; split the change", checkTimeout))
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		for wait := firstLook; ; wait = min(2*wait, rarestLook) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(wait):
+			}
+			if v.moved(ctx) {
+				cancel(errMoved)
+			}
+		}
+	}()
+	return ctx, func() {
+		cancel(nil)
+		expire()
+	}
+}
+
+func (r *Runner) unevaluated(stage string, err error) Result {
+	return Result{Report: checks.NewReport([]checks.Environment{{
+		Name: "repository", Verdict: checks.Error, Advisory: r.options.Advisory, Findings: []checks.Finding{checks.Trouble(stage, err)},
+	}})}
+}
+
+// record stores a run's result. One that GitHub's trouble has spoilt is left for the sweep to run again.
+func (v *visit) record(ctx context.Context, run *run, result Result, spoilt bool) error {
+	encoded, err := encodeResult(result)
+	if err != nil {
+		return err
+	}
+	run.state, run.result = judged, &result
+	run.Verdict, run.Conclusion = cmp.Or(result.Report.Verdict, checks.Error), result.Report.Conclusion()
+	return v.store.Write(ctx, func(tx *store.Tx) error {
+		if spoilt {
+			_, err := tx.Exec(ctx, `
+				UPDATE check_runs SET stale = TRUE
+				WHERE id = $1 AND (SELECT count(*) FROM check_runs WHERE repo = $2 AND head = $3 AND name = $4) < $5`,
+				run.ID, run.Repo.Key(), run.Commit, run.Check, runsPerCommit)
+			if err != nil {
+				return err
+			}
+		}
+		if err := insertResult(ctx, tx, run.ID, encoded, result.Report); err != nil {
+			return err
+		}
+		return run.save(ctx, tx)
+	})
+}

@@ -1,0 +1,119 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/store"
+)
+
+// ErrNoRun means that a run never was, or is past its retention.
+var ErrNoRun = errors.New("there is no such check run; reports are deleted after a time")
+
+// maxListed is the most runs that one List returns.
+const maxListed = 500
+
+// Reports reads stored runs. It decides no access: show a run only to those who may read its
+// repository, and each withheld report only to those who may read that one.
+type Reports struct{ Store *store.Store }
+
+// Get returns a run and its result, which is zero while the run has no verdict.
+func (r Reports) Get(ctx context.Context, id string) (Run, Result, error) {
+	if strings.Trim(id, "abcdefghijklmnopqrstuvwxyz234567") != "" {
+		return Run{}, Result{}, ErrNoRun
+	}
+	runs, err := queryRuns(ctx, r.Store, `id = $1 AND state <> 'exempt'`, id)
+	if len(runs) == 0 {
+		return Run{}, Result{}, cmp.Or(err, ErrNoRun)
+	}
+	var result Result
+	if runs[0].Verdict != "" {
+		result, err = loadResult(ctx, r.Store, id)
+	}
+	return runs[0].Run, result, err
+}
+
+// Query picks runs. A field that is empty picks them all.
+type Query struct {
+	Repo          github.Repo
+	Pull          int
+	Commit, Check string
+	// Before, the last run's Started, continues a list. Limit is 50 by default.
+	Before time.Time
+	Limit  int
+}
+
+// List returns runs, newest first.
+func (r Reports) List(ctx context.Context, query Query) ([]Run, error) {
+	where := conditions{clauses: []string{`state <> 'exempt'`}}
+	where.addRepo(query.Repo)
+	where.add(`pull = %s`, query.Pull)
+	where.add(`head = %s`, query.Commit)
+	where.add(`name = %s`, query.Check)
+	if !query.Before.IsZero() {
+		where.add(`started_at < %s`, query.Before)
+	}
+	limit := min(cmp.Or(max(query.Limit, 0), 50), maxListed)
+	runs, err := queryRuns(ctx, r.Store, fmt.Sprintf(`%s ORDER BY started_at DESC LIMIT %d`, where.String(), limit), where.args...)
+	listed := make([]Run, len(runs))
+	for i, run := range runs {
+		listed[i] = run.Run
+	}
+	return listed, err
+}
+
+// Cell is the newest verdict on one repository's environments on one cluster.
+type Cell struct {
+	Cluster string
+	Verdict checks.Verdict
+	Run     Run
+}
+
+// Grid returns a check's cells, by repository and cluster.
+func (r Reports) Grid(ctx context.Context, check string) ([]Cell, error) {
+	return store.All(ctx, r.Store, func(row store.Scanner) (Cell, error) {
+		var cell Cell
+		run, err := scanRun(trailing{row, []any{&cell.Cluster, &cell.Verdict}})
+		cell.Run = run.Run
+		return cell, err
+	}, `SELECT `+runColumns+`, cluster, cluster_verdict FROM (
+			SELECT check_runs.*, cluster, check_clusters.verdict AS cluster_verdict,
+				row_number() OVER (PARTITION BY repo, cluster ORDER BY started_at DESC) AS place
+			FROM check_runs JOIN check_clusters ON run_id = id WHERE name = $1
+		) AS ranked WHERE place = 1 ORDER BY repo, cluster`, check)
+}
+
+// trailing scans a row that has more columns after those that its reader knows.
+type trailing struct {
+	row  store.Scanner
+	more []any
+}
+
+func (t trailing) Scan(destinations ...any) error {
+	return t.row.Scan(append(destinations, t.more...)...)
+}
+
+// PolicyUse says that an open pull request's result rests on a cluster's policies at a commit.
+// Commit is empty where they could not be read.
+type PolicyUse struct {
+	Repo                   github.Repo
+	Check, Cluster, Commit string
+}
+
+// PoliciesInUse lists what the standing results of open pull requests were judged by.
+func (r *Runner) PoliciesInUse(ctx context.Context) ([]PolicyUse, error) {
+	return store.All(ctx, r.store, func(row store.Scanner) (PolicyUse, error) {
+		var use PolicyUse
+		var repo string
+		err := row.Scan(&repo, &use.Check, &use.Cluster, &use.Commit)
+		use.Repo.Owner, use.Repo.Name, _ = strings.Cut(repo, "/")
+		return use, err
+	}, `SELECT DISTINCT repo_name, name, cluster, policy_commit FROM check_runs JOIN check_clusters ON run_id = id
+		WHERE standing AND pull > 0 AND NOT stale ORDER BY 1, 2, 3, 4`)
+}

@@ -1,0 +1,163 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/store"
+)
+
+// Run is one run of one check.
+type Run struct {
+	// ID ends the address of the run's page.
+	ID   string
+	Repo github.Repo
+	// Pull is 0 for a merge queue's or the release train's commit.
+	Pull                  int
+	Commit, Branch, Check string
+	// Verdict is empty while the check runs, and for one that was cancelled.
+	Verdict    checks.Verdict
+	Conclusion checks.Conclusion
+	Title      string
+	// Standing says that no later run has replaced this one, and that its pull request is open.
+	Standing bool
+	// GitHubID is the check run's.
+	GitHubID           int64
+	Started, Concluded time.Time
+}
+
+// cancelled concludes a run that was no longer wanted. It satisfies no required check.
+const cancelled checks.Conclusion = "cancelled"
+
+// state is how far a run has come. Each step is stored before the next, so any replica can go on.
+type state string
+
+const (
+	// started runs may have a check run on GitHub, and judged ones have a report as well.
+	started state = "started"
+	judged  state = "judged"
+	// concluded runs still owe their comment.
+	concluded state = "concluded"
+	done      state = "done"
+	// exempt records that a check does not apply.
+	exempt state = "exempt"
+
+	unfinished = `state IN ('started', 'judged', 'concluded')`
+)
+
+// run is a row of check_runs.
+type run struct {
+	Run
+	base  string
+	state state
+	stale bool
+	tries int
+	// result is loaded when it is needed.
+	result *Result
+}
+
+func (r *run) finished() bool { return r.state == done || r.state == exempt }
+
+func (r *run) subject() subject {
+	if r.Pull > 0 {
+		return subject{Repo: r.Repo, Pull: r.Pull}
+	}
+	return subject{Repo: r.Repo, Commit: r.Commit, Branch: r.Branch, Base: r.base}
+}
+
+const runColumns = `id, repo_name, pull, head, branch, base, name, state, standing, stale, tries, github_id,
+	verdict, conclusion, title, started_at, concluded_at`
+
+func scanRun(row store.Scanner) (*run, error) {
+	var r run
+	var repo string
+	err := row.Scan(&r.ID, &repo, &r.Pull, &r.Commit, &r.Branch, &r.base, &r.Check, &r.state, &r.Standing, &r.stale, &r.tries, &r.GitHubID,
+		&r.Verdict, &r.Conclusion, &r.Title, store.Time(&r.Started), store.Time(&r.Concluded))
+	r.Repo.Owner, r.Repo.Name, _ = strings.Cut(repo, "/")
+	return &r, err
+}
+
+func queryRuns(ctx context.Context, q store.Querier, where string, args ...any) ([]*run, error) {
+	runs, err := store.All(ctx, q, scanRun, `SELECT `+runColumns+` FROM check_runs WHERE `+where, args...)
+	if err != nil {
+		return nil, fmt.Errorf("read check runs: %w", err)
+	}
+	return runs, nil
+}
+
+// insert makes the run the standing one, in place of an earlier one if there is any.
+func (r *run) insert(ctx context.Context, s *store.Store, earlier *run) error {
+	return s.Write(ctx, func(tx *store.Tx) error {
+		if earlier != nil {
+			if err := earlier.retire(ctx, tx); err != nil {
+				return err
+			}
+		}
+		_, err := tx.Exec(ctx, `
+			INSERT INTO check_runs (id, owner, repo, repo_name, pull, head, branch, base, name, state, started_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+			r.ID, strings.ToLower(r.Repo.Owner), r.Repo.Key(), r.Repo.String(), r.Pull, r.Commit, r.Branch, r.base, r.Check, string(r.state), r.Started)
+		return err
+	})
+}
+
+// save stores the run's progress. It leaves stale and standing, which others change meanwhile.
+func (r *run) save(ctx context.Context, q store.Querier) error {
+	_, err := q.Exec(ctx, `
+		UPDATE check_runs SET state = $2, tries = $3, github_id = $4, verdict = $5, conclusion = $6, title = $7, concluded_at = $8 WHERE id = $1`,
+		r.ID, string(r.state), r.tries, r.GitHubID, string(r.Verdict), string(r.Conclusion), r.Title, r.Concluded)
+	return err
+}
+
+func (r *run) retire(ctx context.Context, q store.Querier) error {
+	_, err := q.Exec(ctx, `UPDATE check_runs SET standing = FALSE WHERE id = $1`, r.ID)
+	return err
+}
+
+func (r *run) setStale(ctx context.Context, q store.Querier, stale bool) error {
+	r.stale = stale
+	_, err := q.Exec(ctx, `UPDATE check_runs SET stale = $2 WHERE id = $1`, r.ID, stale)
+	return err
+}
+
+// abandon ends the runs that match, where GitHub no longer lets us do so there.
+func abandon(ctx context.Context, q store.Querier, where conditions) error {
+	_, err := q.Exec(ctx, `
+		UPDATE check_runs SET standing = FALSE, state = CASE state WHEN 'exempt' THEN state ELSE 'done' END,
+			conclusion = CASE state WHEN 'started' THEN 'cancelled' ELSE conclusion END
+		WHERE (standing OR `+unfinished+`) AND `+where.String(), where.args...)
+	return err
+}
+
+// conditions build a WHERE clause.
+type conditions struct {
+	clauses []string
+	args    []any
+}
+
+// add requires a clause, whose %s stands for the value, unless the value is zero.
+func (c *conditions) add(clause string, value any) {
+	if value != "" && value != 0 {
+		c.args = append(c.args, value)
+		c.clauses = append(c.clauses, fmt.Sprintf(clause, fmt.Sprintf("$%d", len(c.args))))
+	}
+}
+
+func (c *conditions) addRepo(repo github.Repo) {
+	if repo != (github.Repo{}) {
+		c.add(`repo = %s`, repo.Key())
+	}
+}
+
+func (c *conditions) String() string { return strings.Join(c.clauses, " AND ") }
+
+// rows matches the subject's runs.
+func (s subject) rows() conditions {
+	where := conditions{clauses: []string{`repo = $1`, `pull = $2`}, args: []any{s.Repo.Key(), s.Pull}}
+	where.add(`head = %s`, s.Commit)
+	return where
+}

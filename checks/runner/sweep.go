@@ -1,0 +1,200 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/queue"
+	"github.com/signalbox-dev/signalbox/internal/store"
+)
+
+const (
+	// reposPerSweep keeps a large installation's sweeps within its hourly budget. Its repositories take turns.
+	reposPerSweep = 100
+	// sweepLead is how long a pull request that the sweep has found gives its own event to arrive.
+	sweepLead  = 5 * time.Second
+	pruneBatch = 500
+)
+
+// installation is the App on one account. With All, its repositories do not take turns.
+type installation struct {
+	ID    int64  `json:"id"`
+	Owner string `json:"owner"`
+	All   bool   `json:"all,omitempty"`
+}
+
+// The next sweep is the retry, so these give up soon.
+var (
+	sweepJob        = queue.Kind[struct{}]{Name: "check.sweep", Attempts: 3, Timeout: 5 * time.Minute, Concurrency: 1}
+	installationJob = queue.Kind[installation]{
+		Name: "check.sweep-installation", Attempts: 3, Timeout: 5 * time.Minute, Concurrency: 2,
+		Key: func(i installation) string { return fmt.Sprint("sweep/", i.ID) },
+	}
+	repoJob = queue.Kind[github.Repo]{
+		Name: "check.sweep-repository", Attempts: 3, Concurrency: 4,
+		Key:   func(repo github.Repo) string { return "sweep/" + repo.Key() },
+		Group: func(repo github.Repo) string { return "sweep/" + strings.ToLower(repo.Owner) },
+	}
+)
+
+// CheckInstallation brings the checks of an account's open pull requests up to date.
+func (r *Runner) CheckInstallation(ctx context.Context, tx *store.Tx, id int64, owner string) error {
+	return installationJob.Insert(ctx, r.queue, tx, installation{ID: id, Owner: owner, All: true})
+}
+
+// CheckRepo brings the checks of a repository's open pull requests up to date.
+func (r *Runner) CheckRepo(ctx context.Context, tx *store.Tx, repo github.Repo) error {
+	return repoJob.Insert(ctx, r.queue, tx, repo)
+}
+
+// Forget drops the work on a repository that the App can no longer reach, or on all of an owner's
+// if the name is empty. Reports stay until their retention ends.
+func (r *Runner) Forget(ctx context.Context, tx *store.Tx, repo github.Repo) error {
+	where := conditions{[]string{`owner = $1`}, []any{strings.ToLower(repo.Owner)}}
+	if repo.Name != "" {
+		where.addRepo(repo)
+	}
+	return abandon(ctx, tx, where)
+}
+
+// sweep does first what needs no GitHub.
+func (r *Runner) sweep(ctx context.Context, job queue.Job[struct{}]) error {
+	if err := errors.Join(r.resume(ctx), r.prune(ctx, time.Now().Add(-r.options.Retention))); err != nil {
+		return err
+	}
+	installations, err := r.app.Installations(ctx)
+	if github.IsNotFound(err) {
+		r.log.WarnContext(ctx, "GitHub lists no installations, so lost events are not made up for; is the GitHub URL right?")
+		return nil
+	}
+	for _, found := range installations {
+		if found.SuspendedAt == "" && err == nil {
+			err = installationJob.Enqueue(ctx, r.queue, installation{ID: found.ID, Owner: found.Account.Login})
+		}
+	}
+	return outcome(err, job.Since)
+}
+
+// resume takes up the runs whose jobs have given up, and those that are to be run again.
+func (r *Runner) resume(ctx context.Context) error {
+	runs, err := queryRuns(ctx, r.store, `id IN (
+		SELECT id FROM check_runs WHERE `+unfinished+` AND started_at < $1 UNION SELECT id FROM check_runs WHERE standing AND stale)`,
+		time.Now().Add(-r.options.SweepInterval))
+	if err != nil || len(runs) == 0 {
+		return err
+	}
+	return r.store.Write(ctx, func(tx *store.Tx) error { return r.wake(ctx, tx, runs) })
+}
+
+// prune deletes old runs, in steps short enough to hold up no delivery. An open pull request keeps its last.
+func (r *Runner) prune(ctx context.Context, before time.Time) error {
+	for {
+		deleted, err := r.store.Exec(ctx, `DELETE FROM check_runs WHERE id IN (
+			SELECT id FROM check_runs WHERE started_at < $1 AND (NOT standing OR pull = 0) LIMIT $2)`, before, pruneBatch)
+		if err != nil || deleted < pruneBatch {
+			return err
+		}
+	}
+}
+
+func (r *Runner) sweepInstallation(ctx context.Context, job queue.Job[installation]) error {
+	owner, began := job.Args.Owner, time.Now()
+	r.app.NoteInstallation(owner, job.Args.ID)
+	if r.app.BudgetScarce(owner) {
+		return nil
+	}
+	listed, err := r.app.Repositories(ctx, job.Args.ID)
+	if err != nil {
+		return outcome(err, job.Since)
+	}
+	var repos []github.Repo
+	reachable := map[string]bool{}
+	for _, repository := range listed {
+		if !repository.Archived {
+			repos, reachable[repository.Repo().Key()] = append(repos, repository.Repo()), true
+		}
+	}
+	if !job.Args.All {
+		repos = turn(repos, began, r.options.SweepInterval)
+	}
+	for _, repo := range repos {
+		if err := repoJob.Enqueue(ctx, r.queue, repo); err != nil {
+			return err
+		}
+	}
+	return r.forgetUnreachable(ctx, owner, reachable, began)
+}
+
+// turn picks the repositories that are swept at this time.
+func turn(repos []github.Repo, now time.Time, interval time.Duration) []github.Repo {
+	if len(repos) <= reposPerSweep {
+		return repos
+	}
+	slices.SortFunc(repos, func(a, b github.Repo) int { return strings.Compare(a.Key(), b.Key()) })
+	shares := slices.Collect(slices.Chunk(repos, reposPerSweep))
+	return shares[now.UnixNano()/int64(interval)%int64(len(shares))]
+}
+
+func (r *Runner) forgetUnreachable(ctx context.Context, owner string, reachable map[string]bool, listedAt time.Time) error {
+	known, err := store.All(ctx, r.store, store.Column[string], `SELECT DISTINCT repo FROM check_runs WHERE standing AND owner = $1`, strings.ToLower(owner))
+	for _, repo := range known {
+		if !reachable[repo] && err == nil {
+			// Unfinished runs are left to their own jobs, in case a shifting page has hidden the repository.
+			err = abandon(ctx, r.store, conditions{[]string{`repo = $1`, `started_at < $2`, `NOT ` + unfinished}, []any{repo, listedAt}})
+		}
+	}
+	return err
+}
+
+func (r *Runner) sweepRepo(ctx context.Context, job queue.Job[github.Repo]) error {
+	repo := job.Args
+	if r.app.BudgetScarce(repo.Owner) && time.Since(job.Since) < longestSnooze {
+		return queue.Snooze(r.options.SweepInterval)
+	}
+	session, err := r.app.Open(ctx, repo, github.Permissions{"pull_requests": github.Read})
+	if err != nil {
+		return outcome(err, job.Since)
+	}
+	defer session.Close(ctx)
+	pulls, err := session.OpenPullRequests(ctx)
+	if err != nil {
+		return outcome(err, job.Since)
+	}
+	standing, err := queryRuns(ctx, r.store, `repo = $1 AND standing AND pull > 0`, repo.Key())
+	if err != nil {
+		return err
+	}
+	for _, pull := range outOfDate(pulls, standing, len(r.checks)) {
+		if err := checkJob.EnqueueAfter(ctx, r.queue, subject{Repo: repo, Pull: pull}, min(sweepLead, r.options.SweepInterval)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// outOfDate lists the pull requests whose standing runs are not one of each check on the head,
+// and those that have some but are no longer open.
+func outOfDate(open []github.PullRequest, standing []*run, checks int) []int {
+	runs := map[int][]*run{}
+	for _, run := range standing {
+		runs[run.Pull] = append(runs[run.Pull], run)
+	}
+	var numbers []int
+	for _, pull := range open {
+		own := runs[pull.Number]
+		if len(own) != checks || slices.ContainsFunc(own, func(r *run) bool { return !targetOf(pull).wants(r.Commit, r.Branch) }) {
+			numbers = append(numbers, pull.Number)
+		}
+		delete(runs, pull.Number)
+	}
+	for number := range runs {
+		numbers = append(numbers, number)
+	}
+	slices.Sort(numbers)
+	return numbers
+}

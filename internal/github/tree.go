@@ -1,0 +1,112 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"path"
+
+	"github.com/signalbox-dev/signalbox/internal/tree"
+)
+
+const (
+	// maxSubtrees bounds the requests for a tree that is too large for one reply.
+	maxSubtrees = 1000
+	// entryBytes is about what an entry takes besides its path.
+	entryBytes = 160
+)
+
+// treeEntry is a file, a directory, a symlink or a submodule.
+type treeEntry struct {
+	Path, Mode, SHA string
+	Size            int64
+}
+
+func (e treeEntry) kind() tree.Kind { return tree.KindOfMode(e.Mode) }
+
+// Tree returns every file of a commit. Contents are fetched under ctx when they are first read, and
+// verified against their blob ids, so the session must stay open meanwhile. It needs contents: read.
+func (s *Session) Tree(ctx context.Context, commit string) (*tree.Tree, error) {
+	if !IsCommitID(commit) {
+		return nil, fmt.Errorf("read the files of %s: %q is no commit id", s.repo, commit)
+	}
+	entries, err := (&treeWalk{session: s}).files(ctx, commit)
+	if err != nil {
+		return nil, fmt.Errorf("list the files of %s@%.12s: %w", s.repo, commit, err)
+	}
+	blobs := &blobSource{session: s, commit: commit, entries: entries}
+	files := make(map[string]tree.File, len(entries))
+	for _, entry := range entries {
+		files[entry.Path] = tree.File{Kind: entry.kind(), Size: entry.Size, Blob: entry.SHA, Load: func() ([]byte, error) {
+			return blobs.read(ctx, entry)
+		}}
+	}
+	return tree.Snapshot(files)
+}
+
+// treeWalk lists one commit, in as few requests as GitHub's limit on a reply allows.
+type treeWalk struct {
+	session  *Session
+	subtrees int
+}
+
+// files lists all but the directories below a commit or a tree.
+func (w *treeWalk) files(ctx context.Context, id string) ([]treeEntry, error) {
+	if known, ok := cached[[]treeEntry](w.session, "tree", id); ok {
+		return known, nil
+	}
+	entries, truncated, err := w.list(ctx, id, "?recursive=1")
+	if truncated {
+		entries, err = w.filesByDirectory(ctx, id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var files []treeEntry
+	bytes := 0
+	for _, entry := range entries {
+		if entry.kind() != tree.Directory {
+			files, bytes = append(files, entry), bytes+entryBytes+len(entry.Path)
+		}
+	}
+	w.session.remember("tree", id, files, bytes)
+	return files, nil
+}
+
+func (w *treeWalk) filesByDirectory(ctx context.Context, id string) ([]treeEntry, error) {
+	top, truncated, err := w.list(ctx, id, "")
+	if truncated {
+		return nil, fmt.Errorf("a directory is %w for GitHub to list; split it", ErrTooLarge)
+	}
+	all := top
+	for _, directory := range top {
+		if directory.kind() != tree.Directory {
+			continue
+		}
+		inside, err := w.files(ctx, directory.SHA)
+		if err != nil {
+			return nil, err
+		}
+		if w.subtrees++; w.subtrees > maxSubtrees || len(all)+len(inside) > tree.MaxWalkEntries {
+			return nil, fmt.Errorf("the repository is %w: over %d files, or %d requests to list them", ErrTooLarge, tree.MaxWalkEntries, maxSubtrees)
+		}
+		for _, entry := range inside {
+			entry.Path = path.Join(directory.Path, entry.Path)
+			all = append(all, entry)
+		}
+	}
+	return all, err
+}
+
+func (w *treeWalk) list(ctx context.Context, id, query string) (entries []treeEntry, truncated bool, err error) {
+	var reply struct {
+		Tree      []treeEntry
+		Truncated bool
+	}
+	if err := w.session.get(ctx, w.session.path("git/trees/%s%s", escapePath(id), query), &reply); err != nil {
+		return nil, false, err
+	}
+	if reply.Tree == nil && !reply.Truncated {
+		return nil, false, NoteTrouble(ctx, incomplete("tree"))
+	}
+	return reply.Tree, reply.Truncated, nil
+}
