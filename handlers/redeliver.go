@@ -22,7 +22,6 @@ const (
 	maxListed      = 20_000
 	maxRedelivered = 500
 	maxTries       = 4
-	pruneBatch     = 5000
 )
 
 var redeliverJob = queue.Kind[struct{}]{Name: "webhook.redeliver", Attempts: 3, Timeout: 10 * time.Minute, Concurrency: 1}
@@ -30,9 +29,6 @@ var redeliverJob = queue.Kind[struct{}]{Name: "webhook.redeliver", Attempts: 3, 
 // redeliver asks GitHub for the deliveries that failed since the last sweep; it never resends one by itself.
 func (w *Webhook) redeliver(ctx context.Context, _ queue.Job[struct{}]) error {
 	s, now := w.options.Store, time.Now()
-	if err := prune(ctx, s, now.Add(-deliveryMemory-overlap)); err != nil {
-		return err
-	}
 	// A new database has missed nothing, and must not replay what another one has handled.
 	since := now
 	err := s.QueryRow(ctx, `SELECT swept_at FROM delivery_sweep`).Scan(store.Time(&since))
@@ -95,12 +91,7 @@ func failed(deliveries []github.Delivery, events []string) []github.Delivery {
 	return worth
 }
 
-// prune forgets the deliveries that cannot come again, in steps short enough to hold up no new one.
-func prune(ctx context.Context, s *store.Store, before time.Time) error {
-	for {
-		deleted, err := s.Exec(ctx, `DELETE FROM deliveries WHERE guid IN (SELECT guid FROM deliveries WHERE received_at < $1 LIMIT $2)`, before, pruneBatch)
-		if err != nil || deleted < pruneBatch {
-			return err
-		}
-	}
+// prune forgets some deliveries that cannot come again, few enough to hold up no new one.
+func (w *Webhook) prune(ctx context.Context, before time.Time) (int64, error) {
+	return w.options.Store.Exec(ctx, `DELETE FROM deliveries WHERE guid IN (SELECT guid FROM deliveries WHERE received_at < $1 LIMIT 2000)`, before)
 }

@@ -58,7 +58,7 @@ type subscription struct {
 	events   []string
 }
 
-// Webhook is the HTTP handler for Path.
+// Webhook is the HTTP handler for POST requests to Path.
 type Webhook struct {
 	options       Options
 	checks        *runner.Runner
@@ -89,6 +89,7 @@ func New(options Options) (*Webhook, error) {
 	w.listenToInstallations()
 	redeliverJob.Handle(options.Queue, w.redeliver)
 	redeliverJob.Every(options.Queue, cmp.Or(options.SweepInterval, 5*time.Minute), struct{}{})
+	options.Queue.Prune("deliveries", deliveryMemory+overlap, w.prune)
 	return w, nil
 }
 
@@ -129,10 +130,6 @@ func (w *Webhook) ServeHTTP(reply http.ResponseWriter, request *http.Request) {
 
 func (w *Webhook) read(reply http.ResponseWriter, request *http.Request) (payload []byte, status int, err error) {
 	tooLarge := fmt.Errorf("the payload is over %d MiB, which none of GitHub's is", maxPayload>>20)
-	if request.Method != http.MethodPost {
-		reply.Header().Set("Allow", http.MethodPost)
-		return nil, http.StatusMethodNotAllowed, errors.New("webhooks are posted")
-	}
 	if request.ContentLength > maxPayload {
 		return nil, http.StatusRequestEntityTooLarge, tooLarge
 	}

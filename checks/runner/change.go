@@ -20,7 +20,7 @@ func (v *visit) change(ctx context.Context, run *run) (*Change, error) {
 		}
 		v.compared = &compared
 	}
-	change := &Change{Repo: run.Repo, Pull: run.Pull, Commit: run.Commit, Branch: run.Branch, DetailsURL: v.detailsURL(run.ID)}
+	change := &Change{Repo: run.Repo, Pull: run.Pull, Commit: run.Commit, Branch: run.Branch, Session: v.session, DetailsURL: v.detailsURL(run.ID)}
 	loaders := map[string]func() (*tree.Tree, error){}
 	var group errgroup.Group
 	for files, commit := range map[**tree.Tree]string{&change.Head: run.Commit, &change.Base: v.compared.MergeBase, &change.Trusted: v.compared.Base} {

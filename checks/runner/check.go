@@ -33,6 +33,8 @@ type Change struct {
 	// Head holds the files of Commit, Base those of its merge base, and Trusted those of Branch's tip.
 	// They can be read until the check returns.
 	Head, Base, Trusted *tree.Tree
+	// Session can read the repository for as long.
+	Session *github.Session
 	// DetailsURL is the run's page, if the server has a public address.
 	DetailsURL string
 }

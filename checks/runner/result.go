@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/inert"
@@ -88,4 +89,10 @@ func insertResult(ctx context.Context, tx *store.Tx, id string, encoded []byte, 
 // clusterKey makes a name from a pull request into one that PostgreSQL will store and index.
 func clusterKey(name string) string {
 	return inert.Cut(strings.ToValidUTF8(strings.ReplaceAll(name, "\x00", ""), ""), maxClusterName)
+}
+
+// prune deletes some old runs, few enough to hold up no delivery. An open pull request keeps its last.
+func (r *Runner) prune(ctx context.Context, before time.Time) (int64, error) {
+	return r.store.Exec(ctx, `DELETE FROM check_runs WHERE id IN (
+		SELECT id FROM check_runs WHERE started_at < $1 AND (NOT standing OR pull = 0) LIMIT 500)`, before)
 }

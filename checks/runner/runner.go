@@ -30,7 +30,7 @@ type Options struct {
 	PublicURL string
 	// Advisory says that no cluster blocks, so neither does a failure that comes before any is known.
 	Advisory bool
-	// SweepInterval is 5 minutes by default, and Retention, for reports, 30 days.
+	// SweepInterval is 5 minutes by default. With no Retention, reports are kept for ever.
 	SweepInterval, Retention time.Duration
 	Logger                   *slog.Logger
 	Metrics                  prometheus.Registerer
@@ -52,12 +52,11 @@ type Runner struct {
 // New registers the runner's jobs. Add its checks before the queue runs.
 func New(options Options) *Runner {
 	options.SweepInterval = cmp.Or(options.SweepInterval, 5*time.Minute)
-	options.Retention = cmp.Or(options.Retention, 30*24*time.Hour)
 	r := &Runner{
 		options: options, store: options.Store, queue: options.Queue, app: options.GitHub,
 		log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		verdicts: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "signalbox_checks_total", Help: "Check runs concluded, by check and verdict.",
+			Name: "signalbox_verdicts_total", Help: "Check runs concluded, by check and verdict.",
 		}, []string{"check", "verdict"}),
 		latency: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "signalbox_delivery_to_verdict_seconds", Help: "Time from a delivery to its concluded check run.",
@@ -73,6 +72,7 @@ func New(options Options) *Runner {
 	installationJob.Handle(r.queue, r.sweepInstallation)
 	repoJob.Handle(r.queue, r.sweepRepo)
 	sweepJob.Every(r.queue, options.SweepInterval, struct{}{})
+	r.queue.Prune("reports", options.Retention, r.prune)
 	return r
 }
 

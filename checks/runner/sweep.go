@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,8 +16,7 @@ const (
 	// reposPerSweep keeps a large installation's sweeps within its hourly budget. Its repositories take turns.
 	reposPerSweep = 100
 	// sweepLead is how long a pull request that the sweep has found gives its own event to arrive.
-	sweepLead  = 5 * time.Second
-	pruneBatch = 500
+	sweepLead = 5 * time.Second
 )
 
 // installation is the App on one account. With All, its repositories do not take turns.
@@ -64,7 +62,7 @@ func (r *Runner) Forget(ctx context.Context, tx *store.Tx, repo github.Repo) err
 
 // sweep does first what needs no GitHub.
 func (r *Runner) sweep(ctx context.Context, job queue.Job[struct{}]) error {
-	if err := errors.Join(r.resume(ctx), r.prune(ctx, time.Now().Add(-r.options.Retention))); err != nil {
+	if err := r.resume(ctx); err != nil {
 		return err
 	}
 	installations, err := r.app.Installations(ctx)
@@ -89,17 +87,6 @@ func (r *Runner) resume(ctx context.Context) error {
 		return err
 	}
 	return r.store.Write(ctx, func(tx *store.Tx) error { return r.wake(ctx, tx, runs) })
-}
-
-// prune deletes old runs, in steps short enough to hold up no delivery. An open pull request keeps its last.
-func (r *Runner) prune(ctx context.Context, before time.Time) error {
-	for {
-		deleted, err := r.store.Exec(ctx, `DELETE FROM check_runs WHERE id IN (
-			SELECT id FROM check_runs WHERE started_at < $1 AND (NOT standing OR pull = 0) LIMIT $2)`, before, pruneBatch)
-		if err != nil || deleted < pruneBatch {
-			return err
-		}
-	}
 }
 
 func (r *Runner) sweepInstallation(ctx context.Context, job queue.Job[installation]) error {
