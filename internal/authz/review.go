@@ -10,10 +10,17 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
+// Reader is what access is decided from. The apply service and its transactions are Readers.
+type Reader interface {
+	resource.Reader
+	// TeamsOf returns a GitHub user's teams from the server's copy, without asking GitHub.
+	TeamsOf(ctx context.Context, login string) ([]string, error)
+}
+
 // Review answers "may this subject do this?": nil if so, an error that wraps
-// resource.ErrForbidden if not, and any other error if it cannot tell. A subject that was
-// stored must first go through Directory.Refresh.
-func Review(ctx context.Context, reader resource.Reader, subject resource.Subject, permissions ...resource.Permission) error {
+// resource.ErrForbidden if not, and any other error if it cannot tell. It makes no network
+// call, and goes by what the subject holds now, however long ago it was stored.
+func Review(ctx context.Context, reader Reader, subject resource.Subject, permissions ...resource.Permission) error {
 	grants, err := GrantsOf(ctx, reader, subject)
 	if err != nil {
 		return err
@@ -46,7 +53,8 @@ type Grants struct {
 }
 
 // GrantsOf gathers the rules of every role that is bound to a subject.
-func GrantsOf(ctx context.Context, reader resource.Reader, subject resource.Subject) (*Grants, error) {
+func GrantsOf(ctx context.Context, reader Reader, subject resource.Subject) (*Grants, error) {
+	subject.Teams = nil
 	grants := &Grants{subject: subject, rules: map[string][]resource.Rule{}}
 	if grants.All() {
 		return grants, nil
@@ -57,9 +65,14 @@ func GrantsOf(ctx context.Context, reader resource.Reader, subject resource.Subj
 	return grants, nil
 }
 
-func (g *Grants) gather(ctx context.Context, reader resource.Reader) (err error) {
+func (g *Grants) gather(ctx context.Context, reader Reader) (err error) {
 	if g.void, err = whyVoid(ctx, reader, g.subject); g.void != "" || err != nil {
 		return err
+	}
+	if g.subject.Kind == resource.SubjectUser {
+		if g.subject.Teams, err = reader.TeamsOf(ctx, g.subject.Name); err != nil {
+			return err
+		}
 	}
 	for _, term := range g.subject.Terms() {
 		bindings, err := resource.List[resource.RoleBinding](ctx, reader, resource.Query{Terms: []string{term}})
@@ -75,7 +88,7 @@ func (g *Grants) gather(ctx context.Context, reader resource.Reader) (err error)
 	return nil
 }
 
-func whyVoid(ctx context.Context, reader resource.Reader, subject resource.Subject) (string, error) {
+func whyVoid(ctx context.Context, reader Reader, subject resource.Subject) (string, error) {
 	if subject.Kind != resource.SubjectServiceAccount {
 		return "", nil
 	}
@@ -93,7 +106,7 @@ func whyVoid(ctx context.Context, reader resource.Reader, subject resource.Subje
 	return "", nil
 }
 
-func (g *Grants) add(ctx context.Context, reader resource.Reader, binding *resource.RoleBinding) error {
+func (g *Grants) add(ctx context.Context, reader Reader, binding *resource.RoleBinding) error {
 	selected := slices.ContainsFunc(binding.Spec.Subjects, func(ref resource.SubjectRef) bool { return ref.Selects(g.subject) })
 	if !selected || binding.Terminating() {
 		return nil
@@ -108,6 +121,9 @@ func (g *Grants) add(ctx context.Context, reader resource.Reader, binding *resou
 	}
 	return err
 }
+
+// Subject returns the holder, with a user's teams.
+func (g *Grants) Subject() resource.Subject { return g.subject }
 
 // All reports whether the subject holds every right.
 func (g *Grants) All() bool {
@@ -147,6 +163,20 @@ func (g *Grants) Review(permissions ...resource.Permission) error {
 	return nil
 }
 
+// AllowsOn is Allows for a verb on a stored object. Requesters may see and withdraw their own
+// approvals, and approvers may see what they can approve.
+func (g *Grants) AllowsOn(verb string, object resource.Object) bool {
+	if g.Allows(resource.PermissionTo(verb, object)) {
+		return true
+	}
+	approval, isApproval := object.(*resource.Approval)
+	if !isApproval || g.void != "" {
+		return false
+	}
+	reads, own := verb == resource.VerbGet || verb == resource.VerbList, g.subject.Is(approval.Spec.Requester)
+	return own && (reads || verb == resource.VerbWithdraw) || reads && g.Allows(resource.PermissionTo(resource.VerbApprove, object))
+}
+
 // Refuse returns the error for a permission that is lacking.
 func (g *Grants) Refuse(permission resource.Permission) error {
 	advice := "ask for a Role with that rule"
@@ -168,8 +198,8 @@ func (g *Grants) Namespaces(verb, kind string) []string {
 	return namespaces
 }
 
-// MayGrant refuses rules that allow, in a namespace, anything that the subject does not hold.
-func (g *Grants) MayGrant(namespace string, rules []resource.Rule) error {
+// mayGrant refuses rules that allow, in a namespace, anything that the subject does not hold.
+func (g *Grants) mayGrant(namespace string, rules []resource.Rule) error {
 	if g.All() {
 		return nil
 	}

@@ -43,6 +43,7 @@ func Text(data []byte) ([]byte, error) {
 
 // Documents decodes every document of a YAML or JSON file the way kubectl and Helm do,
 // so that an unquoted `yes` is a boolean here as it is for the cluster.
+// With an error come the documents before the faulty one.
 func Documents(file string, data []byte) ([]Document, error) {
 	if len(data) > MaxFileBytes {
 		return nil, fmt.Errorf("%s: larger than %d MiB; split it", file, MaxFileBytes>>20)
@@ -55,11 +56,11 @@ func Documents(file string, data []byte) ([]Document, error) {
 	for _, part := range split(text) {
 		decoded, err := part.decode()
 		if err != nil {
-			return nil, fmt.Errorf("%s: %s; correct the YAML there", file, part.explain(err))
+			return documents, fmt.Errorf("%s: %s; correct the YAML there", file, part.explain(err))
 		}
 		for _, document := range decoded {
 			if deeperThan(document.Value, MaxDepth) {
-				return nil, fmt.Errorf("%s:%d: nested more than %d deep; flatten it", file, document.Line, MaxDepth)
+				return documents, fmt.Errorf("%s:%d: nested more than %d deep; flatten it", file, document.Line, MaxDepth)
 			}
 			if document.Value != nil {
 				documents = append(documents, document)

@@ -29,7 +29,7 @@ func accessKinds() []Kind {
 		},
 		{
 			Plural: "approvals", Description: "One write that waits for approval, or once did.",
-			New: func() Object { return &Approval{} }, Verbs: []string{VerbApprove}, ServerMade: true,
+			New: func() Object { return &Approval{} }, Verbs: []string{VerbApprove, VerbWithdraw}, ServerMade: true,
 		},
 	}
 }

@@ -74,6 +74,9 @@ type Vote struct {
 // Validate has nothing to refuse, as only the server makes approvals.
 func (*Approval) Validate(*Problems) {}
 
+// AccessName is the target, as in "Promotion/web-7", so that a rule can say what its holder approves.
+func (a *Approval) AccessName() string { return a.Spec.Target.Kind + "/" + a.Spec.Target.Name }
+
 // State is the reason of Approved. A request past its time is expired, even before that is stored.
 func (a *Approval) State(now time.Time) string {
 	state := a.Status.Condition(Approved).Reason

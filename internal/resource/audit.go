@@ -5,8 +5,13 @@ import (
 	"time"
 )
 
-// Refused is the outcome of everything in the audit log that did not happen.
-const Refused = "refused"
+// Outcomes in the audit log, besides those of a Result.
+const (
+	// Done is the outcome of an action or a status write.
+	Done = "done"
+	// Refused is the outcome of everything that did not happen.
+	Refused = "refused"
+)
 
 // AuditEvent is one write or refusal. The ID of a write is the resourceVersion that it made.
 type AuditEvent struct {
@@ -19,7 +24,7 @@ type AuditEvent struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name,omitempty"`
-	// Outcome is created, configured, staged, deleted or refused.
+	// Outcome is created, configured, staged, deleted, done or refused.
 	Outcome string `json:"outcome"`
 	Detail  string `json:"detail,omitempty"`
 	// Object is what was declared, for a create or an update.

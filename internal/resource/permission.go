@@ -28,6 +28,8 @@ const (
 	VerbToken = "token"
 	// VerbApprove is the right to approve or reject an Approval.
 	VerbApprove = "approve"
+	// VerbWithdraw is the right to withdraw another's Approval. Everyone may withdraw their own.
+	VerbWithdraw = "withdraw"
 	// VerbUse is the right to name a repository or a registry in a resource.
 	VerbUse = "use"
 )

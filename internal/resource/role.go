@@ -45,11 +45,7 @@ func (r *Role) Validate(problems *Problems) {
 		problems.words(field+".verbs", rule.Verbs, Verbs(), func(verb string) bool {
 			return slices.Contains(Verbs(), CanonicalVerbs(verb)[0])
 		})
-		var kinds []string
-		for _, grantable := range Grantables() {
-			kinds = append(kinds, grantable.Kind)
-		}
-		problems.words(field+".kinds", rule.Kinds, kinds, func(kind string) bool {
+		problems.words(field+".kinds", rule.Kinds, grantableKinds(), func(kind string) bool {
 			_, known := CanonicalKind(kind)
 			return known
 		})

@@ -17,6 +17,9 @@ const (
 	SubjectGitHubActions = "GitHubActions"
 )
 
+// DefaultAudience is the audience that a workflow's OIDC token must have, unless the server names another.
+const DefaultAudience = "signalbox"
+
 // Subject is who does something. The zero value holds no right.
 type Subject struct {
 	Kind      string `json:"kind"`
@@ -28,7 +31,7 @@ type Subject struct {
 	Ref         string `json:"ref,omitempty"`
 	Environment string `json:"environment,omitempty"`
 	Actor       string `json:"actor,omitempty"`
-	// Teams are a user's teams now. They are never stored, since people leave teams.
+	// Teams are filled in by the access review. They are never stored, since people leave teams.
 	Teams []string `json:"-"`
 }
 
@@ -41,6 +44,11 @@ func System(component string) Subject { return Subject{Kind: SubjectSystem, Name
 // Account returns a service account.
 func Account(namespace, name string) Subject {
 	return Subject{Kind: SubjectServiceAccount, Namespace: namespace, Name: name}
+}
+
+// Is reports whether two subjects are one identity.
+func (s Subject) Is(other Subject) bool {
+	return s.String() == other.String() && (s.UID == other.UID || s.UID == "" || other.UID == "")
 }
 
 // String returns "admin", "serviceaccount:default/ci", "user:ada" and so on.

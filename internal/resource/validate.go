@@ -1,6 +1,8 @@
 package resource
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -31,6 +33,19 @@ func SetDefaults(object Object) {
 	if head.Metadata.Name == "" && head.Metadata.GenerateName != "" {
 		head.Metadata.Name = head.Metadata.GenerateName + strings.ToLower(rand.Text()[:10])
 	}
+}
+
+// Identify returns the resource that a document to delete stands for. A kind may derive its
+// name from its content, so a document with any content is named as applying it would.
+func Identify(document Object) Ref {
+	object, bare := Declared(document), KindOf(document).New()
+	*bare.Head() = *object.Head()
+	if bytes.Equal(Encode(object), Encode(bare)) {
+		object.Head().Metadata.Namespace = cmp.Or(object.Head().Metadata.Namespace, DefaultNamespace)
+	} else {
+		SetDefaults(object)
+	}
+	return RefOf(object)
 }
 
 // Validate checks a defaulted object and, if it replaces previous, its immutable fields.

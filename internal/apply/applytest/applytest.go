@@ -1,0 +1,68 @@
+// Package applytest fills an apply service for tests.
+package applytest
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// Decode reads YAML documents, which may leave out their apiVersion if they start with their kind.
+func Decode(t testing.TB, documents string) []resource.Object {
+	t.Helper()
+	if !strings.Contains(documents, "apiVersion:") {
+		documents = strings.ReplaceAll("\n"+documents, "\nkind:", "\napiVersion: "+resource.APIVersion+"\nkind:")
+	}
+	objects, err := resource.Decode("test", []byte(documents))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return objects
+}
+
+// Try applies documents as a subject, up to the first that fails, and returns the last result.
+func Try(t testing.TB, service *apply.Service, subject resource.Subject, documents string) (result resource.Result, err error) {
+	t.Helper()
+	for _, object := range Decode(t, documents) {
+		if result, err = service.Apply(t.Context(), apply.Input{Subject: subject, Source: apply.SourceAPI, Object: object}); err != nil {
+			break
+		}
+	}
+	return result, err
+}
+
+// Apply applies documents as the administrator, and returns the last result.
+func Apply(t testing.TB, service *apply.Service, documents string) resource.Result {
+	t.Helper()
+	result, err := Try(t, service, resource.Admin(), documents)
+	if err != nil {
+		t.Fatalf("apply %s: %v", result.Ref(), err)
+	}
+	return result
+}
+
+// Account makes a service account with a role of the same name, or changes that role. No write waits for approval.
+func Account(t testing.TB, service *apply.Service, namespace, name string, rules ...resource.Rule) resource.Subject {
+	t.Helper()
+	header := resource.Named(namespace, name)
+	for _, object := range []resource.Object{
+		&resource.ServiceAccount{Header: header},
+		&resource.Role{Header: header, Spec: resource.RoleSpec{Rules: rules}},
+		&resource.RoleBinding{Header: header, Spec: resource.RoleBindingSpec{
+			RoleRef: resource.RoleRef{Name: name}, Subjects: []resource.SubjectRef{{Kind: resource.SubjectServiceAccount, Name: name}},
+		}},
+	} {
+		input := apply.Input{Subject: resource.Admin(), Source: apply.SourceAPI, Object: object, Gate: apply.Production}
+		if _, err := service.Apply(t.Context(), input); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return resource.Account(namespace, name)
+}
+
+// Rule allows verbs on kinds, both separated by commas, for some names or all.
+func Rule(verbs, kinds string, names ...string) resource.Rule {
+	return resource.Rule{Verbs: strings.Split(verbs, ","), Kinds: strings.Split(kinds, ","), Names: names}
+}

@@ -1,0 +1,98 @@
+package apply
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"github.com/signalbox-dev/signalbox/internal/authz"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// review is the steps that need only the store: authorization, validation and references.
+func (r *run) review(ctx context.Context, reader authz.Reader) error {
+	write := &r.write
+	if err := write.compare(ctx, reader); err != nil {
+		return err
+	}
+	grants, err := authz.GrantsOf(ctx, reader, write.Subject)
+	if err != nil {
+		return err
+	}
+	if err := authorize(grants, write); err != nil {
+		return err
+	}
+	if err := r.preconditions(); err != nil {
+		return err
+	}
+	if err := resource.Validate(write.Object, write.Previous); err != nil {
+		return inStep("validation", resource.Invalidf("%w", err))
+	}
+	if err := r.resolveReferences(ctx, reader); err != nil {
+		return inStep("refs", err)
+	}
+	return grants.MayConfer(ctx, reader, write.Object)
+}
+
+// compare reads what the write would replace, and so learns its verb.
+func (w *Write) compare(ctx context.Context, reader resource.Reader) (err error) {
+	w.Verb, w.Unchanged = resource.VerbCreate, false
+	w.Previous, err = reader.Get(ctx, resource.RefOf(w.Object))
+	if errors.Is(err, resource.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if inheritor, ok := w.Object.(resource.Inheritor); ok {
+		inheritor.Inherit(resource.Clone(w.Previous))
+	}
+	w.Verb = resource.VerbUpdate
+	w.Unchanged = bytes.Equal(resource.Encode(resource.Declared(w.Object)), resource.Encode(resource.Declared(w.Previous)))
+	return nil
+}
+
+func authorize(grants *authz.Grants, write *Write) error {
+	object := write.Object
+	if kind := resource.KindOf(object); kind.ServerMade && write.Subject.Kind != resource.SubjectSystem {
+		return resource.Forbiddenf("only the server makes or changes the kind %s", kind.Name)
+	}
+	verb := write.Verb
+	// Whoever may create something may repeat the request.
+	if write.Unchanged && grants.Allows(resource.PermissionTo(resource.VerbCreate, object)) {
+		verb = resource.VerbCreate
+	}
+	if err := grants.Review(resource.PermissionTo(verb, object)); err != nil {
+		return err
+	}
+	// What it belonged to may differ from what it will belong to.
+	if write.Previous != nil && !grants.AllowsOn(verb, write.Previous) {
+		return grants.Refuse(resource.RefOf(object).Do(verb))
+	}
+	return grants.Review(authz.ToName(object)...)
+}
+
+func (r *run) preconditions() error {
+	write, ref := &r.write, resource.RefOf(r.write.Object)
+	switch {
+	case write.Previous != nil && write.Previous.Head().Terminating():
+		return resource.Conflictf("%s is terminating; apply it again once it is gone", ref)
+	case write.Previous != nil && r.input.CreateOnly:
+		return resource.Conflictf("%s exists already", ref)
+	case write.Unchanged:
+		return nil
+	}
+	return checkVersion(ref, r.input.Object.Head().Metadata.ResourceVersion, write.Previous)
+}
+
+func checkVersion(ref resource.Ref, wanted string, stored resource.Object) error {
+	switch {
+	case wanted == "":
+		return nil
+	case stored == nil:
+		return resource.Conflictf("%s does not exist at resourceVersion %s; leave the version out to create it", ref, wanted)
+	case stored.Head().Metadata.ResourceVersion != wanted:
+		return resource.Conflictf("%s has changed since resourceVersion %s; get it again and redo the change", ref, wanted)
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+// Package apply is the one path by which resources are written: authorization, validation,
+// references, registries, prepare, and then a gate, which owns the write.
+package apply
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/authz"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/store"
+)
+
+// Where a write came from. It goes to the audit log and to hooks, and never changes what is allowed.
+const (
+	SourceAPI      = "api"
+	SourceWeb      = "web"
+	SourceTrain    = "train"
+	SourceReplay   = "replay"
+	SourceGitHub   = "github"
+	SourceSchedule = "schedule"
+	// SourceServer is a controller that keeps a resource up to date.
+	SourceServer = "server"
+)
+
+// ImageFinder says whether a registry has an image.
+type ImageFinder interface {
+	Exists(ctx context.Context, image string) (bool, error)
+}
+
+// Options may all be left out.
+type Options struct {
+	// Images switches registry validation on.
+	Images ImageFinder
+	Now    func() time.Time
+	Logger *slog.Logger
+}
+
+// Writer is the Service, or one of its transactions. Its reads review no access; see Service.As.
+type Writer interface {
+	authz.Reader
+	Apply(ctx context.Context, input Input) (resource.Result, error)
+	Delete(ctx context.Context, deletion Deletion) (resource.Result, error)
+	// Transact keeps all that work writes, or none of it. work may run again, must write through
+	// tx alone and must make no network call.
+	Transact(ctx context.Context, work func(tx *Tx) error) error
+	// Refuse puts a refusal in the audit log, where it stays even if the transaction is undone,
+	// and returns cause.
+	Refuse(ctx context.Context, subject resource.Subject, source string, asked resource.Permission, cause error) error
+}
+
+// tables are the reads that a Service and a Tx share.
+type tables struct{ stored store.Resources }
+
+// Get reads a resource, whoever asks.
+func (t tables) Get(ctx context.Context, ref resource.Ref) (resource.Object, error) {
+	return t.stored.Get(ctx, ref)
+}
+
+// List reads a page of resources, whoever asks.
+func (t tables) List(ctx context.Context, query resource.Query) (resource.Page, error) {
+	return t.stored.List(ctx, query)
+}
+
+// TeamsOf returns a GitHub user's teams.
+func (t tables) TeamsOf(ctx context.Context, login string) ([]string, error) {
+	return t.stored.TeamsOf(ctx, login)
+}
+
+// Service is the apply path. Register hooks and wrap gates before its first write.
+type Service struct {
+	tables
+	store            *store.Store
+	options          Options
+	hooks            map[string]*kindHooks
+	gate, deleteGate Gate
+	resolve          Resolver
+}
+
+// New returns a path whose gates are Production and ProductionDelete.
+func New(s *store.Store, options Options) *Service {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	service := &Service{
+		tables: tables{store.ResourcesIn(s)}, store: s, options: options, hooks: map[string]*kindHooks{},
+		gate: Production, deleteGate: ProductionDelete, resolve: resolveStored,
+	}
+	for _, kind := range resource.Kinds() {
+		service.hooks[kind.Name] = &kindHooks{}
+	}
+	return service
+}
+
+// Now is the service's clock, in UTC and as exact as the store.
+func (s *Service) Now() time.Time { return s.options.Now().UTC().Truncate(time.Microsecond) }
+
+// WrapGate puts a gate in front of the one that creates and updates.
+func (s *Service) WrapGate(wrap func(next Gate) Gate) { s.gate = wrap(s.gate) }
+
+// WrapDeleteGate puts a gate in front of the one that deletes.
+func (s *Service) WrapDeleteGate(wrap func(next Gate) Gate) { s.deleteGate = wrap(s.deleteGate) }
+
+// WrapResolver puts a resolver in front of the one that accepts references.
+func (s *Service) WrapResolver(wrap func(next Resolver) Resolver) { s.resolve = wrap(s.resolve) }

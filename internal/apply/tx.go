@@ -1,0 +1,110 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/store"
+)
+
+const refusalTimeout = 10 * time.Second
+
+// Tx is a transaction of the apply path. Only one runs at a time, on either database and
+// across replicas, so what it has read stays true until it ends.
+type Tx struct {
+	tables
+	// Store is for queueing follow-up jobs, and for tables other than those of resources.
+	Store *store.Tx
+	// Now is the time of everything that the transaction writes.
+	Now time.Time
+
+	service  *Service
+	refusals []resource.AuditEvent
+}
+
+// Transact runs work in a new transaction.
+func (s *Service) Transact(ctx context.Context, work func(tx *Tx) error) error {
+	tx := &Tx{}
+	err := s.store.Write(ctx, func(begun *store.Tx) error {
+		if err := begun.Lock(ctx, "resources"); err != nil {
+			return err
+		}
+		tx = &Tx{tables: tables{store.ResourcesIn(begun)}, Store: begun, Now: s.Now(), service: s}
+		return work(tx)
+	})
+	s.auditRefusals(ctx, tx.refusals...)
+	return err
+}
+
+// Transact undoes what work wrote if it fails, and leaves the transaction usable.
+func (tx *Tx) Transact(ctx context.Context, work func(tx *Tx) error) error {
+	if _, err := tx.Store.Exec(ctx, `SAVEPOINT nested`); err != nil {
+		return err
+	}
+	failure := work(tx)
+	if failure != nil {
+		if _, err := tx.Store.Exec(ctx, `ROLLBACK TO SAVEPOINT nested`); err != nil {
+			return errors.Join(failure, err)
+		}
+	}
+	if _, err := tx.Store.Exec(ctx, `RELEASE SAVEPOINT nested`); err != nil {
+		return errors.Join(failure, err)
+	}
+	return failure
+}
+
+// Audit records something that was done to no stored resource, such as the staging of a write.
+func (tx *Tx) Audit(ctx context.Context, subject resource.Subject, source string, what resource.Permission, outcome, detail string) error {
+	_, err := tx.stored.Append(ctx, newEvent(tx.Now, subject, source, what, outcome, detail))
+	return err
+}
+
+// put stores an object as the version that its audit event makes.
+func (tx *Tx) put(ctx context.Context, object resource.Object, event resource.AuditEvent) error {
+	version, err := tx.stored.Append(ctx, event)
+	if err != nil {
+		return err
+	}
+	return tx.stored.Put(ctx, object, version)
+}
+
+// Refuse audits a refusal once the transaction has ended, and returns cause.
+func (tx *Tx) Refuse(_ context.Context, subject resource.Subject, source string, asked resource.Permission, cause error) error {
+	tx.refusals = append(tx.refusals, newEvent(tx.Now, subject, source, asked, resource.Refused, cause.Error()))
+	return cause
+}
+
+// Refuse audits a refusal, and returns cause.
+func (s *Service) Refuse(ctx context.Context, subject resource.Subject, source string, asked resource.Permission, cause error) error {
+	s.auditRefusals(ctx, newEvent(s.Now(), subject, source, asked, resource.Refused, cause.Error()))
+	return cause
+}
+
+// auditRefusals outlives ctx, so that hanging up keeps nobody out of the log.
+func (s *Service) auditRefusals(ctx context.Context, events ...resource.AuditEvent) {
+	if len(events) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), refusalTimeout)
+	defer cancel()
+	err := s.store.Write(ctx, func(tx *store.Tx) error {
+		for _, event := range events {
+			if _, err := store.ResourcesIn(tx).Append(ctx, event); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		s.options.Logger.ErrorContext(ctx, "a refusal is missing from the audit log", "subject", events[0].Subject, "refusal", events[0].Detail, "error", err)
+	}
+}
+
+func newEvent(now time.Time, subject resource.Subject, source string, what resource.Permission, outcome, detail string) resource.AuditEvent {
+	return resource.AuditEvent{
+		Time: now, Subject: subject.String(), Source: source,
+		Verb: what.Verb, Kind: what.Kind, Namespace: what.Namespace, Name: what.Name, Outcome: outcome, Detail: detail,
+	}
+}

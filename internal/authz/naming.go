@@ -1,0 +1,48 @@
+package authz
+
+import (
+	"context"
+	"errors"
+
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// ToName returns the permissions that it takes to name all that an object names.
+func ToName(object resource.Object) []resource.Permission {
+	needs, namespace := resource.NeedsOf(object), object.Head().Metadata.Namespace
+	var permissions []resource.Permission
+	for _, account := range needs.ServiceAccounts {
+		permissions = append(permissions, ActAs(namespace, account))
+	}
+	for _, name := range needs.Repositories {
+		permissions = append(permissions, resource.Ref{Kind: resource.KindRepository, Namespace: namespace, Name: name}.Do(resource.VerbUse))
+	}
+	for _, name := range needs.Registries {
+		permissions = append(permissions, resource.Ref{Kind: resource.KindRegistry, Namespace: namespace, Name: name}.Do(resource.VerbUse))
+	}
+	return append(permissions, needs.Permissions...)
+}
+
+// MayConfer refuses a valid Role or RoleBinding that gives more than the subject holds.
+func (g *Grants) MayConfer(ctx context.Context, reader resource.Reader, object resource.Object) error {
+	namespace := object.Head().Metadata.Namespace
+	if role, ok := object.(*resource.Role); ok {
+		return g.mayGrant(namespace, role.Spec.Rules)
+	}
+	binding, ok := object.(*resource.RoleBinding)
+	if !ok || g.All() {
+		return nil
+	}
+	role, err := resource.Get[resource.Role](ctx, reader, namespace, binding.Spec.RoleRef.Name)
+	if err == nil {
+		return g.mayGrant(namespace, role.Spec.Rules)
+	}
+	if !errors.Is(err, resource.ErrNotFound) {
+		return err
+	}
+	// A role that is yet to come may turn out to allow anything.
+	if g.Allows(resource.Permission{Verb: resource.Wildcard, Kind: resource.Wildcard, Namespace: namespace}) {
+		return nil
+	}
+	return resource.Forbiddenf("%s may not bind %s before it exists, as its rights cannot be compared; apply the role first", g.subject, binding.Role())
+}

@@ -1,0 +1,85 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// AddToken stores a token's description under the hash of its secret.
+func (r Resources) AddToken(ctx context.Context, token resource.Token, hash string) error {
+	_, err := r.q.Exec(ctx, `
+		INSERT INTO tokens (id, hash, namespace, account, account_uid, created_by, created_at, expires_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+		token.ID, hash, token.Namespace, token.ServiceAccount, token.AccountUID, token.CreatedBy, token.CreatedAt, token.ExpiresAt)
+	return err
+}
+
+// TokenByHash returns the token with this hash, or nil.
+func (r Resources) TokenByHash(ctx context.Context, hash string) (*resource.Token, error) {
+	return firstToken(r.tokens(ctx, `hash = $1`, hash))
+}
+
+// TokenByID returns the token with this ID, or nil.
+func (r Resources) TokenByID(ctx context.Context, id string) (*resource.Token, error) {
+	return firstToken(r.tokens(ctx, `id = $1`, keyText(id)))
+}
+
+// TokensOf returns a service account's tokens, oldest first.
+func (r Resources) TokensOf(ctx context.Context, namespace, account string) ([]resource.Token, error) {
+	return r.tokens(ctx, `namespace = $1 AND account = $2 ORDER BY created_at, id`, keyText(namespace), keyText(account))
+}
+
+// RemoveToken forgets a token.
+func (r Resources) RemoveToken(ctx context.Context, id string) error {
+	_, err := r.q.Exec(ctx, `DELETE FROM tokens WHERE id = $1`, id)
+	return err
+}
+
+// RemoveTokensOf forgets all of a service account's tokens.
+func (r Resources) RemoveTokensOf(ctx context.Context, namespace, account string) error {
+	_, err := r.q.Exec(ctx, `DELETE FROM tokens WHERE namespace = $1 AND account = $2`, namespace, account)
+	return err
+}
+
+func (r Resources) tokens(ctx context.Context, condition string, args ...any) ([]resource.Token, error) {
+	return All(ctx, r.q, func(row Scanner) (t resource.Token, err error) {
+		err = row.Scan(&t.ID, &t.Namespace, &t.ServiceAccount, &t.AccountUID, &t.CreatedBy, Time(&t.CreatedAt), Time(&t.ExpiresAt))
+		return t, err
+	}, `SELECT id, namespace, account, account_uid, created_by, created_at, expires_at FROM tokens WHERE `+condition, args...)
+}
+
+func firstToken(tokens []resource.Token, err error) (token *resource.Token, _ error) {
+	if len(tokens) > 0 {
+		token = &tokens[0]
+	}
+	return token, err
+}
+
+// TeamsOf returns the teams, as "org/slug", that a GitHub user was lately seen in.
+func (r Resources) TeamsOf(ctx context.Context, login string) ([]string, error) {
+	return All(ctx, r.q, Column[string],
+		`SELECT team FROM team_members WHERE login = $1 AND expires_at > $2 ORDER BY team`, keyText(strings.ToLower(login)), time.Now())
+}
+
+// SetTeam replaces a team's members, who count as such until the given time. It needs a transaction.
+func (r Resources) SetTeam(ctx context.Context, team string, logins []string, until time.Time) error {
+	team = strings.ToLower(team)
+	if _, err := r.q.Exec(ctx, `DELETE FROM team_members WHERE team = $1 OR expires_at <= $2`, team, time.Now()); err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(logins, 500) {
+		args, rows := parameters{team, until}, make([]string, len(batch))
+		for i, login := range batch {
+			rows[i] = "($1, $2, " + args.add(keyText(strings.ToLower(login))) + ")"
+		}
+		statement := `INSERT INTO team_members (team, expires_at, login) VALUES ` + strings.Join(rows, ", ") + ` ON CONFLICT DO NOTHING`
+		if _, err := r.q.Exec(ctx, statement, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
