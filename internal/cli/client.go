@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-dev/signalbox/internal/apiclient"
+	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
@@ -68,7 +68,7 @@ func printResults(cmd *cobra.Command, dryRun bool, results ...resource.Result) e
 			mark, suffix = "✗", suffix+": "+result.Error
 			failed++
 		}
-		if _, err := fmt.Fprintln(cmd.OutOrStdout(), mark, printable(result.Kind+"/"+result.Name+" "+result.Status+suffix)); err != nil {
+		if _, err := fmt.Fprintln(cmd.OutOrStdout(), mark, inert.Printable(result.Kind+"/"+result.Name+" "+result.Status+suffix)); err != nil {
 			return err
 		}
 		if result.Approval != "" {
@@ -86,14 +86,4 @@ func namespaceArgument(namespace string) string {
 		return ""
 	}
 	return " -n " + namespace
-}
-
-// printable keeps a user's text on its line, and from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			return ' '
-		}
-		return r
-	}, text)
 }

@@ -58,3 +58,14 @@ type Token struct {
 	// AccountUID keeps the token from a later account of the same name.
 	AccountUID string `json:"-"`
 }
+
+// TokenRequest asks for a token.
+type TokenRequest struct {
+	// ExpiresAfter is 30d by default, and 366d at most.
+	ExpiresAfter Duration `json:"expiresAfter,omitempty"`
+}
+
+// Tokens lists a service account's tokens, without their secrets.
+type Tokens struct {
+	Items []Token `json:"items"`
+}
