@@ -21,7 +21,6 @@ const DispatchStampKey = "signalbox"
 
 // GitHub's limits, less the room that the stamp takes.
 const (
-	maxEventType    = 100
 	maxPayloadKeys  = 9
 	maxPayloadBytes = 60 << 10
 )
