@@ -36,6 +36,9 @@ type Batch struct {
 	// Previous is what the cluster holds already. An object with a namesake here is also judged as
 	// an update, unless its annotations make it a hook or have the deployer replace it.
 	Previous []manifest.Object `json:"previous,omitempty"`
+	// Neighbours are the Namespaces and CRDs that other environments deploy to the same cluster.
+	// They count as rendered, but are not judged.
+	Neighbours []manifest.Object `json:"neighbours,omitempty"`
 	// UpdateOnly leaves out the create of an object that is judged as an update.
 	UpdateOnly bool `json:"updateOnly,omitempty"`
 	// Recreate says that the deployer deletes and creates whatever it cannot update.
