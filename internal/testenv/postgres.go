@@ -3,6 +3,9 @@ package testenv
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"os"
@@ -11,6 +14,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -18,12 +22,12 @@ import (
 )
 
 // Postgres returns the URL of an empty PostgreSQL schema that lasts as long as the test. It is on
-// the server that SIGNALBOX_TEST_POSTGRES names, or else on one started for this test.
+// the server that SIGNALBOX_TEST_POSTGRES names, or else on one that this process's tests share.
 func Postgres(t testing.TB) string {
 	t.Helper()
 	server := os.Getenv("SIGNALBOX_TEST_POSTGRES")
 	if server == "" {
-		return StartPostgres(t).URL
+		server = sharedPostgres(t).URL
 	}
 	address, err := url.Parse(server)
 	if err != nil {
@@ -44,7 +48,7 @@ func execute(t testing.TB, server, statement string) {
 	ctx := context.Background()
 	connection, err := pgx.Connect(ctx, server)
 	if err != nil {
-		t.Fatalf("SIGNALBOX_TEST_POSTGRES: %v", err)
+		t.Fatalf("reach the tests' PostgreSQL: %v", err)
 	}
 	defer func() { _ = connection.Close(ctx) }()
 	if _, err := connection.Exec(ctx, statement); err != nil {
@@ -52,39 +56,60 @@ func execute(t testing.TB, server, statement string) {
 	}
 }
 
-// PostgresServer is a server of one test's own, which the test may stop and start.
+var shared struct {
+	sync.Mutex
+	server *PostgresServer
+}
+
+func sharedPostgres(t testing.TB) *PostgresServer {
+	t.Helper()
+	shared.Lock()
+	defer shared.Unlock()
+	if shared.server == nil {
+		shared.server = launchPostgres(t)
+	}
+	return shared.server
+}
+
+// PostgresServer is a server that a test may stop and start.
 type PostgresServer struct {
 	URL string
 
 	t              testing.TB
 	bin, dir, port string
 	owner          *syscall.Credential
-	running        bool
+	// janitor removes the server when lifeline closes, which at the latest is when this process dies.
+	janitor  *exec.Cmd
+	lifeline io.Closer
 }
 
-// StartPostgres starts a server on loopback from the installed programs, until the test ends.
+// StartPostgres starts a server of this test's own on loopback, from the installed programs.
 func StartPostgres(t testing.TB) *PostgresServer {
 	t.Helper()
+	s := launchPostgres(t)
+	t.Cleanup(func() { s.must(errors.Join(s.lifeline.Close(), s.janitor.Wait())) })
+	return s
+}
+
+func launchPostgres(t testing.TB) *PostgresServer {
+	t.Helper()
+	s := &PostgresServer{t: t}
 	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	initdb, err := filepath.EvalSymlinks(Tool(t, append([]string{"initdb"}, debian...)...))
-	if err != nil {
-		t.Fatal(err)
-	}
+	s.must(err)
 	// Not t.TempDir, whose parent the server's user could not enter.
-	dir, err := os.MkdirTemp("", "signalbox-postgres")
-	if err != nil {
-		t.Fatal(err)
-	}
+	s.dir, err = os.MkdirTemp("", "signalbox-postgres")
+	s.must(err)
 	address := FreeAddress(t)
-	s := &PostgresServer{URL: "postgres://postgres@" + address + "/postgres?sslmode=disable", t: t, bin: filepath.Dir(initdb), dir: dir}
+	s.URL, s.bin = "postgres://postgres@"+address+"/postgres?sslmode=disable", filepath.Dir(initdb)
 	_, s.port, _ = net.SplitHostPort(address)
-	t.Cleanup(func() {
-		s.Stop()
-		_ = os.RemoveAll(dir)
-	})
 	if os.Geteuid() == 0 {
 		s.handToNobody()
 	}
+	s.janitor = s.command("/bin/sh", "-c", `read -r _; "$0" stop --mode=immediate --pgdata=data; rm -rf "$1"`, filepath.Join(s.bin, "pg_ctl"), s.dir)
+	s.lifeline, err = s.janitor.StdinPipe()
+	s.must(err)
+	s.must(s.janitor.Start())
 	s.run("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-locale", "data")
 	s.Start()
 	return s
@@ -93,39 +118,43 @@ func StartPostgres(t testing.TB) *PostgresServer {
 // handToNobody finds the server an owner, since PostgreSQL refuses to run as root.
 func (s *PostgresServer) handToNobody() {
 	nobody, err := user.Lookup("nobody")
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	s.must(err)
 	uid, _ := strconv.Atoi(nobody.Uid)
 	gid, _ := strconv.Atoi(nobody.Gid)
 	s.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-	if err := os.Chown(s.dir, uid, gid); err != nil {
-		s.t.Fatal(err)
-	}
+	s.must(os.Chown(s.dir, uid, gid))
 }
 
 // Start returns once the server accepts connections.
 func (s *PostgresServer) Start() {
-	s.running = true
 	s.run("pg_ctl", "start", "--wait", "--timeout=120", "--pgdata=data", "--log=log",
-		"-o", "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off -c port="+s.port)
+		"-o", "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off -c max_connections=400 -c port="+s.port)
 }
 
 // Stop ends the server as a crash would, so that the next start has to recover.
 func (s *PostgresServer) Stop() {
-	if s.running {
-		s.running = false
-		s.run("pg_ctl", "stop", "--wait", "--mode=immediate", "--pgdata=data")
-	}
+	s.run("pg_ctl", "stop", "--wait", "--mode=immediate", "--pgdata=data")
+}
+
+func (s *PostgresServer) command(program string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(context.Background(), program, args...)
+	command.Dir = s.dir
+	// In a group of its own, the janitor outlives a Ctrl-C.
+	command.SysProcAttr = &syscall.SysProcAttr{Credential: s.owner, Setpgid: true}
+	return command
 }
 
 func (s *PostgresServer) run(program string, args ...string) {
 	s.t.Helper()
-	command := exec.CommandContext(context.Background(), filepath.Join(s.bin, program), args...)
-	command.Dir = s.dir
-	command.SysProcAttr = &syscall.SysProcAttr{Credential: s.owner}
-	if output, err := command.CombinedOutput(); err != nil {
+	if output, err := s.command(filepath.Join(s.bin, program), args...).CombinedOutput(); err != nil {
 		log, _ := os.ReadFile(filepath.Join(s.dir, "log"))
-		s.t.Fatalf("%s: %v\n%s%s", program, err, output, log)
+		s.must(fmt.Errorf("%s: %w\n%s%s", program, err, output, log))
+	}
+}
+
+func (s *PostgresServer) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -24,7 +25,21 @@ func Missing(t testing.TB, what, remedy string) {
 	if os.Getenv("CI") == "true" {
 		t.Fatalf("%s is absent, and CI skips nothing; %s", what, remedy)
 	}
-	t.Skipf("%s is absent; %s", what, remedy)
+	skip(t, what+" is absent; "+remedy)
+}
+
+// skip also notes the test in the file that `make test` prints, as go test names skips only under -v.
+func skip(t testing.TB, reason string) {
+	t.Helper()
+	if list, err := os.OpenFile(os.Getenv("SIGNALBOX_TEST_SKIPPED"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		test, _, _ := strings.Cut(t.Name(), "/")
+		if test != t.Name() {
+			test = "part of " + test
+		}
+		_, _ = fmt.Fprintf(list, "skipped %s: %s\n", test, reason)
+		_ = list.Close()
+	}
+	t.Skip(reason)
 }
 
 // Tool returns the path of the first of these programs that is on PATH.
@@ -65,7 +80,7 @@ func Shared(t testing.TB, elements ...string) string {
 	}
 	path := filepath.Join(append([]string{dir}, elements...)...)
 	if _, err := os.Stat(path); err != nil {
-		t.Skipf("%s is absent", path)
+		skip(t, path+" is absent")
 	}
 	return path
 }
