@@ -18,7 +18,7 @@ import (
 )
 
 func serverCommands(engines Engines) []*cobra.Command {
-	return []*cobra.Command{serveCommand(engines), versionCommand()}
+	return []*cobra.Command{serveCommand(engines), backupCommand(), versionCommand()}
 }
 
 func serveCommand(engines Engines) *cobra.Command {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"github.com/signalbox-dev/signalbox/internal/logs"
 	"github.com/signalbox-dev/signalbox/internal/store"
 )
 
@@ -30,7 +29,6 @@ type envelope struct {
 func (envelope) Kind() string { return "signalbox_v1" }
 
 func (q *Queue) insert(ctx context.Context, tx *store.Tx, queueName string, job envelope, delay time.Duration) error {
-	job.Log = logs.Fields(ctx)
 	due := time.Now().Add(delay)
 	options := &river.InsertOpts{Queue: queueName, MaxAttempts: riverAttempts}
 	if delay > 0 {

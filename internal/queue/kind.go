@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/logs"
 	"github.com/signalbox-dev/signalbox/internal/store"
 )
 
@@ -90,7 +91,7 @@ func (k Kind[A]) InsertAfter(ctx context.Context, q *Queue, tx *store.Tx, args A
 	if err != nil {
 		return fmt.Errorf("encode a %s job: %w", k.Name, err)
 	}
-	job := envelope{Args: string(encoded)}
+	job := envelope{Args: string(encoded), Log: logs.Fields(ctx)}
 	if k.Key != nil {
 		job.Key = k.Key(args)
 	}

@@ -55,9 +55,6 @@ func New(ctx context.Context, s *store.Store, options Options) (*Queue, error) {
 	options.Retention = cmp.Or(options.Retention, 24*time.Hour)
 	options.Grace = cmp.Or(options.Grace, 5*time.Second)
 	q := &Queue{store: s, options: options, driver: newWakingDriver(s), handlers: map[string]*handler{}}
-	if err := s.Lease(ctx, "schema/jobs", q.migrate); err != nil {
-		return nil, fmt.Errorf("prepare the job tables: %w", err)
-	}
 	q.metrics = newMetrics(q)
 	if options.Metrics != nil {
 		options.Metrics.MustRegister(q.metrics)
@@ -71,7 +68,13 @@ func New(ctx context.Context, s *store.Store, options Options) (*Queue, error) {
 			return nil
 		})},
 	})
-	return q, err
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Lease(ctx, "schema/jobs", q.migrate); err != nil {
+		return nil, fmt.Errorf("prepare the job tables: %w", err)
+	}
+	return q, nil
 }
 
 func (q *Queue) migrate(ctx context.Context) error {
@@ -79,8 +82,10 @@ func (q *Queue) migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
-	return err
+	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return err
+	}
+	return q.requeueRestored(ctx)
 }
 
 // Run works jobs until ctx ends. Jobs still running after the grace period are interrupted, and

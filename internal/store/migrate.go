@@ -15,6 +15,8 @@ import (
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
+const schemaLock = "schema"
+
 type migration struct {
 	version    int
 	name, text string
@@ -55,41 +57,69 @@ func migrations(dialect Dialect) ([]migration, error) {
 
 // migrate applies what is missing in one transaction, so replicas may start together.
 func (s *Store) migrate(ctx context.Context) error {
-	known, err := migrations(s.dialect)
-	if err != nil {
-		return err
-	}
 	return s.Write(ctx, func(tx *Tx) error {
-		if err := tx.Lock(ctx, "schema"); err != nil {
+		if err := tx.Lock(ctx, schemaLock); err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, `CREATE TABLE IF NOT EXISTS schema_migrations (version BIGINT PRIMARY KEY)`); err != nil {
-			return fmt.Errorf("prepare the database: %w; let this user create tables in it", err)
+		if err := createVersionTable(ctx, tx); err != nil {
+			return err
 		}
-		missing, err := missingMigrations(ctx, tx, known)
+		_, missing, err := sortMigrations(ctx, tx)
 		if err != nil {
 			return err
 		}
-		for _, m := range missing {
-			if _, err := tx.sql.ExecContext(ctx, m.text); err != nil {
-				return fmt.Errorf("migration %s: %w; the database is unchanged", m.name, err)
-			}
-			if _, err := tx.Exec(ctx, `INSERT INTO schema_migrations (version) VALUES ($1)`, m.version); err != nil {
-				return err
-			}
-		}
-		return nil
+		return applyMigrations(ctx, tx, missing)
 	})
 }
 
-func missingMigrations(ctx context.Context, q Querier, known []migration) ([]migration, error) {
-	applied, err := All(ctx, q, Column[int], `SELECT version FROM schema_migrations ORDER BY version`)
+func createVersionTable(ctx context.Context, tx *Tx) error {
+	if _, err := tx.Exec(ctx, `CREATE TABLE IF NOT EXISTS schema_migrations (version BIGINT PRIMARY KEY)`); err != nil {
+		return fmt.Errorf("prepare the database: %w; let this user create tables in it", err)
+	}
+	return nil
+}
+
+func applyMigrations(ctx context.Context, tx *Tx, missing []migration) error {
+	for _, m := range missing {
+		if _, err := tx.sql.ExecContext(ctx, m.text); err != nil {
+			return fmt.Errorf("migration %s: %w; the database is unchanged", m.name, err)
+		}
+		if _, err := tx.Exec(ctx, `INSERT INTO schema_migrations (version) VALUES ($1)`, m.version); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sortMigrations tells those that the database has from those that it lacks.
+func sortMigrations(ctx context.Context, tx *Tx) (applied, missing []migration, err error) {
+	known, err := migrations(tx.dialect)
 	if err != nil {
-		return nil, fmt.Errorf("read the schema's version: %w", err)
+		return nil, nil, err
 	}
-	if newest := known[len(known)-1].version; len(applied) > 0 && applied[len(applied)-1] > newest {
-		return nil, fmt.Errorf("the database has schema %d, newer than the %d that this signalbox knows; upgrade signalbox, or restore a backup from before the upgrade",
-			applied[len(applied)-1], newest)
+	versions, err := All(ctx, tx, Column[int], `SELECT version FROM schema_migrations ORDER BY version`)
+	if err != nil {
+		return nil, nil, fmt.Errorf("read the schema's version: %w; check that this is signalbox's database", err)
 	}
-	return slices.DeleteFunc(slices.Clone(known), func(m migration) bool { return slices.Contains(applied, m.version) }), nil
+	if newest := known[len(known)-1].version; len(versions) > 0 && slices.Max(versions) > newest {
+		return nil, nil, fmt.Errorf("the database has schema %d, newer than the %d that this signalbox knows; upgrade signalbox, or restore a backup from before the upgrade",
+			slices.Max(versions), newest)
+	}
+	for _, m := range known {
+		if slices.Contains(versions, m.version) {
+			applied = append(applied, m)
+		} else {
+			missing = append(missing, m)
+		}
+	}
+	return applied, missing, nil
+}
+
+func hasTable(ctx context.Context, tx *Tx, name string) (has bool, err error) {
+	query := `SELECT EXISTS (SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1)`
+	if tx.dialect == SQLite {
+		query = `SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1)`
+	}
+	err = tx.QueryRow(ctx, query, name).Scan(&has)
+	return has, err
 }

@@ -51,16 +51,16 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) open(ctx context.Context, options Options) error {
-	connect := s.openSQLite
+func (s *Store) connect(ctx context.Context, options Options) error {
 	if options.URL != "" {
-		connect = s.openPostgres
+		return s.openPostgres(ctx, options)
 	}
-	if err := connect(ctx, options); err != nil {
+	return s.openSQLite(ctx, options)
+}
+
+func (s *Store) open(ctx context.Context, options Options) error {
+	if err := s.connect(ctx, options); err != nil || options.Inspect {
 		return err
-	}
-	if options.Inspect {
-		return nil
 	}
 	if err := s.migrate(ctx); err != nil {
 		return err

@@ -25,3 +25,11 @@ CREATE TABLE ticks (
     name      {{key}} PRIMARY KEY,
     ticked_at BIGINT NOT NULL
 );
+
+-- Unfinished jobs from a backup, until the next start queues them again.
+CREATE TABLE restored_jobs (
+    position BIGINT NOT NULL,
+    queue    TEXT NOT NULL,
+    envelope TEXT NOT NULL,
+    due_at   BIGINT NOT NULL
+);
