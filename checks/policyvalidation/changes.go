@@ -34,7 +34,7 @@ func (r *run) touches(c change) bool {
 func (c change) sameOutput() bool {
 	head, base := c.head, c.base
 	return head.Cluster == base.Cluster && head.Namespace == base.Namespace && head.Recreate == base.Recreate &&
-		reflect.DeepEqual(head.User, base.User) && fmt.Sprint(head.Err) == fmt.Sprint(base.Err) &&
+		head.ClientSideApply == base.ClientSideApply && reflect.DeepEqual(head.User, base.User) && fmt.Sprint(head.Err) == fmt.Sprint(base.Err) &&
 		slices.EqualFunc(head.Objects, base.Objects, sameContent) && slices.EqualFunc(head.Neighbours, base.Neighbours, sameContent)
 }
 
@@ -62,9 +62,22 @@ func (c change) previous() []manifest.Object {
 func notesOn(changes []change) []string {
 	var notes []string
 	for _, c := range changes {
+		if c.head != nil {
+			notes = append(notes, c.head.Notes...)
+		}
 		if c.head != nil && c.head.Err == nil && c.base != nil && c.base.Err != nil {
 			notes = append(notes, fmt.Sprintf("%s does not render on the base commit, so its objects were judged as new and not as updates.", c.head.Name))
 		}
 	}
 	return notes
+}
+
+// unique keeps the first of each note.
+func unique(notes []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(notes, func(note string) bool {
+		repeated := seen[note]
+		seen[note] = true
+		return repeated
+	})
 }

@@ -41,15 +41,15 @@ func (r *run) evaluate(ctx context.Context, environment layout.Environment, prev
 	}
 	cluster := r.cluster(environment.Cluster)
 	if _, err := cluster.policies(); err != nil {
-		return nil, []checks.Finding{checks.Trouble(checks.StageBundle, err)}
+		return admission.Unjudged(environment.Objects), []checks.Finding{checks.Trouble(checks.StageBundle, err)}
 	}
 	judge, err := cluster.judge()
 	if err != nil {
-		return nil, []checks.Finding{checks.Trouble(checks.StageBundle, err)}
+		return admission.Unjudged(environment.Objects), []checks.Finding{checks.Trouble(checks.StageBundle, err)}
 	}
 	batch := admission.Batch{
 		Objects: environment.Objects, Previous: previous, Recreate: environment.Recreate, Namespace: environment.Namespace,
-		User: sender(r.User, environment.User, cluster.Deployer), WarnOnPods: cluster.WarnOnPods,
+		ClientSideApply: environment.ClientSideApply, User: sender(r.User, environment.User, cluster.Deployer), WarnOnPods: cluster.WarnOnPods,
 	}
 	outcome := judge.Judge(ctx, batch)
 	outcome.Findings = weighDoubts(outcome.Findings, environment.Doubts)

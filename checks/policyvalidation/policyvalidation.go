@@ -3,10 +3,12 @@
 package policyvalidation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -41,16 +43,19 @@ type Request struct {
 	// Trusted holds the settings that a change may not alter for itself, such as the tip of the
 	// branch that it is for. It defaults to Base, and then to Head.
 	Trusted *tree.Tree
-	// App, URL, Branch, Revision and AppConfig are those of layout.Repository.
-	App, URL, Branch string
-	Revision         func(ctx context.Context, name string) (*tree.Tree, error)
-	AppConfig        func(ctx context.Context) ([]byte, error)
-	Sources          render.Sources
+	// Name, App, URL, Branch, Revision and AppConfig are those of layout.Repository.
+	// Name defaults to the end of URL.
+	Name, App, URL, Branch string
+	Revision               func(ctx context.Context, name string) (*tree.Tree, error)
+	AppConfig              func(ctx context.Context) ([]byte, error)
+	Sources                render.Sources
 	// Cluster gives a cluster's settings; "" names the cluster of environments that name none.
 	Cluster func(name string) Cluster
 	// Policies supplies a cluster's bundle, and is asked once for each cluster that matters.
 	// Without it, only what is built into Kubernetes applies.
 	Policies func(ctx context.Context, cluster string) (bundle.Bundle, error)
+	// Preload compiles every cluster's policies while the environments render, needed or not.
+	Preload bool
 	// Only, if set, picks the environments to report on.
 	Only func(layout.Environment) bool
 	// User, if set, sends every request, whoever the deployer is.
@@ -75,6 +80,11 @@ type Cluster struct {
 	WarnOnPods bool
 	// Sources, if set, replaces the request's for this cluster.
 	Sources render.Sources
+}
+
+// AppOf returns the application that a repository of this name deploys.
+func AppOf(repository string) string {
+	return strings.TrimPrefix(strings.ToLower(repository), layout.GitOpsPrefix)
 }
 
 // Environments finds and renders the environments of the request's head that Only picks.
@@ -102,8 +112,13 @@ func (v Validator) Check(ctx context.Context, request Request) checks.Report {
 	changes := slices.DeleteFunc(r.changes(head, base), func(c change) bool { return !request.picks(c.environment()) })
 	report := checks.NewReport(r.judgeAll(ctx, changes, newOwners(head), newOwners(base)))
 	report.App, report.Sources = request.App, r.policySources(changes)
-	report.Notes = append(notes, notesOn(changes)...)
+	report.Notes = unique(slices.Concat(notes, notesOn(changes)))
 	return report
+}
+
+func (r Request) name() string {
+	key := render.RepositoryKey(r.URL)
+	return cmp.Or(r.Name, key[strings.LastIndexByte(key, '/')+1:])
 }
 
 func (r Request) picks(environment layout.Environment) bool {
@@ -112,7 +127,7 @@ func (r Request) picks(environment layout.Environment) bool {
 
 func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, error) {
 	found, err := discover.All(ctx, layout.Repository{
-		Files: files, Trusted: r.trusted(), App: r.App, URL: r.URL, Branch: r.Branch, Revision: r.Revision, AppConfig: r.AppConfig,
+		Files: files, Trusted: r.trusted(), Name: r.name(), App: r.App, URL: r.URL, Branch: r.Branch, Revision: r.Revision, AppConfig: r.AppConfig,
 		Cluster: r.layoutCluster, Runner: r.runner, Sources: r.Sources,
 	})
 	if err == nil {

@@ -65,7 +65,9 @@ func (r *run) trusted() *tree.Tree { return cmp.Or(r.Trusted, r.Base, r.Head) }
 func (r *run) cluster(name string) *cluster {
 	found, ok := r.clusters.Load(name)
 	if !ok {
-		found, _ = r.clusters.LoadOrStore(name, r.open(name))
+		if found, ok = r.clusters.LoadOrStore(name, r.open(name)); !ok && r.Preload {
+			go func() { _, _ = found.(*cluster).judge() }() // Whoever needs the judge hears of its failure.
+		}
 	}
 	return found.(*cluster)
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
+// GitOpsPrefix starts the name of a repository that deploys one application.
+const GitOpsPrefix = "gitops-"
+
 // Discover finds and renders all the environments of one commit. A check calls it for the head and
 // for the base; a job that reads the same in both runs once. It returns an error only when nothing
 // can be said about the repository: one environment's trouble is that environment's Err.
@@ -22,8 +25,8 @@ type Repository struct {
 	// Trusted is where settings that a change must not alter for itself are read: the base commit,
 	// or Files where there is none.
 	Trusted *tree.Tree
-	// App is the repository's name less "gitops-".
-	App string
+	// Name is the repository's, where known. App is that name less "gitops-", unless the user gave one.
+	Name, App string
 	// URL and Branch, where known, are the repository and the branch that the change is for.
 	// A source that names them means Files.
 	URL, Branch string
@@ -81,9 +84,13 @@ type Environment struct {
 	User admission.User
 	// Recreate says that the deployer deletes and creates whatever it cannot update.
 	Recreate bool
+	// ClientSideApply says that the deployer applies as plain `kubectl apply` does.
+	ClientSideApply bool
 	// Objects are as the deployer sends them. Their File is a path of Files, or empty.
 	Objects  []manifest.Object
 	Warnings []render.Warning
+	// Notes join the report's if the environment is checked.
+	Notes []string
 	// File declares the environment, and ValuesFiles feed its templates, weakest first.
 	// Findings are traced to them.
 	File        string

@@ -67,6 +67,14 @@ const (
 	SetLiteral SetFlag = "literal"
 )
 
+// The rules of the warnings that Helm gives.
+const (
+	// RuleLookup says that a template asked for a live object, and found none.
+	RuleLookup = "lookup"
+	// RuleNullValue says that Helm 3 would render a null value differently.
+	RuleNullValue = "helm3-null"
+)
+
 // HelmHookAnnotation lists the events that a Helm hook runs on.
 const HelmHookAnnotation = "helm.sh/hook"
 

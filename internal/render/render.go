@@ -96,6 +96,8 @@ type Output struct {
 	// Objects name the file of the scope's tree that each came from, where there is one.
 	Objects  []manifest.Object `json:"objects"`
 	Warnings []Warning         `json:"warnings,omitempty"`
+	// Notes are worth a reader's while but are no cause for concern, such as what a range came to.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Warning says where the deployer's output might differ from ours, or what was left out.

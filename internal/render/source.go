@@ -23,6 +23,40 @@ type Source struct {
 	TargetRevision string `json:"targetRevision,omitempty"`
 }
 
+// SourceKind is the way in which a source is fetched.
+type SourceKind int
+
+// The kinds of source.
+const (
+	InRepository SourceKind = iota
+	GitRepository
+	HelmRepository
+	Registry
+	// LocalDirectory is a directory that the user of a command named, outside the repository.
+	LocalDirectory
+)
+
+// DirectoryScheme starts the RepoURL of a LocalDirectory.
+const DirectoryScheme = "dir://"
+
+// Kind says how the source is fetched.
+func (s Source) Kind() SourceKind {
+	switch {
+	case s.RepoURL == "":
+		return InRepository
+	case strings.HasPrefix(s.RepoURL, DirectoryScheme):
+		return LocalDirectory
+	case strings.HasPrefix(s.RepoURL, "oci://"):
+		return Registry
+	case s.Chart == "":
+		return GitRepository
+	case strings.Contains(s.RepoURL, "://"), strings.HasPrefix(s.RepoURL, "@"):
+		// A dependency may name one of its user's Helm repositories as @name.
+		return HelmRepository
+	}
+	return Registry
+}
+
 // Sources fetches what lies outside the repository being checked, if it is allowed to.
 type Sources interface {
 	Fetch(ctx context.Context, source Source) (Fetched, error)
@@ -66,7 +100,7 @@ func (s Source) String() string {
 	if s.RepoURL == "" {
 		return s.Dir()
 	}
-	name := s.RepoURL
+	name := strings.TrimPrefix(s.RepoURL, DirectoryScheme)
 	if parsed, err := url.Parse(name); err == nil && parsed.User != nil {
 		parsed.User = nil
 		name = parsed.String()

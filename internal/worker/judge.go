@@ -64,15 +64,9 @@ func (j *remoteJudge) Judge(ctx context.Context, batch admission.Batch) admissio
 	if err == nil {
 		return outcome
 	}
-	outcome = admission.Outcome{Findings: []admission.Finding{{
+	return admission.Outcome{Resources: admission.Unjudged(batch.Objects), Findings: []admission.Finding{{
 		Result: admission.Error, Policy: checks.StageEngine, Message: err.Error(), Object: admission.NoObject,
 	}}}
-	for _, object := range batch.Objects {
-		outcome.Resources = append(outcome.Resources, admission.Resource{
-			APIVersion: object.APIVersion(), Kind: object.Kind(), Namespace: object.Namespace(), Name: object.Name(),
-		})
-	}
-	return outcome
 }
 
 func (j *remoteJudge) judge(ctx context.Context, batch admission.Batch) (admission.Outcome, error) {
