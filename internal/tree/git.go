@@ -7,17 +7,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Git runs the git command in dir and returns what it printed, less the final newline.
 func Git(ctx context.Context, dir string, args ...string) (string, error) {
 	var complaint bytes.Buffer
-	command := exec.CommandContext(ctx, "git", args...)
-	command.Dir, command.Stderr = dir, &complaint
+	command := gitCommand(ctx, dir, args...)
+	command.Stderr = &complaint
 	out, err := command.Output()
 	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && complaint.Len() > 0 {
 		err = errors.New(strings.Join(strings.Fields(complaint.String()), " "))
@@ -28,10 +32,68 @@ func Git(ctx context.Context, dir string, args ...string) (string, error) {
 	return strings.TrimSuffix(string(out), "\n"), nil
 }
 
+// gitCommand works on the repository at dir even inside a git hook, whose variables name another.
+func gitCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, "git", args...)
+	command.Dir, command.WaitDelay = dir, time.Second
+	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE" || name == "GIT_COMMON_DIR"
+	})
+	// A repository's files choose URLs, so there are no prompts and no transports that run commands.
+	command.Env = append(command.Env, "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=https:http:ssh:git:file")
+	return command
+}
+
 // Commit returns the whole tree of a commit in the git repository at or above dir.
 // Files are read from git as they are needed, until ctx ends.
 func Commit(ctx context.Context, dir, commit string) (*Tree, error) {
-	listing, err := Git(ctx, dir, "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit)
+	files, err := commitFiles(ctx, dir, commit, "--full-tree")
+	if err != nil {
+		return nil, err
+	}
+	return Snapshot(files)
+}
+
+// Before returns what a commit holds of the directory dir, whose working files are head.
+// Files that git ignores are no part of any change, so it has them as head does.
+func Before(ctx context.Context, dir, commit string, head *Tree) (*Tree, error) {
+	files, err := commitFiles(ctx, dir, commit, "--no-full-name")
+	if err != nil {
+		return nil, err
+	}
+	committed, err := Snapshot(files)
+	if err != nil {
+		return nil, err
+	}
+	ignored, err := Git(ctx, dir, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+	if err != nil {
+		return nil, err
+	}
+	files = maps.Clone(files)
+	for name := range strings.SplitSeq(ignored, "\x00") {
+		if head.IsFile(name) && committed.hasRoomFor(name) {
+			files[name] = File{Load: func() ([]byte, error) { return head.ReadFile(name) }}
+		}
+	}
+	return Snapshot(files)
+}
+
+// hasRoomFor reports whether a path is absent, and has only directories above it.
+func (t *Tree) hasRoomFor(name string) bool {
+	current := located{Entry{Kind: Directory}, "."}
+	for step := range strings.SplitSeq(name, "/") {
+		next, err := t.step(current, step)
+		if err != nil {
+			return current.Kind == Directory
+		}
+		current = next
+	}
+	return false
+}
+
+func commitFiles(ctx context.Context, dir, commit, extent string) (map[string]File, error) {
+	listing, err := Git(ctx, dir, "ls-tree", "-r", "-z", extent, "--end-of-options", commit)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +109,7 @@ func Commit(ctx context.Context, dir, commit string) (*Tree, error) {
 			return blobs.read(name, fields[2])
 		}}
 	}
-	return Snapshot(files)
+	return files, nil
 }
 
 // KindOfMode returns the kind of entry that a git file mode, such as 100644, stands for.
@@ -70,8 +132,7 @@ type blobReader struct {
 }
 
 func startCatFile(ctx context.Context, dir string) (*bufio.ReadWriter, error) {
-	command := exec.CommandContext(ctx, "git", "cat-file", "--batch")
-	command.Dir = dir
+	command := gitCommand(ctx, dir, "cat-file", "--batch")
 	in, err := command.StdinPipe()
 	if err != nil {
 		return nil, err
