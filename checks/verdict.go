@@ -52,6 +52,7 @@ func NewReport(environments []Environment) Report {
 
 // What can fail before there is a verdict: the Policy of a finding whose result is error.
 const (
+	StageInput  = "input"
 	StageLayout = "layout"
 	StageRender = "render"
 	StageBundle = "bundle"

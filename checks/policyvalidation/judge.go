@@ -103,15 +103,6 @@ func renderWarnings(environment layout.Environment) []checks.Finding {
 	return findings
 }
 
-// Evaluate reports on objects that need no rendering, as one environment.
-func Evaluate(ctx context.Context, judge admission.Judge, name string, batch admission.Batch, tracer *trace.Tracer, strict bool) checks.Report {
-	outcome := judge.Judge(ctx, batch)
-	findings := findingsOf(batch, outcome, nil, tracer)
-	return checks.NewReport([]checks.Environment{{
-		Name: name, Verdict: checks.VerdictOf(findings, strict), Resources: outcome.Resources, Findings: findings,
-	}})
-}
-
 // Unevaluated is the report of a check that failed at a stage before it had any environment to judge.
 func Unevaluated(name, stage string, err error) checks.Report {
 	return checks.NewReport([]checks.Environment{{

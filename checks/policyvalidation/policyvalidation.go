@@ -109,7 +109,7 @@ func (v Validator) Check(ctx context.Context, request Request) checks.Report {
 			notes = append(notes, fmt.Sprintf("The base commit could not be read, so every environment was judged as new: %v", err))
 		}
 	}
-	changes := slices.DeleteFunc(r.changes(head, base), func(c change) bool { return !request.picks(c.environment()) })
+	changes := r.changes(head, base)
 	report := checks.NewReport(r.judgeAll(ctx, changes, newOwners(head), newOwners(base)))
 	report.App, report.Sources = request.App, r.policySources(changes)
 	report.Notes = unique(slices.Concat(notes, notesOn(changes)))

@@ -8,11 +8,27 @@ import (
 	"syscall"
 
 	"github.com/signalbox-dev/signalbox/internal/cli"
+	"github.com/signalbox-dev/signalbox/internal/render"
+	"github.com/signalbox-dev/signalbox/internal/render/helm"
+	"github.com/signalbox-dev/signalbox/internal/worker"
 )
 
-func main() {
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	engines := cli.Engines{}
+	if len(args) == 1 && args[0] == worker.Argument {
+		renderers := render.Engines{
+			helm.Engine(),
+		}
+		if worker.Serve(renderers, engines.Compile) != nil {
+			return 1
+		}
+		return 0
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	code := cli.Run(ctx, os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}, cli.Engines{})
-	stop()
-	os.Exit(code)
+	defer stop()
+	// A second signal ends a command that does not heed the first.
+	context.AfterFunc(ctx, stop)
+	return cli.Run(ctx, args, cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}, engines)
 }

@@ -1,5 +1,96 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"slices"
 
-func checkCommands(Engines) []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+)
+
+func checkCommands(engines Engines) []*cobra.Command {
+	return []*cobra.Command{checkCommand(engines), evalCommand(engines), renderCommand(engines)}
+}
+
+type checkOptions struct {
+	repositoryFlags
+	policyFlags
+	verdictFlags
+	base         string
+	all          bool
+	basePolicies []string
+}
+
+func checkCommand(engines Engines) *cobra.Command {
+	var o checkOptions
+	command := &cobra.Command{
+		Use:   "check [DIR]",
+		Short: "Say whether the cluster would admit a GitOps repository's environments",
+		Long: `Find the environments of the repository in DIR, render them as their deployer would, and put
+every object to the cluster's own admission code and policies.
+
+` + exitCodesHelp,
+		Example: `  signalbox check --base origin/main --policies ../gitops-prod-1/30-policy
+  signalbox check --all --no-policies --kube-version 1.34
+  signalbox check --all --policies new/ --base-policies old/`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.validate(cmd); err != nil {
+				return err
+			}
+			tools := newToolbox(engines, o.offline)
+			defer tools.close()
+			progress := startProgress(cmd.ErrOrStderr())
+			report, err := o.check(cmd.Context(), tools, dirArgument(args), progress)
+			progress.stop()
+			if err != nil {
+				return err
+			}
+			return o.conclude(cmd, report)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&o.base, "base", "", "check only what differs from the merge base with this `REF`, and as updates too")
+	flags.BoolVar(&o.all, "all", false, "check every environment (the default)")
+	flags.StringArrayVar(&o.basePolicies, "base-policies", nil, "report what --policies would start or stop refusing, compared with those at this `PATH`")
+	o.repositoryFlags.add(command)
+	o.policyFlags.add(command)
+	o.addServer(command)
+	o.verdictFlags.add(command)
+	command.MarkFlagsMutuallyExclusive("base", "all")
+	command.MarkFlagsMutuallyExclusive("base", "base-policies")
+	return command
+}
+
+func (o *checkOptions) validate(cmd *cobra.Command) error {
+	if cmd.Flags().Changed("base") && o.base == "" {
+		return usageErrorf("--base is empty; name a branch or commit, or pass --all")
+	}
+	return cmp.Or(o.repositoryFlags.validate(), o.policyFlags.validate(cmd), o.verdictFlags.validate())
+}
+
+// check returns an error only for wrong usage; other trouble is in the report.
+func (o *checkOptions) check(ctx context.Context, tools *toolbox, dir string, progress *progress) (checks.Report, error) {
+	tools.warm()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	request, err := o.request(ctx, tools, dir, o.base, &o.policyFlags)
+	if err != nil {
+		return policyvalidation.Unevaluated("repository", checks.StageLayout, err), nil
+	}
+	request.User, request.Strict, request.Progress = o.user, o.strict, progress.judged
+	report := tools.validator(progress).Check(ctx, request)
+	if err := o.unknownCluster(); err != nil {
+		return report, err
+	}
+	if len(o.paths) > 0 && !slices.ContainsFunc(report.Environments, func(e checks.Environment) bool { return !e.Removed }) {
+		// A mistyped path must not wait to be noticed until some environment changes.
+		if _, err := request.Policies(ctx, ""); err != nil {
+			return policyvalidation.Unevaluated("policies", checks.StageBundle, err), nil
+		}
+	}
+	return report, nil
+}

@@ -1,10 +1,15 @@
 package cli
 
-import "github.com/signalbox-dev/signalbox/internal/admission"
+import (
+	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/render"
+)
 
 // Engines are the parts that are slow to link. Only cmd/signalbox names their packages.
 type Engines struct {
 	Compile admission.Compile
 	// Snapshot reads a live cluster's standing objects.
 	Snapshot admission.Snapshot
+	// Runner, if set, renders in place of worker processes, which a test's program cannot be.
+	Runner render.Runner
 }

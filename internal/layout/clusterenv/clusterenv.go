@@ -21,6 +21,9 @@ import (
 // maxEnvironments is how many environments one repository may have.
 const maxEnvironments = 5000
 
+// ErrNoChart is the trouble of an environment for which nothing names a chart.
+var ErrNoChart = errors.New("no chart is named; set deploy.chart in cicd.yaml, or give a default with --default-chart or the server's policyValidation.defaultChart")
+
 // Discover renders the environments of this layout, and finds nothing in a repository that is laid out otherwise.
 // It passes over values files that another layout has claimed.
 func Discover(ctx context.Context, repo layout.Repository, claimed func(path string) bool) (layout.Found, error) {
@@ -96,7 +99,7 @@ func describe(environment *layout.Environment, files *tree.Tree, repo layout.Rep
 	}
 	chart, isDefault := config.chartOf(at.env, cluster.DefaultChart)
 	if chart == (render.Source{}) {
-		return render.HelmRequest{}, errors.New("no chart is named; set deploy.chart in cicd.yaml, or give a default with --default-chart or the server's policyValidation.defaultChart")
+		return render.HelmRequest{}, ErrNoChart
 	}
 	if chart.RepoURL == "" && chart.Chart != "" {
 		return render.HelmRequest{}, fmt.Errorf("%s names the chart %q but no repoURL to find it in; add one, or use path", config.file, chart.Chart)

@@ -1,0 +1,37 @@
+package policyvalidation
+
+import (
+	"context"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/bundle"
+	"github.com/signalbox-dev/signalbox/internal/trace"
+	"github.com/signalbox-dev/signalbox/internal/tree"
+)
+
+// Objects is a request to judge objects that need no rendering, as one environment.
+type Objects struct {
+	Name        string
+	Batch       admission.Batch
+	KubeVersion string
+	// Policies and Strict are as in Request.
+	Policies func(ctx context.Context, cluster string) (bundle.Bundle, error)
+	Strict   bool
+	Tracer   *trace.Tracer
+}
+
+// Evaluate reports on the objects. All trouble is in the report.
+func (v Validator) Evaluate(ctx context.Context, request Objects) checks.Report {
+	r := newRun(ctx, v, Request{
+		Head: tree.Of(nil), Policies: request.Policies,
+		Cluster: func(string) Cluster { return Cluster{KubeVersion: request.KubeVersion} },
+	})
+	outcome := r.cluster("").admit(ctx, request.Batch)
+	findings := findingsOf(request.Batch, outcome, nil, request.Tracer)
+	report := checks.NewReport([]checks.Environment{{
+		Name: request.Name, Verdict: checks.VerdictOf(findings, request.Strict), Resources: outcome.Resources, Findings: findings,
+	}})
+	r.citePolicies(&report, []string{""})
+	return report
+}

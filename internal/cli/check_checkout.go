@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/layout"
+	"github.com/signalbox-dev/signalbox/internal/render"
+	"github.com/signalbox-dev/signalbox/internal/tree"
+)
+
+// checkout is a directory that is taken for a repository's root. It need not be under git.
+type checkout struct {
+	dir   string
+	files *tree.Tree
+	// isClone says that dir is the top of a git repository; url is then that of its origin, if any.
+	isClone bool
+	url     string
+}
+
+func realPath(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
+}
+
+func openCheckout(ctx context.Context, dir string) (*checkout, error) {
+	resolved, err := realPath(dir)
+	if err != nil {
+		return nil, fmt.Errorf("there is no directory %s; name the root of a GitOps repository", dir)
+	}
+	files, err := tree.Dir(resolved)
+	if err != nil {
+		return nil, fmt.Errorf("%w; to judge single files, use signalbox eval", err)
+	}
+	c := &checkout{dir: resolved, files: files}
+	if _, err := os.Stat(filepath.Join(resolved, ".git")); err == nil {
+		c.isClone = true
+		c.url, _ = c.git(ctx, "config", "--get", "remote.origin.url")
+	}
+	return c, nil
+}
+
+func (c *checkout) git(ctx context.Context, args ...string) (string, error) {
+	return tree.Git(ctx, c.dir, args...)
+}
+
+// remote returns the owner and the name in the origin's URL.
+func (c *checkout) remote() (owner, name string) {
+	segments := strings.Split(render.RepositoryKey(c.url), "/")
+	if len(segments) < 3 {
+		return "", ""
+	}
+	return segments[len(segments)-2], segments[len(segments)-1]
+}
+
+// name prefers the origin's name, since CI systems check out into directories of their own naming.
+func (c *checkout) name() string {
+	_, remote := c.remote()
+	dir := filepath.Base(c.dir)
+	if strings.HasPrefix(dir, layout.GitOpsPrefix) && !strings.HasPrefix(remote, layout.GitOpsPrefix) {
+		return dir
+	}
+	return cmp.Or(remote, dir)
+}
+
+// targetBranch is the branch that the change is for: base if it names one, or else the origin's default.
+func (c *checkout) targetBranch(ctx context.Context, base string) string {
+	if !c.isClone {
+		return ""
+	}
+	if base != "" && base != "HEAD" {
+		full, _ := c.git(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", base)
+		if branch, ok := strings.CutPrefix(full, "refs/heads/"); ok {
+			return branch
+		}
+		if remote, ok := strings.CutPrefix(full, "refs/remotes/"); ok {
+			_, branch, _ := strings.Cut(remote, "/")
+			return branch
+		}
+	}
+	if c.url == "" {
+		return ""
+	}
+	head, _ := c.git(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+	return strings.TrimPrefix(head, "refs/remotes/origin/")
+}
+
+func (c *checkout) commit(ctx context.Context, ref string) (string, error) {
+	return c.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+}
+
+// revision implements layout.Repository's.
+func (c *checkout) revision(ctx context.Context, name string) (*tree.Tree, error) {
+	for _, ref := range []string{name, "origin/" + name} {
+		if commit, err := c.commit(ctx, ref); err == nil && c.isClone {
+			return tree.Commit(ctx, c.dir, commit)
+		}
+	}
+	return nil, fmt.Errorf("revision %s: %w", name, fs.ErrNotExist)
+}
+
+// before returns the files at the merge base with ref, and those of ref itself.
+func (c *checkout) before(ctx context.Context, ref string) (base, tip *tree.Tree, err error) {
+	if _, err := c.git(ctx, "rev-parse", "--git-dir"); err != nil {
+		return nil, nil, fmt.Errorf("--base needs a git repository, or pass --all: %w", err)
+	}
+	target, err := c.commit(ctx, ref)
+	if err != nil {
+		return nil, nil, fmt.Errorf("--base: git knows no commit %q here; fetch it first", ref)
+	}
+	fork, err := c.git(ctx, "merge-base", target, "HEAD")
+	if err != nil {
+		return nil, nil, fmt.Errorf("--base: %s and HEAD have no commit in common; in a shallow clone, run git fetch --unshallow", ref)
+	}
+	if base, err = tree.Before(ctx, c.dir, fork, c.files); err != nil || fork == target {
+		return base, base, err
+	}
+	tip, err = tree.Before(ctx, c.dir, target, c.files)
+	return base, tip, err
+}

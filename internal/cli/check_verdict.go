@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/version"
+)
+
+const (
+	exitDenied      = 1
+	exitUnevaluated = 3
+
+	exitCodesHelp = `The exit code is 0 for pass, warn or skipped; 1 for deny; 2 for wrong usage; and 3 if anything
+could not be evaluated, which outranks deny.`
+)
+
+// verdictFlags say who asks the cluster, and how its answer is shown.
+type verdictFlags struct {
+	user   admission.User
+	strict bool
+	output string
+}
+
+func (f *verdictFlags) add(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.user.Name, "as", "", "send the requests as this `USER` instead of the deployer")
+	flags.StringArrayVar(&f.user.Groups, "as-group", nil, "add a `GROUP` to the user; repeatable")
+	flags.BoolVar(&f.strict, "strict", false, "exit 3 if anything is undecided")
+	flags.StringVarP(&f.output, "output", "o", string(checks.Table), "the `FORMAT`: table, json, markdown, sarif or junit")
+	var formats []string
+	for _, format := range checks.Formats() {
+		formats = append(formats, string(format))
+	}
+	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (f *verdictFlags) validate() error {
+	if _, err := checks.ParseFormat(f.output); err != nil {
+		return usageErrorf("--output: %w", err)
+	}
+	return nil
+}
+
+// conclude writes the report, and ends the command with its verdict's exit code.
+func (f *verdictFlags) conclude(cmd *cobra.Command, report checks.Report) error {
+	width, isTerminal := terminalWidth(cmd.OutOrStdout())
+	style := checks.Style{Color: isTerminal && os.Getenv("NO_COLOR") == "", Width: width, Version: version.Read().Version}
+	if err := report.Write(cmd.OutOrStdout(), checks.Format(f.output), style); err != nil {
+		return exitWith(exitUnevaluated, err)
+	}
+	switch {
+	case report.Verdict == checks.Deny:
+		return exitWith(exitDenied, nil)
+	case report.Verdict.Blocks():
+		return exitWith(exitUnevaluated, nil)
+	}
+	return nil
+}
+
+// terminalWidth reports whether a stream is a terminal that understands escape codes.
+func terminalWidth(stream io.Writer) (width int, isTerminal bool) {
+	file, isFile := stream.(*os.File)
+	if !isFile || os.Getenv("TERM") == "dumb" {
+		return 0, false
+	}
+	width, _, err := term.GetSize(int(file.Fd()))
+	return max(width, 0), err == nil
+}
