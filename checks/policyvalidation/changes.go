@@ -19,7 +19,7 @@ func (c change) environment() layout.Environment { return *cmp.Or(c.head, c.base
 
 // changes pairs the environments of two commits and keeps, by name, those that the change touches.
 func (r *run) changes(head, base layout.Found) []change {
-	changes := slices.DeleteFunc(pair(head, base), func(c change) bool { return c.head != nil && !r.touches(c) })
+	changes := slices.DeleteFunc(pair(head, base), func(c change) bool { return !r.picks(c.environment()) || c.head != nil && !r.touches(c) })
 	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.environment().Name, b.environment().Name) })
 	return changes
 }
@@ -57,6 +57,17 @@ func (c change) previous() []manifest.Object {
 		}
 	}
 	return objects
+}
+
+// clustersOf names the clusters that the changes were put to.
+func clustersOf(changes []change) []string {
+	var names []string
+	for _, c := range changes {
+		if c.head != nil && !slices.Contains(names, c.head.Cluster) {
+			names = append(names, c.head.Cluster)
+		}
+	}
+	return names
 }
 
 func notesOn(changes []change) []string {

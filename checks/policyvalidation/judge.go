@@ -40,18 +40,11 @@ func (r *run) evaluate(ctx context.Context, environment layout.Environment, prev
 		return nil, []checks.Finding{checks.Trouble(checks.StageRender, environment.Err)}
 	}
 	cluster := r.cluster(environment.Cluster)
-	if _, err := cluster.policies(); err != nil {
-		return admission.Unjudged(environment.Objects), []checks.Finding{checks.Trouble(checks.StageBundle, err)}
-	}
-	judge, err := cluster.judge()
-	if err != nil {
-		return admission.Unjudged(environment.Objects), []checks.Finding{checks.Trouble(checks.StageBundle, err)}
-	}
 	batch := admission.Batch{
 		Objects: environment.Objects, Previous: previous, Recreate: environment.Recreate, Namespace: environment.Namespace,
 		ClientSideApply: environment.ClientSideApply, User: sender(r.User, environment.User, cluster.Deployer), WarnOnPods: cluster.WarnOnPods,
 	}
-	outcome := judge.Judge(ctx, batch)
+	outcome := cluster.admit(ctx, batch)
 	outcome.Findings = weighDoubts(outcome.Findings, environment.Doubts)
 	return outcome.Resources, slices.Concat(
 		findingsOf(batch, outcome, environment.ValuesFiles, tracer),

@@ -111,8 +111,8 @@ func (v Validator) Check(ctx context.Context, request Request) checks.Report {
 	}
 	changes := r.changes(head, base)
 	report := checks.NewReport(r.judgeAll(ctx, changes, newOwners(head), newOwners(base)))
-	report.App, report.Sources = request.App, r.policySources(changes)
-	report.Notes = unique(slices.Concat(notes, notesOn(changes)))
+	report.App, report.Notes = request.App, slices.Concat(notes, notesOn(changes))
+	r.citePolicies(&report, clustersOf(changes))
 	return report
 }
 

@@ -91,17 +91,33 @@ func (r *run) layoutCluster(name string) layout.Cluster {
 	}
 }
 
-// policySources names the bundles that the changes were judged by.
-func (r *run) policySources(changes []change) []checks.PolicySource {
-	var sources []checks.PolicySource
-	for _, change := range changes {
-		if change.head == nil || r.Policies == nil {
-			continue
+// admit puts a batch to the cluster. Trouble with its policies is a finding.
+func (c *cluster) admit(ctx context.Context, batch admission.Batch) admission.Outcome {
+	policies, err := c.policies()
+	stage := checks.StageBundle
+	if err == nil {
+		var judge admission.Judge
+		if judge, err = c.judge(); err == nil && ctx.Err() == nil {
+			return judge.Judge(ctx, batch)
 		}
-		policies, err := r.cluster(change.head.Cluster).policies()
-		if source := checks.PolicySource(policies.Source); err == nil && policies.Digest != "" && !slices.Contains(sources, source) {
-			sources = append(sources, source)
+		if err == nil || len(policies.Objects) == 0 {
+			stage, err = checks.StageEngine, cmp.Or(err, context.Cause(ctx))
 		}
 	}
-	return sources
+	return admission.Outcome{
+		Resources: admission.Unjudged(batch.Objects),
+		Findings:  []admission.Finding{{Result: admission.Error, Policy: stage, Message: err.Error(), Object: admission.NoObject}},
+	}
+}
+
+// citePolicies says in a report where these clusters' policies were read, and what was left out of them.
+func (r *run) citePolicies(report *checks.Report, clusters []string) {
+	for _, name := range clusters {
+		policies, err := r.cluster(name).policies()
+		if source := checks.PolicySource(policies.Source); err == nil && policies.Digest != "" && !slices.Contains(report.Sources, source) {
+			report.Sources = append(report.Sources, source)
+			report.Notes = append(report.Notes, policies.Notes...)
+		}
+	}
+	report.Notes = unique(report.Notes)
 }

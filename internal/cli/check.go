@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 )
 
@@ -82,7 +83,12 @@ func (o *checkOptions) check(ctx context.Context, tools *toolbox, dir string, pr
 		return policyvalidation.Unevaluated("repository", checks.StageLayout, err), nil
 	}
 	request.User, request.Strict, request.Progress = o.user, o.strict, progress.judged
-	report := tools.validator(progress).Check(ctx, request)
+	var report checks.Report
+	if len(o.basePolicies) > 0 {
+		report = policyimpact.Compare(ctx, tools.validator(progress), request, o.local(ctx, tools, o.basePolicies))
+	} else {
+		report = tools.validator(progress).Check(ctx, request)
+	}
 	if err := o.unknownCluster(); err != nil {
 		return report, err
 	}

@@ -3,12 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/apiclient"
 	"github.com/signalbox-dev/signalbox/internal/bundle"
 )
 
@@ -18,7 +20,10 @@ type policyFlags struct {
 	none        bool
 	kubeVersion string
 
-	server, token, owner string
+	server clientFlags
+	owner  string
+	// client is set where the policies come from a server.
+	client *apiclient.Client
 }
 
 // loadPolicies supplies a cluster's bundle.
@@ -33,18 +38,16 @@ func (f *policyFlags) add(command *cobra.Command) {
 }
 
 func (f *policyFlags) addServer(command *cobra.Command) {
-	flags := command.Flags()
-	flags.StringVar(&f.server, "server", "", "get each cluster's policies from the signalbox at this `URL` (SIGNALBOX_SERVER)")
-	flags.StringVar(&f.token, "token", "", "the server's bearer `TOKEN` (SIGNALBOX_TOKEN)")
-	flags.StringVar(&f.owner, "owner", "", "the GitHub `ACCOUNT` whose policies the server reads (default: that of the origin remote)")
+	f.server.bind(command)
+	command.Flags().StringVar(&f.owner, "owner", "", "the GitHub `ACCOUNT` whose policies the server reads (default: that of the origin remote)")
 }
 
 // validate insists on a choice of policies: to pass for want of any would be a false green.
 func (f *policyFlags) validate(cmd *cobra.Command) error {
-	if err := f.resolve(cmd); err != nil || len(f.paths) > 0 || f.none || f.server != "" {
+	if err := f.resolve(cmd); err != nil || len(f.paths) > 0 || f.none || f.client != nil {
 		return err
 	}
-	if cmd.Flags().Lookup("server") == nil {
+	if cmd.Flags().Lookup("owner") == nil {
 		return usageErrorf("name the cluster's policies with --policies PATH, or pass --no-policies")
 	}
 	return usageErrorf("name the cluster's policies with --policies PATH or --server URL, or pass --no-policies")
@@ -55,16 +58,40 @@ func (f *policyFlags) resolve(cmd *cobra.Command) error {
 	if _, err := admission.ParseKubeVersion(f.kubeVersion); err != nil {
 		return usageErrorf("--kube-version: %w", err)
 	}
-	if len(f.paths) > 0 || f.none || cmd.Flags().Lookup("server") == nil {
-		f.server = ""
+	if len(f.paths) > 0 || f.none || cmd.Flags().Lookup("owner") == nil || f.server.address() == "" {
 		return nil
 	}
-	f.server, f.token = cmp.Or(f.server, os.Getenv("SIGNALBOX_SERVER")), cmp.Or(f.token, os.Getenv("SIGNALBOX_TOKEN"))
-	return nil
+	var err error
+	f.client, err = f.server.client()
+	return err
 }
 
 // local reads paths once, for every cluster.
 func (f *policyFlags) local(ctx context.Context, tools *toolbox, paths []string) loadPolicies {
-	load := sync.OnceValues(func() (bundle.Bundle, error) { return bundle.Local{}.Load(ctx, paths...) })
+	reader := bundle.Local{Runner: tools.runner, Sources: tools.sources, KubeVersion: f.kubeVersion}
+	load := sync.OnceValues(func() (bundle.Bundle, error) { return reader.Load(ctx, paths...) })
 	return func(context.Context, string) (bundle.Bundle, error) { return load() }
+}
+
+// remote asks the server once for each cluster. The fallback stands in for a cluster with no name.
+func (f *policyFlags) remote(originOwner, fallback string) loadPolicies {
+	owner := cmp.Or(f.owner, originOwner, os.Getenv("GITHUB_REPOSITORY_OWNER"))
+	var loads sync.Map
+	return func(ctx context.Context, cluster string) (bundle.Bundle, error) {
+		cluster = cmp.Or(cluster, fallback)
+		switch {
+		case owner == "":
+			return bundle.Bundle{}, errors.New("the repository has no origin on GitHub, so say whose policies the server is to read with --owner")
+		case cluster == "":
+			return bundle.Bundle{}, errors.New("the environment names no cluster, so say whose policies the server is to read with --cluster")
+		}
+		load, _ := loads.LoadOrStore(cluster, sync.OnceValues(func() (bundle.Bundle, error) {
+			token, err := f.client.Token(ctx)
+			if err != nil {
+				return bundle.Bundle{}, err
+			}
+			return bundle.Client{Server: f.client.Server(), Token: token}.Load(ctx, owner, cluster)
+		}))
+		return load.(func() (bundle.Bundle, error))()
+	}
 }

@@ -70,12 +70,22 @@ func (f *repositoryFlags) request(ctx context.Context, tools *toolbox, dir, base
 			return request, err
 		}
 	}
-	cluster := policyvalidation.Cluster{KubeVersion: policies.kubeVersion, NamespaceType: f.namespaceType, DefaultChart: f.locateChart(tools, local.dir)}
-	request.Cluster = func(string) policyvalidation.Cluster { return cluster }
-	if len(policies.paths) > 0 {
+	switch owner, _ := local.remote(); {
+	case len(policies.paths) > 0:
 		request.Policies = policies.local(ctx, tools, policies.paths)
+	case policies.client != nil:
+		request.Policies = policies.remote(owner, f.cluster)
 	}
-	request.Preload = policies.server == ""
+	given := policyvalidation.Cluster{KubeVersion: policies.kubeVersion, NamespaceType: f.namespaceType, DefaultChart: f.locateChart(tools, local.dir)}
+	request.Preload, request.Cluster = policies.client == nil, func(name string) policyvalidation.Cluster {
+		cluster := given
+		if policies.client != nil && (f.cluster == "" || name == "" || name == f.cluster) {
+			// The operator's settings come with the policies, whose failure is reported when they are needed.
+			served, _ := request.Policies(ctx, name)
+			cluster.KubeVersion, cluster.DefaultChart = cmp.Or(given.KubeVersion, served.KubeVersion), cmp.Or(given.DefaultChart, served.DefaultChart)
+		}
+		return cluster
+	}
 	return request, nil
 }
 

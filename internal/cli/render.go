@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
+	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/layout"
 )
 
@@ -87,7 +88,7 @@ func (o *renderOptions) narrow(found *layout.Found) error {
 }
 
 func printEnvironments(cmd *cobra.Command, found layout.Found) error {
-	remark := func(parts ...string) { _, _ = fmt.Fprintln(cmd.ErrOrStderr(), oneLine(strings.Join(parts, ": "))) }
+	remark := func(parts ...string) { _, _ = fmt.Fprintln(cmd.ErrOrStderr(), inert.Line(strings.Join(parts, ": "))) }
 	if len(found.Environments) == 0 {
 		remark("signalbox", "no environment was found")
 	}
@@ -119,9 +120,9 @@ func printEnvironments(cmd *cobra.Command, found layout.Found) error {
 func yamlOf(environment layout.Environment) ([]byte, error) {
 	var text bytes.Buffer
 	for _, object := range environment.Objects {
-		fmt.Fprintf(&text, "---\n# Environment: %s\n", oneLine(environment.Name))
+		fmt.Fprintf(&text, "---\n# Environment: %s\n", inert.Line(environment.Name))
 		if object.File != "" {
-			fmt.Fprintf(&text, "# Source: %s\n", oneLine(object.File))
+			fmt.Fprintf(&text, "# Source: %s\n", inert.Line(object.File))
 		}
 		content, err := yaml.Marshal(object.Content)
 		if err != nil {
