@@ -23,6 +23,8 @@ const (
 	pollInterval = time.Second
 	// fetchCooldown batches the fetches of a burst.
 	fetchCooldown = 5 * time.Millisecond
+	// stopPatience bounds the wait for a job that ignores its context, or for a database that is down.
+	stopPatience = 5 * time.Second
 )
 
 // Options tune a Queue. The zero value works.
@@ -111,7 +113,11 @@ func (q *Queue) Run(ctx context.Context) error {
 		background.Go(func() { q.keepTicking(ctx, t) })
 	}
 	background.Wait()
-	<-client.Stopped()
+	select {
+	case <-client.Stopped():
+	case <-time.After(q.options.Grace + stopPatience):
+		q.options.Logger.WarnContext(ctx, "leaving jobs that did not stop; they will run again")
+	}
 	return nil
 }
 
