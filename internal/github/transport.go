@@ -3,6 +3,7 @@ package github
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -116,9 +117,10 @@ func buffer(method string, response *http.Response) error {
 		return outage{err}
 	case len(content) > maxReply:
 		return fmt.Errorf("GitHub's reply is %w: over %d MiB", ErrTooLarge, maxReply>>20)
-	case len(content) == 0 && response.StatusCode == http.StatusOK && method == http.MethodGet:
-		// go-github would decode this as an empty list.
-		return outage{errors.New("GitHub's reply is empty")}
+	case response.StatusCode != http.StatusOK || method != http.MethodGet:
+	case len(content) == 0 || strings.Contains(response.Header.Get("Content-Type"), "json") && !json.Valid(content):
+		// go-github would decode an empty reply as an empty list.
+		return outage{errors.New("GitHub's reply is empty or garbled")}
 	}
 	response.Body = io.NopCloser(bytes.NewReader(content))
 	return nil

@@ -59,8 +59,11 @@ func (s *Server) appJSON(id int64, slug string) object {
 
 func (s *Server) installationJSON(i *installation) object {
 	address := s.apiURL("app/installations/%d", i.id)
+	// GitHub's description has an account be a user and an enterprise at once.
+	account := s.userJSON(i.owner)
+	maps.Copy(account, object{"name": i.owner, "slug": i.owner, "created_at": epoch, "updated_at": epoch})
 	return object{
-		"id": i.id, "app_id": AppID, "app_slug": AppSlug, "account": s.userJSON(i.owner), "target_id": userID(i.owner),
+		"id": i.id, "app_id": AppID, "app_slug": AppSlug, "account": account, "target_id": userID(i.owner),
 		"target_type": "Organization", "repository_selection": "selected", "single_file_name": nil,
 		"access_tokens_url": address + "/access_tokens", "html_url": address, "repositories_url": s.apiURL("installation/repositories"),
 		"permissions": s.permissions(), "events": append([]string{}, s.options.Events...),
