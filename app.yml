@@ -8,6 +8,7 @@ default_permissions:
   contents: write       # files; the train's merges, tags and releases; dispatches. Checks alone need read
   deployments: write    # rollbacks, and the health of releases
   issues: read          # needed for the issue_comment event
+  members: read         # the teams that role bindings and approval policies name
   merge_queues: read    # needed for the merge_group event
   metadata: read        # who may write, and branch rules
   pull_requests: write  # the comment, the reaction to /retest, and rollback pull requests

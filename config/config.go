@@ -39,6 +39,8 @@ type Config struct {
 
 	GitHub GitHub `yaml:"github"`
 
+	Access Access `yaml:"access"`
+
 	PolicyValidation PolicyValidation `yaml:"policyValidation"`
 
 	Registries Registries `yaml:"registries"`

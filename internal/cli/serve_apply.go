@@ -5,6 +5,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/api"
 	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/approval"
 	"github.com/signalbox-dev/signalbox/internal/authz/identity"
 	"github.com/signalbox-dev/signalbox/internal/oci"
 )
@@ -13,6 +14,7 @@ type applyServices struct {
 	registries    *oci.Client
 	apply         *apply.Service
 	authenticator *identity.Authenticator
+	approvals     *approval.Service
 	api           *api.Server
 }
 
@@ -28,9 +30,26 @@ func (s *server) wireApply(context.Context) error {
 	}
 	s.apply = apply.New(s.store, options)
 	tokens := identity.NewTokens(s.apply, s.store)
-	s.authenticator = identity.NewAuthenticator(s.apply, string(s.config.AdminToken), tokens)
+	s.authenticator = identity.NewAuthenticator(s.apply, string(s.config.AdminToken), append(s.gitHubIdentities(), tokens)...)
+	s.approvals = approval.New(s.apply, s.queue, approval.Options{ExemptAdmin: s.config.Access.AdminSkipsApproval})
 	s.api = api.New(s.apply, s.authenticator, s.log)
 	s.api.AddTokens(tokens)
+	s.api.AddApprovals(s.approvals)
 	s.api.Mount(s.mux)
 	return nil
+}
+
+// gitHubIdentities starts to follow the teams that resources name, and returns the methods for GitHub's tokens.
+func (s *server) gitHubIdentities() []identity.Method {
+	access := s.config.Access
+	var teams identity.TeamSource
+	var methods []identity.Method
+	if s.github != nil {
+		teams = s.github
+		if access.GitHubUserTokens {
+			methods = append(methods, identity.NewUsers(s.github))
+		}
+	}
+	identity.FollowTeams(s.apply, s.queue, teams)
+	return append(methods, identity.NewActions(s.apply, access.Issuer(s.config.GitHub.URL), access.OIDCAudience))
 }

@@ -34,6 +34,8 @@ type ApprovalSpec struct {
 	Verb      string  `json:"verb"`
 	Target    Ref     `json:"target"`
 	Requester Subject `json:"requester"`
+	// Scope is what the names in a rule for Approval match: the target's kind and its name in rules, as in "Promotion/web".
+	Scope string `json:"scope"`
 	// Source is where the request came from.
 	Source string `json:"source"`
 	// Object is what will be written or, for a delete, removed.
@@ -60,6 +62,8 @@ type Quorum struct {
 type ApprovalStatus struct {
 	Status
 	Approvals []Vote `json:"approvals,omitempty"`
+	// LaterQuorums come from policies that were made or changed after the request.
+	LaterQuorums []Quorum `json:"laterQuorums,omitempty"`
 }
 
 // Vote is one subject's approval.
@@ -71,11 +75,28 @@ type Vote struct {
 	Comment string    `json:"comment,omitempty"`
 }
 
+// Decision is the body of a request to approve, reject or withdraw.
+type Decision struct {
+	Comment string `json:"comment,omitempty"`
+}
+
 // Validate has nothing to refuse, as only the server makes approvals.
 func (*Approval) Validate(*Problems) {}
 
-// AccessName is the target, as in "Promotion/web-7", so that a rule can say what its holder approves.
-func (a *Approval) AccessName() string { return a.Spec.Target.Kind + "/" + a.Spec.Target.Name }
+// AccessName lets a rule say what its holder approves.
+func (a *Approval) AccessName() string { return a.Spec.Scope }
+
+// Quorums returns all that must be met.
+func (a *Approval) Quorums() []Quorum { return slices.Concat(a.Spec.Quorums, a.Status.LaterQuorums) }
+
+// Approvers returns those whom the quorums name.
+func (a *Approval) Approvers() []SubjectRef {
+	var approvers []SubjectRef
+	for _, quorum := range a.Quorums() {
+		approvers = append(approvers, quorum.Approvers...)
+	}
+	return approvers
+}
 
 // State is the reason of Approved. A request past its time is expired, even before that is stored.
 func (a *Approval) State(now time.Time) string {
@@ -104,7 +125,7 @@ func (v Vote) Voter() Subject {
 // Missing returns the most approvals that any quorum still lacks.
 func (a *Approval) Missing() int {
 	missing := 0
-	for _, quorum := range a.Spec.Quorums {
+	for _, quorum := range a.Quorums() {
 		lacking := quorum.RequiredApprovals
 		for _, vote := range a.Status.Approvals {
 			if quorum.Counts(vote.Voter()) {
@@ -131,6 +152,7 @@ func (a *Approval) IndexTerms() []string {
 	terms := []string{RequestedBy(a.Spec.Requester)}
 	if a.Status.Condition(Approved).Reason == ApprovalPending {
 		terms = append(terms, PendingApproval, PendingFor(a.Spec.Target), PendingFor(Ref{Kind: a.Spec.Target.Kind}))
+		terms = append(terms, teamTerms(a.Approvers())...)
 	}
 	return terms
 }

@@ -123,10 +123,7 @@ func (p *ApprovalPolicy) IndexTerms() []string {
 	for _, namespace := range p.Spec.Namespaces {
 		terms = append(terms, Governs(namespace))
 	}
-	if slices.ContainsFunc(p.Spec.Approvers, func(r SubjectRef) bool { return r.Kind == SubjectTeam }) {
-		terms = append(terms, NamesTeams)
-	}
-	return terms
+	return append(terms, teamTerms(p.Spec.Approvers)...)
 }
 
 // Holds reports whether the policy makes a write wait.

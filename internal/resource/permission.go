@@ -28,6 +28,8 @@ const (
 	VerbToken = "token"
 	// VerbApprove is the right to approve or reject an Approval.
 	VerbApprove = "approve"
+	// VerbReject is an action that takes VerbApprove.
+	VerbReject = "reject"
 	// VerbWithdraw is the right to withdraw another's Approval. Everyone may withdraw their own.
 	VerbWithdraw = "withdraw"
 	// VerbUse is the right to name a repository or a registry in a resource.
@@ -135,7 +137,7 @@ func CanonicalVerbs(word string) []string {
 		return []string{VerbList}
 	case "act-as", "actas":
 		return []string{VerbImpersonate}
-	case "reject":
+	case VerbReject:
 		return []string{VerbApprove}
 	default:
 		return []string{word}

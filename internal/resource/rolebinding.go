@@ -77,11 +77,8 @@ func (b *RoleBinding) IndexTerms() []string {
 	var terms []string
 	for _, subject := range b.Spec.Subjects {
 		terms = append(terms, subject.term())
-		if subject.Kind == SubjectTeam {
-			terms = append(terms, NamesTeams)
-		}
 	}
-	return terms
+	return append(terms, teamTerms(b.Spec.Subjects)...)
 }
 
 // Columns shows the role and the subjects.
@@ -89,8 +86,15 @@ func (b *RoleBinding) Columns() []Column {
 	return []Column{{"ROLE", b.Spec.RoleRef.Name}, {"SUBJECTS", JoinSubjects(b.Spec.Subjects)}}
 }
 
-// NamesTeams is the index term of every binding and approval policy that names a GitHub team.
+// NamesTeams is the index term of every binding, approval policy and waiting approval that names a GitHub team.
 const NamesTeams = "teams"
+
+func teamTerms(refs []SubjectRef) []string {
+	if slices.ContainsFunc(refs, func(r SubjectRef) bool { return r.Kind == SubjectTeam }) {
+		return []string{NamesTeams}
+	}
+	return nil
+}
 
 // Terms returns the index terms of the bindings that may select the subject.
 func (s Subject) Terms() []string {

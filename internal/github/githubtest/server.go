@@ -65,6 +65,7 @@ type Server struct {
 	requests      map[string]int
 	faults        []*Fault
 	hooks         hooks
+	people        people
 	refWatchers   []func(r *Repo, ref, before, after string)
 }
 

@@ -1,0 +1,119 @@
+package approval
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/authz"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// addVote records an approval, by today's policies and among the earlier ones that still count.
+func addVote(ctx context.Context, tx *apply.Tx, approval *resource.Approval, vote resource.Vote) error {
+	if err := stillWaits(tx, approval); err != nil {
+		return err
+	}
+	if samePerson(vote.By, approval.Spec.Requester) {
+		return resource.Forbiddenf("%s may not approve its own request; ask another approver", vote.By)
+	}
+	if err := addLaterQuorums(ctx, tx, approval); err != nil {
+		return err
+	}
+	var votes []resource.Vote
+	for _, earlier := range approval.Status.Approvals {
+		counts, err := weigh(ctx, tx, approval, &earlier)
+		if err != nil {
+			return err
+		}
+		if counts {
+			votes = append(votes, earlier)
+		}
+	}
+	approval.Status.Approvals = votes
+	if slices.ContainsFunc(votes, func(earlier resource.Vote) bool { return samePerson(earlier.By, vote.By) }) {
+		// A policy or a team may have changed so that the votes are now enough.
+		if approval.Missing() == 0 {
+			return nil
+		}
+		return resource.Conflictf("%s has approved %s already; %s from others", vote.By, approval.Metadata.Name, waitMessage(approval))
+	}
+	counts, err := weigh(ctx, tx, approval, &vote)
+	if err != nil {
+		return err
+	}
+	if !counts {
+		return notAnApprover(vote.By, approval)
+	}
+	vote.Time = tx.Now
+	approval.Status.Approvals = append(approval.Status.Approvals, vote)
+	return nil
+}
+
+func stillWaits(tx *apply.Tx, approval *resource.Approval) error {
+	switch state := approval.State(tx.Now); state {
+	case resource.ApprovalPending:
+		return nil
+	case resource.ApprovalExpired, resource.ApprovalFailed:
+		return resource.Conflictf("%s has %s; its requester must apply the change again", approval.Metadata.Name, strings.ToLower(state))
+	default:
+		return resource.Conflictf("%s was already %s", approval.Metadata.Name, strings.ToLower(state))
+	}
+}
+
+// samePerson takes a workflow run for the user who started it, too.
+func samePerson(a, b resource.Subject) bool {
+	login := func(s resource.Subject) string {
+		if s.Kind == resource.SubjectUser {
+			return s.Name
+		}
+		return s.Actor
+	}
+	return a.String() == b.String() || login(a) != "" && strings.EqualFold(login(a), login(b))
+}
+
+// addLaterQuorums keeps a request from slipping under a policy that came after it.
+func addLaterQuorums(ctx context.Context, tx *apply.Tx, approval *resource.Approval) error {
+	staged, err := approval.Staged()
+	if err != nil {
+		return err
+	}
+	now, err := demandOn(ctx, tx, approval.Spec.Verb, staged, nil)
+	approval.Status.LaterQuorums = slices.DeleteFunc(now.quorums, func(later resource.Quorum) bool {
+		return later.Policy == "" || slices.ContainsFunc(approval.Spec.Quorums, func(first resource.Quorum) bool { return reflect.DeepEqual(first, later) })
+	})
+	return err
+}
+
+// weigh reports whether a vote counts now, and notes the teams through which it does.
+func weigh(ctx context.Context, tx *apply.Tx, approval *resource.Approval, vote *resource.Vote) (bool, error) {
+	grants, err := authz.GrantsOf(ctx, tx, vote.By)
+	if err != nil {
+		return false, err
+	}
+	vote.Teams = slices.DeleteFunc(slices.Clone(grants.Subject().Teams), func(team string) bool {
+		return !slices.ContainsFunc(approval.Approvers(), func(r resource.SubjectRef) bool {
+			return r.Kind == resource.SubjectTeam && strings.EqualFold(r.Name, team)
+		})
+	})
+	named := slices.ContainsFunc(approval.Quorums(), func(q resource.Quorum) bool { return q.Counts(vote.Voter()) })
+	return named && grants.AllowsOn(resource.VerbApprove, approval), nil
+}
+
+func notAnApprover(subject resource.Subject, approval *resource.Approval) error {
+	return resource.Forbiddenf("%s is not among the approvers of %s; ask one of %s",
+		subject, approval.Metadata.Name, resource.JoinSubjects(approval.Approvers()))
+}
+
+func mayReject(ctx context.Context, tx *apply.Tx, approval *resource.Approval, subject resource.Subject) error {
+	grants, err := authz.GrantsOf(ctx, tx, subject)
+	if err != nil || grants.AllowsOn(resource.VerbWithdraw, approval) {
+		return err
+	}
+	if !slices.ContainsFunc(approval.Quorums(), func(q resource.Quorum) bool { return q.Counts(grants.Subject()) }) {
+		return notAnApprover(subject, approval)
+	}
+	return nil
+}
