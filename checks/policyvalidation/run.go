@@ -113,11 +113,12 @@ func (c *cluster) admit(ctx context.Context, batch admission.Batch) admission.Ou
 // citePolicies says in a report where these clusters' policies were read, and what was left out of them.
 func (r *run) citePolicies(report *checks.Report, clusters []string) {
 	for _, name := range clusters {
-		policies, err := r.cluster(name).policies()
-		if source := checks.PolicySource(policies.Source); err == nil && policies.Digest != "" && !slices.Contains(report.Sources, source) {
+		// Policies that are broken have a source too, by which a fix to them is noticed.
+		policies, _ := r.cluster(name).policies()
+		if source := checks.PolicySource(policies.Source); (policies.Digest != "" || source.Commit != "") && !slices.Contains(report.Sources, source) {
 			report.Sources = append(report.Sources, source)
-			report.Notes = append(report.Notes, policies.Notes...)
 		}
+		report.Notes = append(report.Notes, policies.Notes...)
 	}
 	report.Notes = unique(report.Notes)
 }

@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 	"github.com/signalbox-dev/signalbox/internal/render"
@@ -47,4 +49,11 @@ func New(source Source, objects []manifest.Object) (Bundle, error) {
 		return Bundle{}, fmt.Errorf("digest the policies: %w", err)
 	}
 	return Bundle{Source: source, Objects: objects, Digest: "sha256:" + hex.EncodeToString(hash.Sum(nil))}, nil
+}
+
+// JudgesLike reports whether two bundles hold the same objects, wherever in their files they are.
+func (b Bundle) JudgesLike(other Bundle) bool {
+	return b.Digest == other.Digest || slices.EqualFunc(b.Objects, other.Objects, func(x, y manifest.Object) bool {
+		return x.Ambiguity == y.Ambiguity && reflect.DeepEqual(x.Content, y.Content)
+	})
 }

@@ -1,0 +1,150 @@
+package policyimpact
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+	"github.com/signalbox-dev/signalbox/checks/runner"
+	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/bundle"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/layout"
+	"github.com/signalbox-dev/signalbox/internal/trace"
+)
+
+// Name is the check's name on GitHub.
+const Name = "policy-impact"
+
+// Check is the check that a change to a cluster's policies gets.
+type Check struct{ Fleet }
+
+// Name implements runner.Check.
+func (Check) Name() string { return Name }
+
+// Applies says yes to every change for a branch that holds policies, even one that leaves them
+// alone: a required check that is never posted blocks for ever.
+func (c Check) Applies(_ context.Context, change *runner.Change) (bool, error) {
+	locations, err := c.locations(change)
+	return len(locations) > 0, err
+}
+
+// locations returns the places from which clusters read policies on the change's branch.
+func (c Check) locations(change *runner.Change) ([]bundle.Location, error) {
+	all, err := c.Broker.LocationsIn(change.Repo, change.Base, change.Head)
+	if err != nil {
+		return nil, err
+	}
+	var locations []bundle.Location
+	for _, location := range all {
+		if !location.Follows(change.Branch) {
+			continue
+		}
+		before, beforeErr := location.In(change.Base)
+		after, afterErr := location.In(change.Head)
+		// A path that cannot be followed is reported when it is read.
+		if before || after || cmp.Or(beforeErr, afterErr) != nil {
+			locations = append(locations, location)
+		}
+	}
+	return locations, nil
+}
+
+// Run validates the changed policies, and judges every environment on their clusters by old and new.
+func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, error) {
+	locations, err := c.locations(change)
+	if err != nil {
+		return runner.Result{}, err
+	}
+	edits := &edits{Fleet: c.Fleet, change: change}
+	var changed []*edit
+	for _, location := range locations {
+		if edit := edits.at(ctx, location); edit.changed {
+			changed = append(changed, edit)
+		}
+	}
+	if len(changed) == 0 {
+		return runner.Result{Report: checks.Report{Verdict: checks.Skipped, Notes: []string{"This change leaves every cluster's policies as they are."}}}, nil
+	}
+	if invalid := invalidPolicies(changed, trace.New(change.Head.ReadFile)); len(invalid) > 0 {
+		report := checks.NewReport(invalid)
+		report.Notes = []string{"No environment was judged, since no cluster could hold these policies."}
+		return runner.Result{Report: report}, nil
+	}
+	own := c.judgeHead(ctx, change, edits.compare)
+	var others map[string]checks.Report
+	if slices.ContainsFunc(changed, func(e *edit) bool { return !e.location.Private }) {
+		if others, err = c.survey(ctx, change.Repo, edits.compare); err != nil {
+			return runner.Result{}, err
+		}
+	}
+	return runner.Result{Report: summarize(own, others, changed, change.DetailsURL), Withheld: others}, nil
+}
+
+func invalidPolicies(edits []*edit, tracer *trace.Tracer) []checks.Environment {
+	var invalid []checks.Environment
+	for _, edit := range edits {
+		if edit.err == nil {
+			continue
+		}
+		finding := checks.Trouble(checks.StageBundle, edit.err)
+		finding.File, finding.Line = tracer.Mentioned(finding.Message)
+		invalid = append(invalid, checks.Environment{
+			Name: cmp.Or(edit.location.Name, edit.location.Path), Cluster: edit.location.Name, Advisory: edit.location.Advisory,
+			Verdict: checks.Error, Findings: []checks.Finding{finding},
+		})
+	}
+	return invalid
+}
+
+// summarize lists the changed repository's own environments, and only counts those of the others.
+func summarize(own checks.Report, others map[string]checks.Report, edits []*edit, detailsURL string) checks.Report {
+	report := checks.Report{Environments: own.Environments, Impact: &checks.Impact{Advisory: true}}
+	for _, part := range append(slices.Collect(maps.Values(others)), own) {
+		for _, environment := range part.Environments {
+			count(report.Impact, environment)
+			if isHarmed(environment) && !environment.Advisory {
+				report.Impact.Advisory = false
+			}
+		}
+	}
+	report.Verdict = verdictOf(*report.Impact).Worse(checks.Pass)
+	if report.Impact.Withheld = report.Impact.Environments - len(own.Environments); report.Impact.Withheld > 0 {
+		report.Impact.DetailsURL = detailsURL
+	}
+	for _, edit := range edits {
+		report.Sources = append(report.Sources, checks.PolicySource(edit.after.Source))
+		report.Notes = slices.Concat(report.Notes, edit.notes, edit.after.Notes)
+	}
+	if report.Impact.Environments == 0 {
+		report.Notes = append(report.Notes, "The policies are valid. No repository of this installation has an environment on their cluster.")
+	}
+	return report
+}
+
+// isHarmed leaves out an environment that was broken before, which no policy's author can mend.
+func isHarmed(environment checks.Environment) bool {
+	return slices.ContainsFunc(environment.Findings, func(f checks.Finding) bool {
+		ours := f.Result == admission.Error && f.Policy == checks.StageEngine
+		return ours || f.Status != checks.Existing && checks.VerdictOf([]checks.Finding{f}, false).Blocks()
+	})
+}
+
+// compare judges those of a repository's environments whose policies the change alters.
+func (e *edits) compare(ctx context.Context, repo github.Repo, request policyvalidation.Request) checks.Report {
+	request.Only = func(environment layout.Environment) bool { return e.of(ctx, repo, environment.Cluster) != nil }
+	current := request.Policies
+	version := func(pick func(*edit) (bundle.Bundle, error)) func(context.Context, string) (bundle.Bundle, error) {
+		return func(ctx context.Context, cluster string) (bundle.Bundle, error) {
+			if edit := e.of(ctx, repo, cluster); edit != nil {
+				return pick(edit)
+			}
+			return current(ctx, cluster)
+		}
+	}
+	request.Policies = version(func(e *edit) (bundle.Bundle, error) { return e.after, e.err })
+	return Compare(ctx, e.Validator, request, version(func(e *edit) (bundle.Bundle, error) { return e.before, nil }))
+}

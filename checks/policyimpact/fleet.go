@@ -1,0 +1,126 @@
+package policyimpact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+	"github.com/signalbox-dev/signalbox/checks/runner"
+	"github.com/signalbox-dev/signalbox/internal/bundle"
+	"github.com/signalbox-dev/signalbox/internal/github"
+)
+
+// repositoriesAtOnce leaves workers free for the pull requests that people are waiting on.
+const repositoriesAtOnce = 4
+
+// Fleet reaches the environments of all the repositories that an owner has given the App.
+type Fleet struct {
+	GitHub    *github.App
+	Broker    *bundle.Broker
+	Validator policyvalidation.Validator
+	// Request says how the policy-validation check would render a commit. What it lends lasts until done.
+	Request func(ctx context.Context, change *runner.Change) (request policyvalidation.Request, done func())
+}
+
+// judge reports on one repository's default branch.
+type judge func(ctx context.Context, repo github.Repo, request policyvalidation.Request) checks.Report
+
+// survey judges the repositories of an owner but the one that except names, if it names one, and
+// returns the reports that have an environment. A repository that cannot be read is reported as
+// such, but trouble that another try may not meet is an error.
+func (f Fleet) survey(ctx context.Context, except github.Repo, judge judge) (map[string]checks.Report, error) {
+	repositories, err := f.repositories(ctx, except.Owner)
+	if err != nil {
+		return nil, err
+	}
+	var mu sync.Mutex
+	reports := map[string]checks.Report{}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(repositoriesAtOnce)
+	for _, repository := range slices.DeleteFunc(repositories, func(r github.Repository) bool { return r.Archived || r.Repo().Key() == except.Key() }) {
+		group.Go(func() error {
+			report, err := f.visit(ctx, repository, judge)
+			if len(report.Environments) > 0 {
+				mu.Lock()
+				defer mu.Unlock()
+				reports[repository.Repo().String()] = report
+			}
+			return err
+		})
+	}
+	return reports, group.Wait()
+}
+
+func (f Fleet) repositories(ctx context.Context, owner string) ([]github.Repository, error) {
+	installations, err := f.GitHub.Installations(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, installation := range installations {
+		if strings.EqualFold(installation.Account.Login, owner) {
+			return f.GitHub.Repositories(ctx, installation.ID)
+		}
+	}
+	return nil, fmt.Errorf("%s: %w; install the App on that account", owner, github.ErrNotInstalled)
+}
+
+func (f Fleet) visit(ctx context.Context, repository github.Repository, judge judge) (checks.Report, error) {
+	if err := context.Cause(ctx); err != nil {
+		return checks.Report{}, err
+	}
+	watched, trouble := github.WatchTrouble(ctx)
+	report, err := f.judgeDefaultBranch(watched, repository, judge)
+	_ = github.NoteTrouble(watched, err)
+	if cause := errors.Join(trouble(), context.Cause(ctx)); cause != nil {
+		return checks.Report{}, &surveyError{cause}
+	}
+	if err != nil {
+		report = policyvalidation.Unevaluated("repository", checks.StageLayout, err)
+		// It cannot be read whatever the policies are.
+		report.Environments[0].Findings[0].Status = checks.Existing
+	}
+	return report, nil
+}
+
+func (f Fleet) judgeDefaultBranch(ctx context.Context, repository github.Repository, judge judge) (checks.Report, error) {
+	change := &runner.Change{Repo: repository.Repo(), Branch: repository.DefaultBranch}
+	session, err := f.GitHub.Open(ctx, change.Repo, github.Permissions{"contents": github.Read})
+	if err != nil {
+		return checks.Report{}, err
+	}
+	defer session.Close(ctx)
+	if change.Commit, err = session.Resolve(ctx, "refs/heads/"+change.Branch); github.IsNotFound(err) {
+		// Nothing has been pushed to it yet.
+		return checks.Report{}, nil
+	} else if err != nil {
+		return checks.Report{}, err
+	}
+	if change.Head, err = session.Tree(ctx, change.Commit); err != nil {
+		return checks.Report{}, err
+	}
+	return f.judgeHead(ctx, change, judge), nil
+}
+
+// judgeHead judges all of a commit, whatever it has changed.
+func (f Fleet) judgeHead(ctx context.Context, change *runner.Change, judge judge) checks.Report {
+	request, done := f.Request(ctx, change)
+	defer done()
+	request.Base = nil
+	return judge(ctx, change.Repo, request)
+}
+
+// surveyError keeps a repository's name and paths out of a report that others read.
+type surveyError struct{ cause error }
+
+func (e *surveyError) Error() string {
+	return "GitHub failed while the installation's repositories were being read; try again"
+}
+
+func (e *surveyError) Unwrap() error { return e.cause }

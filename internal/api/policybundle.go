@@ -1,0 +1,69 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/authz"
+	"github.com/signalbox-dev/signalbox/internal/bundle"
+	"github.com/signalbox-dev/signalbox/internal/github"
+)
+
+const maxBundleRequestBytes = 4 << 10
+
+// PolicyBundle returns the handler of POST /policy-bundle. The broker is nil on a server that has
+// no GitHub App.
+func (s *Server) PolicyBundle(broker *bundle.Broker) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		r.Body = http.MaxBytesReader(w, r.Body, maxBundleRequestBytes)
+		policies, status, err := s.policyBundle(r, broker)
+		if err == nil {
+			reply(w, status, policies.Response())
+			return
+		}
+		switch status {
+		case http.StatusUnauthorized:
+			w.Header().Set("WWW-Authenticate", `Bearer realm="signalbox"`)
+		case http.StatusInternalServerError:
+			s.logTrouble(r, err)
+			err = errors.New("the server could not review the request; try again, and see its log if this lasts")
+		}
+		if wait, limited := github.RetryAfter(err); limited {
+			w.Header().Set("Retry-After", strconv.Itoa(int(wait.Seconds())+1))
+		}
+		reply(w, status, bundle.Response{Error: err.Error()})
+	})
+}
+
+func (s *Server) policyBundle(r *http.Request, broker *bundle.Broker) (bundle.Bundle, int, error) {
+	subject, err := s.Authenticate(r)
+	if err != nil {
+		return bundle.Bundle{}, StatusOf(err), err
+	}
+	if broker == nil {
+		return bundle.Bundle{}, http.StatusServiceUnavailable, errors.New("this server has no GitHub App to read policies with; give it --github-app-id and a key")
+	}
+	var request bundle.Request
+	if err = json.NewDecoder(r.Body).Decode(&request); err == nil {
+		err = request.Validate()
+	}
+	if err != nil {
+		return bundle.Bundle{}, http.StatusBadRequest, fmt.Errorf(`send {"cluster": "…", "owner": "…"}: %w`, err)
+	}
+	if err := s.apply.As(subject, apply.SourceAPI).Review(r.Context(), authz.ReadBundle(request.Owner, request.Cluster)); err != nil {
+		return bundle.Bundle{}, StatusOf(err), err
+	}
+	policies, err := broker.Load(r.Context(), github.Repo{Owner: request.Owner}, request.Cluster)
+	switch {
+	case errors.Is(err, bundle.ErrSource):
+		return policies, http.StatusBadRequest, err
+	case err != nil:
+		return policies, http.StatusBadGateway, err
+	}
+	return policies, http.StatusOK, nil
+}
