@@ -1,0 +1,144 @@
+package catalog
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	jsonserializer "k8s.io/apimachinery/pkg/runtime/serializer/json"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/endpoints/deprecation"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/server"
+	"k8s.io/client-go/applyconfigurations"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
+)
+
+// builtIn is the kinds that Kubernetes itself serves at one version.
+type builtIn struct {
+	kinds    map[schema.GroupVersionKind]*Kind
+	mappings []Mapping
+	groups   map[string]bool
+	// installed keeps each *definition that an Installed function gave, by its schema.GroupKind.
+	installed sync.Map
+}
+
+func newBuiltIn(minor int) (*builtIn, error) {
+	lifecycle, err := server.NewResourceExpirationEvaluator(version.MajorMinor(1, uint(minor))) //nolint:gosec // a small positive number
+	if err != nil {
+		return nil, err
+	}
+	served := &builtIn{kinds: map[schema.GroupVersionKind]*Kind{}, groups: map[string]bool{}}
+	enabled := newDefaultAPIs(minor)
+	equivalents := runtime.NewEquivalentResourceRegistryWithIdentity(storedAs)
+	for _, provider := range providers() {
+		group := provider.GroupName()
+		served.groups[group] = true
+		info, err := provider.NewRESTStorage(enabled, noStorage{})
+		if err == nil {
+			err = lifecycle.RemoveUnavailableKinds(group, info.Scheme, info.VersionedResourcesStorageMap, enabled)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("group %q: %w", group, err)
+		}
+		for version, registries := range info.VersionedResourcesStorageMap {
+			for resource, registry := range registries {
+				creater, ok := registry.(rest.Creater)
+				if !ok || strings.Contains(resource, "/") {
+					continue
+				}
+				kind, err := newBuiltInKind(schema.GroupVersionResource{Group: group, Version: version, Resource: resource}, creater, info.Scheme, equivalents, minor)
+				if err != nil {
+					return nil, fmt.Errorf("resource %s: %w", resource, err)
+				}
+				served.kinds[kind.GVK] = kind
+				served.mappings = append(served.mappings, kind.Mapping)
+				equivalents.RegisterKindFor(kind.Resource, "", kind.GVK)
+			}
+		}
+	}
+	return served, nil
+}
+
+// storedAs makes the one pair of resources that share storage across groups equivalent.
+func storedAs(resource schema.GroupResource) string {
+	if resource.Resource == "events" {
+		return resource.Resource
+	}
+	return resource.String()
+}
+
+func newBuiltInKind(resource schema.GroupVersionResource, registry rest.Creater, scheme *runtime.Scheme,
+	equivalents runtime.EquivalentResourceMapper, minor int,
+) (*Kind, error) {
+	internal, _, err := scheme.ObjectKinds(registry.New())
+	if err != nil {
+		return nil, err
+	}
+	gvk := resource.GroupVersion().WithKind(internal[0].Kind)
+	example, err := scheme.New(gvk)
+	if err != nil {
+		return nil, err
+	}
+	scoper, _ := registry.(rest.Scoper)
+	kind := &Kind{
+		Mapping: Mapping{GVK: gvk, Resource: resource, Namespaced: scoper != nil && scoper.NamespaceScoped()},
+		Types: &admission.RuntimeObjectInterfaces{
+			ObjectCreater: scheme, ObjectTyper: scheme, ObjectDefaulter: scheme, ObjectConvertor: scheme, EquivalentResourceMapper: equivalents,
+		},
+		registry:      registry,
+		hub:           schema.GroupVersion{Group: gvk.Group, Version: runtime.APIVersionInternal},
+		typeConverter: func() (managedfields.TypeConverter, error) { return builtInTypeConverter(scheme), nil },
+	}
+	kind.decode = builtInDecoder(kind, scheme, minor)
+	example.GetObjectKind().SetGroupVersionKind(gvk)
+	switch {
+	case !isStable(gvk.Version):
+		kind.Warning = fmt.Sprintf("Kubernetes 1.%d serves %s %s only where it has been switched on", minor, gvk.GroupVersion(), gvk.Kind)
+	case deprecation.IsDeprecated(example, 1, minor):
+		kind.Warning = deprecation.WarningMessage(example)
+	}
+	return kind, nil
+}
+
+func builtInTypeConverter(scheme *runtime.Scheme) managedfields.TypeConverter {
+	if scheme != legacyscheme.Scheme {
+		return managedfields.NewDeducedTypeConverter()
+	}
+	return applyconfigurations.NewTypeConverter(scheme)
+}
+
+// knownKind spares the serializer a pass over the JSON to learn what we know.
+type knownKind schema.GroupVersionKind
+
+func (k knownKind) Interpret([]byte) (*schema.GroupVersionKind, error) {
+	return (*schema.GroupVersionKind)(&k), nil
+}
+
+func builtInDecoder(kind *Kind, scheme *runtime.Scheme, minor int) func(map[string]any) (runtime.Object, error) {
+	serializer := jsonserializer.NewSerializerWithOptions(knownKind(kind.GVK), scheme, scheme, jsonserializer.SerializerOptions{Strict: true})
+	return func(content map[string]any) (runtime.Object, error) {
+		data, err := json.Marshal(content)
+		if err != nil {
+			return nil, err
+		}
+		versioned, _, strictErr := serializer.Decode(data, nil, nil)
+		if strictErr != nil && !runtime.IsStrictDecodingError(strictErr) {
+			return nil, strictErr
+		}
+		if newer := newerFields(kind.GVK, content, minor); strictErr == nil && len(newer) > 0 {
+			strictErr = runtime.NewStrictDecodingError(newer)
+		}
+		scheme.Default(versioned)
+		object, err := scheme.UnsafeConvertToVersion(versioned, kind.hub)
+		if err != nil {
+			return nil, err
+		}
+		return object, strictErr
+	}
+}
