@@ -1,0 +1,4 @@
+deploy:
+  target: k8s-rollout
+  chart:
+    path: chart

@@ -1,0 +1,3 @@
+team: storefront
+settings:
+  LOG_LEVEL: info

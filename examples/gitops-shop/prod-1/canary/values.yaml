@@ -1,0 +1,2 @@
+ingress:
+  host: shop.canary.example.com

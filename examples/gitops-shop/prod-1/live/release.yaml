@@ -1,0 +1,4 @@
+release:
+  image:
+    repository: registry.example.com/shop
+    tag: 2.7.1

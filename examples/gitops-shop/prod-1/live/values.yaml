@@ -1,0 +1,3 @@
+replicas: 4
+ingress:
+  host: shop.example.com
