@@ -1,0 +1,161 @@
+package hosted
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/signalbox-dev/signalbox/config"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/render"
+	"github.com/signalbox-dev/signalbox/internal/render/sources"
+)
+
+// reach is what one request may read besides its own commits. It opens each repository and
+// resolves each revision once, so that the head and the base see the same.
+type reach struct {
+	checked github.Repo
+	app     *github.App
+	remote  render.Sources
+	session func(github.Repo) (*github.Session, error)
+	fetch   func(revision) (render.Fetched, error)
+	// holdsPolicies is the broker's.
+	holdsPolicies func(github.Repo) (bool, error)
+	close         func()
+}
+
+type revision struct {
+	repo github.Repo
+	name string
+}
+
+// reach reads under ctx, which outlives each of the renders that share what was read.
+func (c Check) reach(ctx context.Context, checked github.Repo) *reach {
+	var opened sync.Map
+	r := &reach{checked: checked, app: c.GitHub, remote: c.Remote()}
+	r.holdsPolicies = memoize(func(repo github.Repo) (bool, error) { return c.Broker.HoldsPolicies(ctx, repo) })
+	r.session = memoize(func(repo github.Repo) (*github.Session, error) {
+		session, err := c.GitHub.Open(ctx, repo, github.Permissions{"contents": github.Read})
+		if err == nil {
+			opened.Store(session, nil)
+		}
+		return session, err
+	})
+	r.fetch = memoize(func(wanted revision) (render.Fetched, error) { return r.read(ctx, wanted) })
+	r.close = func() {
+		for session := range opened.Range {
+			session.(*github.Session).Close(ctx)
+		}
+	}
+	return r
+}
+
+func (r *reach) commit(repo github.Repo, name string) (render.Fetched, error) {
+	return r.fetch(revision{repo, cmp.Or(name, "HEAD")})
+}
+
+func (r *reach) read(ctx context.Context, wanted revision) (render.Fetched, error) {
+	session, err := r.session(wanted.repo)
+	if err != nil {
+		return render.Fetched{}, err
+	}
+	fetched := render.Fetched{Version: wanted.name}
+	if fetched.Digest, err = session.Resolve(ctx, wanted.name); github.IsNotFound(err) {
+		fetched.Version, fetched.Digest, err = newestTag(ctx, session, wanted.name, err)
+	}
+	if err == nil {
+		fetched.Files, err = session.Tree(ctx, fetched.Digest)
+	}
+	return fetched, err
+}
+
+// newestTag takes a revision that names nothing for a range of versions, as Argo CD and Flux do.
+func newestTag(ctx context.Context, session *github.Session, versions string, notFound error) (tag, commit string, err error) {
+	if !strings.ContainsAny(versions, "*xX<>=~^") {
+		return "", "", notFound
+	}
+	tags, err := session.TagNames(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	if tag, err = sources.Pick(tags, versions); err != nil {
+		return "", "", notFound
+	}
+	commit, err = session.Resolve(ctx, "refs/tags/"+tag)
+	return tag, commit, err
+}
+
+// Sources fetches what a repository's files may refer to on a cluster, until done.
+func (c Check) Sources(ctx context.Context, repo github.Repo, cluster config.Cluster) (_ render.Sources, done func()) {
+	reach := c.reach(ctx, repo)
+	return reach.sources(cluster), reach.close
+}
+
+func (r *reach) sources(cluster config.Cluster) render.Sources {
+	allowed := []string{r.defaultChart(cluster).RepoURL}
+	for _, pattern := range cluster.AllowedSources {
+		allowed = append(allowed, r.expand(pattern))
+	}
+	elsewhere := sources.Allow(render.SourcesFunc(r.fetchAllowed), allowed...)
+	return render.SourcesFunc(func(ctx context.Context, source render.Source) (render.Fetched, error) {
+		if repo, ours := r.onGitHub(source); ours && repo.Key() == r.checked.Key() {
+			return r.directory(r.checked, source)
+		}
+		return elsewhere.Fetch(ctx, source)
+	})
+}
+
+func (r *reach) fetchAllowed(ctx context.Context, source render.Source) (render.Fetched, error) {
+	repo, ours := r.onGitHub(source)
+	if !ours {
+		return r.remote.Fetch(ctx, source)
+	}
+	if holds, err := r.holdsPolicies(repo); err != nil {
+		return render.Fetched{}, fmt.Errorf("see whether %s holds policies: %w", repo, err)
+	} else if holds {
+		return render.Fetched{}, fmt.Errorf("%s holds a cluster's policies, and perhaps its passwords, so it is no source for another repository; move the chart out of it", repo)
+	}
+	fetched, err := r.directory(repo, source)
+	if !errors.Is(err, github.ErrNotInstalled) {
+		return fetched, err
+	}
+	// A public repository needs no installation.
+	fetched, publicErr := r.remote.Fetch(ctx, source)
+	if publicErr != nil {
+		return fetched, fmt.Errorf("%w (without the App, it %w)", err, publicErr)
+	}
+	return fetched, nil
+}
+
+func (r *reach) directory(repo github.Repo, source render.Source) (render.Fetched, error) {
+	fetched, err := r.commit(repo, source.TargetRevision)
+	fetched.Dir = source.Dir()
+	return fetched, err
+}
+
+func (r *reach) onGitHub(source render.Source) (github.Repo, bool) {
+	repo, err := github.ParseRepo(source.RepoURL)
+	return repo, err == nil && source.Kind() == render.GitRepository && r.app.Hosts(source.RepoURL)
+}
+
+func (r *reach) defaultChart(cluster config.Cluster) render.Source {
+	chart := render.Source(cluster.DefaultChart)
+	chart.RepoURL = r.expand(chart.RepoURL)
+	return chart
+}
+
+func (r *reach) expand(address string) string {
+	return strings.ReplaceAll(address, "{owner}", r.checked.Owner)
+}
+
+// memoize calls compute once for each key, and keeps its failures too.
+func memoize[K comparable, V any](compute func(K) (V, error)) func(K) (V, error) {
+	var results sync.Map
+	return func(key K) (V, error) {
+		result, _ := results.LoadOrStore(key, sync.OnceValues(func() (V, error) { return compute(key) }))
+		return result.(func() (V, error))()
+	}
+}
