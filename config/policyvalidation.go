@@ -101,6 +101,16 @@ func (p PolicyValidation) For(name string) Cluster {
 	return cluster
 }
 
+// AllAdvisory reports whether no cluster blocks, named or not.
+func (p PolicyValidation) AllAdvisory() bool {
+	for name := range p.Clusters {
+		if !p.For(name).Advisory {
+			return false
+		}
+	}
+	return p.Required != nil && !*p.Required
+}
+
 func overrideList(general, own []string) []string {
 	if own != nil {
 		return own

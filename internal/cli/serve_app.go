@@ -2,15 +2,19 @@ package cli
 
 import (
 	"context"
+	"path/filepath"
 
+	"github.com/signalbox-dev/signalbox/checks/policyvalidation/hosted"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/handlers"
+	"github.com/signalbox-dev/signalbox/internal/render/sources"
 )
 
 // appServices are nil on a server that is an API alone.
 type appServices struct {
-	checks  *runner.Runner
-	webhook *handlers.Webhook
+	checks           *runner.Runner
+	webhook          *handlers.Webhook
+	policyValidation hosted.Check
 }
 
 func (s *server) wireApp(context.Context) (err error) {
@@ -18,9 +22,14 @@ func (s *server) wireApp(context.Context) (err error) {
 		return nil
 	}
 	s.checks = runner.New(runner.Options{
-		Store: s.store, Queue: s.queue, GitHub: s.github, PublicURL: s.config.PublicURL, Advisory: s.allAdvisory(),
+		Store: s.store, Queue: s.queue, GitHub: s.github, PublicURL: s.config.PublicURL, Advisory: s.config.PolicyValidation.AllAdvisory(),
 		SweepInterval: s.config.GitHub.SweepInterval, Retention: s.config.Retention.Reports, Logger: s.log, Metrics: s.metrics,
 	})
+	s.policyValidation = hosted.Check{
+		Validator: s.validator, GitHub: s.github, Settings: s.config.PolicyValidation, Broker: s.broker,
+		Remote: sources.New(sources.Options{CacheDir: filepath.Join(s.cacheDir, "sources"), Registry: s.registries}).Session,
+	}
+	s.checks.Add(s.policyValidation)
 	s.webhook, err = handlers.New(handlers.Options{
 		Secrets: s.config.GitHub.WebhookSecrets(), Store: s.store, Queue: s.queue, GitHub: s.github, Checks: s.checks,
 		SweepInterval: s.config.GitHub.SweepInterval, Logger: s.log, Metrics: s.metrics,
@@ -30,14 +39,4 @@ func (s *server) wireApp(context.Context) (err error) {
 	}
 	s.mux.Handle("POST "+handlers.Path, s.webhook)
 	return nil
-}
-
-func (s *server) allAdvisory() bool {
-	settings := s.config.PolicyValidation
-	for name := range settings.Clusters {
-		if !settings.For(name).Advisory {
-			return false
-		}
-	}
-	return settings.Required != nil && !*settings.Required
 }

@@ -125,11 +125,12 @@ func (a *App) WebURL() string {
 	return root.Scheme + "://" + strings.TrimPrefix(root.Host, "api.")
 }
 
-// Hosts reports whether a repository's address is on this GitHub. A bare "owner/name" is.
+// Hosts reports whether a repository's address is on this GitHub. A bare "owner/name" is, and so
+// is one on github.com if the App speaks plain HTTP, as it does only to a proxy or a stand-in.
 func (a *App) Hosts(address string) bool {
 	host, _ := splitAddress(address)
 	own, _ := splitAddress(a.WebURL())
-	return host == "" || strings.EqualFold(host, own)
+	return host == "" || strings.EqualFold(host, own) || strings.EqualFold(host, "github.com") && strings.HasPrefix(a.WebURL(), "http:")
 }
 
 // Identity is the App as it is registered.

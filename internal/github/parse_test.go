@@ -35,7 +35,7 @@ func TestAPIRoots(t *testing.T) {
 
 var repoAddresses = map[string]string{
 	"acme/shop": "acme/shop", "https://github.com/acme/shop.git": "acme/shop", "git@github.com:acme/shop.git": "acme/shop",
-	"ssh://git@git.example.com:22/acme/shop/": "acme/shop", "shop": "", "acme/shop/tree/main": "", "acme/..": "", "acme/a?b": "",
+	"ssh://git@git.example.com:22/acme/shop/": "acme/shop", "github.com/acme/shop": "acme/shop", "shop": "", "acme/shop/tree/main": "", "acme/..": "", "acme/a?b": "",
 }
 
 func TestParseRepo(t *testing.T) {

@@ -40,6 +40,10 @@ func splitAddress(address string) (host, path string) {
 	if login, path, ok := strings.Cut(address, ":"); ok {
 		return login[strings.LastIndex(login, "@")+1:], path
 	}
+	// An owner's name has no dot in it.
+	if host, path, _ := strings.Cut(address, "/"); strings.Contains(host, ".") && strings.Contains(path, "/") {
+		return host, path
+	}
 	return "", address
 }
 

@@ -1,9 +1,12 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"path"
+	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/tree"
 )
@@ -109,4 +112,39 @@ func (w *treeWalk) list(ctx context.Context, id, query string) (entries []treeEn
 		return nil, false, NoteTrouble(ctx, incomplete("tree"))
 	}
 	return reply.Tree, reply.Truncated, nil
+}
+
+// TopFile reads the first of these files that is at the top of the default branch, without listing
+// the rest of the repository. If none is there, that is a 404.
+func (s *Session) TopFile(ctx context.Context, names ...string) ([]byte, error) {
+	repository, err := s.Repository(ctx)
+	if err != nil {
+		return nil, err
+	}
+	commit, err := s.Resolve(ctx, cmp.Or(repository.DefaultBranch, "HEAD"))
+	if err != nil {
+		return nil, err
+	}
+	entries, known := cached[[]treeEntry](s, "top", commit)
+	if !known {
+		if entries, _, err = (&treeWalk{session: s}).list(ctx, commit, ""); err != nil {
+			return nil, fmt.Errorf("list the files of %s: %w", s.repo, err)
+		}
+		s.remember("top", commit, entries, len(entries)*entryBytes)
+	}
+	for _, name := range names {
+		i := slices.IndexFunc(entries, func(entry treeEntry) bool { return entry.Path == name })
+		if i < 0 {
+			continue
+		}
+		if entries[i].kind() == tree.Regular {
+			return (&blobSource{session: s}).read(ctx, entries[i])
+		}
+		files, err := s.Tree(ctx, commit)
+		if err != nil {
+			return nil, err
+		}
+		return files.ReadFile(name)
+	}
+	return nil, &Error{Status: http.StatusNotFound, Message: "no such file"}
 }

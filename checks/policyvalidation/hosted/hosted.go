@@ -95,7 +95,9 @@ func (c Check) Request(ctx context.Context, change *runner.Change) (_ policyvali
 		},
 	}
 	if !strings.EqualFold(request.App, change.Repo.Name) && request.App != "" {
-		read := sync.OnceValues(func() ([]byte, error) { return c.appConfig(ctx, github.Repo{Owner: change.Repo.Owner, Name: request.App}) })
+		read := sync.OnceValues(func() ([]byte, error) {
+			return c.appConfig(ctx, github.Repo{Owner: change.Repo.Owner, Name: request.App})
+		})
 		request.AppConfig = func(context.Context) ([]byte, error) { return read() }
 	}
 	return request, reach.close
