@@ -58,7 +58,7 @@ func Commit(ctx context.Context, dir, commit string) (*Tree, error) {
 // Before returns what a commit holds of the directory dir, whose working files are head.
 // Files that git ignores are no part of any change, so it has them as head does.
 func Before(ctx context.Context, dir, commit string, head *Tree) (*Tree, error) {
-	files, err := commitFiles(ctx, dir, commit, "--no-full-name")
+	files, err := commitFiles(ctx, dir, commit)
 	if err != nil {
 		return nil, err
 	}
@@ -92,8 +92,9 @@ func (t *Tree) hasRoomFor(name string) bool {
 	return false
 }
 
-func commitFiles(ctx context.Context, dir, commit, extent string) (map[string]File, error) {
-	listing, err := Git(ctx, dir, "ls-tree", "-r", "-z", extent, "--end-of-options", commit)
+// commitFiles lists what a commit holds below dir, unless an option widens that.
+func commitFiles(ctx context.Context, dir, commit string, options ...string) (map[string]File, error) {
+	listing, err := Git(ctx, dir, slices.Concat([]string{"ls-tree", "-r", "-z"}, options, []string{"--end-of-options", commit})...)
 	if err != nil {
 		return nil, err
 	}
