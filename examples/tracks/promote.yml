@@ -4,7 +4,7 @@
 #   a GA release          latest moves; publish the release after pushing its image
 #   "Run workflow"        the plan is shown, and applied once someone approves it
 #
-# It needs the secrets DOCKER_USERNAME, DOCKER_TOKEN and, for notices, SLACK_WEBHOOK_URL,
+# It needs the variable DOCKER_USERNAME, the secrets DOCKER_TOKEN and SLACK_WEBHOOK_URL (optional),
 # and an environment named track-promotion with required reviewers.
 name: Promote tracks
 
@@ -31,7 +31,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     env: &credentials
-      DOCKER_USERNAME: ${{ secrets.DOCKER_USERNAME }}
+      DOCKER_USERNAME: ${{ vars.DOCKER_USERNAME }}
       DOCKER_TOKEN: ${{ secrets.DOCKER_TOKEN }}
       SIGNALBOX_SLACK_WEBHOOK_URL: ${{ secrets.SLACK_WEBHOOK_URL }}
     outputs:
@@ -56,8 +56,7 @@ jobs:
         run: |
           signalbox tracks promote --repo "$REPO" --tracks "$TRACKS" --plan-out plan.json 2>&1 | tee plan.txt
           sed 's/^/    /' plan.txt >> "$GITHUB_STEP_SUMMARY"
-          # Encoded, since Actions drops an output that holds a secret's text, as a user name may be.
-          echo "plan=$(gzip -c plan.json | base64 -w0)" >> "$GITHUB_OUTPUT"
+          echo "plan=$(tr -d '\n' < plan.json)" >> "$GITHUB_OUTPUT"
 
   # A job of its own, outside the concurrency group: a waiting approval must never block latest.
   approve:
@@ -88,7 +87,7 @@ jobs:
             schedule) signalbox tracks promote --repo "$REPO" --tracks standard,trailing --apply ;;
             release) signalbox tracks promote --repo "$REPO" --tracks latest --apply ;;
             *)
-              base64 -d <<< "$PLAN" | gunzip > plan.json
+              printf '%s' "$PLAN" > plan.json
               signalbox tracks promote --repo "$REPO" --plan plan.json --apply
               ;;
           esac

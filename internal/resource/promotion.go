@@ -81,7 +81,7 @@ func (m TrackMove) String() string {
 // PromotionStatus says what was tried and what landed.
 type PromotionStatus struct {
 	Status
-	// Attempted is stored before the first write, so that a run that was cut short can tell what it did.
+	// Attempted are the moves that were begun and are not known to have landed.
 	Attempted      []TrackMove `json:"attempted,omitempty"`
 	Landed         []TrackMove `json:"landed,omitempty"`
 	Warnings       []string    `json:"warnings,omitempty"`
@@ -141,8 +141,11 @@ func (p *Promotion) OnlyLatest() bool {
 	return len(p.Spec.Tracks) > 0 && !slices.ContainsFunc(p.Spec.Tracks, func(name string) bool { return name != LatestTrack })
 }
 
-// SeeksApproval lets a release pipeline move latest at once, and nothing else.
-func (p *Promotion) SeeksApproval() bool { return !p.OnlyLatest() }
+// SeeksApproval lets a release pipeline move latest at once, and nothing else. A plan with no
+// moves needs no approval, since its run fails if there are any by then.
+func (p *Promotion) SeeksApproval() bool {
+	return !p.OnlyLatest() && (p.Spec.Plan == nil || len(p.Spec.Plan.Moves) > 0)
+}
 
 // AccessName makes a Role's names those of track sets.
 func (p *Promotion) AccessName() string { return p.Spec.TrackSetRef.Name }

@@ -23,6 +23,14 @@ type Outcome struct {
 	Err error
 }
 
+// Cause is Err without its account of what landed.
+func (o Outcome) Cause() error {
+	if partial := (*partialError)(nil); errors.As(o.Err, &partial) {
+		return partial.cause
+	}
+	return o.Err
+}
+
 // Apply makes a plan's moves one at a time, calling before ahead of each, and stops at the
 // first failure, whose error says which landed.
 func Apply(ctx context.Context, registry Registry, plan Plan, before func(Move)) Outcome {

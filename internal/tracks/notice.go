@@ -15,12 +15,8 @@ func (o Outcome) Notice(repository, runURL string) (slack.Message, bool) {
 	}
 	message := slack.Message{Title: "🌲 Tracks moved in " + repository, LinkURL: runURL, LinkText: "View the run"}
 	if o.Err != nil {
-		cause := o.Err
-		if partial := (*partialError)(nil); errors.As(cause, &partial) {
-			cause = partial.cause
-		}
 		message.Title = "🚨 Track promotion failed in " + repository
-		message.Lines = []string{cause.Error(), "What did land:"}
+		message.Lines = []string{o.Cause().Error(), "What did land:"}
 		if len(o.Landed) == 0 {
 			message.Lines[1] = "No track moved."
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -75,11 +74,11 @@ func readStream(ctx context.Context, registry Reader, scheme Scheme, now time.Ti
 
 // taintMarkers returns the tags that taint a release. 1.2.3 and v1.2.3 are one release.
 func (s Scheme) taintMarkers(tag string) []string {
-	if s == SemVer {
-		bare := strings.TrimPrefix(tag, "v")
-		return []string{bare + taintSuffix, "v" + bare + taintSuffix}
+	markers := s.TagsOf(tag)
+	for i := range markers {
+		markers[i] += taintSuffix
 	}
-	return []string{tag + taintSuffix}
+	return markers
 }
 
 // digest returns "" for a tag that is not listed. A listed tag that cannot be read is an error.

@@ -33,6 +33,19 @@ func (s Scheme) IsRelease(tag string) bool {
 	return ok
 }
 
+// TagsOf returns the tags that the image of a released version, written with or without a "v",
+// may have. There are none if it is no GA version.
+func (s Scheme) TagsOf(released string) []string {
+	bare := strings.TrimPrefix(released, "v")
+	switch {
+	case s == SemVer && s.IsRelease(released):
+		return []string{bare, "v" + bare}
+	case s == CalVer && s.IsRelease(bare):
+		return []string{bare}
+	}
+	return nil
+}
+
 func (s Scheme) parse(tag string) (version, bool) {
 	if s == SemVer {
 		return parseSemVer(tag)

@@ -1,0 +1,62 @@
+package promotion
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/queue"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/slack"
+	"github.com/signalbox-dev/signalbox/internal/tracks"
+)
+
+// slackPatience bounds how long Slack's rate limits are waited out.
+const slackPatience = time.Hour
+
+type notice struct {
+	Channel string        `json:"channel,omitempty"`
+	Message slack.Message `json:"message"`
+}
+
+// Path is where, below the server's public address, people see a promotion.
+func Path(ref resource.Ref) string { return "/promotions/" + ref.Namespace + "/" + ref.Name }
+
+func (a *attempt) announce(ctx context.Context, tx *apply.Tx, outcome tracks.Outcome) error {
+	ref, where, link := resource.RefOf(a.promotion), a.promotion.Spec.TrackSetRef.Name, ""
+	var n notice
+	if a.set != nil {
+		where, n.Channel = a.set.Spec.Repository, a.set.Spec.SlackChannel
+	}
+	if a.options.PublicURL != "" {
+		link = a.options.PublicURL + Path(ref)
+	}
+	message, worthIt := outcome.Notice(where, link)
+	if !worthIt || !a.options.Slack.Enabled() {
+		return nil
+	}
+	for _, warning := range a.promotion.Status.Warnings {
+		message.Lines = append(message.Lines, "⚠️ "+warning)
+	}
+	if link == "" {
+		message.Lines = append(message.Lines, fmt.Sprintf("The run: signalbox get promotion %s -n %s -o yaml", ref.Name, ref.Namespace))
+	}
+	n.Message = message
+	return a.notices.Insert(ctx, a.options.Queue, tx.Store, n)
+}
+
+func (s *Service) post(ctx context.Context, job queue.Job[notice]) error {
+	err := s.options.Slack.Post(ctx, job.Args.Channel, job.Args.Message)
+	var failure *slack.Error
+	switch {
+	case !errors.As(err, &failure):
+		return err
+	case !failure.Temporary:
+		return queue.Permanent(err)
+	case failure.RetryAfter > 0 && time.Since(job.Since)+failure.RetryAfter < slackPatience:
+		return queue.Snooze(failure.RetryAfter)
+	}
+	return err
+}

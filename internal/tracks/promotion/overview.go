@@ -1,0 +1,68 @@
+package promotion
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/tracks"
+)
+
+// Overview is a track set as people look at it.
+type Overview struct {
+	TrackSet *resource.TrackSet
+	// State has the release stream, where each track is on it and its next move. It is zero if
+	// the registry could not be read, and RegistryError then says why.
+	State         tracks.State
+	RegistryError error
+	// NextRuns gives, by track, the scheduled run that will make its next move.
+	NextRuns map[string]time.Time
+	// Promotions are newest first, and empty if the viewer may not list them.
+	Promotions []*resource.Promotion
+}
+
+// Overview reads a track set and its registry, for a viewer who may get the track set.
+func (s *Service) Overview(ctx context.Context, viewer apply.View, namespace, name string) (Overview, error) {
+	set, err := resource.Get[resource.TrackSet](ctx, viewer, namespace, name)
+	if err != nil {
+		return Overview{}, err
+	}
+	overview := Overview{TrackSet: set}
+	if overview.Promotions, err = promotionsOf(ctx, viewer, resource.RefOf(set)); err != nil && !errors.Is(err, resource.ErrForbidden) {
+		return Overview{}, err
+	}
+	repository, err := s.options.Registries.Repository(set.Spec.Repository)
+	if err != nil {
+		return Overview{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, planTimeout)
+	defer cancel()
+	overview.State, overview.RegistryError = tracks.ReadState(ctx, repository, rulesOf(set), today(set, s.resources.Now()))
+	overview.NextRuns = nextRuns(set, overview.State, s.resources.Now())
+	return overview, nil
+}
+
+func nextRuns(set *resource.TrackSet, state tracks.State, now time.Time) map[string]time.Time {
+	runs := map[string]time.Time{}
+	line, err := set.Timing().Line()
+	if err != nil || set.Spec.Suspend {
+		return runs
+	}
+	for _, track := range state.Tracks {
+		if track.Next == nil || track.Name == tracks.Latest {
+			continue
+		}
+		// No zone begins a day earlier than 26 hours before its noon in UTC.
+		run := line.Next(now)
+		if earliest := track.Next.Date.Noon(time.UTC).Add(-27 * time.Hour); earliest.After(now) {
+			run = line.Next(earliest)
+		}
+		for !run.IsZero() && tracks.DayOf(today(set, run)) < track.Next.Date {
+			run = line.Next(run)
+		}
+		runs[track.Name] = run
+	}
+	return runs
+}

@@ -1,0 +1,166 @@
+package promotion
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/dispatch"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/queue"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/schedule"
+	"github.com/signalbox-dev/signalbox/internal/store"
+	"github.com/signalbox-dev/signalbox/internal/tracks"
+)
+
+// trigger is an occasion for a promotion. The same id and time give the same name, so a job that runs twice makes one.
+type trigger struct {
+	id      string
+	at      time.Time
+	subject resource.Subject
+	source  string
+	spec    resource.PromotionSpec
+}
+
+func (t trigger) start(ctx context.Context, writer apply.Writer, set *resource.TrackSet) (name string, err error) {
+	sum := sha256.Sum256([]byte(set.Metadata.UID + t.id))
+	name = fmt.Sprintf("%s%s-%x", resource.PromotionPrefix(set.Metadata.Name), t.at.UTC().Format("20060102-1504"), sum[:4])
+	promotion := &resource.Promotion{Header: resource.Named(set.Metadata.Namespace, name), Spec: t.spec}
+	promotion.Spec.TrackSetRef.Name = set.Metadata.Name
+	if _, err := writer.Get(ctx, resource.RefOf(promotion)); !errors.Is(err, resource.ErrNotFound) {
+		return name, err
+	}
+	_, err = writer.Apply(ctx, apply.Input{Subject: t.subject, Source: t.source, Object: promotion})
+	return name, err
+}
+
+// agedTracks are those that a schedule moves: all but latest.
+func agedTracks(set *resource.TrackSet) []string {
+	return slices.DeleteFunc(rulesOf(set).Names(), func(name string) bool { return name == tracks.Latest })
+}
+
+// tick starts a track set's own scheduled run.
+func (s *Service) tick(ctx context.Context, tx *apply.Tx, set *resource.TrackSet, due time.Time) error {
+	if due.IsZero() || len(agedTracks(set)) == 0 {
+		return nil
+	}
+	_, err := trigger{
+		at: due, subject: resource.System(component), source: apply.SourceSchedule,
+		spec: resource.PromotionSpec{Tracks: agedTracks(set), Reason: "scheduled: " + set.Timing().String()},
+	}.start(ctx, tx, set)
+	return err
+}
+
+// Fire is the handler of Schedules that promote.
+func (s *Service) Fire(ctx context.Context, firing schedule.Firing) (summary string, err error) {
+	target := firing.Schedule.Spec.Promote
+	set, err := resource.Get[resource.TrackSet](ctx, s.resources, firing.Schedule.Metadata.Namespace, target.TrackSetRef.Name)
+	if err == nil && set.Spec.Suspend {
+		return "skipped, as the TrackSet is suspended", nil
+	}
+	if err == nil {
+		spec := resource.PromotionSpec{Tracks: target.Tracks, Reason: "Schedule " + firing.Schedule.Metadata.Name}
+		if spec.Tracks == nil {
+			spec.Tracks = agedTracks(set)
+		}
+		summary, err = trigger{firing.ID, firing.Due, resource.System(component), apply.SourceSchedule, spec}.start(ctx, s.resources, set)
+	}
+	if resource.IsRefusal(err) {
+		err = queue.Permanent(fmt.Errorf("promote TrackSet %s: %w", target.TrackSetRef.Name, err))
+	}
+	return "started Promotion " + summary, err
+}
+
+type published struct {
+	Repository string    `json:"repository"`
+	Tag        string    `json:"tag"`
+	Received   time.Time `json:"received"`
+}
+
+// HearRelease queues a release event, if it is of a GA release.
+func (s *Service) HearRelease(ctx context.Context, tx *store.Tx, event github.Event) error {
+	// A new release sends both actions; a prerelease that is made GA sends only the second.
+	if event.Action != "published" && event.Action != "released" || event.Release.Draft || event.Release.Prerelease {
+		return nil
+	}
+	return s.releases.Insert(ctx, s.options.Queue, tx, published{event.Repo().String(), event.Release.Tag, s.resources.Now()})
+}
+
+func (s *Service) followers(ctx context.Context, repository string) ([]*resource.TrackSet, error) {
+	return resource.List[resource.TrackSet](ctx, s.resources, resource.Query{Terms: []string{resource.FollowsReleasesOf(repository)}})
+}
+
+func (s *Service) followRelease(ctx context.Context, job queue.Job[published]) error {
+	release := job.Args
+	sets, err := s.followers(ctx, release.Repository)
+	for _, set := range sets {
+		rules := rulesOf(set)
+		if set.Spec.Suspend || !slices.Contains(rules.Names(), tracks.Latest) || len(rules.Scheme.TagsOf(release.Tag)) == 0 {
+			continue
+		}
+		// The tag is the id, so that a release's two events, if they come in one minute, make one promotion.
+		_, failure := trigger{release.Tag, release.Received, resource.System(component), apply.SourceGitHub, resource.PromotionSpec{
+			Tracks: []string{tracks.Latest}, Version: release.Tag, Reason: "released in " + release.Repository,
+		}}.start(ctx, s.resources, set)
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+// trackList is a JSON list of tracks, or the comma-separated text that `gh api -f` sends.
+type trackList []string
+
+func (l *trackList) UnmarshalJSON(data []byte) error {
+	var text string
+	if data[0] != '"' || json.Unmarshal(data, &text) != nil {
+		return json.Unmarshal(data, (*[]string)(l))
+	}
+	*l = append(trackList{}, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
+	return nil
+}
+
+// HearDispatch is the handler of dispatch.Promote. A listed sender moves latest at once. For any
+// other track the sender is the requester of a manual promotion, with their own rights.
+func (s *Service) HearDispatch(ctx context.Context, request dispatch.Request) error {
+	var payload struct {
+		TrackSet string    `json:"trackSet"`
+		Tracks   trackList `json:"tracks"`
+		Version  string    `json:"version"`
+	}
+	if err := request.Decode(&payload); err != nil {
+		return err
+	}
+	sets, err := s.followers(ctx, request.Repo.String())
+	if err != nil {
+		return err
+	}
+	sets = slices.DeleteFunc(sets, func(set *resource.TrackSet) bool {
+		return !request.From(set.Spec.GitHub.DispatchSenders) || payload.TrackSet != "" && payload.TrackSet != set.Metadata.Name
+	})
+	if len(sets) == 0 {
+		return resource.Forbiddenf("no matching TrackSet has %s in spec.github.repository and %s in dispatchSenders", request.Repo, request.Sender)
+	}
+	if payload.Tracks == nil {
+		payload.Tracks = trackList{tracks.Latest}
+	}
+	t := trigger{request.Delivery, request.Received, request.Subject(), apply.SourceGitHub, resource.PromotionSpec{
+		Tracks: payload.Tracks, Version: payload.Version, Reason: fmt.Sprintf("dispatched by %s in %s", request.Sender, request.Repo),
+	}}
+	if (&resource.Promotion{Spec: t.spec}).OnlyLatest() {
+		t.subject = resource.System(component)
+	}
+	for _, set := range sets {
+		// The apply path has audited what it refused.
+		if _, failure := t.start(ctx, s.resources, set); !resource.IsRefusal(failure) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}
