@@ -65,6 +65,7 @@ linters:
             - "**/internal/ledger/**"
             - "**/internal/tracks/**"
             - "**/internal/schedule/**"
+            - "**/internal/dispatch/**"
             - "!$test"
           deny:
             - {pkg: github.com/signalbox-dev/signalbox/handlers, desc: features do not import entry points}
@@ -90,6 +91,7 @@ linters:
             - {pkg: github.com/signalbox-dev/signalbox/internal/ledger, desc: engines do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/tracks, desc: engines do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/schedule, desc: engines do not import upwards}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/dispatch, desc: engines do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/github, desc: engines know nothing of the server}
             - {pkg: github.com/signalbox-dev/signalbox/internal/store, desc: engines know nothing of the server}
             - {pkg: github.com/signalbox-dev/signalbox/internal/queue, desc: engines know nothing of the server}
@@ -115,6 +117,7 @@ linters:
             - {pkg: github.com/signalbox-dev/signalbox/internal/ledger, desc: adapters do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/tracks, desc: adapters do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/schedule, desc: adapters do not import upwards}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/dispatch, desc: adapters do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/layout, desc: adapters do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/render, desc: adapters do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/admission, desc: adapters do not import upwards}
@@ -127,6 +130,7 @@ linters:
             - "**/internal/manifest/**"
             - "**/internal/tree/**"
             - "**/internal/inert/**"
+            - "**/internal/cronline/**"
             - "!$test"
           deny:
             - {pkg: github.com/signalbox-dev/signalbox/handlers, desc: values do not import upwards}
@@ -141,6 +145,7 @@ linters:
             - {pkg: github.com/signalbox-dev/signalbox/internal/ledger, desc: values do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/tracks, desc: values do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/schedule, desc: values do not import upwards}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/dispatch, desc: values do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/layout, desc: values do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/render, desc: values do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/worker, desc: values do not import upwards}
@@ -162,6 +167,7 @@ linters:
             - {pkg: github.com/signalbox-dev/signalbox/internal/ledger, desc: these plug into apply from outside}
             - {pkg: github.com/signalbox-dev/signalbox/internal/tracks, desc: these plug into apply from outside}
             - {pkg: github.com/signalbox-dev/signalbox/internal/schedule, desc: these plug into apply from outside}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/dispatch, desc: these plug into apply from outside}
 
         # Each large library has one home, so that all other tests link in seconds.
         admission-libraries:

@@ -23,7 +23,7 @@ func (s *server) wireApply(context.Context) error {
 	for host, login := range s.config.Registries.Logins {
 		logins[host] = oci.Credential{Username: login.Username, Password: string(login.Password)}
 	}
-	s.registries = oci.New(oci.Options{Credentials: logins, Keychain: true, PlainHTTP: s.config.Registries.PlainHTTP})
+	s.registries = oci.New(oci.Options{Credentials: logins, Keychain: true, Hub: dockerHubLogin(), PlainHTTP: s.config.Registries.PlainHTTP})
 	options := apply.Options{Logger: s.log}
 	if s.config.Registries.ValidateImages {
 		options.Images = s.registries

@@ -1,7 +1,58 @@
 package cli
 
-import "context"
+import (
+	"context"
 
-type trackServices struct{}
+	"github.com/signalbox-dev/signalbox/checks/runner"
+	"github.com/signalbox-dev/signalbox/config"
+	"github.com/signalbox-dev/signalbox/internal/dispatch"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/schedule"
+	"github.com/signalbox-dev/signalbox/internal/slack"
+	"github.com/signalbox-dev/signalbox/internal/store"
+	"github.com/signalbox-dev/signalbox/internal/tracks/promotion"
+)
 
-func (s *server) wireTracks(context.Context) error { return nil }
+type trackServices struct {
+	scheduler  *schedule.Scheduler
+	promotions *promotion.Service
+}
+
+func (s *server) wireTracks(context.Context) error {
+	s.promotions = promotion.New(promotion.Options{
+		Resources: s.apply, Store: s.store, Queue: s.queue, Registries: s.registries,
+		Slack: slack.New(slackOptions(s.config.Slack)), PublicURL: s.config.PublicURL, Metrics: s.metrics,
+	})
+	s.api.AddTracks(s.promotions)
+	s.scheduler = schedule.New(s.apply, s.queue)
+	s.scheduler.Handle(resource.FirePromote, s.promotions.Fire)
+	if s.github == nil {
+		return nil
+	}
+	s.scheduler.Handle(resource.FireDispatch, dispatch.Sender(s.github))
+	s.scheduler.Handle(resource.FireRecheck, s.fireRecheck)
+
+	inbox := dispatch.NewInbox(s.github, s.apply, s.queue)
+	inbox.Handle(dispatch.Promote, s.promotions.HearDispatch)
+	inbox.Handle(dispatch.Recheck, dispatch.Rechecker(s.config.Dispatch.RecheckSenders, s.recheck))
+	s.webhook.Listen(inbox.Hear, "repository_dispatch")
+	s.webhook.Listen(s.promotions.HearRelease, "release")
+	return nil
+}
+
+func slackOptions(settings config.Slack) slack.Options {
+	return slack.Options{WebhookURL: string(settings.WebhookURL), Token: string(settings.Token), Channel: settings.Channel, APIURL: settings.APIURL}
+}
+
+func (s *server) fireRecheck(ctx context.Context, firing schedule.Firing) (string, error) {
+	repo, err := github.ParseRepo(firing.Schedule.Spec.Recheck.Repository)
+	if err != nil {
+		return "", err
+	}
+	return "queued the checks of the open pull requests of " + repo.String(), s.recheck(ctx, repo, 0)
+}
+
+func (s *server) recheck(ctx context.Context, repo github.Repo, pull int) error {
+	return s.store.Write(ctx, func(tx *store.Tx) error { return s.checks.Recheck(ctx, tx, runner.Selection{Repo: repo, Pull: pull}) })
+}

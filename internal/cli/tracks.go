@@ -46,6 +46,7 @@ type trackFlags struct {
 	defaults             []tracks.Track
 	plainHTTP, apply     bool
 	runURL               string
+	set                  trackSetFlags
 }
 
 func (f *trackFlags) bind(command *cobra.Command) {
@@ -76,9 +77,6 @@ func (f *trackFlags) bindWrites(command *cobra.Command) {
 }
 
 func (f *trackFlags) rules() (tracks.Rules, error) {
-	if !slices.Contains([]string{"text", "table", "json"}, f.output) {
-		return tracks.Rules{}, usageErrorf("unknown --output %q; use text or json", f.output)
-	}
 	rules := tracks.Rules{Scheme: tracks.Scheme(f.scheme), Tracks: f.defaults}
 	if len(f.custom) > 0 {
 		rules.Tracks = nil
@@ -141,6 +139,9 @@ func (f *trackFlags) lines(cmd *cobra.Command) io.Writer {
 // runE adapts a command's body. Scripts expect refusals on standard output, bare, with exit code 2.
 func (f *trackFlags) runE(body func(*cobra.Command) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
+		if !slices.Contains([]string{"text", "table", "json"}, f.output) {
+			return usageErrorf("unknown --output %q; use text or json", f.output)
+		}
 		err := body(cmd)
 		var refusal tracks.Refusal
 		if !errors.As(err, &refusal) {

@@ -18,6 +18,7 @@ import (
 type promoteFlags struct {
 	trackFlags
 	planIn, planOut string
+	reason, version string
 }
 
 func tracksPromoteCommand() *cobra.Command {
@@ -27,7 +28,8 @@ func tracksPromoteCommand() *cobra.Command {
 		Short: "Move each track to the newest release that is old enough",
 		Example: `  signalbox tracks promote --repo acme/app
   signalbox tracks promote --repo acme/app --tracks standard,trailing --plan-out plan.json
-  signalbox tracks promote --plan plan.json --apply`,
+  signalbox tracks promote --plan plan.json --apply
+  signalbox tracks promote --track-set app --tracks latest --apply`,
 		Args: cobra.NoArgs,
 		RunE: f.runE(f.run),
 	}
@@ -37,10 +39,19 @@ func tracksPromoteCommand() *cobra.Command {
 	command.Flags().StringVar(&f.planOut, "plan-out", "", "save the plan of a dry run in `FILE`")
 	command.Flags().StringVar(&f.planIn, "plan", "", "follow the plan in `FILE`, and fail if the registry now gives another")
 	command.MarkFlagsMutuallyExclusive("plan-out", "plan")
+	command.Flags().StringVar(&f.reason, "reason", "", "with --track-set: why, for the approver and the record")
+	command.Flags().StringVar(&f.version, "version", "", "with --track-set and --tracks latest: a release whose image to wait for")
+	f.set.bind(command, "plan", "plan-out", "run-url")
 	return command
 }
 
 func (f *promoteFlags) run(cmd *cobra.Command) error {
+	if f.set.name != "" {
+		return f.throughServer(cmd)
+	}
+	if f.reason+f.version != "" {
+		return usageErrorf("--reason and --version go with --track-set; to put a track on a version, hold it")
+	}
 	if f.planOut != "" && f.apply {
 		return usageErrorf("--plan-out saves a plan to apply later; it cannot be used with --apply")
 	}

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-dev/signalbox/internal/tracks"
@@ -16,23 +18,16 @@ func tracksStateCommand() *cobra.Command {
 	}
 	f.bind(command)
 	f.bindAges(command)
+	f.set.bind(command, "tracks")
 	return command
 }
 
 func (f *trackFlags) showState(cmd *cobra.Command) error {
-	rules, err := f.rules()
-	if err != nil {
-		return err
+	read := f.readState
+	if f.set.name != "" {
+		read = f.set.state
 	}
-	now, err := f.now()
-	if err != nil {
-		return err
-	}
-	repository, err := f.repository()
-	if err != nil {
-		return err
-	}
-	state, err := tracks.ReadState(cmd.Context(), repository, rules, now)
+	state, err := read(cmd.Context())
 	if err != nil {
 		return err
 	}
@@ -41,4 +36,20 @@ func (f *trackFlags) showState(cmd *cobra.Command) error {
 		return writeTracksJSON(cmd.OutOrStdout(), state)
 	}
 	return state.WriteText(cmd.OutOrStdout())
+}
+
+func (f *trackFlags) readState(ctx context.Context) (tracks.State, error) {
+	rules, err := f.rules()
+	if err != nil {
+		return tracks.State{}, err
+	}
+	now, err := f.now()
+	if err != nil {
+		return tracks.State{}, err
+	}
+	repository, err := f.repository()
+	if err != nil {
+		return tracks.State{}, err
+	}
+	return tracks.ReadState(ctx, repository, rules, now)
 }

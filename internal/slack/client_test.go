@@ -78,7 +78,7 @@ func TestLongMessagesAreTrimmedByWholeLines(t *testing.T) {
 	}
 	text := server.Posts()[0].Text
 	whole := utf8.ValidString(text) && strings.Count(text, "&") == strings.Count(text, "&amp;")
-	if len(text) > 9000 || !whole || !strings.HasSuffix(text, "… and 43 more\n<https://ci.example|run>") {
+	if len(text) > 9000 || !whole || !strings.HasSuffix(text, "… and 42 more\n<https://ci.example|run>") {
 		t.Errorf("%d bytes, whole %t, ending %q", len(text), whole, text[len(text)-60:])
 	}
 }

@@ -141,7 +141,7 @@ func Administer(ctx context.Context, registry AdminRegistry, change Change, appl
 		return Outcome{Err: Refusal(err.Error())}
 	}
 	for i, write := range change.Writes {
-		_, _ = fmt.Fprintln(out, writeLine(registry, write.Tag, write.Digest, apply))
+		_, _ = fmt.Fprintln(out, writeLine(registry.String(), write.Tag, write.Digest, apply))
 		if !apply {
 			continue
 		}
@@ -150,7 +150,7 @@ func Administer(ctx context.Context, registry AdminRegistry, change Change, appl
 		}
 	}
 	for _, tag := range change.Deletes {
-		_, _ = fmt.Fprintln(out, deleteLine(registry, tag, apply))
+		_, _ = fmt.Fprintln(out, deleteLine(registry.String(), tag, apply))
 		if !apply {
 			continue
 		}

@@ -27,6 +27,14 @@ type Plan struct {
 // Writes returns everything that the plan moves, in order.
 func (p Plan) Writes() []Move { return slices.Concat(p.Reconciles, p.Moves) }
 
+// Record returns the plan as a Promotion holds it.
+func (p Plan) Record() *resource.PromotionPlan {
+	return &resource.PromotionPlan{
+		Repository: p.Repository, Scheme: string(p.Rules.Scheme), Tracks: p.Rules.Tracks,
+		Held: p.Held, Moves: p.Writes(), Warnings: p.Warnings,
+	}
+}
+
 // NewPlan reads a repository and plans its tracks for the day of now, in now's time zone.
 func NewPlan(ctx context.Context, registry Reader, rules Rules, now time.Time) (Plan, error) {
 	s, err := readStream(ctx, registry, rules.Scheme, now)

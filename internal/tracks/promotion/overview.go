@@ -12,15 +12,15 @@ import (
 
 // Overview is a track set as people look at it.
 type Overview struct {
-	TrackSet *resource.TrackSet
+	TrackSet *resource.TrackSet `json:"trackSet"`
 	// State has the release stream, where each track is on it and its next move. It is zero if
 	// the registry could not be read, and RegistryError then says why.
-	State         tracks.State
-	RegistryError error
+	State         tracks.State `json:"state,omitzero"`
+	RegistryError string       `json:"registryError,omitempty"`
 	// NextRuns gives, by track, the scheduled run that will make its next move.
-	NextRuns map[string]time.Time
+	NextRuns map[string]time.Time `json:"nextRuns"`
 	// Promotions are newest first, and empty if the viewer may not list them.
-	Promotions []*resource.Promotion
+	Promotions []*resource.Promotion `json:"promotions,omitempty"`
 }
 
 // Overview reads a track set and its registry, for a viewer who may get the track set.
@@ -39,9 +39,26 @@ func (s *Service) Overview(ctx context.Context, viewer apply.View, namespace, na
 	}
 	ctx, cancel := context.WithTimeout(ctx, planTimeout)
 	defer cancel()
-	overview.State, overview.RegistryError = tracks.ReadState(ctx, repository, rulesOf(set), today(set, s.resources.Now()))
+	if overview.State, err = tracks.ReadState(ctx, repository, rulesOf(set), today(set, s.resources.Now())); err != nil {
+		overview.RegistryError = err.Error()
+	}
 	overview.NextRuns = nextRuns(set, overview.State, s.resources.Now())
 	return overview, nil
+}
+
+// Preview plans some of a track set's tracks, or all, for a viewer who may get it. The registry's
+// trouble is the report's Error. To ask for exactly these moves, put its Record in a Promotion.
+func (s *Service) Preview(ctx context.Context, viewer apply.View, namespace, name string, names []string) (tracks.Report, error) {
+	set, err := resource.Get[resource.TrackSet](ctx, viewer, namespace, name)
+	if err != nil {
+		return tracks.Report{}, err
+	}
+	rules, err := rulesOf(set).Select(names)
+	if err != nil {
+		return tracks.Report{}, resource.Invalidf("%w", err)
+	}
+	plan, err := s.planNow(ctx, set, rules, nil)
+	return tracks.NewReport(plan, false, tracks.Outcome{Err: err}), nil
 }
 
 func nextRuns(set *resource.TrackSet, state tracks.State, now time.Time) map[string]time.Time {

@@ -38,23 +38,24 @@ func (s *Service) prepare(ctx context.Context, reader resource.Reader, change ap
 	if unattended && promotion.Spec.Plan == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, planTimeout)
-	defer cancel()
-	repository, err := s.options.Registries.Repository(set.Spec.Repository)
-	if err != nil {
-		return err
-	}
-	plan, err := derive(ctx, repository, rules, promotion.Spec.Plan, nil, today(set, s.resources.Now()))
+	plan, err := s.planNow(ctx, set, rules, promotion.Spec.Plan)
 	if errors.Is(err, tracks.ErrDrifted) {
 		return resource.Conflictf("%w", err)
 	} else if err != nil {
 		return err
 	}
-	promotion.Spec.Plan = &resource.PromotionPlan{
-		Repository: plan.Repository, Scheme: string(rules.Scheme), Tracks: rules.Tracks,
-		Held: plan.Held, Moves: plan.Writes(), Warnings: plan.Warnings,
-	}
+	promotion.Spec.Plan = plan.Record()
 	return nil
+}
+
+func (s *Service) planNow(ctx context.Context, set *resource.TrackSet, rules tracks.Rules, expected *resource.PromotionPlan) (tracks.Plan, error) {
+	repository, err := s.options.Registries.Repository(set.Spec.Repository)
+	if err != nil {
+		return tracks.Plan{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, planTimeout)
+	defer cancel()
+	return derive(ctx, repository, rules, expected, nil, today(set, s.resources.Now()))
 }
 
 func trackSetOf(ctx context.Context, reader resource.Reader, promotion *resource.Promotion) (*resource.TrackSet, error) {
