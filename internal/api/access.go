@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/authz"
@@ -58,6 +60,12 @@ func audit(ctx context.Context, call Call, _ None) (page resource.AuditPage, err
 	}
 	if query.Namespace == resource.Wildcard {
 		query.Namespace = ""
+	}
+	if _, known := resource.CanonicalKind(query.Kind); !known && query.Kind != "" {
+		return page, resource.Invalidf("unknown kind %q; see `signalbox get --help`", query.Kind)
+	}
+	if outcomes := resource.AuditOutcomes(); query.Outcome != "" && !slices.Contains(outcomes, query.Outcome) {
+		return page, resource.Invalidf("unknown outcome %q; use one of %s", query.Outcome, strings.Join(outcomes, ", "))
 	}
 	if query.Limit, err = call.Limit(); err != nil {
 		return page, err

@@ -35,6 +35,7 @@ func New(service *apply.Service, authenticator Authenticator, logger *slog.Logge
 	s.addApplyRoutes()
 	s.addReadRoutes()
 	s.addAccessRoutes()
+	s.addDescriptionRoutes()
 	return s
 }
 

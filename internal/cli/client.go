@@ -58,7 +58,6 @@ func (f *clientFlags) client() (*apiclient.Client, error) {
 
 // printResults prints a line for each result, and fails the command if any failed.
 func printResults(cmd *cobra.Command, dryRun bool, results ...resource.Result) error {
-	failed := 0
 	for _, result := range results {
 		mark, suffix := "✓", ""
 		if dryRun {
@@ -66,13 +65,22 @@ func printResults(cmd *cobra.Command, dryRun bool, results ...resource.Result) e
 		}
 		if result.Status == resource.Failed {
 			mark, suffix = "✗", suffix+": "+result.Error
-			failed++
 		}
 		if _, err := fmt.Fprintln(cmd.OutOrStdout(), mark, inert.Printable(result.Kind+"/"+result.Name+" "+result.Status+suffix)); err != nil {
 			return err
 		}
 		if result.Approval != "" {
 			cmd.PrintErrf("  it waits for approval: signalbox approvals show %s%s\n", result.Approval, namespaceArgument(result.Namespace))
+		}
+	}
+	return failuresAmong(results)
+}
+
+func failuresAmong(results []resource.Result) error {
+	failed := 0
+	for _, result := range results {
+		if result.Status == resource.Failed {
+			failed++
 		}
 	}
 	if failed > 0 {

@@ -148,7 +148,7 @@ func (f *trackFlags) runE(body func(*cobra.Command) error) func(*cobra.Command, 
 			return err
 		}
 		if f.output == "json" {
-			return exitWith(exitUsage, writeTracksJSON(cmd.OutOrStdout(), map[string]tracks.Refusal{"refusal": refusal}))
+			return exitWith(exitUsage, writeJSON(cmd.OutOrStdout(), map[string]tracks.Refusal{"refusal": refusal}))
 		}
 		_, _ = fmt.Fprintln(cmd.OutOrStdout(), refusal)
 		return exitWith(exitUsage, nil)
@@ -190,7 +190,7 @@ func printTrackWarnings(cmd *cobra.Command, warnings ...string) {
 	}
 }
 
-func writeTracksJSON(out io.Writer, value any) error {
+func writeJSON(out io.Writer, value any) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

@@ -67,5 +67,5 @@ func (f *adminFlags) run(cmd *cobra.Command) error {
 	if outcome.Err != nil {
 		report.Error = outcome.Err.Error()
 	}
-	return errors.Join(outcome.Err, writeTracksJSON(cmd.OutOrStdout(), report))
+	return errors.Join(outcome.Err, writeJSON(cmd.OutOrStdout(), report))
 }

@@ -125,7 +125,7 @@ func readPlanFile(path string) (tracks.Plan, error) {
 // report prints and saves the JSON form. A failed run is saved too, so that an older plan cannot pass for its result.
 func (f *promoteFlags) report(cmd *cobra.Command, report tracks.Report) error {
 	var encoded bytes.Buffer
-	if err := writeTracksJSON(&encoded, report); err != nil {
+	if err := writeJSON(&encoded, report); err != nil {
 		return err
 	}
 	if f.planOut != "" {

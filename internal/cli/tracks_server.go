@@ -103,7 +103,7 @@ func (f *promoteFlags) submit(cmd *cobra.Command, client *apiclient.Client, requ
 	if f.output != "json" {
 		return err
 	}
-	return errors.Join(err, writeTracksJSON(cmd.OutOrStdout(), struct {
+	return errors.Join(err, writeJSON(cmd.OutOrStdout(), struct {
 		Result    resource.Result     `json:"result"`
 		Promotion *resource.Promotion `json:"promotion,omitempty"`
 	}{result, ended}))

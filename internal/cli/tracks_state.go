@@ -33,7 +33,7 @@ func (f *trackFlags) showState(cmd *cobra.Command) error {
 	}
 	printTrackWarnings(cmd, state.Warnings...)
 	if f.output == "json" {
-		return writeTracksJSON(cmd.OutOrStdout(), state)
+		return writeJSON(cmd.OutOrStdout(), state)
 	}
 	return state.WriteText(cmd.OutOrStdout())
 }

@@ -13,6 +13,9 @@ const (
 	Refused = "refused"
 )
 
+// AuditOutcomes returns all that an event's outcome can be.
+func AuditOutcomes() []string { return []string{Created, Configured, Staged, Deleted, Done, Refused} }
+
 // AuditEvent is one write or refusal. The ID of a write is the resourceVersion that it made.
 type AuditEvent struct {
 	ID   int64     `json:"id"`

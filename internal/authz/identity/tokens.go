@@ -115,12 +115,10 @@ func (t *Tokens) Revoke(ctx context.Context, subject resource.Subject, source, i
 	return *token, nil
 }
 
-// TokenID returns the ID within a token, or else the text as it is.
-func TokenID(text string) string {
-	if rest, isToken := strings.CutPrefix(text, tokenPrefix); isToken {
-		return rest[:min(len(rest), idLength)]
-	}
-	return text
+// TokenID returns the ID of a token, given as either, and whether the text is one.
+func TokenID(text string) (string, bool) {
+	id, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(text), tokenPrefix), "_")
+	return id, len(id) == idLength && strings.Trim(id, "abcdefghijklmnopqrstuvwxyz234567") == ""
 }
 
 // Recognizes goes by the prefix.
