@@ -1,0 +1,178 @@
+package e2e
+
+import (
+	"net/http"
+	"path"
+	"strings"
+	"testing"
+
+	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
+	"github.com/signalbox-dev/signalbox/internal/testenv"
+)
+
+const validation = "policy-validation"
+
+// gitops is the App on an application's repository and its cluster's.
+type gitops struct {
+	*Server
+	hub           *githubtest.Server
+	shop, cluster *githubtest.Repo
+}
+
+func startGitOps(t testing.TB, github githubtest.Options, options Options) gitops {
+	t.Helper()
+	g := gitops{hub: strict.Start(t, github)}
+	g.shop, g.cluster = g.hub.CreateRepo("acme/gitops-shop", AppFiles()), g.hub.CreateRepo("acme/gitops-prod-1", PolicyFiles("Deny"))
+	options.GitHub = g.hub
+	g.Server = Start(t, options)
+	return g
+}
+
+// expect waits for a run of policy-validation, and checks its conclusion and its summary.
+func (g gitops) expect(commit string, nth int, conclusion string, mentions ...string) githubtest.CheckRun {
+	g.t.Helper()
+	run := strict.Concluded(g.t, g.shop, commit, validation, nth)
+	if run.Conclusion != conclusion {
+		g.t.Fatalf("run %d concluded %s, want %s:\n%s", nth, run.Conclusion, conclusion, run.Output.Summary)
+	}
+	for _, text := range mentions {
+		if !strings.Contains(run.Output.Summary, text) {
+			g.t.Errorf("the summary does not mention %q:\n%s", text, run.Output.Summary)
+		}
+	}
+	return run
+}
+
+func onlyComment(t testing.TB, pull *githubtest.Pull) string {
+	t.Helper()
+	comments := pull.BotComments()
+	if len(comments) != 1 {
+		t.Fatalf("the App has %d comments, want 1", len(comments))
+	}
+	return comments[0].Body
+}
+
+func TestARedPullRequestTurnsGreen(t *testing.T) {
+	g := startGitOps(t, githubtest.Options{}, Options{})
+	pull := g.shop.OpenPull(githubtest.PullOptions{Author: "author", Files: Image("latest")})
+	red := g.expect(pull.Head(), 1, "failure", "pinned-images", "prod-1/live", g.cluster.Resolve("main")[:12])
+	if comment := onlyComment(t, pull); !strings.Contains(comment, "| ❌ deny") || !strings.Contains(comment, "pin the image") || strings.Contains(comment, "prod-1/stage") {
+		t.Errorf("the comment has no row for the denial, or names an untouched environment:\n%s", comment)
+	}
+	if len(red.Output.Annotations) == 0 || !strings.HasPrefix(red.DetailsURL, g.URL+"/checks/") {
+		t.Errorf("got the annotations %+v and the link %q", red.Output.Annotations, red.DetailsURL)
+	}
+	status, stored := g.Get("/v0/checks/" + path.Base(red.DetailsURL))
+	if status != http.StatusOK || !strings.Contains(stored, "pinned-images") {
+		t.Errorf("the stored report: %d %s", status, stored)
+	}
+
+	g.expect(pull.Push(Image("1.1")), 1, "success")
+	if comment := onlyComment(t, pull); strings.Contains(comment, "❌") {
+		t.Errorf("after the fix, the comment is still red:\n%s", comment)
+	}
+
+	// With its event lost, a policy's fix takes a /retest.
+	g.expect(pull.Push(Image("latest")), 1, "failure")
+	g.hub.Flush()
+	g.hub.Intercept(func(githubtest.Event) {})
+	g.cluster.Commit("main", "Only warn", PolicyFiles("Warn"))
+	g.hub.Flush()
+	g.hub.Intercept(nil)
+	pull.Comment("author", "/retest policy-validation-")
+	g.expect(pull.Head(), 2, "success", "⚠️ warn")
+	if comments := pull.Comments(); len(comments[len(comments)-1].Reactions) != 1 {
+		t.Error("/retest got no reaction")
+	}
+
+	if _, metrics := g.Get("/metrics"); !strings.Contains(metrics, `signalbox_verdicts_total{check="policy-validation",verdict="deny"} 2`) {
+		t.Error("the metrics do not count two denials")
+	}
+	if code := g.Stop(); code != 0 {
+		t.Errorf("SIGTERM gave the exit code %d", code)
+	}
+	seen := g.Log() + stored + onlyComment(t, pull)
+	for _, token := range g.hub.Tokens() {
+		if !token.Revoked || len(token.Repositories) != 1 && len(token.Permissions) > 1 || strings.Contains(seen, token.Secret) {
+			t.Errorf("a token for %v with %v is too wide, still alive or on show", token.Repositories, token.Permissions)
+		}
+	}
+	if strings.Contains(seen, PolicyPassword) {
+		t.Error("a password has left the policy repository")
+	}
+}
+
+func TestAnAdvisoryClusterOnEnterpriseServer(t *testing.T) {
+	g := startGitOps(t, githubtest.Options{Enterprise: true}, Options{Config: "policyValidation:\n  clusters:\n    prod-1: {required: false}\n"})
+	pull := g.shop.OpenPull(githubtest.PullOptions{Author: "stranger", Fork: true, Files: Image("latest")})
+	g.expect(pull.Head(), 1, "neutral", "advisory", "pinned-images")
+	g.expect(pull.Enqueue(), 1, "neutral", "pinned-images")
+
+	elsewhere := g.shop.OpenPull(githubtest.PullOptions{Files: githubtest.Files{"prod-2/live/values.yaml": "replicas: 1\n"}})
+	g.expect(elsewhere.Head(), 1, "failure", "could not evaluate", "gitops-prod-2")
+
+	readme := g.shop.OpenPull(githubtest.PullOptions{Files: githubtest.Files{"README.md": "# Shop\n"}})
+	if g.expect(readme.Head(), 1, "skipped"); len(readme.Comments()) > 0 {
+		t.Error("a change to no environment got a comment")
+	}
+}
+
+func TestAHostileChartIsRefusedWhileTheServerServes(t *testing.T) {
+	g := startGitOps(t, githubtest.Options{}, Options{})
+	var hostile []*githubtest.Pull
+	for _, template := range []string{
+		`{{ range until 100000 }}{{ range until 100000 }}{{ range until 1000 }}{{ end }}{{ end }}{{ end }}`,
+		`{{ $text := "x" }}{{ range until 64 }}{{ $text = print $text $text }}{{ end }}`,
+		githubtest.Symlink("../../../outside.yaml"),
+	} {
+		files := Image("1.1")
+		files["chart/templates/hostile.yaml"], files["prod-1/stage/values.yaml"] = template, githubtest.Deleted
+		hostile = append(hostile, g.shop.OpenPull(githubtest.PullOptions{Files: files}))
+	}
+	g.expect(g.shop.OpenPull(githubtest.PullOptions{Files: Image("1.2")}).Head(), 1, "success")
+	for _, pull := range hostile {
+		g.expect(pull.Head(), 1, "failure", "could not evaluate", "render")
+	}
+}
+
+func TestFault01AnEmptySecretStopsStartUp(t *testing.T) {
+	hub, dir := strict.Start(t, githubtest.Options{}), t.TempDir()
+	result := Command{Env: []string{"SIGNALBOX_GITHUB_WEBHOOK_SECRET="}}.Run(t, "serve", "--listen", "127.0.0.1:0", "--data-dir", dir,
+		"--github-url", hub.URL, "--github-app-id", "1", "--github-private-key-file", writeFile(t, dir, "app.pem", hub.PrivateKey()))
+	if result.Code == 0 || !strings.Contains(result.Stderr, "SIGNALBOX_GITHUB_WEBHOOK_SECRET") {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestFault14ACheckIsConcludedAfterACrash(t *testing.T) {
+	g := startGitOps(t, githubtest.Options{}, Options{})
+	steps := []string{"POST check-runs", "GET /compare/", "POST /comments", "PATCH check-runs"}
+	for _, step := range steps {
+		arrived, release := g.hub.Hold(step)
+		pull := g.shop.OpenPull(githubtest.PullOptions{Files: Image("latest")})
+		testenv.Eventually(t, step, func() bool {
+			select {
+			case <-arrived:
+				return true
+			default:
+				return false
+			}
+		})
+		g.Kill()
+		// GitHub may carry out the request of a process that has died.
+		release()
+		g.Restart()
+		run := g.expect(pull.Head(), 1, "failure", "pinned-images")
+		if runs := g.shop.CheckRuns(pull.Head(), validation); len(runs) != 1 || len(run.Output.Annotations) != 1 {
+			t.Errorf("after a crash at %s: %d runs and %d annotations, want one of each", step, len(runs), len(run.Output.Annotations))
+		}
+		onlyComment(t, pull)
+	}
+
+	g.Kill()
+	missed := g.shop.OpenPull(githubtest.PullOptions{Files: Image("1.1")})
+	g.hub.Flush()
+	g.Restart()
+	g.expect(missed.Head(), 1, "success")
+}
