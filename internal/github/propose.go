@@ -1,0 +1,75 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+)
+
+// CommitFiles makes a commit, on no branch, that gives some text files a new content. A nil content removes a file.
+func (s *Session) CommitFiles(ctx context.Context, parent, message string, files map[string][]byte) (string, error) {
+	var entries []map[string]any
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		entry := map[string]any{"path": name, "mode": "100644", "type": "blob"}
+		if files[name] == nil {
+			entry["sha"] = nil
+		} else {
+			entry["content"] = string(files[name])
+		}
+		entries = append(entries, entry)
+	}
+	var base struct {
+		Commit struct{ Tree struct{ SHA string } }
+	}
+	var tree, commit struct{ SHA string }
+	err := s.get(ctx, s.path("commits/%s?per_page=1", parent), &base)
+	if err == nil && base.Commit.Tree.SHA == "" {
+		// With no base, the new tree would hold these files and nothing else.
+		err = incomplete("tree")
+	}
+	if err == nil {
+		_, err = s.call(repeatable(ctx), http.MethodPost, s.path("git/trees"), map[string]any{"base_tree": base.Commit.Tree.SHA, "tree": entries}, &tree)
+	}
+	if err == nil {
+		request := map[string]any{"message": message, "tree": tree.SHA, "parents": []string{parent}}
+		_, err = s.call(repeatable(ctx), http.MethodPost, s.path("git/commits"), request, &commit)
+	}
+	if err != nil {
+		return "", fmt.Errorf("commit to %s: %w", s.repo, err)
+	}
+	return commit.SHA, nil
+}
+
+// NewPullRequest proposes a branch of the repository itself.
+type NewPullRequest struct {
+	Head  string `json:"head"`
+	Base  string `json:"base"`
+	Title string `json:"title"`
+	Body  string `json:"body"`
+}
+
+// OpenPullRequest opens a pull request. After an error it may exist.
+func (s *Session) OpenPullRequest(ctx context.Context, wanted NewPullRequest) (PullRequest, error) {
+	var pull PullRequest
+	_, err := s.call(ctx, http.MethodPost, s.path("pulls"), wanted, &pull)
+	if err == nil && pull.Number == 0 {
+		err = incomplete("number")
+	}
+	if err != nil {
+		return PullRequest{}, fmt.Errorf("open a pull request from %s in %s: %w", wanted.Head, s.repo, err)
+	}
+	return pull, nil
+}
+
+// PullRequestsFrom lists the pull requests, open or not, from a branch of the repository itself.
+func (s *Session) PullRequestsFrom(ctx context.Context, branch string) ([]PullRequest, error) {
+	query := url.Values{"state": {"all"}, "head": {s.repo.Owner + ":" + branch}}
+	pulls, err := list[PullRequest](ctx, s.client, s.path("pulls?%s", query.Encode()))
+	if err != nil {
+		return nil, fmt.Errorf("list the pull requests from %s in %s: %w", branch, s.repo, err)
+	}
+	return pulls, nil
+}
