@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/cronline"
 )
 
 // How a project's branch moves.
@@ -91,6 +93,9 @@ type ProjectStatus struct {
 	Freeze *Hold `json:"freeze,omitempty"`
 	// Pause follows a rollback and stops automatic releases.
 	Pause *Hold `json:"pause,omitempty"`
+	// LastRun is the latest run that landed, and LastVersion its version.
+	LastRun     string `json:"lastRun,omitempty"`
+	LastVersion string `json:"lastVersion,omitempty"`
 }
 
 // Hold says who stopped releases, and why.
@@ -139,7 +144,7 @@ func (s *ProjectSpec) Prefix() string {
 
 // Location is the project's time zone.
 func (s *ProjectSpec) Location() *time.Location {
-	if location, err := time.LoadLocation(s.TimeZone); err == nil {
+	if location, err := cronline.Zone(s.TimeZone); err == nil {
 		return location
 	}
 	return time.UTC
@@ -169,8 +174,8 @@ func (p *Project) Validate(problems *Problems) {
 	if spec.TargetName != "" || len(p.Metadata.Name) > maxTargetName {
 		problems.target("spec.targetName", p.Target())
 	}
-	if _, err := time.LoadLocation(spec.TimeZone); err != nil || spec.TimeZone == "Local" {
-		problems.Addf("spec.timeZone", "%q is not a time zone; use a name like Europe/Paris", spec.TimeZone)
+	if _, err := cronline.Zone(cmp.Or(spec.TimeZone, "UTC")); err != nil {
+		problems.Addf("spec.timeZone", "%v", err)
 	}
 	if spec.Publish != nil {
 		spec.Publish.validate(problems, spec.RequiredChecks)
@@ -242,5 +247,8 @@ func (p *Project) Columns() []Column {
 	} else if p.Status.Pause != nil {
 		held = "paused"
 	}
-	return []Column{{"REPOSITORY", p.Spec.Repository}, {"BRANCH", p.Spec.Branch}, {"MODE", p.Spec.Mode}, {"HELD", held}}
+	return []Column{
+		{"REPOSITORY", p.Spec.Repository}, {"BRANCH", p.Spec.Branch}, {"MODE", p.Spec.Mode},
+		{"VERSION", p.Status.LastVersion}, {"HELD", held},
+	}
 }

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	_ "time/tzdata" // Images without a zone database must still know time zones.
 
-	"github.com/robfig/cron/v3"
+	"github.com/signalbox-dev/signalbox/internal/cronline"
 )
 
 // FreezeWindow is a time without releases: once, from start to end, or for a duration each time a cron line fires.
@@ -51,17 +50,11 @@ func (h *Hold) String() string {
 func (w FreezeWindow) around(now time.Time) (start, end time.Time, err error) {
 	switch {
 	case w.Cron != "" && w.Duration > 0 && w.Start == "" && w.End == "":
-		// The parser would also take a zone of its own and intervals, which have no fixed start.
-		if strings.Contains(w.Cron, "=") || strings.HasPrefix(w.Cron, "@every") {
-			return start, end, fmt.Errorf("cron %q needs five fields; a zone goes in spec.timeZone", w.Cron)
-		}
-		schedule, err := cron.ParseStandard(w.Cron)
+		line, err := cronline.Parse(w.Cron, now.Location())
 		if err != nil {
-			return start, end, fmt.Errorf("cron %q: %w", w.Cron, err)
+			return start, end, err
 		}
-		if start = schedule.Next(now.Add(-time.Duration(w.Duration))); start.IsZero() {
-			return start, end, fmt.Errorf("cron %q never fires", w.Cron)
-		}
+		start = line.Next(now.Add(-time.Duration(w.Duration)))
 		return start, start.Add(time.Duration(w.Duration)), nil
 	case w.Cron == "" && w.Duration == 0 && w.Start != "" && w.End != "":
 		if start, err = parseMoment(w.Start, now.Location()); err != nil {

@@ -47,6 +47,8 @@ type ReleaseStatus struct {
 	SupersededBy    *Transition `json:"supersededBy,omitempty"`
 	// History holds the latest activations, oldest first.
 	History []Activation `json:"history,omitempty"`
+	// DeploymentStatusID is the newest GitHub deployment status that has been taken into account.
+	DeploymentStatusID int64 `json:"deploymentStatusID,omitempty"`
 }
 
 // Transition is one side of a change of active release.
@@ -60,12 +62,23 @@ type Activation struct {
 	// ID counts the activations of the target.
 	ID int64  `json:"id"`
 	By string `json:"by"`
-	// DeploymentID is the GitHub deployment that did it, if one did.
-	DeploymentID     int64     `json:"deploymentID,omitempty"`
-	ActivationTime   time.Time `json:"activationTime"`
-	DeactivationTime time.Time `json:"deactivationTime,omitzero"`
+	// DeploymentID is the GitHub deployment that did it, if one did, and DeploymentStatusID its status.
+	DeploymentID       int64     `json:"deploymentID,omitempty"`
+	DeploymentStatusID int64     `json:"deploymentStatusID,omitempty"`
+	ActivationTime     time.Time `json:"activationTime"`
+	DeactivationTime   time.Time `json:"deactivationTime,omitzero"`
 	// Healthy is the last that was said of the release during the spell.
 	Healthy ConditionStatus `json:"healthy"`
+	// RolledBackBy names the rollback that ended the spell.
+	RolledBackBy string `json:"rolledBackBy,omitempty"`
+}
+
+// LastActivation returns the latest entry of the history, not a copy, or nil.
+func (r *Release) LastActivation() *Activation {
+	if len(r.Status.History) == 0 {
+		return nil
+	}
+	return &r.Status.History[len(r.Status.History)-1]
 }
 
 // Signature identifies a target and the names and ids of some revisions, in any order.

@@ -1,8 +1,6 @@
 package resource
 
-import (
-	"strconv"
-)
+import "strconv"
 
 const (
 	defaultMaxAttempts = 3
@@ -42,10 +40,6 @@ type ChangeSet struct {
 	Attempts int    `json:"attempts"`
 	// Run names the latest attempt.
 	Run string `json:"run"`
-	// Reserved stands from when that attempt is counted until its run is known to be stored.
-	Reserved bool `json:"reserved,omitempty"`
-	// Approval is the request that the run had to wait for, if any.
-	Approval string `json:"approval,omitempty"`
 	// Stopped says who cancelled or rejected an attempt. The set gets no other until a retry.
 	Stopped string `json:"stopped,omitempty"`
 }

@@ -24,7 +24,7 @@ const (
 	VersionClaimed = "VersionClaimed"
 	Published      = "Published"
 	Landed         = "Landed"
-	Recorded       = "Recorded"
+	Tagged         = "Tagged"
 	// Reported follows Succeeded: the pull requests have been told, and the scratch branches are gone.
 	Reported = "Reported"
 )
@@ -178,7 +178,17 @@ func (r *ReleaseRun) IndexTerms() []string {
 	if r.Status.Condition(Reported).Status != Unknown {
 		return nil
 	}
-	return []string{Unfinished, OfRepository(r.Status.Project.Repository)}
+	project := r.Status.Project
+	terms := []string{Unfinished, OfRepository(project.Repository)}
+	if r.Active() {
+		terms = append(terms, Releasing(project.Repository, project.Branch))
+	}
+	return terms
+}
+
+// Releasing is the index term of the one active run of a branch, whatever its namespace.
+func Releasing(repository, branch string) string {
+	return "releasing:" + strings.ToLower(repository) + ":" + branch
 }
 
 // Columns shows how far the run is.

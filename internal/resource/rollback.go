@@ -76,9 +76,8 @@ type PinRestore struct {
 // RollbackStatus follows a rollback to its end.
 type RollbackStatus struct {
 	Status
-	// FromReleaseRef was active when the rollback was created, by activation FromActivation.
+	// FromReleaseRef was active when the rollback was created.
 	FromReleaseRef ReleaseRef `json:"fromReleaseRef,omitzero"`
-	FromActivation int64      `json:"fromActivation,omitempty"`
 	Actor          Subject    `json:"actor,omitzero"`
 	Automatic      bool       `json:"automatic,omitempty"`
 	StartTime      time.Time  `json:"startTime,omitzero"`

@@ -1,0 +1,98 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/inert"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// mergesPerSave is how many merges a crash or a rate limit can cost.
+const mergesPerSave = 10
+
+// workBranch takes the merges one by one, so that CI sees a single push to the scratch branch.
+func workBranch(run *resource.ReleaseRun) string { return "signalbox/merge/" + run.Metadata.Name }
+
+// assemble makes the combined commit and has it checked.
+func (p *pass) assemble(ctx context.Context) error {
+	session, err := p.writer(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.mergeAll(ctx, session); err != nil {
+		return err
+	}
+	commit := p.run.Status.Commit
+	if commit == p.run.Status.Base {
+		return endf(NothingToRelease, "%s already has %s", p.project().Branch, numbersOf(p.run.Status.Changes))
+	}
+	if err := session.ResetBranch(ctx, p.run.ScratchBranch(), commit); err != nil {
+		return err
+	}
+	return p.done(ctx, resource.Assembled, fmt.Sprintf("%s is at %s", p.run.ScratchBranch(), commit), func(tx *apply.Tx, run *resource.ReleaseRun) error {
+		setCondition(run, resource.Checked, resource.Unknown, WaitingForChecks, "", tx.Now)
+		return p.CheckCommit(ctx, tx.Store, session.Repo(), commit, p.project().Branch)
+	})
+}
+
+func (p *pass) mergeAll(ctx context.Context, session *github.Session) (err error) {
+	changes, merged := p.run.Status.Changes, p.run.Status.Merged
+	if merged == len(changes) {
+		return nil
+	}
+	// This drops any merge that was made but not stored, as when its reply was lost.
+	tip := cmp.Or(p.run.Status.Commit, p.run.Status.Base)
+	if err := session.ResetBranch(ctx, workBranch(p.run), tip); err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(changes[merged:], mergesPerSave) {
+		for _, change := range batch {
+			if tip, err = p.merge(ctx, session, tip, change); err != nil {
+				return err
+			}
+		}
+		merged += len(batch)
+		err := p.save(ctx, func(_ *apply.Tx, run *resource.ReleaseRun) error {
+			run.Status.Commit, run.Status.Merged = tip, merged
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// merge returns the new tip. GitHub merges into whatever the branch holds, so only the parents
+// show that nobody slipped in a commit of their own.
+func (p *pass) merge(ctx context.Context, session *github.Session, tip string, change resource.Change) (string, error) {
+	branch := workBranch(p.run)
+	made, err := session.Merge(ctx, branch, change.Head, mergeMessage(p.run, change))
+	switch {
+	case errors.Is(err, github.ErrConflict):
+		return "", endf(Conflict, "#%d conflicts with %s or with a change of a lower number; mend it, or hold one of them back", change.Number, p.project().Branch)
+	case err != nil:
+		return "", err
+	case slices.Equal(made.Parents, []string{tip, change.Head}):
+		return made.SHA, nil
+	case made.SHA == "":
+		if contained, err := session.Contains(ctx, tip, change.Head); contained || err != nil {
+			return tip, err
+		}
+	}
+	return "", endf(ScratchMoved, "someone else pushed to %s; leave the branches under signalbox/ to the train", branch)
+}
+
+// mergeMessage has the run's id, which makes the combined commit, and so a claim on it, this run's alone.
+func mergeMessage(run *resource.ReleaseRun, change resource.Change) string {
+	// A title with [skip ci] would keep the combined commit from being checked.
+	title := strings.NewReplacer("[", "(", "]", ")").Replace(inert.Line(change.Title))
+	return fmt.Sprintf("Merge pull request #%d: %s\n\nRelease-Run: %s/%s %s\n", change.Number, title, run.Metadata.Namespace, run.Metadata.Name, run.Metadata.UID)
+}

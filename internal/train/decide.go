@@ -1,0 +1,147 @@
+package train
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// standing is all that intake knows without asking GitHub.
+type standing struct {
+	policy *resource.ReleasePolicy
+	// project is nil if it does not exist.
+	project *resource.Project
+	// forbidden is the access review's refusal, if there was one.
+	forbidden error
+	// activeRun and approval name what is already under way.
+	activeRun, approval string
+	// landed are the changes of the project's last release.
+	landed []resource.Change
+}
+
+// decision is intake's answer. Waiting is an answer, never an error.
+type decision struct {
+	// ready is False when someone has to do something about the policy or its project.
+	ready           resource.ConditionStatus
+	reason, message string
+	// again is when the answer may change without any event.
+	again time.Duration
+	// start, if not empty, are the changes to release, and set is their key in the budget.
+	start []resource.Pin
+	set   string
+}
+
+func waiting(reason, format string, args ...any) decision {
+	return decision{ready: resource.True, reason: reason, message: fmt.Sprintf(format, args...)}
+}
+
+func stalled(reason, format string, args ...any) decision {
+	return decision{ready: resource.False, reason: reason, message: fmt.Sprintf(format, args...)}
+}
+
+// hold gives the decision, if there is one that no pull request can change.
+func (s standing) hold(now time.Time) (decision, bool) {
+	name := s.policy.Spec.ProjectRef.Name
+	switch {
+	case !s.policy.Spec.Enabled:
+		return stalled(Disabled, "waiting for spec.enabled to be set to true"), true
+	case s.project == nil:
+		return stalled(resource.ReferencePending, "waiting for project %s to exist", name), true
+	case s.project.Spec.Mode != resource.ModeReleaseGated:
+		return stalled(NotReleaseGated, "%s", notGated(s.project)), true
+	case s.forbidden != nil:
+		return stalled(Forbidden, "%v", s.forbidden), true
+	}
+	if freeze := s.project.FrozenAt(now); freeze != nil {
+		frozen := stalled(Frozen, "project %s is frozen %s", name, freeze)
+		frozen.again = max(freeze.Until.Sub(now), 0)
+		return frozen, true
+	}
+	switch {
+	case s.project.Status.Pause != nil:
+		return stalled(Paused, "%s", paused(s.project)), true
+	case s.activeRun != "":
+		return runActive(s.activeRun), true
+	case s.approval != "":
+		return awaitingApproval(s.approval), true
+	}
+	return decision{}, false
+}
+
+func runActive(run string) decision { return waiting(RunActive, "waiting for run %s to end", run) }
+
+func awaitingApproval(run string) decision {
+	return waiting(AwaitingApproval, "waiting for run %s to be approved; see `signalbox approvals list`", run)
+}
+
+func notGated(project *resource.Project) string {
+	return fmt.Sprintf("project %s is not release-gated; set its spec.mode to %s", project.Metadata.Name, resource.ModeReleaseGated)
+}
+
+func paused(project *resource.Project) string {
+	return fmt.Sprintf("automatic releases are paused %s; go on with `signalbox release resume %s`", project.Status.Pause, project.Metadata.Name)
+}
+
+func mergeQueued(branch string) string {
+	return "branch " + branch + " has a merge queue, which the train cannot go through; use one or the other"
+}
+
+// decide answers for a policy that nothing holds.
+func (s standing) decide(asked standard, pulls []github.OpenChange) decision {
+	if asked.rules.MergeQueue {
+		return stalled(MergeQueue, "%s", mergeQueued(asked.project.Branch))
+	}
+	changes := asked.openChanges(pulls, s.landed)
+	if len(changes) == 0 {
+		return waiting(NoOpenChanges, "waiting for a pull request into %s of %s", asked.project.Branch, asked.project.Repository)
+	}
+	if held, green := allGreen(asked, changes); !green {
+		return held
+	}
+	var pins []resource.Pin
+	for _, change := range changes[:min(len(changes), resource.MaxChanges)] {
+		pins = append(pins, pinOf(change))
+	}
+	key := setKey(pins, asked.project.PushRestoresAttempts)
+	advice := fmt.Sprintf("waiting for a new green change, or for `signalbox release retry %s`", s.policy.Metadata.Name)
+	switch set := findSet(s.policy, key); {
+	case set != nil && set.Stopped != "":
+		return stalled(AttemptsExhausted, "run %s of these changes was %s; %s", set.Run, set.Stopped, advice)
+	case set != nil && set.Attempts >= *s.policy.Spec.MaxAttempts:
+		return stalled(AttemptsExhausted, "these changes have had %d of %d attempts, the last being run %s; %s",
+			set.Attempts, *s.policy.Spec.MaxAttempts, set.Run, advice)
+	}
+	return decision{start: pins, set: key}
+}
+
+func allGreen(asked standard, changes []github.OpenChange) (held decision, green bool) {
+	var problems []string
+	onlyMergeability := true
+	for _, change := range changes {
+		if problem := asked.problem(change); problem != "" {
+			problems = append(problems, fmt.Sprintf("#%d %s", change.Number, problem))
+			onlyMergeability = onlyMergeability && problem == mergeabilityUnknown
+		}
+	}
+	if held = waiting(ChangesNotGreen, "%s", someOf(problems, "; ")); onlyMergeability {
+		held.again = shortPoll
+	}
+	return held, len(problems) == 0
+}
+
+// setKey is the same for the same changes in any order.
+func setKey(pins []resource.Pin, withHeads bool) string {
+	hash := sha256.New()
+	for _, pin := range slices.SortedFunc(slices.Values(pins), func(a, b resource.Pin) int { return a.Number - b.Number }) {
+		if !withHeads {
+			pin.Head = ""
+		}
+		_, _ = fmt.Fprintln(hash, pin.Number, pin.Head)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}

@@ -1,0 +1,158 @@
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/authz"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// intake decides for one policy. It asks GitHub first, and then decides in the transaction that
+// stores the run and counts its attempt, so that neither can happen without the other or twice.
+func (t *Train) intake(ctx context.Context, policy *resource.ReleasePolicy) (time.Duration, error) {
+	before, err := gather(ctx, t.Apply, policy, t.Apply.Now())
+	if err != nil {
+		return 0, err
+	}
+	var open github.OpenChanges
+	var trouble error
+	_, heldBefore := before.hold(t.Apply.Now())
+	if !heldBefore {
+		open, trouble = t.readChanges(ctx, before.project.Spec)
+	}
+	var answer decision
+	_, err = apply.SetStatus(ctx, t.Apply, component, policy.Metadata.Namespace, policy.Metadata.Name, func(tx *apply.Tx, policy *resource.ReleasePolicy) error {
+		now, err := gather(ctx, tx, policy, tx.Now)
+		if err != nil {
+			return err
+		}
+		var held bool
+		switch answer, held = now.hold(tx.Now); {
+		case held:
+		case heldBefore || now.project.Metadata.ResourceVersion != before.project.Metadata.ResourceVersion:
+			// What was read from GitHub, if anything, was read for another state of things.
+			return t.wake(ctx, tx.Store, resource.RefOf(policy), 0)
+		case trouble != nil:
+			answer = stalled(GitHubUnavailable, "%v", trouble)
+			answer.again = retryIn(trouble)
+		default:
+			if answer = now.decide(t.standardOf(now.project.Spec, open.Rules), open.Changes); len(answer.start) > 0 {
+				answer, err = startRun(ctx, tx, policy, answer)
+			}
+		}
+		policy.Status.SetCondition(resource.Condition{Type: resource.Ready, Status: answer.ready, Reason: answer.reason, Message: answer.message}, tx.Now)
+		return err
+	})
+	return answer.again, err
+}
+
+func (t *Train) readChanges(ctx context.Context, project resource.ProjectSpec) (github.OpenChanges, error) {
+	session, err := t.open(ctx, project, readAccess())
+	if err != nil {
+		return github.OpenChanges{}, err
+	}
+	defer session.Close(ctx)
+	return session.OpenChanges(ctx, project.Branch)
+}
+
+func gather(ctx context.Context, reader authz.Reader, policy *resource.ReleasePolicy, now time.Time) (s standing, err error) {
+	s.policy = policy
+	if !policy.Spec.Enabled {
+		return s, nil
+	}
+	if s.project, err = find[resource.Project](ctx, reader, policy.Metadata.Namespace, policy.Spec.ProjectRef.Name); s.project == nil {
+		return s, err
+	}
+	if s.forbidden = reviewAccess(ctx, reader, policy); s.forbidden != nil && !errors.Is(s.forbidden, resource.ErrForbidden) {
+		return s, s.forbidden
+	}
+	if s.activeRun, err = activeRunOn(ctx, reader, s.project); err != nil {
+		return s, err
+	}
+	if s.approval, err = runAwaitingApproval(ctx, reader, s.project, now); err != nil {
+		return s, err
+	}
+	s.landed, err = lastLanded(ctx, reader, s.project)
+	return s, err
+}
+
+func accountOf(policy *resource.ReleasePolicy) resource.Subject {
+	return resource.Account(policy.Metadata.Namespace, policy.Spec.ServiceAccountName)
+}
+
+// reviewAccess asks both questions: the first alone would let an author release more than the
+// account may, and the second alone would let anyone borrow a privileged name.
+func reviewAccess(ctx context.Context, reader authz.Reader, policy *resource.ReleasePolicy) error {
+	namespace := policy.Metadata.Namespace
+	if err := authz.Review(ctx, reader, policy.Metadata.Author, authz.ActAs(namespace, policy.Spec.ServiceAccountName)); err != nil {
+		return fmt.Errorf("the policy's author: %w", err)
+	}
+	release := resource.Permission{Verb: resource.VerbCreate, Kind: resource.KindReleaseRun, Namespace: namespace, Name: policy.Spec.ProjectRef.Name}
+	return authz.Review(ctx, reader, accountOf(policy), release)
+}
+
+// activeRunOn names the run that has a project's branch, which may be another project's.
+func activeRunOn(ctx context.Context, reader resource.Reader, project *resource.Project) (string, error) {
+	runs, err := resource.List[resource.ReleaseRun](ctx, reader, resource.Query{Terms: []string{resource.Releasing(project.Spec.Repository, project.Spec.Branch)}})
+	switch {
+	case len(runs) == 0:
+		return "", err
+	case runs[0].Metadata.Namespace != project.Metadata.Namespace:
+		return runs[0].Metadata.Namespace + "/" + runs[0].Metadata.Name, nil
+	}
+	return runs[0].Metadata.Name, nil
+}
+
+func runAwaitingApproval(ctx context.Context, reader resource.Reader, project *resource.Project, now time.Time) (string, error) {
+	query := resource.Query{Namespace: project.Metadata.Namespace, Terms: []string{resource.PendingFor(resource.Ref{Kind: resource.KindReleaseRun})}}
+	approvals, err := resource.List[resource.Approval](ctx, reader, query)
+	for _, approval := range approvals {
+		run := stagedRun(approval)
+		if run != nil && run.Spec.ProjectRef.Name == project.Metadata.Name && approval.State(now) == resource.ApprovalPending {
+			return run.Metadata.Name, nil
+		}
+	}
+	return "", err
+}
+
+// stagedRun is the run that an approval would create, or nil.
+func stagedRun(approval *resource.Approval) *resource.ReleaseRun {
+	if approval.Spec.Target.Kind != resource.KindReleaseRun || approval.Spec.Verb != resource.VerbCreate {
+		return nil
+	}
+	staged, _ := approval.Staged() // What cannot be read cannot be replayed either.
+	run, _ := staged.(*resource.ReleaseRun)
+	return run
+}
+
+func lastLanded(ctx context.Context, reader resource.Reader, project *resource.Project) ([]resource.Change, error) {
+	if project.Status.LastRun == "" {
+		return nil, nil
+	}
+	run, err := find[resource.ReleaseRun](ctx, reader, project.Metadata.Namespace, project.Status.LastRun)
+	if run == nil || !run.Status.IsTrue(resource.Landed) {
+		return nil, err
+	}
+	return run.Status.Changes, nil
+}
+
+// startRun declares the intent, as the policy's account and through the same path as anyone's.
+func startRun(ctx context.Context, tx *apply.Tx, policy *resource.ReleasePolicy, start decision) (decision, error) {
+	run := &resource.ReleaseRun{Header: resource.Named(policy.Metadata.Namespace, ""), Spec: resource.ReleaseRunSpec{
+		ProjectRef: policy.Spec.ProjectRef, IntegrateAllGreen: true, Pins: start.start, PolicyRef: &resource.LocalRef{Name: policy.Metadata.Name},
+	}}
+	result, err := tx.Apply(ctx, apply.Input{Subject: accountOf(policy), Source: apply.SourceTrain, Object: run, CreateOnly: true})
+	if resource.IsRefusal(err) {
+		return stalled(RunRefused, "%v", err), nil
+	}
+	countAttempt(policy, start.set, result.Name)
+	if result.Status == resource.Staged {
+		return awaitingApproval(result.Name), err
+	}
+	return runActive(result.Name), err
+}

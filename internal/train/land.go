@@ -1,0 +1,147 @@
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// land moves the branch to the combined commit, by one fast-forward, and records the release.
+func (p *pass) land(ctx context.Context) error {
+	session, err := p.writer(ctx)
+	if err != nil {
+		return err
+	}
+	landed := false
+	if mayHaveLanded(p.run) {
+		if landed, err = p.afterAttempt(ctx, session); err != nil {
+			return err
+		}
+	}
+	if !landed {
+		if err := p.fastForward(ctx, session); err != nil {
+			return err
+		}
+	}
+	return p.done(ctx, resource.Landed, fmt.Sprintf("%s is at %s", p.project().Branch, p.run.Status.Commit), func(tx *apply.Tx, run *resource.ReleaseRun) error {
+		return record(ctx, tx, run)
+	})
+}
+
+// afterAttempt finds out whether an attempt whose reply never came moved the branch. If it did
+// not, the run is again one that can be cancelled and can time out.
+func (p *pass) afterAttempt(ctx context.Context, session *github.Session) (landed bool, err error) {
+	if _, landed, err = p.whereIsBranch(ctx, session); landed || err != nil {
+		return landed, err
+	}
+	return false, p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+		setCondition(run, resource.Landed, resource.Unknown, "NotYet", "", tx.Now)
+		return nil
+	})
+}
+
+func (p *pass) whereIsBranch(ctx context.Context, session *github.Session) (tip string, landed bool, err error) {
+	if tip, err = session.Ref(ctx, "heads/"+p.project().Branch); tip == "" || tip == p.run.Status.Base {
+		return tip, false, err
+	}
+	landed, err = session.Contains(ctx, tip, p.run.Status.Commit)
+	return tip, landed, err
+}
+
+func (p *pass) fastForward(ctx context.Context, session *github.Session) error {
+	if tagged, err := session.Ref(ctx, "tags/"+p.run.Tag()); tagged != "" && tagged != p.run.Status.Commit {
+		return tagTaken(p.run)
+	} else if err != nil {
+		return err
+	}
+	if err := p.verify(ctx); err != nil {
+		return err
+	}
+	// From this write on a cancel is refused, and a freeze comes too late.
+	err := p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+		setCondition(run, resource.Landed, resource.Unknown, Landing, "", tx.Now)
+		return mayGoOn(ctx, tx, run, tx.Now)
+	})
+	if err != nil {
+		return err
+	}
+	refusal := session.FastForward(ctx, p.project().Branch, p.run.Status.Commit)
+	if !refusedByGitHub(refusal) {
+		return refusal
+	}
+	switch tip, landed, err := p.whereIsBranch(ctx, session); {
+	case landed || err != nil:
+		return err
+	case tip != p.run.Status.Base:
+		return branchMoved(p.run, tip)
+	}
+	return endf(BranchProtected, "%v; let the App bypass the rules of %s, which must allow merge commits", refusal, p.project().Branch)
+}
+
+func tagTaken(run *resource.ReleaseRun) error {
+	return endf(TagTaken, "someone else has made the tag %s", run.Tag())
+}
+
+// record puts a landed run in the ledger and on its project.
+func record(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun) error {
+	result, err := tx.Apply(ctx, apply.Input{Subject: resource.System(component), Source: apply.SourceTrain, Object: releaseOf(run)})
+	if err != nil {
+		return err
+	}
+	run.Status.ReleaseRef = result.Name
+	_, err = apply.SetStatus(ctx, tx, component, run.Metadata.Namespace, run.Spec.ProjectRef.Name, func(_ *apply.Tx, project *resource.Project) error {
+		project.Status.LastRun, project.Status.LastVersion = run.Metadata.Name, run.Status.Version
+		return nil
+	})
+	if errors.Is(err, resource.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+func releaseOf(run *resource.ReleaseRun) *resource.Release {
+	status := &run.Status
+	release := &resource.Release{Header: resource.Named(run.Metadata.Namespace, ""), Config: resource.ReleaseConfig{
+		TargetName: status.Project.TargetName,
+		Revisions: resource.Revisions{{
+			Name: "source", ID: status.Commit, Source: status.Project.Repository, Type: resource.RevisionGit,
+			Metadata: map[string]any{
+				"author": status.Actor, "branch": status.Project.Branch, "message": "Release " + numbersOf(status.Changes),
+				"tags": slices.Compact([]string{run.Tag(), status.Version}),
+			},
+		}},
+	}}
+	release.Metadata.Annotations = map[string]string{"signalbox.dev/run": run.Metadata.Name}
+	if status.PolicyAuthor != "" {
+		release.Metadata.Annotations["signalbox.dev/policy-author"] = status.PolicyAuthor
+	}
+	return release
+}
+
+// tag comes last, since a tag tells the world that a version is on the branch.
+func (p *pass) tag(ctx context.Context) error {
+	session, err := p.writer(ctx)
+	if err != nil {
+		return err
+	}
+	tagged, err := session.CreateRef(ctx, "tags/"+p.run.Tag(), p.run.Status.Commit)
+	if err != nil {
+		return err
+	}
+	if tagged != p.run.Status.Commit {
+		return tagTaken(p.run)
+	}
+	address, err := session.EnsureRelease(ctx, p.run.Tag(), releaseNotes(p.run))
+	if err != nil {
+		return err
+	}
+	return p.done(ctx, resource.Tagged, p.run.Tag(), func(_ *apply.Tx, run *resource.ReleaseRun) error {
+		run.Status.ReleaseURL = address
+		return nil
+	})
+}

@@ -1,0 +1,88 @@
+package train
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// resendAfter is how long a workflow has to show itself when it is not known whether GitHub took the event.
+const resendAfter = 2 * time.Minute
+
+// publish starts the project's workflow and waits for its commit status. Once the event may be
+// out, only its answer, a cancel or the time-out ends the wait, so that the version's fate is known.
+func (p *pass) publish(ctx context.Context) error {
+	how, status := p.project().Publish, &p.run.Status
+	waiting := &wait{
+		message: fmt.Sprintf("waiting for the status %s on %s", how.StatusContext, short(status.Commit)), again: pollInterval,
+		advice: fmt.Sprintf("; a workflow on the default branch must answer the repository_dispatch %s", how.EventType),
+	}
+	if !status.DispatchTime.IsZero() {
+		answer, err := p.publishAnswer(ctx)
+		untilResend := status.DispatchTime.Add(resendAfter).Sub(p.Apply.Now())
+		switch {
+		case err != nil:
+			return err
+		case answer != nil && answer.State == github.CheckPassed:
+			return p.done(ctx, resource.Published, answer.URL, nil)
+		case answer != nil && answer.State == github.CheckFailed:
+			return endf(PublishFailed, "%s", strings.TrimSpace(fmt.Sprintf("%s failed %s %s", how.StatusContext, answer.Description, answer.URL)))
+		case answer != nil || status.Dispatched:
+			return waiting
+		case untilResend > 0:
+			waiting.again = min(waiting.again, untilResend)
+			return waiting
+		}
+	}
+	if err := p.dispatch(ctx); err != nil {
+		return err
+	}
+	return waiting
+}
+
+// publishAnswer is nil until the workflow has set its status.
+func (p *pass) publishAnswer(ctx context.Context) (*github.CheckResult, error) {
+	session, err := p.reader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	statuses, err := session.Statuses(ctx, p.run.Status.Commit)
+	i := slices.IndexFunc(statuses, func(s github.CheckResult) bool { return strings.EqualFold(s.Name, p.project().Publish.StatusContext) })
+	if i < 0 {
+		return nil, err
+	}
+	return &statuses[i], nil
+}
+
+func (p *pass) dispatch(ctx context.Context) error {
+	session, err := p.writer(ctx)
+	if err != nil {
+		return err
+	}
+	err = p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+		run.Status.DispatchTime = tx.Now
+		setCondition(run, resource.Published, resource.Unknown, Publishing, "", tx.Now)
+		return mayGoOn(ctx, tx, run, tx.Now)
+	})
+	if err != nil {
+		return err
+	}
+	run, how := p.run, p.project().Publish
+	err = session.Dispatch(ctx, how.EventType, map[string]string{
+		"id": run.Metadata.UID, "run": run.Metadata.Name, "namespace": run.Metadata.Namespace, "project": run.Spec.ProjectRef.Name,
+		"version": run.Status.Version, "tag": run.Tag(), "commit": run.Status.Commit, "context": how.StatusContext,
+	})
+	if err != nil {
+		return err
+	}
+	return p.save(ctx, func(_ *apply.Tx, run *resource.ReleaseRun) error {
+		run.Status.Dispatched = true
+		return nil
+	})
+}

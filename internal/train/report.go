@@ -1,0 +1,115 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/inert"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// reportPatience is how long a run that has ended keeps trying to say so.
+const reportPatience = 6 * time.Hour
+
+// report tells an ended run's pull requests how it went, and removes its branches.
+func (p *pass) report(ctx context.Context) (time.Duration, error) {
+	if p.run.Status.Condition(resource.Reported).Status == resource.Unknown {
+		trouble := errors.Join(p.comment(ctx), p.removeBranches(ctx))
+		if again := retryIn(trouble); again > 0 && p.Apply.Now().Sub(p.run.Status.CompletionTime) < reportPatience {
+			return again, nil
+		}
+		err := p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+			if trouble != nil {
+				setCondition(run, resource.Reported, resource.False, GitHubRefused, trouble.Error(), tx.Now)
+			} else {
+				setCondition(run, resource.Reported, resource.True, resource.Reported, "", tx.Now)
+			}
+			return nil
+		})
+		if err != nil {
+			return 0, err
+		}
+	}
+	if !p.run.Terminating() {
+		return 0, nil
+	}
+	return 0, apply.Finalize(ctx, p.Apply, resource.RefOf(p.run), finalizer)
+}
+
+func (p *pass) comment(ctx context.Context) (refusal error) {
+	session, err := p.session(ctx, github.Permissions{"pull_requests": github.Write})
+	if err != nil {
+		return err
+	}
+	sticky := github.Sticky{Marker: "<!-- signalbox:train:" + p.run.Metadata.UID + " -->", Body: commentOn(p.run)}
+	for _, change := range p.run.Status.Changes {
+		err := session.KeepComment(ctx, change.Number, sticky)
+		if err != nil && !refusedByGitHub(err) {
+			return err
+		}
+		// One locked conversation must not keep the news from the others.
+		refusal = cmp.Or(refusal, err)
+	}
+	return refusal
+}
+
+func (p *pass) removeBranches(ctx context.Context) error {
+	if p.run.Status.Base == "" {
+		return nil
+	}
+	session, err := p.writer(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(session.DeleteBranch(ctx, workBranch(p.run)), session.DeleteBranch(ctx, p.run.ScratchBranch()))
+}
+
+func commentOn(run *resource.ReleaseRun) string {
+	status, end := &run.Status, run.Status.Condition(resource.Succeeded)
+	var text strings.Builder
+	switch {
+	case end.Status == resource.True:
+		fmt.Fprintf(&text, "### ✅ Released in %s\n\n%s\n", inert.Markdown(run.Tag()), status.ReleaseURL)
+	case status.IsTrue(resource.Landed):
+		fmt.Fprintf(&text, "### ⚠️ Landed, but not tagged: %s\n\n%s\n", end.Reason, inert.Markdown(end.Message))
+	default:
+		fmt.Fprintf(&text, "### ❌ Not released: %s\n\n%s\n\nThe train left %s alone.", end.Reason, inert.Markdown(end.Message), inert.Markdown(status.Project.Branch))
+		if status.IsTrue(resource.Assembled) {
+			fmt.Fprintf(&text, " The checks of the combined commit are on %s.", status.Commit)
+		}
+		text.WriteString("\n")
+	}
+	fmt.Fprintf(&text, "\nRun `%s` of %s, by %s.\n", run.Metadata.Name, numbersOf(status.Changes), actorOf(run))
+	return text.String()
+}
+
+func actorOf(run *resource.ReleaseRun) string {
+	actor := inert.Markdown(run.Status.Actor)
+	if run.Status.PolicyAuthor != "" {
+		actor += fmt.Sprintf(" under policy `%s` of %s", run.Spec.PolicyRef.Name, inert.Markdown(run.Status.PolicyAuthor))
+	}
+	return actor
+}
+
+// releaseNotes lists as many changes as fit, and counts the rest.
+func releaseNotes(run *resource.ReleaseRun) string {
+	const roomForTheEnd = 2000
+	var text strings.Builder
+	text.WriteString("## Changes\n\n")
+	for i, change := range run.Status.Changes {
+		line := fmt.Sprintf("- %s (#%d) by %s\n", inert.Markdown(change.Title), change.Number, inert.Markdown(cmp.Or(change.Author, "a deleted user")))
+		if text.Len()+len(line) > github.MaxReleaseNotes-roomForTheEnd {
+			fmt.Fprintf(&text, "- and %d more\n", len(run.Status.Changes)-i)
+			break
+		}
+		text.WriteString(line)
+	}
+	fmt.Fprintf(&text, "\nReleased by %s, in run `%s`.\n", actorOf(run), run.Metadata.Name)
+	return text.String()
+}

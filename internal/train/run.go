@@ -1,0 +1,154 @@
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// ending is the error by which a step ends its run.
+type ending struct{ reason, message string }
+
+func (e *ending) Error() string { return e.message }
+
+func endf(reason, format string, args ...any) *ending {
+	return &ending{reason, fmt.Sprintf(format, args...)}
+}
+
+// admitRun is the apply path's check of a new run.
+func admitRun(ctx context.Context, tx *apply.Tx, change apply.Change[resource.ReleaseRun]) error {
+	if change.Previous != nil {
+		return nil
+	}
+	run := change.Object
+	run.Status.Actor = change.Subject.String()
+	setCondition(run, resource.Succeeded, resource.Unknown, Starting, "", tx.Now)
+	if ref := run.Spec.PolicyRef; ref != nil {
+		policy, err := find[resource.ReleasePolicy](ctx, tx, run.Metadata.Namespace, ref.Name)
+		if err != nil {
+			return err
+		}
+		if policy == nil || accountOf(policy).String() != run.Status.Actor || policy.Spec.ProjectRef != run.Spec.ProjectRef {
+			return resource.Invalidf("spec.policyRef: only the runs that a policy starts may name it; leave it out")
+		}
+		run.Status.PolicyAuthor = policy.Metadata.Author.String()
+	}
+	err := takeBranch(ctx, tx, run)
+	if errors.As(err, new(*ending)) {
+		return resource.Conflictf("%w", err)
+	}
+	return err
+}
+
+// takeBranch makes a run the one active run of its project's branch. If the project itself still
+// waits for approval it does nothing, and the submitter calls it again.
+func takeBranch(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun) error {
+	project, err := find[resource.Project](ctx, tx, run.Metadata.Namespace, run.Spec.ProjectRef.Name)
+	if project == nil {
+		return err
+	}
+	if err := mayRun(project, run, tx.Now); err != nil {
+		return err
+	}
+	if other, err := activeRunOn(ctx, tx, project); other != "" {
+		return endf(RunActive, "run %s is still active on %s of %s; wait for it, or cancel it", other, project.Spec.Branch, project.Spec.Repository)
+	} else if err != nil {
+		return err
+	}
+	run.Status.Project, run.Status.StartTime = project.Spec, tx.Now
+	run.Status.Project.TargetName, run.Status.Project.FreezeWindows = project.Target(), nil
+	return nil
+}
+
+func mayRun(project *resource.Project, run *resource.ReleaseRun, now time.Time) error {
+	switch freeze := project.FrozenAt(now); {
+	case project.Spec.Mode != resource.ModeReleaseGated:
+		return endf(NotReleaseGated, "%s", notGated(project))
+	case freeze != nil:
+		return endf(Frozen, "project %s is frozen %s", project.Metadata.Name, freeze)
+	case project.Status.Pause != nil && run.Spec.PolicyRef != nil:
+		return endf(Paused, "%s", paused(project))
+	}
+	return nil
+}
+
+// mayGoOn ends a run whose project has since been frozen, paused, removed or pointed elsewhere.
+func mayGoOn(ctx context.Context, reader resource.Reader, run *resource.ReleaseRun, now time.Time) error {
+	project, err := find[resource.Project](ctx, reader, run.Metadata.Namespace, run.Spec.ProjectRef.Name)
+	switch was := run.Status.Project; {
+	case err != nil:
+		return err
+	case project == nil:
+		return endf(ProjectChanged, "project %s was deleted", run.Spec.ProjectRef.Name)
+	case resource.Releasing(project.Spec.Repository, project.Spec.Branch) != resource.Releasing(was.Repository, was.Branch):
+		return endf(ProjectChanged, "project %s now names another repository or branch", run.Spec.ProjectRef.Name)
+	}
+	return mayRun(project, run, now)
+}
+
+func setCondition(run *resource.ReleaseRun, condition string, status resource.ConditionStatus, reason, message string, now time.Time) {
+	run.Status.SetCondition(resource.Condition{Type: condition, Status: status, Reason: reason, Message: message}, now)
+}
+
+// mayHaveLanded reports whether the run has got as far as asking GitHub to move the branch.
+func mayHaveLanded(run *resource.ReleaseRun) bool {
+	return run.Status.Condition(resource.Landed).Reason == Landing || run.Status.IsTrue(resource.Landed)
+}
+
+// finish gives a run its last word, which frees its branch for the next.
+func finish(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun, end *ending) error {
+	status := &run.Status
+	status.CompletionTime, status.VersionOutcome = tx.Now, versionOutcome(run)
+	if end.reason == Released {
+		setCondition(run, resource.Succeeded, resource.True, Released, end.message, tx.Now)
+		return nil
+	}
+	for _, step := range steps() {
+		if begun := status.Condition(step.condition); begun.Status == resource.Unknown && begun.Reason != "" {
+			setCondition(run, step.condition, resource.False, end.reason, "", tx.Now)
+		}
+	}
+	setCondition(run, resource.Succeeded, resource.False, end.reason, end.message+versionNote(run), tx.Now)
+	if len(status.Changes) == 0 {
+		setCondition(run, resource.Reported, resource.True, "NothingToReport", "", tx.Now)
+	}
+	return amendAttempt(ctx, tx, run, func(set *resource.ChangeSet) {
+		switch end.reason {
+		case Cancelled:
+			set.Stopped = end.message
+		case Frozen, Paused:
+			// That was no fault of the changes.
+			set.Attempts--
+		}
+	})
+}
+
+func versionOutcome(run *resource.ReleaseRun) string {
+	switch status := &run.Status; {
+	case status.Version == "":
+		return ""
+	case status.IsTrue(resource.Landed):
+		return resource.VersionReleased
+	case status.DispatchTime.IsZero():
+		return resource.VersionUnused
+	case status.IsTrue(resource.Published):
+		return resource.VersionPublishedNotLanded
+	}
+	return resource.VersionMaybePublished
+}
+
+func versionNote(run *resource.ReleaseRun) string {
+	note, noted := map[string]string{
+		resource.VersionReleased:           "landed all the same",
+		resource.VersionPublishedNotLanded: "was published but did not land, and will not be used again",
+		resource.VersionMaybePublished:     "may have been published, and will not be used again",
+	}[run.Status.VersionOutcome]
+	if !noted {
+		return ""
+	}
+	return fmt.Sprintf(". Version %s %s", run.Status.Version, note)
+}

@@ -1,0 +1,218 @@
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// step is a part of a run. It returns nil once it has made its condition True, and must bear
+// being cut short anywhere and begun again.
+type step struct {
+	condition, doing string
+	take             func(*pass, context.Context) error
+}
+
+func steps() []step {
+	return []step{
+		{resource.Assembled, Merging, (*pass).assemble},
+		{resource.Checked, WaitingForChecks, (*pass).check},
+		{resource.VersionClaimed, ClaimingVersion, (*pass).claim},
+		{resource.Published, Publishing, (*pass).publish},
+		{resource.Landed, Landing, (*pass).land},
+		{resource.Tagged, Tagging, (*pass).tag},
+	}
+}
+
+// wait is the error by which a step says that it cannot go on yet.
+type wait struct {
+	message string
+	again   time.Duration
+	// advice is added if the wait times out.
+	advice string
+}
+
+func (w *wait) Error() string { return w.message }
+
+// errEnded means that the run was cancelled, or replaced, while a step was under way.
+var errEnded = errors.New("the run has ended")
+
+// pass takes one run as far as it can go now.
+type pass struct {
+	*Train
+	// run is as last stored.
+	run      *resource.ReleaseRun
+	sessions map[string]*github.Session
+}
+
+func (t *Train) submit(ctx context.Context, run *resource.ReleaseRun) (time.Duration, error) {
+	p := &pass{Train: t, run: run, sessions: map[string]*github.Session{}}
+	defer func() {
+		for _, session := range p.sessions {
+			session.Close(ctx)
+		}
+	}()
+	if run.Active() {
+		doing, err := p.advance(ctx)
+		again, err := p.settle(ctx, doing, err)
+		if errors.Is(err, errEnded) {
+			// Whatever ended the run has woken it again.
+			return 0, nil
+		}
+		if err != nil || p.run.Active() {
+			return again, err
+		}
+	}
+	return p.report(ctx)
+}
+
+// advance returns what the run is doing, and why it can do no more.
+func (p *pass) advance(ctx context.Context) (doing string, err error) {
+	if p.run.Status.StartTime.IsZero() {
+		if err := p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error { return takeBranch(ctx, tx, run) }); err != nil {
+			return Starting, err
+		}
+		if p.run.Status.StartTime.IsZero() {
+			return Starting, &wait{message: "waiting for project " + p.run.Spec.ProjectRef.Name + " to exist"}
+		}
+	}
+	if p.run.Status.Base == "" {
+		if err := p.pin(ctx); err != nil {
+			return Starting, err
+		}
+	}
+	for _, step := range steps() {
+		if p.run.Status.IsTrue(step.condition) || step.condition == resource.Published && p.project().Publish == nil {
+			continue
+		}
+		if err := step.take(p, ctx); err != nil {
+			return step.doing, err
+		}
+	}
+	return "", endf(Released, "released %s as %s", numbersOf(p.run.Status.Changes), p.run.Tag())
+}
+
+// settle stores why a run stopped where it did.
+func (p *pass) settle(ctx context.Context, doing string, cause error) (time.Duration, error) {
+	var end *ending
+	var pause *wait
+	switch {
+	case ctx.Err() != nil:
+		return 0, ctx.Err()
+	case errors.As(cause, &end), errors.As(cause, &pause):
+	case errors.Is(cause, errNoGitHub):
+		doing, pause = GitHubUnavailable, &wait{message: cause.Error(), again: pollInterval}
+	case retryIn(cause) > 0:
+		doing, pause = GitHubUnavailable, &wait{message: cause.Error(), again: retryIn(cause)}
+	case refusedByGitHub(cause):
+		end = endf(GitHubRefused, "%v", cause)
+	default:
+		return 0, cause
+	}
+	if limit, left := p.patience(); pause != nil && limit > 0 {
+		if pause.again = min(pause.again, left); left <= 0 {
+			end = endf(TimedOut, "gave up after %s: %s%s", limit, pause.message, pause.advice)
+		}
+	}
+	if end != nil {
+		return 0, p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error { return finish(ctx, tx, run, end) })
+	}
+	return pause.again, p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+		setCondition(run, resource.Succeeded, resource.Unknown, doing, pause.message, tx.Now)
+		return nil
+	})
+}
+
+// patience gives how long the present step may last, or zero, and how much of that is left.
+// A run that may have moved the branch goes on until it knows.
+func (p *pass) patience() (limit resource.Duration, left time.Duration) {
+	status := &p.run.Status
+	if mayHaveLanded(p.run) || status.StartTime.IsZero() {
+		return 0, 0
+	}
+	limit, since := status.Project.CheckTimeout, status.StartTime
+	if status.Condition(resource.Published).Reason == Publishing {
+		limit = status.Project.Publish.Timeout
+	}
+	for _, step := range steps() {
+		if changed := status.Condition(step.condition).LastTransitionTime; changed.After(since) {
+			since = changed
+		}
+	}
+	return limit, since.Add(time.Duration(limit)).Sub(p.Apply.Now())
+}
+
+// save changes the stored status, unless the run has ended meanwhile.
+func (p *pass) save(ctx context.Context, change func(tx *apply.Tx, run *resource.ReleaseRun) error) error {
+	was := p.run.Metadata
+	stored, err := apply.SetStatus(ctx, p.Apply, component, was.Namespace, was.Name, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+		if run.Active() != p.run.Active() || run.Metadata.UID != was.UID {
+			return errEnded
+		}
+		return change(tx, run)
+	})
+	if err == nil {
+		p.run = stored
+	}
+	return err
+}
+
+// done saves a step as taken, together with what it changes.
+func (p *pass) done(ctx context.Context, condition, message string, change func(tx *apply.Tx, run *resource.ReleaseRun) error) error {
+	return p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+		setCondition(run, condition, resource.True, condition, message, tx.Now)
+		if change == nil {
+			return nil
+		}
+		return change(tx, run)
+	})
+}
+
+func (p *pass) project() resource.ProjectSpec { return p.run.Status.Project }
+
+func (p *pass) session(ctx context.Context, permissions github.Permissions) (session *github.Session, err error) {
+	key := fmt.Sprint(permissions)
+	if session = p.sessions[key]; session == nil {
+		if session, err = p.open(ctx, p.project(), permissions); err == nil {
+			p.sessions[key] = session
+		}
+	}
+	return session, err
+}
+
+func (p *pass) reader(ctx context.Context) (*github.Session, error) { return p.session(ctx, readAccess()) }
+
+// writer may also change workflow files if the App may, since a change to one cannot be merged otherwise.
+func (p *pass) writer(ctx context.Context) (*github.Session, error) {
+	if p.GitHub == nil {
+		return nil, errNoGitHub
+	}
+	identity, err := p.GitHub.Identity(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if identity.Permissions["workflows"] == github.Write {
+		// An installation may not have accepted that permission.
+		session, err := p.session(ctx, github.Permissions{"contents": github.Write, "workflows": github.Write})
+		if github.Status(err) != http.StatusUnprocessableEntity {
+			return session, err
+		}
+	}
+	return p.session(ctx, github.Permissions{"contents": github.Write})
+}
+
+func numbersOf(changes []resource.Change) string {
+	var numbers []string
+	for _, change := range changes {
+		numbers = append(numbers, fmt.Sprint("#", change.Number))
+	}
+	return someOf(numbers, ", ")
+}
+
+func short(commit string) string { return commit[:min(len(commit), 12)] }

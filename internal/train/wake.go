@@ -1,0 +1,90 @@
+package train
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/store"
+)
+
+// burst is how long intake lets events gather, so that the many of one push cost one decision.
+const burst = time.Second
+
+// Events lists the webhooks that Hear wants.
+func Events() []string {
+	return []string{"check_run.completed", "check_suite.completed", "status", "pull_request", "pull_request_review", "push"}
+}
+
+// Hear wakes what a webhook may concern.
+func (t *Train) Hear(ctx context.Context, tx *store.Tx, event github.Event) error {
+	if event.Type == "push" && (!strings.HasPrefix(event.Ref, "refs/heads/") || strings.HasPrefix(event.Ref, "refs/heads/signalbox/")) {
+		return nil
+	}
+	concerned := func(run *resource.ReleaseRun) bool {
+		switch event.Type {
+		case "push":
+			return event.Ref == "refs/heads/"+run.Status.Project.Branch
+		case "pull_request", "pull_request_review":
+			return true
+		}
+		return run.Status.Commit == event.SHA+event.CheckRun.HeadSHA+event.CheckSuite.HeadSHA
+	}
+	if err := t.wakeRuns(ctx, tx, concerned, resource.OfRepository(event.Repo().String())); err != nil {
+		return err
+	}
+	return t.wakeIntakeOf(ctx, tx, event.Repo().String(), burst)
+}
+
+// sweep repairs what a lost event, or a job that failed for good, left undone.
+func (t *Train) sweep(ctx context.Context) error {
+	return t.Apply.Transact(ctx, func(tx *apply.Tx) error {
+		if err := t.wakeRuns(ctx, tx.Store, func(*resource.ReleaseRun) bool { return true }); err != nil {
+			return err
+		}
+		return t.wakePolicies(ctx, tx.Store, resource.Query{}, 0)
+	})
+}
+
+func (t *Train) wakeIntakeOf(ctx context.Context, tx *store.Tx, repository string, delay time.Duration) error {
+	projects, err := resource.List[resource.Project](ctx, store.ResourcesIn(tx), resource.Query{Terms: []string{resource.OfRepository(repository)}})
+	for _, project := range projects {
+		own := resource.OfProject(project.Metadata.Namespace, project.Metadata.Name)
+		if err := t.wakePolicies(ctx, tx, resource.Query{Terms: []string{own}}, delay); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// wakePolicies leaves alone those that are disabled and say so.
+func (t *Train) wakePolicies(ctx context.Context, tx *store.Tx, query resource.Query, delay time.Duration) error {
+	policies, err := resource.List[resource.ReleasePolicy](ctx, store.ResourcesIn(tx), query)
+	for _, policy := range policies {
+		if !policy.Spec.Enabled && policy.Status.Condition(resource.Ready).Reason == Disabled {
+			continue
+		}
+		if err := t.wake(ctx, tx, resource.RefOf(policy), delay); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// wakeRuns wakes the unfinished runs that have some index terms and are concerned.
+func (t *Train) wakeRuns(ctx context.Context, tx *store.Tx, concerned func(*resource.ReleaseRun) bool, terms ...string) error {
+	query := resource.Query{Terms: append([]string{resource.Unfinished}, terms...)}
+	runs, err := resource.List[resource.ReleaseRun](ctx, store.ResourcesIn(tx), query)
+	for _, run := range runs {
+		if !concerned(run) {
+			continue
+		}
+		if err := t.wake(ctx, tx, resource.RefOf(run), 0); err != nil {
+			return err
+		}
+	}
+	return err
+}
