@@ -2,6 +2,8 @@ package checks
 
 import (
 	"cmp"
+	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/admission"
@@ -22,6 +24,17 @@ func (r Report) rows() []row {
 		rows = append(rows, r.rowsOf(&r.Environments[i])...)
 	}
 	return sortRows(rows)
+}
+
+// rowsIn is rows for a report whose files are below a directory.
+func (r Report) rowsIn(dir string) []row {
+	rows := r.rows()
+	for i, row := range rows {
+		if row.File != "" && !filepath.IsAbs(row.File) {
+			rows[i].File = path.Join(dir, filepath.ToSlash(row.File))
+		}
+	}
+	return rows
 }
 
 func (r Report) rowsOf(environment *Environment) []row {

@@ -15,10 +15,10 @@ import (
 // object is a JSON object. SARIF nests deeply and we only ever write it.
 type object = map[string]any
 
-func (r Report) sarif(version string) object {
+func (r Report) sarif(style Style) object {
 	rules, results := []object{}, []object{}
 	ruleIndex := map[string]int{}
-	for _, row := range r.rows() {
+	for _, row := range r.rowsIn(style.Dir) {
 		id := cmp.Or(joinNonEmpty("/", row.Policy, row.Rule), "signalbox")
 		if _, known := ruleIndex[id]; !known {
 			ruleIndex[id] = len(rules)
@@ -29,8 +29,8 @@ func (r Report) sarif(version string) object {
 		results = append(results, result)
 	}
 	driver := object{"name": "signalbox", "informationUri": "https://github.com/signalbox-dev/signalbox", "rules": rules}
-	if version != "" {
-		driver["version"] = version
+	if style.Version != "" {
+		driver["version"] = style.Version
 	}
 	notifications := []object{}
 	for _, remark := range r.remarks() {

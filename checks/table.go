@@ -63,7 +63,8 @@ func (r Report) table(style Style) string {
 	}
 	t.paragraph(r.scope(), dim)
 	t.paragraph(strings.ToUpper(string(r.Verdict.known()))+": "+r.outcome(rows), bold+";"+colorOf(r.Verdict))
-	return t.String()
+	// GitHub Actions and Azure Pipelines obey these anywhere in a line of a log.
+	return strings.NewReplacer("##[", "# [", "##vso[", "# vso[").Replace(t.String())
 }
 
 func colorOf(verdict Verdict) string {
@@ -115,7 +116,7 @@ func (t *terminal) findings(rows []row) {
 		table[0].message = "MESSAGE"
 		for _, row := range table {
 			t.WriteString(t.columns(row, widths))
-			t.wrapped(joinNonEmpty(" at ", row.message, row.place), "", strings.Repeat(" ", total), "")
+			t.wrapped(joinNonEmpty(" ", row.message, strings.TrimPrefix("("+row.place+")", "()")), "", strings.Repeat(" ", total), "")
 		}
 	case total-len(gutter) <= t.Width:
 		for _, row := range table {
@@ -172,8 +173,8 @@ func (t *terminal) paragraph(text, color string) {
 	if text == "" {
 		return
 	}
-	// GitHub Actions and Azure Pipelines obey a log line that starts like this.
-	if strings.HasPrefix(strings.TrimSpace(text), "::") || strings.HasPrefix(strings.TrimSpace(text), "##") {
+	// GitHub Actions obeys a log line that starts like this.
+	if strings.HasPrefix(strings.TrimSpace(text), "::") {
 		text = "Note: " + text
 	}
 	t.wrapped(inert.Line(text), "", gutter, color)

@@ -16,15 +16,17 @@ const (
 	Markdown Format = "markdown"
 	SARIF    Format = "sarif"
 	JUnit    Format = "junit"
+	// GitHub is the table with annotations, for the log of a GitHub Actions step.
+	GitHub Format = "github"
 )
 
 // Formats lists every format, the default first.
-func Formats() []Format { return []Format{Table, JSON, Markdown, SARIF, JUnit} }
+func Formats() []Format { return []Format{Table, JSON, Markdown, SARIF, JUnit, GitHub} }
 
 // ParseFormat checks the name of a format.
 func ParseFormat(name string) (Format, error) {
 	if !slices.Contains(Formats(), Format(name)) {
-		return "", fmt.Errorf("unknown output format %q; use table, json, markdown, sarif or junit", name)
+		return "", fmt.Errorf("unknown output format %q; use table, json, markdown, sarif, junit or github", name)
 	}
 	return Format(name), nil
 }
@@ -37,6 +39,8 @@ type Style struct {
 	Width int
 	// Version is signalbox's, for SARIF.
 	Version string
+	// Dir is where the report's files are in their repository. SARIF and annotations count from its root.
+	Dir string
 }
 
 // Write writes the report in a format. It does not change the report.
@@ -50,9 +54,11 @@ func (r Report) Write(w io.Writer, format Format, style Style) error {
 	case Markdown:
 		_, err = io.WriteString(w, r.markdown())
 	case SARIF:
-		err = writeIndented(w, r.sarif(style.Version))
+		err = writeIndented(w, r.sarif(style))
 	case JUnit:
 		err = r.writeJUnit(w)
+	case GitHub:
+		_, err = io.WriteString(w, r.workflowLog(style))
 	default:
 		_, err = ParseFormat(string(format))
 	}

@@ -65,9 +65,9 @@ func TestJSONReadsBackAndHasNoNullLists(t *testing.T) {
 }
 
 func TestColourOnlyWhenAskedFor(t *testing.T) {
-	report := checks.NewReport([]checks.Environment{environment("live", finding(admission.Deny, "r", "\x1b[2Jgone\n::error::forged"))})
+	report := checks.NewReport([]checks.Environment{environment("live", finding(admission.Deny, "r", "\x1b[2Jgone\n::error::forged ##[error]too"))})
 	plain := write(t, report, checks.Table, checks.Style{})
-	if strings.Contains(plain, "\x1b") || strings.Contains(plain, "\n::") {
+	if strings.Contains(plain, "\x1b") || strings.Contains(plain, "\n::") || strings.Contains(plain, "##[") {
 		t.Errorf("a message reached the terminal or the CI runner as a command:\n%q", plain)
 	}
 	if coloured := write(t, report, checks.Table, checks.Style{Color: true}); !strings.Contains(coloured, "\x1b[31mdeny") {

@@ -50,7 +50,7 @@ every object to the cluster's own admission code and policies.
 			if err != nil {
 				return err
 			}
-			return o.conclude(cmd, report)
+			return o.conclude(cmd, report, dirArgument(args))
 		},
 	}
 	flags := command.Flags()

@@ -1,14 +1,19 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
+	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/tree"
 	"github.com/signalbox-dev/signalbox/internal/version"
 )
 
@@ -25,6 +30,8 @@ type verdictFlags struct {
 	user   admission.User
 	strict bool
 	output string
+	// files are FORMAT=PATH.
+	files []string
 }
 
 func (f *verdictFlags) add(command *cobra.Command) {
@@ -32,7 +39,8 @@ func (f *verdictFlags) add(command *cobra.Command) {
 	flags.StringVar(&f.user.Name, "as", "", "send the requests as this `USER` instead of the deployer")
 	flags.StringArrayVar(&f.user.Groups, "as-group", nil, "add a `GROUP` to the user; repeatable")
 	flags.BoolVar(&f.strict, "strict", false, "exit 3 if anything is undecided")
-	flags.StringVarP(&f.output, "output", "o", string(checks.Table), "the `FORMAT`: table, json, markdown, sarif or junit")
+	flags.StringVarP(&f.output, "output", "o", string(checks.Table), "the `FORMAT`: table, json, markdown, sarif, junit or github")
+	flags.StringArrayVar(&f.files, "output-file", nil, "also write the report to a file, as `FORMAT=PATH`; repeatable")
 	var formats []string
 	for _, format := range checks.Formats() {
 		formats = append(formats, string(format))
@@ -44,15 +52,32 @@ func (f *verdictFlags) validate() error {
 	if _, err := checks.ParseFormat(f.output); err != nil {
 		return usageErrorf("--output: %w", err)
 	}
+	for _, file := range f.files {
+		format, path, _ := strings.Cut(file, "=")
+		if _, err := checks.ParseFormat(format); err != nil || path == "" {
+			return usageErrorf("--output-file %q: write a format and a path, as in sarif=signalbox.sarif", file)
+		}
+	}
 	return nil
 }
 
-// conclude writes the report, and ends the command with its verdict's exit code.
-func (f *verdictFlags) conclude(cmd *cobra.Command, report checks.Report) error {
+// conclude writes the report on the files in dir, and ends the command with its verdict's exit code.
+func (f *verdictFlags) conclude(cmd *cobra.Command, report checks.Report, dir string) error {
 	width, isTerminal := terminalWidth(cmd.OutOrStdout())
 	style := checks.Style{Color: isTerminal && os.Getenv("NO_COLOR") == "", Width: width, Version: version.Read().Version}
+	if formats := f.output + strings.Join(f.files, ""); strings.Contains(formats, string(checks.SARIF)) || strings.Contains(formats, string(checks.GitHub)) {
+		style.Dir, _ = tree.Git(cmd.Context(), dir, "rev-parse", "--show-prefix") // Outside git, dir is the root.
+	}
 	if err := report.Write(cmd.OutOrStdout(), checks.Format(f.output), style); err != nil {
 		return exitWith(exitUnevaluated, err)
+	}
+	for _, file := range f.files {
+		format, path, _ := strings.Cut(file, "=")
+		var text bytes.Buffer
+		err := report.Write(&text, checks.Format(format), checks.Style{Version: style.Version, Dir: style.Dir})
+		if err = cmp.Or(err, os.WriteFile(path, text.Bytes(), 0o644)); err != nil { //nolint:gosec // Later steps of a CI job read it.
+			return exitWith(exitUnevaluated, fmt.Errorf("--output-file: %w", err))
+		}
 	}
 	switch {
 	case report.Verdict == checks.Deny:

@@ -44,7 +44,7 @@ A directory is read in depth, and - is standard input.
 			}
 			tools := newToolbox(engines, false)
 			defer tools.close()
-			return o.conclude(cmd, o.evaluate(cmd.Context(), tools, newInputs(cmd.InOrStdin()), args))
+			return o.conclude(cmd, o.evaluate(cmd.Context(), tools, newInputs(cmd.InOrStdin()), args), ".")
 		},
 	}
 	flags := command.Flags()
