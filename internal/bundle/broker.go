@@ -23,7 +23,7 @@ type Broker struct {
 	runner   render.Runner
 	cache    *cache
 	// Sources, if set before first use, fetches what a policy repository's charts and kustomizations need.
-	Sources func(Location) render.Sources
+	Sources func(ctx context.Context, repo github.Repo, cluster config.Cluster) (sources render.Sources, done func())
 }
 
 // NewBroker returns a broker whose runner builds the policies that are Kustomize or Helm output.
@@ -34,7 +34,7 @@ func NewBroker(app *github.App, settings config.PolicyValidation, runner render.
 // Load returns the policies that now judge a repository's environments on a cluster.
 // With an error, the bundle's Source still says as much as was known.
 func (b *Broker) Load(ctx context.Context, checked github.Repo, cluster string) (Bundle, error) {
-	if settings := b.settings.For(cluster); settings.NoPolicies {
+	if settings := b.settings.For(ClusterOf(b.settings, checked, cluster)); settings.NoPolicies {
 		return Bundle{Notes: []string{"The operator has said that a cluster has no policies, so only Kubernetes' own rules apply there."}}.on(settings), nil
 	}
 	location, err := b.Locate(checked, cluster)
@@ -49,6 +49,9 @@ func (b *Broker) Load(ctx context.Context, checked github.Repo, cluster string) 
 		return err
 	})
 	bundle.Source = source
+	if errors.Is(err, fs.ErrNotExist) && cluster == "" && b.settings.DefaultCluster == "" && location.Name != "" {
+		err = fmt.Errorf("%w. That repository was tried because %s", err, unnamedCluster)
+	}
 	if err != nil {
 		return bundle, fmt.Errorf("read policies from %s at %s: %w", location.Repo, describeRevision(source.Revision, source.Commit), err)
 	}
@@ -154,7 +157,9 @@ func (b *Broker) read(ctx context.Context, location Location, files *tree.Tree, 
 		show: func(name string) string { return name }, discreet: discreet,
 	}
 	if b.Sources != nil {
-		r.sources = b.Sources(location)
+		var done func()
+		r.sources, done = b.Sources(ctx, location.Repo, location.Cluster)
+		defer done()
 	}
 	found, err := r.read(ctx, location.Path)
 	if err != nil {

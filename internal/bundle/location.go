@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,7 +19,10 @@ import (
 // ErrSource marks a request for which the configuration names no repository on our GitHub.
 var ErrSource = errors.New("no usable policy source")
 
-const clusterPlaceholder = "{cluster}"
+const (
+	clusterPlaceholder = "{cluster}"
+	unnamedCluster     = "the environment names no cluster; map it to one in .signalbox.yaml, or set policyValidation.defaultCluster"
+)
 
 // Location is a cluster's settings with their placeholders filled in.
 type Location struct {
@@ -46,20 +50,36 @@ func (l Location) In(files *tree.Tree) (bool, error) {
 	return err == nil, err
 }
 
+// ClusterOf returns the cluster of a repository's environment. One that names none is on the default
+// cluster, or else on the cluster that the repository is named after, or else on "".
+func ClusterOf(settings config.PolicyValidation, checked github.Repo, named string) string {
+	return cmp.Or(named, settings.DefaultCluster, namesake(settings, checked))
+}
+
+// namesake returns the cluster whose policies a repository would hold by its name, or "".
+func namesake(settings config.PolicyValidation, repo github.Repo) string {
+	general, _ := github.ParseRepo(filler(repo, anyCluster)(qualify(settings.For(anyCluster).RepoURL)))
+	return clusterIn(repo.Key(), general.Key())
+}
+
+func filler(checked github.Repo, cluster string) func(string) string {
+	return strings.NewReplacer("{owner}", checked.Owner, "{repo}", checked.Name, clusterPlaceholder, cluster).Replace
+}
+
 // Locate says where the policies are that judge a repository's environments on a cluster.
 // The repository's name matters only where the configuration has {repo}.
 func (b *Broker) Locate(checked github.Repo, cluster string) (Location, error) {
-	settings := b.settings.For(cluster)
+	settings := b.settings.For(ClusterOf(b.settings, checked, cluster))
 	if strings.Contains(settings.RepoURL+settings.Path+strings.Join(settings.ValuesFiles, ""), clusterPlaceholder) && !IsClusterName(settings.Name) {
 		if settings.Name == "" {
-			return Location{}, fmt.Errorf("%w: the environment names no cluster; map it to one in .signalbox.yaml, or set policyValidation.defaultCluster", ErrSource)
+			return Location{}, fmt.Errorf("%w: %s", ErrSource, unnamedCluster)
 		}
 		return Location{}, fmt.Errorf("%w: the cluster's name %q is not a DNS label; map it to one in .signalbox.yaml", ErrSource, settings.Name)
 	}
 	if strings.Contains(settings.RepoURL, "{repo}") && checked.Name == "" {
 		return Location{}, fmt.Errorf("%w: this cluster's policies are in the repository being checked; name them with --policies", ErrSource)
 	}
-	fill := strings.NewReplacer("{owner}", checked.Owner, "{repo}", checked.Name, clusterPlaceholder, settings.Name).Replace
+	fill := filler(checked, settings.Name)
 	address := fill(qualify(settings.RepoURL))
 	repo, err := github.ParseRepo(address)
 	// github.com is understood everywhere, so that one configuration serves behind a proxy too.
@@ -132,11 +152,7 @@ func (b *Broker) LocationsIn(repo github.Repo, commits ...*tree.Tree) ([]Locatio
 
 // candidates are the configured clusters, and the one that the repository's name implies.
 func (b *Broker) candidates(repo github.Repo) []string {
-	names := append(slices.Collect(maps.Keys(b.settings.Clusters)), b.settings.DefaultCluster)
-	if general, err := b.Locate(repo, anyCluster); err == nil {
-		names = append(names, clusterIn(repo.Key(), general.Repo.Key()))
-	}
-	return names
+	return append(slices.Collect(maps.Keys(b.settings.Clusters)), b.settings.DefaultCluster, namesake(b.settings, repo))
 }
 
 // locate returns, by name, the locations of those clusters that read from the repository.

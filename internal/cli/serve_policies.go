@@ -38,6 +38,11 @@ func (s *server) wirePolicies(context.Context) error {
 
 // wirePolicyChanges builds on the App's runner and webhook.
 func (s *server) wirePolicyChanges(context.Context) error {
+	s.broker.Sources = s.policyValidation.Sources
+	fleet := policyimpact.Fleet{GitHub: s.github, Broker: s.broker, Validator: s.validator, Request: s.policyValidation.Request}
+	s.checks.Add(policyimpact.Check{Fleet: fleet})
+	s.auditor.Fleet = fleet
+	s.auditor.Start()
 	watcher := policyimpact.Watcher{Broker: s.broker, Checks: s.checks, Store: s.store, Queue: s.queue}
 	watcher.Start(s.config.GitHub.SweepInterval)
 	s.webhook.Listen(watcher.OnPush, "push")

@@ -165,7 +165,7 @@ func (p part) decodeJSON() ([]Document, bool) {
 var (
 	lineNumber = regexp.MustCompile(`line (\d+)`)
 	// The parser quotes offending values, which may be passwords.
-	quotedValue = regexp.MustCompile("(?s)`.*`|, value: .*|invalid map key: .*")
+	quotedValue = regexp.MustCompile("(?s)`.*`|, value: .*|invalid map key: .*| '.*'(?: referenced| value contains itself)")
 )
 
 // explain words a parser's error with line numbers that count from the top of the file.

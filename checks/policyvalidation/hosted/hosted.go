@@ -83,7 +83,7 @@ func (c Check) Request(ctx context.Context, change *runner.Change) (_ policyvali
 			return fetched.Files, absent(err)
 		},
 		Cluster: func(name string) policyvalidation.Cluster {
-			settings := c.Settings.For(name)
+			settings := c.Settings.For(bundle.ClusterOf(c.Settings, change.Repo, name))
 			return policyvalidation.Cluster{
 				KubeVersion: settings.KubeVersion, DefaultChart: reach.defaultChart(settings), NamespaceType: settings.NamespaceType,
 				Deployer: admission.User(settings.Deployer), Advisory: settings.Advisory, WarnOnPods: settings.WarnOnPods, Sources: reach.sources(settings),
