@@ -37,7 +37,11 @@ func (r *run) judge(ctx context.Context, c change, head, base owners) checks.Env
 // evaluate asks an environment's cluster about it. Findings are traced only if there is a tracer.
 func (r *run) evaluate(ctx context.Context, environment layout.Environment, previous []manifest.Object, owners owners, tracer *trace.Tracer) ([]admission.Resource, []checks.Finding) {
 	if environment.Err != nil {
-		return nil, []checks.Finding{checks.Trouble(checks.StageRender, environment.Err)}
+		trouble := checks.Trouble(checks.StageRender, environment.Err)
+		if tracer != nil {
+			trouble.File, trouble.Line = tracer.Mentioned(trouble.Message)
+		}
+		return nil, []checks.Finding{trouble}
 	}
 	cluster := r.cluster(environment.Cluster)
 	batch := admission.Batch{

@@ -9,7 +9,10 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/cli"
 	"github.com/signalbox-dev/signalbox/internal/render"
+	"github.com/signalbox-dev/signalbox/internal/render/appset"
 	"github.com/signalbox-dev/signalbox/internal/render/helm"
+	"github.com/signalbox-dev/signalbox/internal/render/jsonnet"
+	"github.com/signalbox-dev/signalbox/internal/render/kustomize"
 	"github.com/signalbox-dev/signalbox/internal/worker"
 )
 
@@ -18,9 +21,7 @@ func main() { os.Exit(run(os.Args[1:])) }
 func run(args []string) int {
 	engines := cli.Engines{}
 	if len(args) == 1 && args[0] == worker.Argument {
-		renderers := render.Engines{
-			helm.Engine(),
-		}
+		renderers := render.Engines{helm.Engine(), kustomize.Engine(), jsonnet.Engine(), appset.Engine()}
 		if worker.Serve(renderers, engines.Compile) != nil {
 			return 1
 		}

@@ -130,6 +130,7 @@ type answer struct {
 // watch returns a scope that notes the questions put to it.
 func (q *questions) watch(scope Scope) Scope {
 	return Scope{
+		Program: scope.Program,
 		Sources: SourcesFunc(func(ctx context.Context, source Source) (Fetched, error) {
 			fetched, err := scope.Fetch(ctx, source)
 			q.note(sumFetched(fetched, err), func(ctx context.Context, now Scope) string { return sumFetched(now.Fetch(ctx, source)) })

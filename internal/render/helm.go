@@ -35,6 +35,8 @@ type HelmRequest struct {
 	SkipSchema  bool     `json:"skipSchema,omitempty"`
 }
 
+func (r HelmRequest) program() string { return "the chart " + r.Chart.String() }
+
 // Values is one layer of Helm values.
 type Values struct {
 	// File names the layer in messages.

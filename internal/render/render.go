@@ -23,6 +23,9 @@ type Scope struct {
 	// ServedAPIs lists the cluster's API versions and kinds. It may have to wait for the cluster's
 	// policies, so a job calls it only if it must. Without it, the engine's defaults apply.
 	ServedAPIs func(ctx context.Context) ([]string, error)
+	// Program names the templates that the job runs, where other jobs may run the same. Once they
+	// have gone past a limit for several jobs and ended for none, the rest are not tried.
+	Program string
 }
 
 // APIs returns what ServedAPIs does, or nothing.
@@ -49,6 +52,9 @@ func (j Job[Request, Result]) Run(ctx context.Context, runner Runner, scope Scop
 	encoded, err := json.Marshal(request)
 	if err != nil {
 		return result, fmt.Errorf("encode the %s request: %w", string(j), err)
+	}
+	if named, ok := any(request).(interface{ program() string }); ok {
+		scope.Program = named.program()
 	}
 	if encoded, err = runner.Run(ctx, string(j), scope, encoded); err != nil {
 		return result, err

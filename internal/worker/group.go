@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"sync"
@@ -48,13 +49,23 @@ func newGroup(life context.Context, size int) *group {
 }
 
 // run has a worker do a task. An error means that it could not, and is not the task's own.
-func (g *group) run(ctx context.Context, build func() task, host host) (answer, error) {
+func (g *group) run(ctx context.Context, t task, host host) (result answer, err error) {
+	// Any number of idle workers may have been killed since their last task.
+	for range g.size + 1 {
+		if result, err = g.try(ctx, t, host); !errors.Is(err, errLost) {
+			break
+		}
+	}
+	return result, err
+}
+
+func (g *group) try(ctx context.Context, t task, host host) (answer, error) {
 	p, err := g.acquire(ctx)
 	if err != nil {
 		return answer{}, err
 	}
 	started := time.Now()
-	result, err := p.run(ctx, build(), host)
+	result, err := p.run(ctx, t, host)
 	g.update(func() {
 		g.worked += time.Since(started)
 		if err == nil {

@@ -85,7 +85,7 @@ func (j *remoteJudge) judge(ctx context.Context, batch admission.Batch) (admissi
 func (j *remoteJudge) run(ctx context.Context, batch []byte) (answer, error) {
 	t := j.task
 	t.Payload = batch
-	result, err := j.group.run(ctx, func() task { return t }, j)
+	result, err := j.group.run(ctx, t, j)
 	if err != nil {
 		return result, fmt.Errorf("evaluating the policies: %w", err)
 	}

@@ -21,10 +21,10 @@ const (
 )
 
 const (
-	// minWorkers leaves some for other checks while a runaway chart holds its own.
-	minWorkers = 4
-	maxWorkers = 8
-	// remembered is how many bundles and runaway trees a pool keeps track of.
+	maxWorkersPerTree = 6
+	// spareWorkers are for other checks while a runaway chart holds all that its tree may.
+	spareWorkers = 2
+	// remembered is how many bundles and trees a pool keeps track of.
 	remembered = 256
 	// renderers is the key of the group that renders; the others' are minor versions of Kubernetes.
 	renderers = 0
@@ -56,8 +56,8 @@ type Pool struct {
 	mu         sync.Mutex
 	groups     map[int]*group
 	localMinor int
-	// runaways counts, for each tree, the renders that went past a limit.
-	runaways *lru.Cache
+	// shares has one for each tree.
+	shares *lru.Cache
 }
 
 // NewPool returns a pool that has started no worker yet.
@@ -67,7 +67,7 @@ func NewPool(options Options) *Pool {
 	options.MemoryBytes = cmp.Or(options.MemoryBytes, DefaultMemoryBytes)
 	p := &Pool{
 		options: options, local: newCompiler(options.Compile), groups: map[int]*group{},
-		apis: lru.New(remembered), runaways: lru.New(remembered),
+		apis: lru.New(remembered), shares: lru.New(remembered),
 	}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
@@ -79,11 +79,13 @@ func (p *Pool) Warm() { p.group(renderers).warm() }
 // Close ends every worker. Tasks under way fail.
 func (p *Pool) Close() { p.end() }
 
+func workersPerTree() int { return min(runtime.GOMAXPROCS(0), maxWorkersPerTree) }
+
 func (p *Pool) group(key int) *group {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.groups[key] == nil {
-		p.groups[key] = newGroup(p.life, min(max(runtime.GOMAXPROCS(0), minWorkers), maxWorkers))
+		p.groups[key] = newGroup(p.life, workersPerTree()+spareWorkers)
 	}
 	return p.groups[key]
 }

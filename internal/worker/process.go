@@ -3,6 +3,7 @@ package worker
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -104,6 +105,8 @@ func (p *process) run(ctx context.Context, t task, host host) (answer, error) {
 	return answer{}, p.cause(t, !stall.Stop())
 }
 
+var errLost = errors.New("the worker process ended unexpectedly")
+
 // runawayError says that a task went past a limit.
 type runawayError string
 
@@ -120,7 +123,7 @@ func (p *process) cause(t task, stalled bool) error {
 	case p.complaint.overflow:
 		return runawayError("stopped by a stack overflow; look for a template or value that includes itself")
 	}
-	return fmt.Errorf("the worker process ended unexpectedly (%s); try again, with more memory if the machine is short of it", p.command.ProcessState)
+	return fmt.Errorf("%w (%s); try again, with more memory if the machine is short of it", errLost, p.command.ProcessState)
 }
 
 // crashLog looks for the Go runtime's last words. It keeps nothing, since libraries log values.

@@ -11,12 +11,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
-const (
-	// holdWorker is how long a worker is kept waiting for a source or the cluster's APIs.
-	holdWorker = 50 * time.Millisecond
-	// leastCPUShare is the fraction of the limit that renders keep, however many have run away.
-	leastCPUShare = 16
-)
+// holdWorker is how long a worker is kept waiting for a source or the cluster's APIs.
+const holdWorker = 50 * time.Millisecond
 
 // host is the parent's side of one task.
 type host interface {
@@ -30,16 +26,9 @@ func (p *Pool) Run(ctx context.Context, job string, scope render.Scope, request 
 		scope.Files = tree.Of(nil)
 	}
 	host := &renderHost{scope: scope, stores: map[uint64]tree.Store{}, slow: map[question]*slowAnswer{}}
-	files := host.grant(scope.Files)
-	build := func() task {
-		return task{Job: job, Files: files, Payload: request, CPU: p.renderCPU(files.Store), MemoryBytes: p.options.MemoryBytes}
-	}
+	work := task{Job: job, Files: host.grant(scope.Files), Payload: request, MemoryBytes: p.options.MemoryBytes}
 	for {
-		result, err := p.group(renderers).run(ctx, build, host)
-		if runaway := runawayError(""); errors.As(err, &runaway) {
-			p.countRunaway(files.Store)
-			return nil, fmt.Errorf("rendering %w", err)
-		}
+		result, err := p.renderOnce(ctx, work, host)
 		if err != nil {
 			return nil, err
 		}
@@ -55,20 +44,25 @@ func (p *Pool) Run(ctx context.Context, job string, scope render.Scope, request 
 	}
 }
 
-// renderCPU shrinks the limit for a tree whose renders have run away already. Its check has failed
-// by then, and a broken chart that many environments share must not cost the limit for each.
-func (p *Pool) renderCPU(store uint64) time.Duration {
-	share, _ := p.runaways.Get(store)
-	if share == nil {
-		return p.options.RenderCPU
+func (p *Pool) renderOnce(ctx context.Context, work task, host *renderHost) (answer, error) {
+	share, program := p.shareOf(work.Files.Store), host.scope.Program
+	if err := share.enter(ctx); err != nil {
+		return answer{}, err
 	}
-	return p.options.RenderCPU / share.(time.Duration)
-}
-
-func (p *Pool) countRunaway(store uint64) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.runaways.Add(store, min(4*p.options.RenderCPU/p.renderCPU(store), leastCPUShare))
+	defer share.leave()
+	var err error
+	if work.CPU, err = share.allowance(program, p.options.RenderCPU); err != nil {
+		return answer{}, err
+	}
+	result, err := p.group(renderers).run(ctx, work, host)
+	if runaway := runawayError(""); errors.As(err, &runaway) {
+		share.ranAway(program, runaway)
+		return result, fmt.Errorf("rendering %w", err)
+	}
+	if err == nil && host.awaited == nil {
+		share.ended(program)
+	}
+	return result, err
 }
 
 // renderHost answers for one job's scope and nothing else.

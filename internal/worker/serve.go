@@ -9,7 +9,9 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/signal"
 	"sync"
+	"syscall"
 
 	"k8s.io/utils/lru"
 
@@ -35,6 +37,8 @@ func Serve(engines render.Engines, compile admission.Compile) error {
 	// Whatever a library prints must not reach the wire.
 	os.Stdout = os.Stderr
 	refuseNetwork()
+	// A signal to the whole process group is for the parent, which may have checks to finish.
+	signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	err := w.send(message{})
 	for err == nil {
 		var next task

@@ -143,7 +143,7 @@ func (r *release) execute(values map[string]any) (files map[string]string, looku
 		},
 	})
 	if err != nil {
-		return nil, nil, oneLine(err)
+		return nil, nil, r.explain(err)
 	}
 	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
 	return files, slices.Sorted(maps.Keys(asked)), nil

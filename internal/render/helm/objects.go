@@ -2,8 +2,11 @@ package helm
 
 import (
 	"cmp"
+	"errors"
+	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
@@ -51,7 +54,7 @@ func (r *release) objects(files map[string]string) ([]manifest.Object, error) {
 func (r *release) documents(files map[string]string) ([]document, error) {
 	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 	if err != nil {
-		return nil, oneLine(err)
+		return nil, r.explain(err)
 	}
 	var documents []document
 	if !r.SkipCRDs {
@@ -70,6 +73,17 @@ func (r *release) documents(files map[string]string) ([]document, error) {
 		}
 	}
 	return documents, nil
+}
+
+// explain words an error about templates with their paths in the repository.
+func (r *release) explain(err error) error {
+	templates := map[string]*common.File{}
+	indexTemplates(r.chart, templates)
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(templates)) {
+		names = append(names, name, cmp.Or(r.pathOf(templates[name]), name))
+	}
+	return oneLine(errors.New(strings.NewReplacer(names...).Replace(err.Error())))
 }
 
 // indexTemplates enters templates under the names that Helm gives their output.

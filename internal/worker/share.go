@@ -1,0 +1,81 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// hopeless is how often a program may run away, and never end, before it is not tried again.
+const hopeless = 4
+
+// share is what one tree's renders may take of a pool, so that a broken chart that many
+// environments use neither keeps other checks waiting nor costs the whole limit for each.
+type share struct {
+	workers chan struct{}
+
+	mu       sync.Mutex
+	runaways int
+	programs map[string]record
+}
+
+// record is how a program's jobs have gone.
+type record struct {
+	runaways int
+	cause    error
+	ended    bool
+}
+
+func (p *Pool) shareOf(store uint64) *share {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	found, ok := p.shares.Get(store)
+	if !ok {
+		found = &share{workers: make(chan struct{}, workersPerTree()), programs: map[string]record{}}
+		p.shares.Add(store, found)
+	}
+	return found.(*share)
+}
+
+func (s *share) enter(ctx context.Context) error {
+	select {
+	case s.workers <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (s *share) leave() { <-s.workers }
+
+// allowance is the processor time for a program's next job. It shrinks once the tree has runaways.
+func (s *share) allowance(program string, limit time.Duration) (time.Duration, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if past := s.programs[program]; program != "" && !past.ended && past.runaways >= hopeless {
+		return 0, fmt.Errorf("not tried, since for other environments %s %w", program, past.cause)
+	}
+	switch {
+	case s.runaways >= hopeless:
+		return limit / 8, nil
+	case s.runaways > 0:
+		return limit / 4, nil
+	}
+	return limit, nil
+}
+
+func (s *share) ranAway(program string, cause error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	past := s.programs[program]
+	s.runaways++
+	s.programs[program] = record{runaways: past.runaways + 1, cause: cmp.Or(past.cause, cause), ended: past.ended}
+}
+
+func (s *share) ended(program string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.programs[program] = record{ended: true}
+}
