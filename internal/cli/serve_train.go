@@ -1,7 +1,30 @@
 package cli
 
-import "context"
+import (
+	"context"
 
-type trainServices struct{}
+	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+	"github.com/signalbox-dev/signalbox/internal/ledger"
+	"github.com/signalbox-dev/signalbox/internal/ledger/rollback"
+	"github.com/signalbox-dev/signalbox/internal/train"
+)
 
-func (s *server) wireTrain(context.Context) error { return nil }
+type trainServices struct {
+	train     *train.Train
+	ledger    *ledger.Ledger
+	rollbacks *rollback.Service
+}
+
+func (s *server) wireTrain(context.Context) error {
+	sweep := s.config.GitHub.SweepInterval
+	s.train = train.New(train.Options{Apply: s.apply, GitHub: s.github, OwnCheck: policyvalidation.Name, CheckCommit: s.checks.CheckCommit}, s.queue, sweep)
+	s.ledger = ledger.New(ledger.Options{Apply: s.apply, Queue: s.queue, GitHub: s.github, Logger: s.log, SweepInterval: sweep})
+	s.rollbacks = rollback.New(rollback.Options{Apply: s.apply, Queue: s.queue, GitHub: s.github, SweepInterval: sweep})
+	s.api.AddReleases(s.train, s.ledger, s.rollbacks)
+	if s.webhook != nil {
+		s.webhook.Listen(s.train.Hear, train.Events()...)
+		s.webhook.Listen(s.ledger.Hear, "deployment_status")
+		s.webhook.Listen(s.rollbacks.Hear, rollback.Events()...)
+	}
+	return nil
+}

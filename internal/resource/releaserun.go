@@ -173,18 +173,23 @@ func (r *ReleaseRun) Needs() Needs {
 	return Needs{References: []Ref{{Kind: KindProject, Name: r.Spec.ProjectRef.Name}}}
 }
 
-// IndexTerms lets events and the sweep find the runs with work left.
-func (r *ReleaseRun) IndexTerms() []string {
-	if r.Status.Condition(Reported).Status != Unknown {
-		return nil
-	}
+// IndexTerms lets events and the sweep find the runs with work left, and the ledger those that stranded a version.
+func (r *ReleaseRun) IndexTerms() (terms []string) {
 	project := r.Status.Project
-	terms := []string{Unfinished, OfRepository(project.Repository)}
+	if outcome := r.Status.VersionOutcome; outcome == VersionPublishedNotLanded || outcome == VersionMaybePublished {
+		terms = append(terms, StrandedOf(project.TargetName))
+	}
+	if r.Status.Condition(Reported).Status == Unknown {
+		terms = append(terms, Unfinished, OfRepository(project.Repository))
+	}
 	if r.Active() {
 		terms = append(terms, Releasing(project.Repository, project.Branch))
 	}
 	return terms
 }
+
+// StrandedOf is the index term of a target's runs that published a version, or may have, and did not land it.
+func StrandedOf(target string) string { return "stranded:" + target }
 
 // Releasing is the index term of the one active run of a branch, whatever its namespace.
 func Releasing(repository, branch string) string {

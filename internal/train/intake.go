@@ -39,7 +39,7 @@ func (t *Train) intake(ctx context.Context, policy *resource.ReleasePolicy) (tim
 			return t.wake(ctx, tx.Store, resource.RefOf(policy), 0)
 		case trouble != nil:
 			answer = stalled(GitHubUnavailable, "%v", trouble)
-			answer.again = retryIn(trouble)
+			answer.again = github.RetryIn(trouble)
 		default:
 			if answer = now.decide(t.standardOf(now.project.Spec, open.Rules), open.Changes); len(answer.start) > 0 {
 				answer, err = startRun(ctx, tx, policy, answer)
@@ -65,7 +65,7 @@ func gather(ctx context.Context, reader authz.Reader, policy *resource.ReleasePo
 	if !policy.Spec.Enabled {
 		return s, nil
 	}
-	if s.project, err = find[resource.Project](ctx, reader, policy.Metadata.Namespace, policy.Spec.ProjectRef.Name); s.project == nil {
+	if s.project, err = resource.Find[resource.Project](ctx, reader, policy.Metadata.Namespace, policy.Spec.ProjectRef.Name); s.project == nil {
 		return s, err
 	}
 	if s.forbidden = reviewAccess(ctx, reader, policy); s.forbidden != nil && !errors.Is(s.forbidden, resource.ErrForbidden) {
@@ -134,7 +134,7 @@ func lastLanded(ctx context.Context, reader resource.Reader, project *resource.P
 	if project.Status.LastRun == "" {
 		return nil, nil
 	}
-	run, err := find[resource.ReleaseRun](ctx, reader, project.Metadata.Namespace, project.Status.LastRun)
+	run, err := resource.Find[resource.ReleaseRun](ctx, reader, project.Metadata.Namespace, project.Status.LastRun)
 	if run == nil || !run.Status.IsTrue(resource.Landed) {
 		return nil, err
 	}

@@ -71,7 +71,7 @@ func (p *pass) fastForward(ctx context.Context, session *github.Session) error {
 		return err
 	}
 	refusal := session.FastForward(ctx, p.project().Branch, p.run.Status.Commit)
-	if !refusedByGitHub(refusal) {
+	if !github.Refused(refusal) {
 		return refusal
 	}
 	switch tip, landed, err := p.whereIsBranch(ctx, session); {

@@ -21,7 +21,7 @@ const reportPatience = 6 * time.Hour
 func (p *pass) report(ctx context.Context) (time.Duration, error) {
 	if p.run.Status.Condition(resource.Reported).Status == resource.Unknown {
 		trouble := errors.Join(p.comment(ctx), p.removeBranches(ctx))
-		if again := retryIn(trouble); again > 0 && p.Apply.Now().Sub(p.run.Status.CompletionTime) < reportPatience {
+		if again := github.RetryIn(trouble); again > 0 && p.Apply.Now().Sub(p.run.Status.CompletionTime) < reportPatience {
 			return again, nil
 		}
 		err := p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
@@ -50,7 +50,7 @@ func (p *pass) comment(ctx context.Context) (refusal error) {
 	sticky := github.Sticky{Marker: "<!-- signalbox:train:" + p.run.Metadata.UID + " -->", Body: commentOn(p.run)}
 	for _, change := range p.run.Status.Changes {
 		err := session.KeepComment(ctx, change.Number, sticky)
-		if err != nil && !refusedByGitHub(err) {
+		if err != nil && !github.Refused(err) {
 			return err
 		}
 		// One locked conversation must not keep the news from the others.

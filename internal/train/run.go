@@ -28,7 +28,7 @@ func admitRun(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Re
 	run.Status.Actor = change.Subject.String()
 	setCondition(run, resource.Succeeded, resource.Unknown, Starting, "", tx.Now)
 	if ref := run.Spec.PolicyRef; ref != nil {
-		policy, err := find[resource.ReleasePolicy](ctx, tx, run.Metadata.Namespace, ref.Name)
+		policy, err := resource.Find[resource.ReleasePolicy](ctx, tx, run.Metadata.Namespace, ref.Name)
 		if err != nil {
 			return err
 		}
@@ -47,7 +47,7 @@ func admitRun(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Re
 // takeBranch makes a run the one active run of its project's branch. If the project itself still
 // waits for approval it does nothing, and the submitter calls it again.
 func takeBranch(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun) error {
-	project, err := find[resource.Project](ctx, tx, run.Metadata.Namespace, run.Spec.ProjectRef.Name)
+	project, err := resource.Find[resource.Project](ctx, tx, run.Metadata.Namespace, run.Spec.ProjectRef.Name)
 	if project == nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func mayRun(project *resource.Project, run *resource.ReleaseRun, now time.Time) 
 
 // mayGoOn ends a run whose project has since been frozen, paused, removed or pointed elsewhere.
 func mayGoOn(ctx context.Context, reader resource.Reader, run *resource.ReleaseRun, now time.Time) error {
-	project, err := find[resource.Project](ctx, reader, run.Metadata.Namespace, run.Spec.ProjectRef.Name)
+	project, err := resource.Find[resource.Project](ctx, reader, run.Metadata.Namespace, run.Spec.ProjectRef.Name)
 	switch was := run.Status.Project; {
 	case err != nil:
 		return err

@@ -108,9 +108,9 @@ func (p *pass) settle(ctx context.Context, doing string, cause error) (time.Dura
 	case errors.As(cause, &end), errors.As(cause, &pause):
 	case errors.Is(cause, errNoGitHub):
 		doing, pause = GitHubUnavailable, &wait{message: cause.Error(), again: pollInterval}
-	case retryIn(cause) > 0:
-		doing, pause = GitHubUnavailable, &wait{message: cause.Error(), again: retryIn(cause)}
-	case refusedByGitHub(cause):
+	case github.RetryIn(cause) > 0:
+		doing, pause = GitHubUnavailable, &wait{message: cause.Error(), again: github.RetryIn(cause)}
+	case github.Refused(cause):
 		end = endf(GitHubRefused, "%v", cause)
 	default:
 		return 0, cause

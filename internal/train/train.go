@@ -22,7 +22,7 @@ const (
 	component = "train"
 	// pollInterval is how often something that waits looks again, in case an event was lost.
 	pollInterval = time.Minute
-	// shortPoll is for what no event announces, and for trouble with GitHub.
+	// shortPoll is for what no event announces.
 	shortPoll = 5 * time.Second
 )
 
@@ -102,30 +102,4 @@ func (t *Train) open(ctx context.Context, project resource.ProjectSpec, permissi
 		return nil, err
 	}
 	return t.GitHub.Open(ctx, repo, permissions)
-}
-
-// retryIn says how long to leave trouble with GitHub alone, or zero if waiting will not mend err.
-func retryIn(err error) time.Duration {
-	if wait, limited := github.RetryAfter(err); limited {
-		return wait
-	}
-	if github.Temporary(err) {
-		return shortPoll
-	}
-	return 0
-}
-
-// refusedByGitHub reports whether err is an answer of GitHub's that a second try would get too.
-func refusedByGitHub(err error) bool {
-	return retryIn(err) == 0 &&
-		(github.Status(err) != 0 || errors.Is(err, github.ErrNotInstalled) || errors.Is(err, github.ErrScope) || errors.Is(err, github.ErrTooLarge))
-}
-
-// find is resource.Get with nil for what does not exist.
-func find[T any, P resource.Pointer[T]](ctx context.Context, reader resource.Reader, namespace, name string) (*T, error) {
-	object, err := resource.Get[T, P](ctx, reader, namespace, name)
-	if errors.Is(err, resource.ErrNotFound) {
-		return nil, nil
-	}
-	return object, err
 }

@@ -1,0 +1,183 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/queue"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/store"
+)
+
+// deploymentsPerTarget is how many of a target's newest deployments have their statuses read.
+const deploymentsPerTarget = 3
+
+// lookup asks for the deployments of one commit of a repository, or for its newest, to be read.
+type lookup struct{ Repository, Commit string }
+
+var lookupJob = queue.Kind[lookup]{
+	Name:  "ledger.deployments",
+	Key:   func(l lookup) string { return "deployments/" + l.Repository },
+	Group: func(l lookup) string { return l.Repository },
+}
+
+func (l *Ledger) followDeployments() {
+	lookupJob.Handle(l.options.Queue, func(ctx context.Context, job queue.Job[lookup]) error {
+		err := l.lookUp(ctx, job.Args)
+		if wait, limited := github.RetryAfter(err); limited {
+			return queue.Snooze(wait)
+		}
+		if github.Refused(err) {
+			// A release may well name a repository that the App is not installed on.
+			l.options.Logger.DebugContext(ctx, "deployments cannot be read", "repository", job.Args.Repository, "error", err)
+			return nil
+		}
+		return err
+	})
+	sweep := queue.Kind[struct{}]{Name: "ledger.sweep"}
+	sweep.Handle(l.options.Queue, func(ctx context.Context, _ queue.Job[struct{}]) error { return l.sweep(ctx) })
+	sweep.Every(l.options.Queue, l.options.SweepInterval, struct{}{})
+	apply.Register(l.options.Apply, apply.Hooks[resource.Release]{Written: l.recorded})
+}
+
+// Hear takes a deployment_status event.
+func (l *Ledger) Hear(ctx context.Context, tx *store.Tx, event github.Event) error {
+	if status := (github.DeploymentStatus{State: event.DeploymentStatus.State}); !status.Succeeded() && !status.Failed() {
+		return nil
+	}
+	return lookupJob.Insert(ctx, l.options.Queue, tx, lookup{event.Repo().Key(), event.Deployment.SHA})
+}
+
+// recorded looks for deployments that came first, as one made by a publish workflow does.
+func (l *Ledger) recorded(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Release]) error {
+	for _, revision := range change.Object.Config.Revisions {
+		if repository := strings.ToLower(revision.Repository()); repository != "" && change.Previous == nil {
+			if err := lookupJob.Insert(ctx, l.options.Queue, tx.Store, lookup{repository, revision.ID}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// sweep makes up for lost events, in the repositories of active releases and of projects that have released.
+func (l *Ledger) sweep(ctx context.Context) error {
+	projects, err := resource.List[resource.Project](ctx, l.options.Apply, resource.Query{})
+	if err != nil {
+		return err
+	}
+	releases, err := resource.List[resource.Release](ctx, l.options.Apply, resource.Query{Terms: []string{resource.Active}})
+	repositories := map[string]bool{}
+	for _, project := range projects {
+		if project.Status.LastRun != "" {
+			repositories[strings.ToLower(project.Spec.Repository)] = true
+		}
+	}
+	for _, release := range releases {
+		for _, revision := range release.Config.Revisions {
+			repositories[strings.ToLower(revision.Repository())] = true
+		}
+	}
+	delete(repositories, "")
+	for repository := range repositories {
+		err = errors.Join(err, lookupJob.Enqueue(ctx, l.options.Queue, lookup{Repository: repository}))
+	}
+	return err
+}
+
+type observation struct {
+	release    resource.Ref
+	deployment github.Deployment
+	status     github.DeploymentStatus
+}
+
+func (l *Ledger) lookUp(ctx context.Context, wanted lookup) error {
+	if wanted.Commit != "" {
+		known, err := l.options.Apply.List(ctx, resource.Query{Kind: resource.KindRelease, Terms: []string{resource.AtCommit(wanted.Repository, wanted.Commit)}, Limit: 1})
+		if len(known.Items) == 0 {
+			return err
+		}
+	}
+	repo, err := github.ParseRepo(wanted.Repository)
+	if err != nil {
+		return queue.Permanent(err)
+	}
+	session, err := l.options.GitHub.Open(ctx, repo, github.Permissions{"deployments": github.Read})
+	if err != nil {
+		return err
+	}
+	defer session.Close(ctx)
+	seen, err := l.observations(ctx, session, wanted.Commit)
+	slices.SortFunc(seen, func(a, b observation) int { return cmp.Compare(a.status.ID, b.status.ID) })
+	for _, one := range seen {
+		if err := Observe(ctx, l.options.Apply, one.release, one.deployment, one.status); err != nil && !errors.Is(err, resource.ErrNotFound) {
+			return err
+		}
+	}
+	return err
+}
+
+func (l *Ledger) observations(ctx context.Context, session *github.Session, commit string) (seen []observation, err error) {
+	deployments, err := session.LatestDeployments(ctx, commit)
+	read := map[resource.Ref]int{}
+	for _, deployment := range deployments {
+		releases, err := deployedBy(ctx, l.options.Apply, session.Repo(), deployment)
+		if err != nil {
+			return nil, err
+		}
+		for target, release := range releases {
+			if read[target]++; read[target] > deploymentsPerTarget {
+				continue
+			}
+			statuses, err := session.DeploymentStatuses(ctx, deployment.ID)
+			if err != nil {
+				return nil, err
+			}
+			for _, status := range statuses {
+				if status.ID > release.Status.DeploymentStatusID {
+					seen = append(seen, observation{resource.RefOf(release), deployment, status})
+				}
+			}
+		}
+	}
+	return seen, err
+}
+
+// deployedBy gives, for each target, the newest release that a deployment is of.
+func deployedBy(ctx context.Context, reader resource.Reader, repo github.Repo, deployment github.Deployment) (map[resource.Ref]*resource.Release, error) {
+	releases, err := resource.List[resource.Release](ctx, reader, resource.Query{Terms: []string{resource.AtCommit(repo.String(), deployment.SHA)}})
+	byTarget := map[resource.Ref]*resource.Release{}
+	for _, release := range releases {
+		environment, err := EnvironmentOf(ctx, reader, release)
+		if err != nil {
+			return nil, err
+		}
+		target := resource.Ref{Namespace: release.Metadata.Namespace, Name: release.Config.TargetName}
+		newest := byTarget[target] == nil || release.Metadata.CreationTimestamp.After(byTarget[target].Metadata.CreationTimestamp)
+		if newest && deploys(deployment, release, environment) {
+			byTarget[target] = release
+		}
+	}
+	return byTarget, err
+}
+
+// deploys reports whether a deployment of a release's commit is of that release. The commit
+// alone does not say, since staging and production get the same one.
+func deploys(deployment github.Deployment, release *resource.Release, environment string) bool {
+	target := release.Config.TargetName
+	if namespace := deployment.Field("namespace"); namespace != "" && deployment.Field("release") != "" && namespace != release.Metadata.Namespace {
+		return false
+	}
+	switch {
+	case deployment.Field("release") == release.Metadata.Name:
+		return true
+	case strings.HasPrefix(deployment.Field("release"), target+"-"):
+		return false
+	}
+	return deployment.Field("target") == target && environment == "" || strings.EqualFold(deployment.Environment, cmp.Or(environment, target))
+}

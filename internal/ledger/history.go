@@ -1,0 +1,69 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// History is what happened to a target.
+type History struct {
+	// Releases are newest first, by when each was last activated or else recorded.
+	Releases []*resource.Release `json:"releases"`
+	// Stranded are the versions that were published, or may have been, and never landed.
+	Stranded []StrandedVersion `json:"stranded,omitempty"`
+}
+
+// StrandedVersion is a version with no release.
+type StrandedVersion struct {
+	Version string `json:"version"`
+	Outcome string `json:"outcome"`
+	Run     string `json:"run"`
+}
+
+// HistoryOf gathers as much of a target's history as the reader may see.
+func HistoryOf(ctx context.Context, reader resource.Reader, namespace, target string) (History, error) {
+	releases, err := OfTarget[resource.Release](ctx, reader, namespace, target)
+	if err != nil {
+		return History{}, err
+	}
+	history := History{Releases: NewestFirst(releases)}
+	runs, err := resource.List[resource.ReleaseRun](ctx, reader, resource.Query{Namespace: namespace, Terms: []string{resource.StrandedOf(target)}})
+	if err != nil && !errors.Is(err, resource.ErrForbidden) {
+		return History{}, err
+	}
+	slices.SortFunc(runs, func(a, b *resource.ReleaseRun) int { return b.Status.StartTime.Compare(a.Status.StartTime) })
+	for _, run := range runs {
+		history.Stranded = append(history.Stranded, StrandedVersion{run.Status.Version, run.Status.VersionOutcome, run.Metadata.Name})
+	}
+	return history, nil
+}
+
+// NewestFirst sorts releases as in a History.
+func NewestFirst(releases []*resource.Release) []*resource.Release {
+	last := func(release *resource.Release) time.Time {
+		if spell := release.LastActivation(); spell != nil {
+			return spell.ActivationTime
+		}
+		return release.Metadata.CreationTimestamp
+	}
+	slices.SortStableFunc(releases, func(a, b *resource.Release) int { return cmp.Or(last(b).Compare(last(a)), cmp.Compare(lastID(b), lastID(a))) })
+	return releases
+}
+
+// NearestHealthy returns the healthy release that was active most lately before the one that is
+// now, or nil. It passes over any that was itself rolled back, or two rollbacks would undo each other.
+func NearestHealthy(releases []*resource.Release) (nearest *resource.Release) {
+	for _, release := range releases {
+		spell := release.LastActivation()
+		fit := spell != nil && spell.RolledBackBy == "" && release.Status.IsTrue(resource.Healthy) && !release.Status.IsTrue(resource.Active)
+		if fit && (nearest == nil || spell.ID > lastID(nearest)) {
+			nearest = release
+		}
+	}
+	return nearest
+}

@@ -1,0 +1,104 @@
+package rollback
+
+import (
+	"context"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/ledger"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// admit is the apply path's check of a new rollback. It fixes the release to go back to, so that
+// whoever approves the rollback sees which.
+func admit(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Rollback]) error {
+	if change.Previous != nil {
+		return nil
+	}
+	rollback := change.Object
+	from, to, err := choose(ctx, tx, rollback)
+	if err != nil {
+		return err
+	}
+	rollback.Spec.ToReleaseRef.Name = to.Metadata.Name
+	status := &rollback.Status
+	status.FromReleaseRef = resource.ReleaseRef{Target: from.Config.TargetName, Name: from.Metadata.Name}
+	status.Actor, status.StartTime = change.Subject, tx.Now
+	status.Automatic = rollback.Spec.InitiatedBy != nil && *rollback.Spec.InitiatedBy == policyInitiator()
+	if status.Repository, err = repositoryOf(rollback.Spec.RollbackMethod, to); err != nil {
+		return err
+	}
+	return progress(ctx, tx, rollback, underWay(Starting, "going back to %s", to.Metadata.Name))
+}
+
+// choose finds both ends of a rollback, or refuses it.
+func choose(ctx context.Context, reader resource.Reader, rollback *resource.Rollback) (from, to *resource.Release, err error) {
+	namespace, wanted := rollback.Metadata.Namespace, rollback.Spec.ToReleaseRef
+	others, err := ledger.OfTarget[resource.Rollback](ctx, reader, namespace, wanted.Target, resource.Unfinished)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(others) > 0 {
+		return nil, nil, resource.Conflictf("rollback %s of %s is still in progress; wait for it, or cancel it", others[0].Metadata.Name, wanted.Target)
+	}
+	releases, err := ledger.OfTarget[resource.Release](ctx, reader, namespace, wanted.Target)
+	if err != nil {
+		return nil, nil, err
+	}
+	return ends(releases, wanted)
+}
+
+func ends(releases []*resource.Release, wanted resource.ReleaseRef) (from, to *resource.Release, err error) {
+	for _, release := range releases {
+		if release.Status.IsTrue(resource.Active) {
+			from = release
+		}
+		if release.Metadata.Name == wanted.Name {
+			to = release
+		}
+	}
+	if wanted.Name == "" {
+		to = ledger.NearestHealthy(releases)
+	}
+	switch {
+	case len(releases) == 0:
+		err = resource.Invalidf("target %s has no releases; correct its name", wanted.Target)
+	case from == nil:
+		err = resource.Conflictf("target %s has no active release to go back from; activate the one that is running", wanted.Target)
+	case to == nil && wanted.Name != "":
+		err = resource.Invalidf("%s is not a release of %s; see `signalbox release history %[2]s`", wanted.Name, wanted.Target)
+	case to == nil:
+		err = resource.Conflictf("target %s has no earlier healthy release; name one to go back to", wanted.Target)
+	case to == from:
+		err = resource.Conflictf("%s is the active release already", wanted.Name)
+	}
+	return from, to, err
+}
+
+// repositoryOf says where a rollback acts. It is empty if only the release's own pipeline can deploy it.
+func repositoryOf(method resource.RollbackMethod, to *resource.Release) (string, error) {
+	if method.PullRequest != nil && method.PullRequest.Repository != "" {
+		return method.PullRequest.Repository, nil
+	}
+	revision, err := gitRevision(method, to)
+	if method.PullRequest != nil && revision.Repository() == "" {
+		return "", resource.Invalidf("spec.pullRequest.repository: is required, as %s has no single git revision to take it from", to.Metadata.Name)
+	}
+	return revision.Repository(), err
+}
+
+// gitRevision is the commit to deploy, or zero if the release has none.
+func gitRevision(method resource.RollbackMethod, release *resource.Release) (resource.Revision, error) {
+	name := method.Option(resource.OptionRevision)
+	commits := slices.DeleteFunc(slices.Clone(release.Config.Revisions), func(revision resource.Revision) bool {
+		return revision.Repository() == "" || name != "" && revision.Name != name
+	})
+	switch {
+	case len(commits) == 1:
+		return commits[0], nil
+	case len(commits) == 0 && name == "":
+		return resource.Revision{}, nil
+	}
+	return resource.Revision{}, resource.Invalidf("spec.deploymentOptions.%s: must name one revision of %s that has the type git and a GitHub repository as its source",
+		resource.OptionRevision, release.Metadata.Name)
+}

@@ -1,0 +1,165 @@
+package rollback
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/authz"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/ledger"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+const (
+	deploymentPoll  = 15 * time.Second
+	pullRequestPoll = time.Minute
+)
+
+// state is how far a rollback is.
+type state struct {
+	succeeded       resource.ConditionStatus
+	reason, message string
+	// again is when to look again, at the latest.
+	again time.Duration
+	// note stores what was begun on GitHub.
+	note func(status *resource.RollbackStatus)
+}
+
+func underWay(reason, format string, args ...any) state {
+	return state{succeeded: resource.Unknown, reason: reason, message: fmt.Sprintf(format, args...), again: pullRequestPoll}
+}
+
+func succeeded(reason, format string, args ...any) state {
+	return state{succeeded: resource.True, reason: reason, message: fmt.Sprintf(format, args...)}
+}
+
+func failed(reason, format string, args ...any) state {
+	return state{succeeded: resource.False, reason: reason, message: fmt.Sprintf(format, args...)}
+}
+
+// follow takes a rollback as far as it can go, and says when to look again.
+func (s *Service) follow(ctx context.Context, rollback *resource.Rollback) (time.Duration, error) {
+	if !rollback.Active() {
+		return 0, nil
+	}
+	now, err := s.advance(ctx, rollback)
+	switch {
+	case github.RetryIn(err) > 0:
+		now = underWay(GitHubUnavailable, "%v", err)
+		now.again = github.RetryIn(err)
+	case github.Refused(err):
+		now = failed(GitHubRefused, "%v", err)
+	case errors.Is(err, resource.ErrForbidden):
+		now = failed(Forbidden, "%v", err)
+	case err != nil:
+		return 0, err
+	}
+	patience := rollback.Spec.Patience()
+	left := rollback.Status.StartTime.Add(time.Duration(patience)).Sub(s.options.Apply.Now())
+	if now.succeeded == resource.Unknown && left <= 0 {
+		now.succeeded, now.reason, now.message = resource.False, TimedOut, fmt.Sprintf("gave up after %s: %s", patience, now.message)
+	}
+	_, err = apply.SetStatus(ctx, s.options.Apply, component, rollback.Metadata.Namespace, rollback.Metadata.Name, func(tx *apply.Tx, stored *resource.Rollback) error {
+		if !stored.Active() || stored.Metadata.UID != rollback.Metadata.UID {
+			return nil
+		}
+		return progress(ctx, tx, stored, now)
+	})
+	return min(now.again, left), err
+}
+
+func (s *Service) advance(ctx context.Context, rollback *resource.Rollback) (state, error) {
+	name := rollback.Spec.ToReleaseRef.Name
+	to, err := resource.Find[resource.Release](ctx, s.options.Apply, rollback.Metadata.Namespace, name)
+	switch {
+	case err != nil:
+		return state{}, err
+	case to == nil:
+		return failed(ReleaseMissing, "release %s was deleted", name), nil
+	case to.Status.IsTrue(resource.Active) && !deployedByRollback(rollback, to):
+		return succeeded(ReleaseActivated, "%s is active again", name), nil
+	case s.options.GitHub == nil:
+		return awaitActivation(rollback, "this server has no GitHub credentials"), nil
+	case rollback.Status.Repository == "":
+		return awaitActivation(rollback, "it has no git revision to deploy"), nil
+	}
+	if err := mayUseRepository(ctx, s.options.Apply, rollback); err != nil {
+		return state{}, err
+	}
+	repo, err := github.ParseRepo(rollback.Status.Repository)
+	if err != nil {
+		return state{}, err
+	}
+	way, permissions := s.deploy, github.Permissions{"contents": github.Read, "deployments": github.Write}
+	if rollback.Spec.PullRequest != nil {
+		way, permissions = s.propose, github.Permissions{"contents": github.Write, "pull_requests": github.Write}
+	}
+	session, err := s.options.GitHub.Open(ctx, repo, permissions)
+	if err != nil {
+		return state{}, err
+	}
+	defer session.Close(ctx)
+	return way(ctx, session, rollback, to)
+}
+
+func deployedByRollback(rollback *resource.Rollback, to *resource.Release) bool {
+	return rollback.Status.DeploymentID != 0 && rollback.Status.DeploymentID == to.LastActivation().DeploymentID
+}
+
+func awaitActivation(rollback *resource.Rollback, why string) state {
+	return underWay(WaitingForActivation, "deploy %s yourself, as %s, and then run `signalbox release activate %[1]s`", rollback.Spec.ToReleaseRef.Name, why)
+}
+
+// mayUseRepository keeps a made-up release from being a way into any repository that the App is
+// on. A project of the target vouches for its own.
+func mayUseRepository(ctx context.Context, reader authz.Reader, rollback *resource.Rollback) error {
+	if project, err := projectOf(ctx, reader, rollback); project != nil || err != nil {
+		return err
+	}
+	repository := resource.Ref{Kind: resource.KindRepository, Namespace: rollback.Metadata.Namespace, Name: rollback.Status.Repository}
+	return authz.Review(ctx, reader, rollback.Status.Actor, repository.Do(resource.VerbUse))
+}
+
+// projectOf is the target's project in the rollback's repository, or nil.
+func projectOf(ctx context.Context, reader resource.Reader, rollback *resource.Rollback) (*resource.Project, error) {
+	projects, err := ledger.OfTarget[resource.Project](ctx, reader, rollback.Metadata.Namespace, rollback.Spec.ToReleaseRef.Target)
+	i := slices.IndexFunc(projects, func(p *resource.Project) bool { return strings.EqualFold(p.Spec.Repository, rollback.Status.Repository) })
+	if i < 0 {
+		return nil, err
+	}
+	return projects[i], nil
+}
+
+// progress puts a state into a rollback's status.
+func progress(ctx context.Context, tx *apply.Tx, rollback *resource.Rollback, now state) error {
+	status := &rollback.Status
+	if now.note != nil {
+		now.note(status)
+	}
+	ending := map[resource.ConditionStatus]string{resource.True: "Completed", resource.False: "Failed"}[now.succeeded]
+	inProgress := resource.Condition{Type: resource.InProgress, Status: resource.True, Reason: cmp.Or(ending, now.reason)}
+	if ending != "" {
+		inProgress.Status, status.CompletionTime = resource.False, tx.Now
+	}
+	status.SetCondition(inProgress, tx.Now)
+	status.SetCondition(resource.Condition{Type: resource.Succeeded, Status: now.succeeded, Reason: now.reason, Message: now.message}, tx.Now)
+	if now.succeeded != resource.True {
+		return nil
+	}
+	_, err := apply.SetStatus(ctx, tx, component, rollback.Metadata.Namespace, status.FromReleaseRef.Name, func(_ *apply.Tx, from *resource.Release) error {
+		if spell := from.LastActivation(); spell != nil {
+			spell.RolledBackBy = rollback.Metadata.Name
+		}
+		return nil
+	})
+	if errors.Is(err, resource.ErrNotFound) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,144 @@
+package rollback
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/authz"
+	"github.com/signalbox-dev/signalbox/internal/inert"
+	"github.com/signalbox-dev/signalbox/internal/ledger"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// The reasons of a policy's Ready, besides Forbidden.
+const (
+	Disabled = "Disabled"
+	Watching = "Watching"
+	// Disarmed follows a firing, until a release is active and healthy.
+	Disarmed        = "Disarmed"
+	RollbackRefused = "RollbackRefused"
+)
+
+// The reasons of a policy's Automated.
+const (
+	SetByUser            = "SetByUser"
+	DisabledByController = "DisabledByController"
+)
+
+// rememberedFirings is how many releases a policy remembers having rolled back.
+const rememberedFirings = 50
+
+func policyInitiator() resource.Initiator {
+	return resource.Initiator{Principal: "automated-rollback-controller", Type: resource.InitiatorSystem}
+}
+
+func admitPolicy(ctx context.Context, tx *apply.Tx, change apply.Change[resource.RollbackPolicy]) error {
+	policy := change.Object
+	others, err := ledger.OfTarget[resource.RollbackPolicy](ctx, tx, policy.Metadata.Namespace, policy.Spec.TargetName)
+	if len(others) > 0 && change.Previous == nil {
+		return resource.Conflictf("target %s has the policy %s; change that one", policy.Spec.TargetName, others[0].Metadata.Name)
+	}
+	return err
+}
+
+// watch decides and fires in one transaction, so that a crash can neither lose a firing nor repeat it.
+func (s *Service) watch(ctx context.Context, policy *resource.RollbackPolicy) error {
+	_, err := apply.SetStatus(ctx, s.options.Apply, component, policy.Metadata.Namespace, policy.Metadata.Name, func(tx *apply.Tx, policy *resource.RollbackPolicy) error {
+		active, err := ledger.ActiveRelease(ctx, tx, policy.Metadata.Namespace, policy.Spec.TargetName)
+		if err != nil {
+			return err
+		}
+		policy.Status.SetCondition(arming(policy, active), tx.Now)
+		ready, err := consider(ctx, tx, policy, active)
+		ready.Type = resource.Ready
+		policy.Status.SetCondition(ready, tx.Now)
+		return err
+	})
+	return err
+}
+
+// arming keeps a policy that has fired from walking back through the history while the trouble lies elsewhere.
+func arming(policy *resource.RollbackPolicy, active *resource.Release) resource.Condition {
+	was := policy.Status.Condition(resource.Automated)
+	switch {
+	case !policy.Spec.Enabled:
+		return resource.Condition{Type: resource.Automated, Status: resource.False, Reason: SetByUser}
+	case was.Reason == DisabledByController && active != nil && active.LastActivation().Healthy != resource.True:
+		return was
+	}
+	return resource.Condition{Type: resource.Automated, Status: resource.True, Reason: SetByUser}
+}
+
+func consider(ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy, active *resource.Release) (resource.Condition, error) {
+	ready := func(status resource.ConditionStatus, reason, format string, args ...any) (resource.Condition, error) {
+		return resource.Condition{Status: status, Reason: reason, Message: fmt.Sprintf(format, args...)}, nil
+	}
+	if !policy.Spec.Enabled {
+		return ready(resource.False, Disabled, "waiting for spec.enabled to be set to true")
+	}
+	switch err := reviewAccess(ctx, tx, policy); {
+	case errors.Is(err, resource.ErrForbidden):
+		return ready(resource.False, Forbidden, "%v", err)
+	case err != nil:
+		return resource.Condition{}, err
+	case !policy.Status.IsTrue(resource.Automated):
+		return ready(resource.True, Disarmed, "waiting for the active release of %s to be reported healthy", policy.Spec.TargetName)
+	case active == nil:
+		return ready(resource.True, Watching, "waiting for %s to have an active release", policy.Spec.TargetName)
+	case active.LastActivation().Healthy != resource.False:
+		return ready(resource.True, Watching, "watching the health of %s", active.Metadata.Name)
+	case slices.Contains(policy.Status.RolledBack, active.Metadata.Name):
+		return ready(resource.True, Disarmed, "%s was rolled back once already; waiting for another release", active.Metadata.Name)
+	}
+	if err := fire(ctx, tx, policy, active); resource.IsRefusal(err) {
+		return ready(resource.False, RollbackRefused, "%s is unhealthy, but: %v", active.Metadata.Name, err)
+	} else if err != nil {
+		return resource.Condition{}, err
+	}
+	return consider(ctx, tx, policy, active)
+}
+
+func actorOf(policy *resource.RollbackPolicy) resource.Subject {
+	if policy.Spec.ServiceAccountName == "" {
+		return policy.Metadata.Author
+	}
+	return resource.Account(policy.Metadata.Namespace, policy.Spec.ServiceAccountName)
+}
+
+func reviewAccess(ctx context.Context, reader authz.Reader, policy *resource.RollbackPolicy) error {
+	if err := authz.Review(ctx, reader, policy.Metadata.Author, authz.ToName(policy)...); err != nil {
+		return fmt.Errorf("the policy's author: %w", err)
+	}
+	rollBack := resource.Permission{Verb: resource.VerbCreate, Kind: resource.KindRollback, Namespace: policy.Metadata.Namespace, Name: policy.Spec.TargetName}
+	return authz.Review(ctx, reader, actorOf(policy), rollBack)
+}
+
+func fire(ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy, active *resource.Release) error {
+	template, initiator := policy.Spec.RollbackTemplate, policyInitiator()
+	reason := fmt.Sprintf("Release %s status condition Healthy is False", active.Metadata.Name)
+	if message := active.Status.Condition(resource.Healthy).Message; message != "" {
+		reason += ": " + message
+	}
+	rollback := &resource.Rollback{Header: resource.Named(policy.Metadata.Namespace, ""), Spec: resource.RollbackSpec{
+		ToReleaseRef: resource.ReleaseRef{Target: policy.Spec.TargetName}, Reason: inert.Cut(reason, resource.MaxReason),
+		InitiatedBy: &initiator, RollbackMethod: template.Spec,
+	}}
+	rollback.Metadata.Labels, rollback.Metadata.Annotations = template.Metadata.Labels, template.Metadata.Annotations
+	// Asked first, or each sweep would put the same refusal in the audit log.
+	if _, _, err := choose(ctx, tx, rollback); err != nil {
+		return err
+	}
+	result, err := tx.Apply(ctx, apply.Input{Subject: actorOf(policy), Source: apply.SourceServer, Object: rollback, CreateOnly: true})
+	if err != nil {
+		return err
+	}
+	status := &policy.Status
+	status.LastAutomatedRollbackTime = tx.Now
+	status.RolledBack = append(status.RolledBack[max(len(status.RolledBack)+1-rememberedFirings, 0):], active.Metadata.Name)
+	message := fmt.Sprintf("rollback %s was %s", result.Name, result.Status)
+	status.SetCondition(resource.Condition{Type: resource.Automated, Status: resource.False, Reason: DisabledByController, Message: message}, tx.Now)
+	return nil
+}

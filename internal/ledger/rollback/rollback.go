@@ -1,0 +1,174 @@
+// Package rollback takes a target back to an earlier release, by hand or by policy, and follows that to its end.
+package rollback
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/ledger"
+	"github.com/signalbox-dev/signalbox/internal/queue"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/store"
+)
+
+const component = "rollback"
+
+// The reasons of a rollback's Succeeded.
+const (
+	Starting             = "Starting"
+	DeploymentTriggered  = "DeploymentTriggered"
+	PullRequestOpened    = "PullRequestOpened"
+	WaitingForActivation = "WaitingForActivation"
+	GitHubUnavailable    = "GitHubUnavailable"
+
+	DeploymentSucceeded = "DeploymentSucceeded"
+	PullRequestMerged   = "PullRequestMerged"
+	ReleaseActivated    = "ReleaseActivated"
+
+	DeploymentFailed  = "DeploymentFailed"
+	PullRequestClosed = "PullRequestClosed"
+	CannotRestore     = "CannotRestore"
+	ReleaseMissing    = "ReleaseMissing"
+	Forbidden         = "Forbidden"
+	GitHubRefused     = "GitHubRefused"
+	TimedOut          = "TimedOut"
+	Cancelled         = "Cancelled"
+)
+
+// Options are what a Service works with.
+type Options struct {
+	Apply *apply.Service
+	Queue *queue.Queue
+	// GitHub is nil on a server without credentials. A rollback then waits for its release to be activated.
+	GitHub        *github.App
+	SweepInterval time.Duration
+}
+
+// Service carries out rollbacks and rollback policies.
+type Service struct{ options Options }
+
+var job = queue.Kind[resource.Ref]{
+	Name: "rollback", Timeout: 5 * time.Minute,
+	Key: func(ref resource.Ref) string { return "rollback/" + ref.String() },
+}
+
+// New adds the hooks to the apply path and the jobs to the queue.
+func New(options Options) *Service {
+	s := &Service{options}
+	apply.Register(options.Apply, apply.Hooks[resource.Rollback]{
+		Check: admit, Written: s.written, StatusChanged: s.rollbackChanged, Deleted: s.rollbackChanged,
+	})
+	apply.Register(options.Apply, apply.Hooks[resource.RollbackPolicy]{Check: admitPolicy, Written: s.policyWritten})
+	apply.Register(options.Apply, apply.Hooks[resource.Release]{StatusChanged: s.releaseChanged, Deleted: s.releaseChanged})
+	job.Handle(options.Queue, s.work)
+	sweep := queue.Kind[struct{}]{Name: "rollback.sweep"}
+	sweep.Handle(options.Queue, func(ctx context.Context, _ queue.Job[struct{}]) error { return s.sweep(ctx) })
+	sweep.Every(options.Queue, options.SweepInterval, struct{}{})
+	return s
+}
+
+func (s *Service) work(ctx context.Context, job queue.Job[resource.Ref]) error {
+	var again time.Duration
+	object, err := s.options.Apply.Get(ctx, job.Args)
+	switch object := object.(type) {
+	case *resource.Rollback:
+		again, err = s.follow(ctx, object)
+	case *resource.RollbackPolicy:
+		err = s.watch(ctx, object)
+	}
+	switch {
+	case errors.Is(err, resource.ErrNotFound):
+		return nil
+	case err == nil && again > 0:
+		return queue.Snooze(again)
+	}
+	return err
+}
+
+// Cancel stops following a rollback, so that another can start. What it began on GitHub stays.
+func (s *Service) Cancel(ctx context.Context, action apply.Action) (*resource.Rollback, error) {
+	action.Verb = resource.VerbCancel
+	return apply.Act(ctx, s.options.Apply, action, func(tx *apply.Tx, rollback *resource.Rollback) error {
+		if rollback.Active() {
+			return progress(ctx, tx, rollback, failed(Cancelled, "cancelled by %s", action.Subject))
+		}
+		if reason := rollback.Status.Condition(resource.Succeeded).Reason; reason != Cancelled {
+			return resource.Conflictf("rollback %s has already ended: %s", action.Name, reason)
+		}
+		return nil
+	})
+}
+
+// Events lists the webhooks that Hear wants.
+func Events() []string { return []string{"deployment_status", "pull_request.closed"} }
+
+// Hear wakes the rollbacks that are under way in an event's repository.
+func (s *Service) Hear(ctx context.Context, tx *store.Tx, event github.Event) error {
+	return s.wake(ctx, tx, resource.Query{Kind: resource.KindRollback, Terms: []string{resource.Unfinished, resource.OfRepository(event.Repo().String())}})
+}
+
+func (s *Service) sweep(ctx context.Context) error {
+	return s.options.Apply.Transact(ctx, func(tx *apply.Tx) error {
+		if err := s.wake(ctx, tx.Store, resource.Query{Kind: resource.KindRollback, Terms: []string{resource.Unfinished}}); err != nil {
+			return err
+		}
+		return s.wake(ctx, tx.Store, resource.Query{Kind: resource.KindRollbackPolicy})
+	})
+}
+
+func (s *Service) wake(ctx context.Context, tx *store.Tx, query resource.Query) error {
+	objects, err := resource.ListAll(ctx, store.ResourcesIn(tx), query)
+	for _, object := range objects {
+		if err := job.Insert(ctx, s.options.Queue, tx, resource.RefOf(object)); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// written pauses the target's projects in the transaction that creates a rollback, so that intake
+// has no moment in which to release over it.
+func (s *Service) written(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Rollback]) error {
+	if change.Previous != nil {
+		return nil
+	}
+	rollback := change.Object
+	projects, err := ledger.OfTarget[resource.Project](ctx, tx, rollback.Metadata.Namespace, rollback.Spec.ToReleaseRef.Target)
+	if err != nil {
+		return err
+	}
+	for _, project := range projects {
+		_, err := apply.SetStatus(ctx, tx, component, project.Metadata.Namespace, project.Metadata.Name, func(_ *apply.Tx, project *resource.Project) error {
+			project.Status.Pause = &resource.Hold{By: "rollback " + rollback.Metadata.Name, Reason: rollback.Spec.Reason, Since: tx.Now}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return job.Insert(ctx, s.options.Queue, tx.Store, resource.RefOf(rollback))
+}
+
+func (s *Service) policyWritten(ctx context.Context, tx *apply.Tx, change apply.Change[resource.RollbackPolicy]) error {
+	return job.Insert(ctx, s.options.Queue, tx.Store, resource.RefOf(change.Object))
+}
+
+func (s *Service) rollbackChanged(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Rollback]) error {
+	return s.wakePolicy(ctx, tx, change.Object.Metadata.Namespace, change.Object.Spec.ToReleaseRef.Target)
+}
+
+func (s *Service) releaseChanged(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Release]) error {
+	namespace, target := change.Object.Metadata.Namespace, change.Object.Config.TargetName
+	query := resource.Query{Kind: resource.KindRollback, Namespace: namespace, Terms: []string{resource.Unfinished, resource.OfTarget(target)}}
+	if err := s.wake(ctx, tx.Store, query); err != nil {
+		return err
+	}
+	return s.wakePolicy(ctx, tx, namespace, target)
+}
+
+func (s *Service) wakePolicy(ctx context.Context, tx *apply.Tx, namespace, target string) error {
+	return s.wake(ctx, tx.Store, resource.Query{Kind: resource.KindRollbackPolicy, Namespace: namespace, Terms: []string{resource.OfTarget(target)}})
+}
