@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -31,15 +32,15 @@ func (v *View) Get(kind schema.GroupKind, namespace, name string) (map[string]an
 
 // List returns copies of the standing objects of a kind, in one namespace or all. It answers only
 // for the kinds that a bundle carries in full, and only if this one has any.
-func (v *View) List(kind schema.GroupKind, namespace string, selector labels.Selector) ([]any, error) {
+func (v *View) List(kind schema.GroupKind, namespace string, selector labels.Selector) ([]unstructured.Unstructured, error) {
 	if !admission.GroupKind(kind).IsLookedUp() || len(v.standing[kind]) == 0 {
 		return nil, &UnknownError{fmt.Sprintf("a live list of kind %s", kind.Kind)}
 	}
-	items := []any{}
+	var items []unstructured.Unstructured
 	for _, entry := range v.standing[kind] {
 		content := entry.Content()
 		if (namespace == "" || entry.Namespace == namespace) && selector.Matches(labels.Set(manifest.StringMap(content, "metadata", "labels"))) {
-			items = append(items, manifest.CloneMap(content))
+			items = append(items, unstructured.Unstructured{Object: manifest.CloneMap(content)})
 		}
 	}
 	return items, nil

@@ -107,29 +107,24 @@ type WebhookConditions struct {
 	matcher func() matchconditions.Matcher
 }
 
-// NewWebhookConditions compiles on first use, and leaves out conditions that the API server could
-// not compile.
+// NewWebhookConditions compiles on first use. If the API server could not compile one of the
+// conditions, a webhook has none.
 func NewWebhookConditions(conditions []registrationv1.MatchCondition, failurePolicy registrationv1.FailurePolicyType) WebhookConditions {
 	if len(conditions) == 0 {
 		return WebhookConditions{}
 	}
 	return WebhookConditions{sync.OnceValue(func() matchconditions.Matcher {
-		compile := func(accessors ...plugincel.ExpressionAccessor) plugincel.ConditionEvaluator {
-			return webhookCompiler().CompileCondition(accessors, plugincel.OptionalVariableDeclarations{HasAuthorizer: true}, environment.StoredExpressions)
+		compiled := webhookCompiler().CompileCondition(Conditions(conditions), plugincel.OptionalVariableDeclarations{HasAuthorizer: true}, environment.StoredExpressions)
+		if len(compiled.CompilationErrors()) > 0 {
+			return nil
 		}
-		var valid []plugincel.ExpressionAccessor
-		for _, condition := range Conditions(conditions) {
-			if len(compile(condition).CompilationErrors()) == 0 {
-				valid = append(valid, condition)
-			}
-		}
-		return matchconditions.NewMatcher(compile(valid...), &failurePolicy, "webhook", "admit", "")
+		return matchconditions.NewMatcher(compiled, &failurePolicy, "webhook", "admit", "")
 	})}
 }
 
 // Meets evaluates the conditions. An error means that the API server would refuse the request.
 func (r *Request) Meets(ctx context.Context, conditions WebhookConditions, kind schema.GroupVersionKind) (bool, error) {
-	if conditions.matcher == nil {
+	if conditions.matcher == nil || conditions.matcher() == nil {
 		return true, nil
 	}
 	versioned, err := r.Versioned(kind)

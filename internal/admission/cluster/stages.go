@@ -1,0 +1,135 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/registry/rest"
+
+	"github.com/signalbox-dev/signalbox/internal/admission/catalog"
+	"github.com/signalbox-dev/signalbox/internal/admission/kyverno"
+	"github.com/signalbox-dev/signalbox/internal/admission/plugins"
+	"github.com/signalbox-dev/signalbox/internal/admission/request"
+	"github.com/signalbox-dev/signalbox/internal/manifest"
+)
+
+var (
+	decoding   = request.Source{Policy: schemaStage, Rule: "decoding"}
+	validation = request.Source{Policy: schemaStage, Rule: "validation"}
+)
+
+// sent returns the content as the deployer sends it. It shares all but its metadata with content.
+func (rel *release) sent(kind *catalog.Kind, content map[string]any) map[string]any {
+	metadata, isMap := content["metadata"].(map[string]any)
+	if !isMap && content["metadata"] != nil {
+		return content
+	}
+	content = maps.Clone(content)
+	content["metadata"] = manifest.CloneMap(metadata)
+	if !kind.Namespaced {
+		delete(manifest.Map(content, "metadata"), "namespace")
+	} else if namespace := metadata["namespace"]; namespace == nil || namespace == "" {
+		manifest.Set(content, rel.batch.Namespace, "metadata", "namespace")
+	}
+	if rel.batch.ClientSideApply {
+		addLastApplied(content)
+	}
+	return content
+}
+
+// addLastApplied adds the copy of an object that `kubectl apply` keeps in an annotation, but only
+// where its size could get the object refused: no policy should have to quote it.
+func addLastApplied(content map[string]any) {
+	const nearAnnotationLimit = 128 << 10
+	if encoded, err := json.Marshal(content); err == nil && len(encoded) > nearAnnotationLimit && !isAppliedOtherwise(manifest.Object{Content: content}) {
+		manifest.Set(content, string(encoded), "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	}
+}
+
+// refusedAtOnce is a request that got no further than decoding.
+func refusedAtOnce(err error) *request.Request {
+	r := &request.Request{}
+	r.Deny(decoding, err.Error())
+	return r
+}
+
+func (rel *release) create(ctx context.Context, chain *plugins.Chain, kind *catalog.Kind, sender user.Info, content map[string]any) *request.Request {
+	object, err := kind.Decode(content)
+	if err == nil {
+		err = checkSize(content)
+	}
+	if err != nil {
+		return refusedAtOnce(err)
+	}
+	if accessor, err := meta.Accessor(object); err == nil {
+		rest.WipeObjectMetaSystemFields(accessor)
+	}
+	return rel.admit(ctx, chain, request.New(kind, rel.view, sender, object, nil))
+}
+
+// admit takes a decoded request through the stages. The API server stops at the first refusal; once
+// the object is finished we go on, so that one run tells all that must change.
+func (rel *release) admit(ctx context.Context, chain *plugins.Chain, r *request.Request) *request.Request {
+	r.Mutate(ctx, chain.Mutate, rel.native.Mutate, rel.kyverno.Mutate)
+	if !r.Refused() {
+		prepare(r.WithWarnings(ctx, validation), r)
+	}
+	if r.Refused() {
+		return r
+	}
+	for _, validate := range []request.Stage{
+		chain.Validate, rel.podSecurity.Validate, rel.native.Validate, kyverno.CheckPolicy, rel.kyverno.Validate, rel.native.NameForeign, chain.Quota,
+	} {
+		validate(ctx, r)
+	}
+	return r
+}
+
+// prepare lets the kind's registry finish and validate the object.
+func prepare(ctx context.Context, r *request.Request) {
+	var prepared runtime.Object
+	var err error
+	if old := r.GetOldObject(); old == nil {
+		prepared, err = r.Kind.Create(ctx, r.GetObject())
+	} else {
+		prepared, err = r.Kind.Update(ctx, r.GetObject(), old)
+	}
+	if err != nil {
+		r.DenyFor(validation, err)
+		return
+	}
+	r.Replace(prepared)
+}
+
+// checkSize applies the API server's limit on a request's body.
+func checkSize(content map[string]any) error {
+	const maxRequestBytes = 3 << 20
+	if size := leastSize(content); size > maxRequestBytes {
+		return fmt.Errorf("the request is too large: at least %d bytes, and the API server takes %d", size, maxRequestBytes)
+	}
+	return nil
+}
+
+// leastSize is a lower bound on a value's size as JSON, found without encoding it.
+func leastSize(value any) int {
+	size := 1
+	switch typed := value.(type) {
+	case string:
+		size += len(typed) + 1
+	case []any:
+		for _, item := range typed {
+			size += leastSize(item) + 1
+		}
+	case map[string]any:
+		for key, item := range typed {
+			size += len(`"":,`) + len(key) + leastSize(item)
+		}
+	}
+	return size
+}

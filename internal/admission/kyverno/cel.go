@@ -1,0 +1,174 @@
+package kyverno
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	policiesv1 "github.com/kyverno/api/api/policies.kyverno.io/v1beta1"
+	celcompiler "github.com/kyverno/kyverno/pkg/cel/compiler"
+	admissionv1 "k8s.io/api/admission/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/admission"
+
+	"github.com/signalbox-dev/signalbox/internal/admission/request"
+	"github.com/signalbox-dev/signalbox/internal/manifest"
+)
+
+// celPolicy is a policy of the CEL family, whose compiled form is T.
+type celPolicy[T any] struct {
+	// name is "Kind/name".
+	name      string
+	namespace string
+	// refuses says that a violation, or a mutation's error, refuses the request.
+	refuses bool
+	mutates bool
+	// needs is set for a probe, whose violation means only that the real policy would have run.
+	needs string
+	// readsObjects says that an expression may read the objects inside the `request` variable.
+	readsObjects bool
+	library      *library
+	exceptions   []*policiesv1.PolicyException
+	onFailure    registrationv1.FailurePolicyType
+	// variants are the policy as written and then those generated for pod controllers. There are
+	// none if it does not run at admission.
+	variants []*variant[T]
+}
+
+type variant[T any] struct {
+	criteria   *request.Criteria
+	conditions request.WebhookConditions
+	compiled   func() (T, error)
+}
+
+// wholeRequest finds `request` other than before one of its small fields.
+var wholeRequest = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\brequest\b\s*($|[^.\s]|\.\??\s*(object|oldObject)\b)`)
+})
+
+// newCELPolicy decodes a policy into typed, and sets up what both kinds have in common.
+func newCELPolicy[T any](object manifest.Object, exceptions []*policiesv1.PolicyException, typed any) (*celPolicy[T], error) {
+	object = asStored(object, strings.HasPrefix(object.Kind(), "Namespaced"))
+	var expressions []string
+	collect := func(expression string) string {
+		expressions = append(expressions, expression)
+		return expression
+	}
+	eachExpression(object.Content["spec"], collect)
+	if object.Namespace() != "" && (celcompiler.ExpressionsUseHTTP(expressions...) || celcompiler.ExpressionsUseGlobalContext(expressions...)) {
+		return nil, errors.New("a namespaced policy may use neither http nor globalContext")
+	}
+	eachExpression(withoutHTTP(object).Content["spec"], collect)
+	for _, exception := range exceptions {
+		for _, condition := range exception.Spec.MatchConditions {
+			collect(condition.Expression)
+		}
+	}
+	onFailure := registrationv1.FailurePolicyType(manifest.String(object.Content, "spec", "failurePolicy"))
+	if err := errors.Join(decode(object, typed), oneOf("failurePolicy", &onFailure, registrationv1.Fail, registrationv1.Ignore)); err != nil {
+		return nil, err
+	}
+	if onFailure == "" {
+		onFailure = registrationv1.Fail
+	}
+	return &celPolicy[T]{
+		name: object.Ref(), namespace: object.Namespace(), library: libraryFor(expressions), exceptions: exceptions, onFailure: onFailure,
+		readsObjects: slices.ContainsFunc(expressions, wholeRequest().MatchString),
+	}, nil
+}
+
+// addVariant compiles on first use: most runs never meet a CronJob.
+func (p *celPolicy[T]) addVariant(constraints *registrationv1.MatchResources, conditions []registrationv1.MatchCondition, compile func() (T, error)) error {
+	if constraints == nil || len(constraints.ResourceRules) == 0 {
+		return errors.New("spec.matchConstraints needs at least one resource rule")
+	}
+	criteria, err := request.NewCriteria(constraints)
+	if err != nil {
+		return err
+	}
+	// Kyverno copies the conditions to its webhook, but for those that read the namespace.
+	conditions = slices.DeleteFunc(slices.Clone(conditions), func(condition registrationv1.MatchCondition) bool {
+		return strings.Contains(condition.Expression, celcompiler.NamespaceObjectKey)
+	})
+	p.variants = append(p.variants, &variant[T]{
+		criteria: criteria, conditions: request.NewWebhookConditions(conditions, p.onFailure),
+		compiled: sync.OnceValues(func() (compiled T, err error) {
+			p.library.bind(func() { compiled, err = compile() })
+			return compiled, err
+		}),
+	})
+	return nil
+}
+
+// finish proves that the policy as written compiles.
+func (p *celPolicy[T]) finish(runsAtAdmission bool) (*celPolicy[T], error) {
+	_, err := p.variants[0].compiled()
+	if !runsAtAdmission {
+		p.variants = nil
+	}
+	return p, err
+}
+
+// call is a request as Kyverno's CEL engines take it.
+type call struct {
+	kind       schema.GroupVersionKind
+	attributes admission.Attributes
+	review     *admissionv1.AdmissionRequest
+	namespace  *corev1.Namespace
+}
+
+// run evaluates each variant that matches the request. The error of an evaluation is the policy's.
+func (p *celPolicy[T]) run(ctx context.Context, s *session, evaluate func(T, call) error) {
+	r, source := s.r, request.Source{Policy: p.name}
+	if p.namespace != "" && p.namespace != r.GetNamespace() {
+		return
+	}
+	for _, v := range p.variants {
+		match, matches, _ := r.Matches(v.criteria)
+		if !matches || !s.meets(ctx, source, v.conditions, match) {
+			continue
+		}
+		compiled, err := v.compiled()
+		var input call
+		if err == nil {
+			input, err = s.newCall(match, p.readsObjects)
+		}
+		if err != nil {
+			r.Fail(source, err)
+			continue
+		}
+		p.library.serve(r, func() { err = evaluate(compiled, input) })
+		switch {
+		case r.SettleNeeds(source, p.refuses || p.mutates) || err == nil:
+		case p.needs != "":
+			r.Undecided(source, p.refuses, p.needs)
+		default:
+			r.Violation(source, p.refuses, err.Error(), "")
+		}
+	}
+}
+
+func (s *session) newCall(match request.Match, withObjects bool) (call, error) {
+	r := s.r
+	versioned, err := r.Versioned(match.Kind)
+	if err != nil {
+		return call{}, err
+	}
+	old := versioned.VersionedOldObject
+	if old == nil {
+		old = &unstructured.Unstructured{}
+	}
+	input := call{kind: match.Kind, attributes: admission.NewAttributesRecord(versioned.VersionedObject, old, match.Kind,
+		r.GetNamespace(), r.GetName(), match.Resource, "", r.GetOperation(), nil, false, r.GetUserInfo())}
+	if name := r.GetNamespace(); name != "" {
+		input.namespace = r.View.Namespace(name)
+	}
+	input.review, err = s.review(match, withObjects)
+	return input, err
+}
