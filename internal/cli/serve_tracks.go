@@ -32,6 +32,7 @@ func (s *server) wireTracks(context.Context) error {
 	}
 	s.scheduler.Handle(resource.FireDispatch, dispatch.Sender(s.github))
 	s.scheduler.Handle(resource.FireRecheck, s.fireRecheck)
+	s.scheduler.Handle(resource.FireAudit, s.fireAudit)
 
 	inbox := dispatch.NewInbox(s.github, s.apply, s.queue)
 	inbox.Handle(dispatch.Promote, s.promotions.HearDispatch)
@@ -51,6 +52,11 @@ func (s *server) fireRecheck(ctx context.Context, firing schedule.Firing) (strin
 		return "", err
 	}
 	return "queued the checks of the open pull requests of " + repo.String(), s.recheck(ctx, repo, 0)
+}
+
+func (s *server) fireAudit(ctx context.Context, firing schedule.Firing) (string, error) {
+	target := firing.Schedule.Spec.Audit
+	return "queued an audit, whose result will be at /v0/audits/" + target.Owner + "/" + target.Cluster, s.auditor.Enqueue(ctx, target.Owner, target.Cluster)
 }
 
 func (s *server) recheck(ctx context.Context, repo github.Repo, pull int) error {

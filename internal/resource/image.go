@@ -34,7 +34,7 @@ func ImageRepository(name string) (string, error) {
 	if host = RegistryHost(host); host == DockerHub && !strings.Contains(path, "/") {
 		path = "library/" + path
 	}
-	if len(name) > maxImageRepository || !imageHost().MatchString(host) || !imagePath().MatchString(path) {
+	if len(path) > maxImageRepository || len(host) > maxImageRepository || !imageHost().MatchString(host) || !imagePath().MatchString(path) {
 		// What stands before an "@" may be a password.
 		if at := strings.LastIndex(name, "@"); at >= 0 && strings.Contains(name[at:], "/") {
 			name = "…" + name[at:]

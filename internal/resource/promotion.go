@@ -91,13 +91,8 @@ type PromotionStatus struct {
 // Default names a promotion after its track set.
 func (p *Promotion) Default() {
 	if p.Metadata.Name == "" && p.Metadata.GenerateName == "" {
-		p.Metadata.GenerateName = PromotionPrefix(p.Spec.TrackSetRef.Name)
+		p.Metadata.GenerateName = NamePrefix(p.Spec.TrackSetRef.Name)
 	}
-}
-
-// PromotionPrefix starts the names of a track set's promotions, and leaves room for the rest.
-func PromotionPrefix(trackSet string) string {
-	return strings.TrimRight(fmt.Sprintf("%.200s", trackSet), ".-") + "-"
 }
 
 // Inherit keeps the plan, so that applying the same document again changes nothing.

@@ -48,7 +48,7 @@ type TrackSetSpec struct {
 	// Scheme is calver (YY.MM.DD-N, the default) or semver (aged by the image's creation time).
 	Scheme string `json:"scheme,omitempty"`
 	// Tracks are by default latest, standard (14 days) and trailing (28 days).
-	Tracks []Track `json:"tracks,omitzero"`
+	Tracks []TrackSpec `json:"tracks,omitzero"`
 	// Cron says when every track but latest is promoted; "0 6 * * *" by default.
 	Cron string `json:"cron,omitempty"`
 	// TimeZone is that of Cron; America/New_York by default.
@@ -59,6 +59,13 @@ type TrackSetSpec struct {
 	GitHub TrackSource `json:"github,omitzero"`
 	// SlackChannel replaces the server's channel, if the server has a bot token.
 	SlackChannel string `json:"slackChannel,omitempty"`
+}
+
+// TrackSpec is a track as it is declared.
+type TrackSpec struct {
+	Name string `json:"name"`
+	// Days is the age at which a release reaches the track. Only the three usual tracks have a default.
+	Days *int `json:"days,omitempty"`
 }
 
 // Track is a floating tag, and the age in days at which a release may have it.
@@ -120,9 +127,24 @@ func (t *TrackSet) Default() {
 	spec.Scheme = cmp.Or(spec.Scheme, TagsCalVer)
 	spec.Cron = cmp.Or(spec.Cron, "0 6 * * *")
 	spec.TimeZone = cmp.Or(spec.TimeZone, "America/New_York")
-	if spec.Tracks == nil {
-		spec.Tracks = DefaultTracks()
+	declared := spec.Tracks != nil
+	for _, usual := range DefaultTracks() {
+		i := slices.IndexFunc(spec.Tracks, func(track TrackSpec) bool { return track.Name == usual.Name })
+		if !declared {
+			spec.Tracks = append(spec.Tracks, TrackSpec{usual.Name, new(usual.Days)})
+		} else if i >= 0 && spec.Tracks[i].Days == nil {
+			spec.Tracks[i].Days = new(usual.Days)
+		}
 	}
+}
+
+// Tracks returns the tracks with their ages.
+func (t *TrackSet) Tracks() []Track {
+	tracks := make([]Track, len(t.Spec.Tracks))
+	for i, track := range t.Spec.Tracks {
+		tracks[i] = Track{track.Name, *cmp.Or(track.Days, new(0))}
+	}
+	return tracks
 }
 
 // Validate refuses names that cannot be tags and times that never come.
@@ -132,7 +154,10 @@ func (t *TrackSet) Validate(problems *Problems) {
 		problems.Addf("spec.repository", "%v", err)
 	}
 	problems.OneOf("spec.scheme", spec.Scheme, TagsCalVer, TagsSemVer)
-	if err := CheckTracks(spec.Tracks); err != nil {
+	if i := slices.IndexFunc(spec.Tracks, func(track TrackSpec) bool { return track.Days == nil }); i >= 0 {
+		problems.Addf(fmt.Sprintf("spec.tracks[%d].days", i), "is required; 0 follows every release")
+	}
+	if err := CheckTracks(t.Tracks()); err != nil {
 		problems.Addf("spec.tracks", "%v", err)
 	}
 	t.Timing().validate(problems)
@@ -174,7 +199,7 @@ func (t *TrackSet) Clock() *Clock { return &t.Status.Clock }
 // Columns shows the tracks and their next run.
 func (t *TrackSet) Columns() []Column {
 	tracks := make([]string, len(t.Spec.Tracks))
-	for i, track := range t.Spec.Tracks {
+	for i, track := range t.Tracks() {
 		tracks[i] = fmt.Sprintf("%s=%dd", track.Name, track.Days)
 	}
 	return []Column{{"REPOSITORY", t.Spec.Repository}, {"TRACKS", strings.Join(tracks, ",")}, nextRunColumn(t)}

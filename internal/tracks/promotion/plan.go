@@ -63,7 +63,7 @@ func trackSetOf(ctx context.Context, reader resource.Reader, promotion *resource
 }
 
 func rulesOf(set *resource.TrackSet) tracks.Rules {
-	return tracks.Rules{Scheme: tracks.Scheme(set.Spec.Scheme), Tracks: set.Spec.Tracks}
+	return tracks.Rules{Scheme: tracks.Scheme(set.Spec.Scheme), Tracks: set.Tracks()}
 }
 
 // rulesFor narrows a track set's rules to a promotion's tracks.

@@ -31,6 +31,8 @@ type attempt struct {
 	promotion  *resource.Promotion
 	set        *resource.TrackSet
 	repository *oci.Repository
+	// awaited is the digest of the release that the promotion names, if it names one.
+	awaited string
 }
 
 func (s *Service) run(ctx context.Context, job queue.Job[resource.Ref]) error {
@@ -123,13 +125,13 @@ func (a *attempt) carryOut(ctx context.Context) error {
 }
 
 // findImage looks for the release that the promotion was started for, whose image may be on its way.
-func (a *attempt) findImage(ctx context.Context, scheme tracks.Scheme) error {
+func (a *attempt) findImage(ctx context.Context, scheme tracks.Scheme) (err error) {
 	tags := scheme.TagsOf(a.promotion.Spec.Version)
 	if len(tags) == 0 {
 		return nil
 	}
 	for _, tag := range tags {
-		if _, err := a.repository.Digest(ctx, tag); !errors.Is(err, oci.ErrNotFound) {
+		if a.awaited, err = a.repository.Digest(ctx, tag); !errors.Is(err, oci.ErrNotFound) {
 			return err
 		}
 	}
@@ -148,7 +150,7 @@ func (a *attempt) move(ctx context.Context, rules tracks.Rules) error {
 	}
 	status.Attempted, status.Warnings = plan.Writes(), appendNew(status.Warnings, plan.Warnings)
 	if len(status.Attempted) == 0 {
-		return nil
+		return a.noteMissedRelease(ctx)
 	}
 	// If this fails, the promotion may have been deleted, and so must move nothing.
 	if err := a.save(ctx, resource.Condition{Status: resource.Unknown, Reason: resource.PromotionMoving}, nil); err != nil {
@@ -156,7 +158,26 @@ func (a *attempt) move(ctx context.Context, rules tracks.Rules) error {
 	}
 	outcome := tracks.Apply(ctx, a.repository, plan, func(tracks.Move) {})
 	status.Landed, status.Attempted = append(status.Landed, outcome.Landed...), status.Attempted[len(outcome.Landed):]
-	return outcome.Cause()
+	if outcome.Err != nil {
+		return outcome.Cause()
+	}
+	return a.noteMissedRelease(ctx)
+}
+
+// noteMissedRelease warns if the release that started the promotion has not reached latest.
+func (a *attempt) noteMissedRelease(ctx context.Context) error {
+	if a.awaited == "" {
+		return nil
+	}
+	digest, err := a.repository.Digest(ctx, tracks.Latest)
+	if err != nil && !errors.Is(err, oci.ErrNotFound) {
+		return err
+	}
+	if digest != a.awaited {
+		a.promotion.Status.Warnings = appendNew(a.promotion.Status.Warnings, []string{fmt.Sprintf(
+			"%s is not on %s: the track is held, or the release is tainted, not the newest, or not yet old enough", tracks.Latest, a.promotion.Spec.Version)})
+	}
+	return nil
 }
 
 // recall finds out which writes of an earlier try landed.

@@ -31,7 +31,7 @@ type trigger struct {
 
 func (t trigger) start(ctx context.Context, writer apply.Writer, set *resource.TrackSet) (name string, err error) {
 	sum := sha256.Sum256([]byte(set.Metadata.UID + t.id))
-	name = fmt.Sprintf("%s%s-%x", resource.PromotionPrefix(set.Metadata.Name), t.at.UTC().Format("20060102-1504"), sum[:4])
+	name = fmt.Sprintf("%s%s-%x", resource.NamePrefix(set.Metadata.Name), t.at.UTC().Format("20060102-1504"), sum[:4])
 	promotion := &resource.Promotion{Header: resource.Named(set.Metadata.Namespace, name), Spec: t.spec}
 	promotion.Spec.TrackSetRef.Name = set.Metadata.Name
 	if _, err := writer.Get(ctx, resource.RefOf(promotion)); !errors.Is(err, resource.ErrNotFound) {
@@ -105,12 +105,23 @@ func (s *Service) followRelease(ctx context.Context, job queue.Job[published]) e
 		if set.Spec.Suspend || !slices.Contains(rules.Names(), tracks.Latest) || len(rules.Scheme.TagsOf(release.Tag)) == 0 {
 			continue
 		}
-		// The tag is the id, so that a release's two events, if they come in one minute, make one promotion.
-		_, failure := trigger{release.Tag, release.Received, resource.System(component), apply.SourceGitHub, resource.PromotionSpec{
-			Tracks: []string{tracks.Latest}, Version: release.Tag, Reason: "released in " + release.Repository,
-		}}.start(ctx, s.resources, set)
-		err = errors.Join(err, failure)
+		err = errors.Join(err, s.resources.Transact(ctx, func(tx *apply.Tx) error { return release.promote(ctx, tx, set) }))
 	}
+	return err
+}
+
+// promote starts a promotion of latest, unless the release's other event has started one that has not failed.
+func (p published) promote(ctx context.Context, tx *apply.Tx, set *resource.TrackSet) error {
+	earlier, err := promotionsOf(ctx, tx, resource.RefOf(set))
+	if err != nil || slices.ContainsFunc(earlier, func(other *resource.Promotion) bool {
+		twin := other.Spec.Version == p.Tag && p.Received.Sub(other.Metadata.CreationTimestamp) < imagePatience
+		return twin && other.Status.Condition(resource.Promoted).Status != resource.False
+	}) {
+		return err
+	}
+	_, err = trigger{p.Tag + p.Received.String(), p.Received, resource.System(component), apply.SourceGitHub, resource.PromotionSpec{
+		Tracks: []string{tracks.Latest}, Version: p.Tag, Reason: "released in " + p.Repository,
+	}}.start(ctx, tx, set)
 	return err
 }
 
