@@ -63,7 +63,7 @@ func New(ctx context.Context, s *store.Store, options Options) (*Queue, error) {
 	}
 	var err error
 	q.inserter, err = river.NewClient(q.driver, &river.Config{
-		Logger: q.riverLogger(),
+		Logger: riverLogger(q.options.Logger),
 		// A delayed job is fetched when its time comes, without waiting for River's elected scheduler.
 		Hooks: []rivertype.Hook{river.HookInsertBeginFunc(func(_ context.Context, job *rivertype.JobInsertParams) error {
 			job.State = rivertype.JobStateAvailable
@@ -80,7 +80,7 @@ func New(ctx context.Context, s *store.Store, options Options) (*Queue, error) {
 }
 
 func (q *Queue) migrate(ctx context.Context) error {
-	migrator, err := rivermigrate.New(q.driver, &rivermigrate.Config{Logger: q.riverLogger()})
+	migrator, err := rivermigrate.New(q.driver, &rivermigrate.Config{Logger: riverLogger(q.options.Logger)})
 	if err != nil {
 		return err
 	}
@@ -97,15 +97,9 @@ func (q *Queue) Run(ctx context.Context) error {
 		<-ctx.Done()
 		return nil
 	}
-	client, err := river.NewClient(q.driver, q.workerConfig())
-	if err != nil {
-		return fmt.Errorf("set up the job workers: %w", err)
-	}
-	if err := client.Start(ctx); err != nil {
-		if ctx.Err() != nil {
-			return nil //nolint:nilerr // Told to stop while starting.
-		}
-		return fmt.Errorf("start the job workers: %w", err)
+	client, err := q.start(ctx)
+	if client == nil {
+		return err
 	}
 	var background sync.WaitGroup
 	background.Go(func() { q.keepRescuing(ctx) })
@@ -121,6 +115,25 @@ func (q *Queue) Run(ctx context.Context) error {
 	return nil
 }
 
+// start outwaits a database that has just gone away. It returns no client if ctx ends first.
+func (q *Queue) start(ctx context.Context) (*river.Client[*sql.Tx], error) {
+	for {
+		client, err := river.NewClient(q.driver, q.workerConfig())
+		if err != nil {
+			return nil, fmt.Errorf("set up the job workers: %w", err)
+		}
+		if err = client.Start(ctx); err == nil {
+			return client, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, nil
+		case <-time.After(pollInterval):
+			q.options.Logger.WarnContext(ctx, "could not start the job workers", "error", err)
+		}
+	}
+}
+
 func (q *Queue) workerConfig() *river.Config {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, &worker{queue: q})
@@ -132,7 +145,7 @@ func (q *Queue) workerConfig() *river.Config {
 	}
 	return &river.Config{
 		ID:                q.store.Replica(),
-		Logger:            q.riverLogger(),
+		Logger:            riverLogger(q.options.Logger),
 		Workers:           workers,
 		Queues:            queues,
 		FetchCooldown:     fetchCooldown,
@@ -145,15 +158,6 @@ func (q *Queue) workerConfig() *river.Config {
 		CancelledJobRetentionPeriod: q.options.Retention,
 		DiscardedJobRetentionPeriod: q.options.Retention,
 	}
-}
-
-// riverLogger passes on River's warnings, but not its running commentary.
-func (q *Queue) riverLogger() *slog.Logger { return slog.New(warningsOnly{q.options.Logger.Handler()}) }
-
-type warningsOnly struct{ slog.Handler }
-
-func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
-	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
 }
 
 // Depth counts one kind's unfinished jobs.

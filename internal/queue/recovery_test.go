@@ -65,7 +65,9 @@ func TestWorkGoesOnAfterPostgreSQLRestarts(t *testing.T) {
 		<-restarted
 		return nil
 	})
+	postgres.Stop()
 	queuetest.Run(t, q)
+	postgres.Start()
 	must(t, keyed.Enqueue(t.Context(), q, "a/before"))
 	receive(t, started)
 	postgres.Stop()
