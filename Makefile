@@ -56,7 +56,7 @@ faults: build ## Run the fault scenarios
 	$(TEST) -v -run '^TestFault' $$(grep -rl --include='*_test.go' '^func TestFault' . | sed 's|/[^/]*$$||' | sort -u)
 
 load: build ## Send SCALE times 10,000 deliveries to replicas that are being killed
-	$(TEST) -v -run '^TestLoad$$' ./internal/load -scale $(SCALE)
+	$(TEST) -v ./internal/load -scale $(SCALE)
 
 dist: ## Write archives for PLATFORMS, an OCI image and checksums to dist/
 	GOOS= GOARCH= go run ./internal/dist -version '$(VERSION)' -platforms '$(PLATFORMS)' -push '$(IMAGE)' -- $(BUILD) $(DIST_FLAGS)
