@@ -1,0 +1,193 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/signalbox-dev/signalbox/internal/apiclient"
+	"github.com/signalbox-dev/signalbox/internal/inert"
+	"github.com/signalbox-dev/signalbox/internal/ledger"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+func releaseActivateCommand() *cobra.Command {
+	var f actionFlags
+	command := &cobra.Command{
+		Use:   "activate RELEASE",
+		Short: "Say that a release is now the one that runs",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			_, err := actOn[resource.Release](cmd, &f, releaseAction{name: args[0], verb: resource.VerbActivate, done: "active"})
+			return err
+		},
+	}
+	f.bind(command)
+	return command
+}
+
+func releaseHealthCommand() *cobra.Command {
+	var f actionFlags
+	var report ledger.HealthReport
+	command := &cobra.Command{
+		Use:     "health RELEASE|TARGET healthy|unhealthy|unknown",
+		Short:   "Say how a release, or a target's active one, is doing",
+		Example: `  signalbox release health shop unhealthy --message "5xx above 2%"`,
+		Args:    cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			for _, status := range []resource.ConditionStatus{resource.True, resource.False, resource.Unknown} {
+				if strings.EqualFold(args[1], healthWord(status)) || strings.EqualFold(args[1], string(status)) {
+					report.Healthy = status
+				}
+			}
+			if report.Healthy == "" {
+				return usageErrorf("%q is not one of healthy, unhealthy, unknown", args[1])
+			}
+			_, err := actOn[resource.Release](cmd, &f, releaseAction{
+				name: args[0], verb: resource.VerbHealth, body: report, done: healthWord(report.Healthy),
+				within: func(ctx context.Context, client *apiclient.Client) ([]string, error) {
+					history, err := readHistory(ctx, client, f.namespace(), args[0])
+					for _, release := range history.Releases {
+						if release.Status.IsTrue(resource.Active) {
+							return []string{release.Metadata.Name}, nil
+						}
+					}
+					return nil, err
+				},
+			})
+			return err
+		},
+	}
+	f.bind(command)
+	command.Flags().StringVar(&report.Message, "message", "", "what was seen")
+	return command
+}
+
+func healthWord(status resource.ConditionStatus) string {
+	return map[resource.ConditionStatus]string{resource.True: "healthy", resource.False: "unhealthy", resource.Unknown: "unknown"}[status]
+}
+
+func releaseHistoryCommand() *cobra.Command {
+	var f actionFlags
+	var limit int
+	command := &cobra.Command{
+		Use:   "history [TARGET]",
+		Short: "List a target's releases, newest first",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			client, err := f.client()
+			if err != nil {
+				return err
+			}
+			history, err := readHistory(cmd.Context(), client, f.namespace(), strings.Join(args, ""))
+			if err != nil {
+				return err
+			}
+			if limit > 0 {
+				history.Releases = history.Releases[:min(limit, len(history.Releases))]
+			}
+			if f.output.isData() {
+				return f.output.write(cmd, history)
+			}
+			return writeHistory(cmd, history)
+		},
+	}
+	f.bind(command)
+	command.Flags().IntVar(&limit, "limit", 0, "show only the newest `N`")
+	return command
+}
+
+// readHistory takes an empty target for all.
+func readHistory(ctx context.Context, client *apiclient.Client, namespace, target string) (history ledger.History, err error) {
+	if target == "" {
+		releases, err := resource.List[resource.Release](ctx, client, resource.Query{Namespace: namespace})
+		return ledger.History{Releases: ledger.NewestFirst(releases)}, err
+	}
+	err = client.Do(ctx, http.MethodGet, "/v0/targets/"+url.PathEscape(target)+"/history", url.Values{"namespace": {namespace}}, nil, &history)
+	return history, err
+}
+
+func writeHistory(cmd *cobra.Command, history ledger.History) error {
+	var rows [][]resource.Column
+	for _, release := range history.Releases {
+		state, activated := "recorded", ""
+		if spell := release.LastActivation(); spell != nil {
+			state, activated = "superseded", spell.ActivationTime.Format(time.RFC3339)
+			if release.Status.IsTrue(resource.Active) {
+				state = "active"
+			} else if spell.RolledBackBy != "" {
+				state = "rolled back"
+			}
+		}
+		var revisions []string
+		for _, revision := range release.Config.Revisions {
+			revisions = append(revisions, revision.Name+"="+inert.Cut(revision.ID, 20))
+		}
+		rows = append(rows, []resource.Column{
+			cell("NAME", release.Metadata.Name), cell("VERSION", release.Version()), cell("STATE", state),
+			cell("HEALTH", healthWord(release.Status.Condition(resource.Healthy).Status)), cell("ACTIVATED", activated), cell("REVISIONS", strings.Join(revisions, " ")),
+		})
+	}
+	if len(rows) == 0 {
+		cmd.PrintErrln("No releases.")
+	}
+	err := writeColumns(cmd.OutOrStdout(), rows)
+	for _, stranded := range history.Stranded {
+		if err == nil {
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s never landed: %s, in run %s\n", stranded.Version, stranded.Outcome, stranded.Run)
+		}
+	}
+	return err
+}
+
+func releaseRollbackCommand() *cobra.Command {
+	var f intentFlags
+	var spec resource.RollbackSpec
+	var pull resource.PinRestore
+	var environment, revision string
+	command := &cobra.Command{
+		Use:   "rollback TARGET [RELEASE]",
+		Short: "Go back to the nearest earlier healthy release, or a named one",
+		Long: `Go back to the nearest earlier healthy release, or a named one.
+
+It creates a GitHub deployment of that release's commit or, with --path, a pull request that
+restores its pins. Automatic releases of the target pause until "signalbox release resume".`,
+		Example: `  signalbox release rollback shop --reason "checkout fails" --wait
+  signalbox release rollback shop shop-3978d50 --path 'prod-*/live/release.yaml' --repository acme/gitops-shop`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if spec.ToReleaseRef.Target = args[0]; len(args) == 2 {
+				if spec.ToReleaseRef.Name != "" {
+					return usageErrorf("name the release as an argument or with --to, not both")
+				}
+				spec.ToReleaseRef.Name = args[1]
+			}
+			if len(pull.Paths) > 0 || pull.Repository != "" || pull.Branch != "" {
+				spec.PullRequest = &pull
+			}
+			spec.DeploymentOptions = map[string]any{}
+			for option, value := range map[string]string{resource.OptionEnvironment: environment, resource.OptionRevision: revision} {
+				if value != "" {
+					spec.DeploymentOptions[option] = value
+				}
+			}
+			return f.declare(cmd, &resource.Rollback{Spec: spec})
+		},
+	}
+	f.bind(command)
+	flags := command.Flags()
+	flags.StringVar(&spec.ToReleaseRef.Name, "to", "", "the `RELEASE`, if it is not the second argument")
+	flags.StringVar(&spec.Reason, "reason", "rolled back by hand", "why, for the record")
+	flags.Var(durationFlag{&spec.Timeout}, "timeout", "give up after this long; 0s means 1h, or 24h for a pull request")
+	flags.StringVar(&environment, "environment", "", "the GitHub environment to deploy to (default: the release's, or production)")
+	flags.StringVar(&revision, "revision", "", "the `NAME` of the git revision to deploy, if there are several")
+	flags.StringArrayVar(&pull.Paths, "path", nil, "open a pull request that restores the pins in the files that match this `PATTERN`")
+	flags.StringVar(&pull.Repository, "repository", "", "the `OWNER/NAME` that holds the pins (default: that of the release's commit)")
+	flags.StringVar(&pull.Branch, "branch", "", "the branch that holds the pins (default: the project's, or the repository's default)")
+	return command
+}
