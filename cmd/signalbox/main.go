@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/signalbox-dev/signalbox/internal/admission/cluster"
+	"github.com/signalbox-dev/signalbox/internal/admission/snapshot"
 	"github.com/signalbox-dev/signalbox/internal/cli"
 	"github.com/signalbox-dev/signalbox/internal/render"
 	"github.com/signalbox-dev/signalbox/internal/render/appset"
@@ -19,7 +21,7 @@ import (
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
-	engines := cli.Engines{}
+	engines := cli.Engines{Compile: cluster.Compile, Snapshot: snapshot.Read}
 	if len(args) == 1 && args[0] == worker.Argument {
 		renderers := render.Engines{helm.Engine(), kustomize.Engine(), jsonnet.Engine(), appset.Engine()}
 		if worker.Serve(renderers, engines.Compile) != nil {

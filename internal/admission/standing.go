@@ -64,6 +64,18 @@ func (k GroupKind) IsPolicy() bool { return policyKinds[k] || k.Group == Gatekee
 // IsLookedUp reports whether admission reads this kind whatever the policies say.
 func (k GroupKind) IsLookedUp() bool { return lookupKinds[k] }
 
+// HasStandingKinds reports whether an API group has a policy kind, or one that is looked up.
+func HasStandingKinds(group string) bool {
+	for _, kinds := range []map[GroupKind]bool{policyKinds, lookupKinds} {
+		for kind := range kinds {
+			if kind.Group == group {
+				return true
+			}
+		}
+	}
+	return group == GatekeeperGroup
+}
+
 // IsStandingKind reports whether an object of this kind can bear on admission by itself.
 // A bundle with none is empty.
 func IsStandingKind(object manifest.Object) bool {
