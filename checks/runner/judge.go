@@ -64,7 +64,7 @@ func (v *visit) judge(ctx context.Context, check Check, run *run) error {
 	case ended != nil:
 		result, trouble = v.unevaluated(stageServer, ended), nil
 	case trouble != nil && run.tries < judgingTries:
-		return trouble
+		return fmt.Errorf("judge %s: %w", v.Args, trouble)
 	case trouble != nil && (err != nil || result.Report.Verdict != checks.Error):
 		// A file that could not be read may have passed for one that is not there.
 		result = v.unevaluated(stageGitHub, cmp.Or(err, trouble))

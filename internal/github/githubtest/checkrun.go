@@ -113,11 +113,11 @@ func (r *Repo) suiteJSON(commit string, app int64) object {
 	pulls := []object{}
 	suite := object{"id": userID(commit) + app, "head_sha": commit, "head_branch": nil, "app": r.server.appJSON(app, slugOf(app))}
 	for _, p := range r.pulls {
-		if p.head == commit && !p.fork && !p.closed {
+		if r.refs["refs/heads/"+p.branch] == commit && !p.fork && !p.closed {
 			repo := object{"id": r.id, "name": r.Name, "url": r.webURL()}
 			suite["head_branch"], pulls = p.branch, append(pulls, object{
 				"id": p.id, "number": p.Number, "url": r.apiURL("pulls/%d", p.Number),
-				"head": object{"ref": p.branch, "sha": p.head, "repo": repo}, "base": object{"ref": p.base, "sha": p.baseSHA, "repo": repo},
+				"head": object{"ref": p.branch, "sha": commit, "repo": repo}, "base": object{"ref": p.base, "sha": p.baseSHA, "repo": repo},
 			})
 		}
 	}
