@@ -1,0 +1,48 @@
+package policyimpact_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/checks/policyimpact"
+	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+	"github.com/signalbox-dev/signalbox/internal/bundle"
+	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/tree"
+)
+
+func loading(spec string) func(context.Context, string) (bundle.Bundle, error) {
+	return func(context.Context, string) (bundle.Bundle, error) {
+		objects, err := manifest.Parse("policy.yaml", []byte(policy(spec)))
+		if err != nil {
+			return bundle.Bundle{}, err
+		}
+		return bundle.New(bundle.Source{}, objects)
+	}
+}
+
+func TestCompare(t *testing.T) {
+	for name, tc := range map[string]struct {
+		old, current string
+		verdict      checks.Verdict
+		impact       checks.Impact
+	}{
+		"no effect":                    {"red: warn", "red: warn, green: deny", checks.Pass, checks.Impact{}},
+		"a new denial":                 {"", "red: deny", checks.Deny, checks.Impact{StartRefused: 1}},
+		"Audit becomes Enforce":        {"red: warn", "red: deny", checks.Deny, checks.Impact{StartRefused: 1}},
+		"Enforce becomes Audit":        {"red: deny", "red: warn", checks.Pass, checks.Impact{StopRefused: 1}},
+		"one starts and one stops":     {"red: deny", "blue: deny", checks.Deny, checks.Impact{StartRefused: 1, StopRefused: 1}},
+		"a denial that stays":          {"red: deny", "red: deny", checks.Warn, checks.Impact{StillRefused: 1}},
+		"a new warning":                {"", "blue: warn", checks.Warn, checks.Impact{NewlyWarned: 1}},
+		"a denial becomes undecided":   {"red: deny", "red: undecided", checks.Warn, checks.Impact{NewlyWarned: 1}},
+		"new policies that are broken": {"red: deny", "invalid: yes", checks.Error, checks.Impact{Unevaluated: 2}},
+		"old policies that are broken": {"[", "", checks.Error, checks.Impact{Unevaluated: 2}},
+	} {
+		request := policyvalidation.Request{Head: tree.Of(app(map[string]string{"prod/a": "red", "prod/b": "blue"})), App: "shop", Policies: loading(tc.current)}
+		report := policyimpact.Compare(t.Context(), validator(), request, loading(tc.old))
+		if tc.impact.Environments = 2; report.Verdict != tc.verdict || *report.Impact != tc.impact {
+			t.Errorf("%s: got %s and %+v, want %s and %+v", name, report.Verdict, *report.Impact, tc.verdict, tc.impact)
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package policyimpact_test
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"testing"
+
+	"github.com/signalbox-dev/signalbox/checks/policyimpact"
+	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+	"github.com/signalbox-dev/signalbox/checks/policyvalidation/hosted"
+	"github.com/signalbox-dev/signalbox/config"
+	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/bundle"
+	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
+	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/render"
+	"github.com/signalbox-dev/signalbox/internal/render/helm"
+)
+
+// colours judges by policies whose spec maps a colour to a result. The real engine is in internal/e2e.
+type colours []manifest.Object
+
+func (colours) APIVersions() []string { return nil }
+
+func (c colours) Judge(_ context.Context, batch admission.Batch) admission.Outcome {
+	outcome := admission.Outcome{Resources: admission.Unjudged(batch.Objects)}
+	for i, object := range batch.Objects {
+		colour := manifest.String(object.Content, "data", "colour")
+		for _, policy := range c {
+			if result := manifest.String(policy.Content, "spec", colour); result != "" {
+				outcome.Findings = append(outcome.Findings, admission.Finding{
+					Result: admission.Result(result), Policy: policy.Ref(), Resource: object.Ref(), Message: "not " + colour, Object: i,
+				})
+			}
+		}
+	}
+	return outcome
+}
+
+type judges struct{}
+
+func (judges) Judge(_ context.Context, _ string, policies bundle.Bundle) (admission.Judge, error) {
+	for _, policy := range policies.Objects {
+		if manifest.Field(policy.Content, "spec", "invalid") != nil {
+			return nil, errors.New(policy.Position() + ": does not compile")
+		}
+	}
+	return colours(policies.Objects), nil
+}
+
+func validator() policyvalidation.Validator {
+	return policyvalidation.Validator{Runner: render.Engines{helm.Engine()}, Judges: judges{}}
+}
+
+func policy(spec string) string {
+	return "# Colours.\napiVersion: kyverno.io/v1\nkind: ClusterPolicy\nmetadata: {name: colours}\nspec: {" + spec + "}\n"
+}
+
+// app is a repository whose environments, as cluster/name, have these colours.
+func app(environments map[string]string) githubtest.Files {
+	files := githubtest.Files{
+		"cicd.yaml":              "deploy: {chart: {path: chart}}\n",
+		"chart/Chart.yaml":       "apiVersion: v2\nname: app\nversion: 1.0.0\n",
+		"chart/templates/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Release.Name }}}\ndata: {colour: {{ .Values.colour }}}\n",
+	}
+	for name, colour := range environments {
+		files[name+"/values.yaml"] = "colour: " + colour + "\n"
+	}
+	return files
+}
+
+func with(files, more githubtest.Files) githubtest.Files {
+	maps.Copy(files, more)
+	return files
+}
+
+func newFleet(t *testing.T, settings config.PolicyValidation) (policyimpact.Fleet, *githubtest.Server) {
+	t.Helper()
+	hub := strict.Start(t, githubtest.Options{})
+	client := strict.App(t, hub)
+	broker := bundle.NewBroker(client, settings, validator().Runner)
+	check := hosted.Check{Validator: validator(), GitHub: client, Settings: settings, Broker: broker, Remote: func() render.Sources { return nil }}
+	t.Cleanup(func() {
+		for _, token := range hub.Tokens() {
+			if !token.Revoked {
+				t.Errorf("a token for %v is still alive", token.Repositories)
+			}
+		}
+	})
+	return policyimpact.Fleet{GitHub: client, Broker: broker, Validator: check.Validator, Request: check.Request}, hub
+}
