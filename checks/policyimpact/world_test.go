@@ -27,6 +27,7 @@ func (colours) APIVersions() []string { return nil }
 func (c colours) Judge(_ context.Context, batch admission.Batch) admission.Outcome {
 	outcome := admission.Outcome{Resources: admission.Unjudged(batch.Objects)}
 	for i, object := range batch.Objects {
+		outcome.Resources[i].Namespace = batch.Namespace
 		colour := manifest.String(object.Content, "data", "colour")
 		for _, policy := range c {
 			if result := manifest.String(policy.Content, "spec", colour); result != "" {
