@@ -19,7 +19,9 @@ func (c change) environment() layout.Environment { return *cmp.Or(c.head, c.base
 
 // changes pairs the environments of two commits and keeps, by name, those that the change touches.
 func (r *run) changes(head, base layout.Found) []change {
-	changes := slices.DeleteFunc(pair(head, base), func(c change) bool { return !r.picks(c.environment()) || c.head != nil && !r.touches(c) })
+	changes := slices.DeleteFunc(r.withoutArtefacts(pair(head, base)), func(c change) bool {
+		return !r.picks(c.environment()) || c.head != nil && !r.touches(c)
+	})
 	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.environment().Name, b.environment().Name) })
 	return changes
 }
@@ -34,7 +36,8 @@ func (r *run) touches(c change) bool {
 func (c change) sameOutput() bool {
 	head, base := c.head, c.base
 	return head.Cluster == base.Cluster && head.Namespace == base.Namespace && head.Recreate == base.Recreate &&
-		head.ClientSideApply == base.ClientSideApply && reflect.DeepEqual(head.User, base.User) && fmt.Sprint(head.Err) == fmt.Sprint(base.Err) &&
+		head.ClientSideApply == base.ClientSideApply && head.Release == base.Release &&
+		reflect.DeepEqual(head.User, base.User) && fmt.Sprint(head.Err) == fmt.Sprint(base.Err) &&
 		slices.EqualFunc(head.Objects, base.Objects, sameContent) && slices.EqualFunc(head.Neighbours, base.Neighbours, sameContent)
 }
 

@@ -20,7 +20,7 @@ func (r *run) judge(ctx context.Context, c change, head, base owners) checks.Env
 		result.Changes = checks.DiffObjects(c.base.Objects, nil, c.base.Namespace)
 		return result
 	}
-	result.Resources, result.Findings = r.evaluate(ctx, subject, c.previous(), head, r.tracer)
+	result.Resources, result.Findings = r.evaluate(ctx, subject, c.updated(), head, r.tracer)
 	result.Verdict = checks.VerdictOf(result.Findings, r.Strict)
 	if r.Base == nil || subject.Err != nil || c.base != nil && c.base.Err != nil {
 		return result
@@ -44,9 +44,12 @@ func (r *run) evaluate(ctx context.Context, environment layout.Environment, prev
 		return nil, []checks.Finding{trouble}
 	}
 	cluster := r.cluster(environment.Cluster)
+	standing, _ := cluster.policies() // admit reports its failure.
+	environment = environment.Given(standing.Objects)
 	batch := admission.Batch{
 		Objects: environment.Objects, Previous: previous, Recreate: environment.Recreate, Namespace: environment.Namespace,
 		ClientSideApply: environment.ClientSideApply, User: sender(r.User, environment.User, cluster.Deployer), WarnOnPods: cluster.WarnOnPods,
+		Neighbours: environment.Neighbours,
 	}
 	outcome := cluster.admit(ctx, batch)
 	outcome.Findings = weighDoubts(outcome.Findings, environment.Doubts)

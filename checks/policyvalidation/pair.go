@@ -2,8 +2,10 @@ package policyvalidation
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/layout"
+	"github.com/signalbox-dev/signalbox/internal/manifest"
 )
 
 // pair matches the environments of two commits by key, and those that are left by name.
@@ -33,4 +35,31 @@ func pair(head, base layout.Found) []change {
 		}
 	}
 	return changes
+}
+
+// withoutArtefacts leaves out the environments that only seem to come or go: those whose parent no
+// longer renders, and untouched files that a deployer starts or stops naming.
+func (r *run) withoutArtefacts(changes []change) []change {
+	failed := map[string]bool{}
+	for _, c := range changes {
+		if c.head != nil && c.head.Err != nil {
+			failed[c.head.Key] = true
+		}
+	}
+	return slices.DeleteFunc(changes, func(c change) bool {
+		only := c.environment()
+		if r.Base == nil || c.head != nil && c.base != nil {
+			return false
+		}
+		orphaned := c.head == nil && slices.ContainsFunc(only.Parents, func(key string) bool { return failed[key] })
+		return orphaned || only.Inferred && r.Head.Digest(only.Reads) == r.Base.Digest(only.Reads)
+	})
+}
+
+// updated returns the objects that the head's would replace by an update.
+func (c change) updated() []manifest.Object {
+	if c.base != nil && c.base.Release != c.head.Release {
+		return nil
+	}
+	return c.previous()
 }

@@ -21,6 +21,8 @@ type checkout struct {
 	// isClone says that dir is the top of a git repository; url is then that of its origin, if any.
 	isClone bool
 	url     string
+	// againstBranch says that the base is a branch, which the change is then for.
+	againstBranch bool
 }
 
 func realPath(path string) (string, error) {
@@ -78,6 +80,7 @@ func (c *checkout) targetBranch(ctx context.Context, base string) string {
 	}
 	if base != "" && base != "HEAD" {
 		full, _ := c.git(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", base)
+		c.againstBranch = strings.HasPrefix(full, "refs/heads/") || strings.HasPrefix(full, "refs/remotes/")
 		if branch, ok := strings.CutPrefix(full, "refs/heads/"); ok {
 			return branch
 		}
@@ -99,6 +102,9 @@ func (c *checkout) commit(ctx context.Context, ref string) (string, error) {
 
 // revision implements layout.Repository's.
 func (c *checkout) revision(ctx context.Context, name string) (*tree.Tree, error) {
+	if current, _ := c.git(ctx, "symbolic-ref", "--quiet", "HEAD"); c.isClone && !c.againstBranch && current == "refs/heads/"+name {
+		return nil, layout.ErrCheckedOut
+	}
 	for _, ref := range []string{name, "origin/" + name} {
 		if commit, err := c.commit(ctx, ref); err == nil && c.isClone {
 			return tree.Commit(ctx, c.dir, commit)

@@ -13,12 +13,15 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/layout"
+	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
 type renderOptions struct {
 	repositoryFlags
 	policyFlags
 	environment string
+	// withoutSettings finds environments as if the repository had no settings.
+	withoutSettings bool
 }
 
 func renderCommand(engines Engines) *cobra.Command {
@@ -68,7 +71,9 @@ func (o *renderOptions) render(ctx context.Context, tools *toolbox, dir string, 
 	if err != nil {
 		return layout.Found{}, err
 	}
-	request.Preload = false
+	if request.Preload = false; o.withoutSettings {
+		request.Trusted = tree.Of(nil)
+	}
 	return tools.validator(progress).Environments(ctx, request)
 }
 

@@ -4,6 +4,7 @@ package layout
 
 import (
 	"context"
+	"errors"
 
 	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
@@ -18,6 +19,9 @@ const GitOpsPrefix = "gitops-"
 // for the base; a job that reads the same in both runs once. It returns an error only when nothing
 // can be said about the repository: one environment's trouble is that environment's Err.
 type Discover func(ctx context.Context, repo Repository) (Found, error)
+
+// ErrCheckedOut is Revision's answer for a branch that Files stands for, though it is not Branch.
+var ErrCheckedOut = errors.New("the branch is checked out")
 
 // Repository is one commit of the repository being checked, and the means to render it.
 type Repository struct {
@@ -111,6 +115,14 @@ type Environment struct {
 	Neighbours []manifest.Object
 	// Doubts has, by index, the objects that the deployer does not or may not send.
 	Doubts map[int]Doubt
+	// MakesNamespace says that the first object is a Namespace that is sent only where it is missing.
+	MakesNamespace bool
+	// Release, if it differs from the base's, has the deployer install anew and update nothing.
+	Release string
+	// Parents are the keys of what led to the environment's declaration.
+	Parents []string
+	// Inferred says that no deployer names the environment; it is one because nothing else uses its files.
+	Inferred bool
 }
 
 // Doubt lowers the refusal of an object to Result, for a reason.

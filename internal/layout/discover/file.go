@@ -1,0 +1,117 @@
+package discover
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/signalbox-dev/signalbox/internal/layout/argocd"
+	"github.com/signalbox-dev/signalbox/internal/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/tree"
+)
+
+// file is one that may hold objects.
+type file struct {
+	name string
+	text []byte
+	// forDeployer says that it mentions a kind of Argo CD's or Flux's.
+	forDeployer       bool
+	skippedAsTemplate bool
+
+	once   sync.Once
+	parsed []manifest.Object
+	err    error
+}
+
+func containsAny(text []byte, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
+}
+
+func mentionsDeclaration(text []byte) bool {
+	return containsAny(text, argocd.Group+"/v1") && containsAny(text, "Application") || containsAny(text, ".fluxcd.io/v")
+}
+
+// look keeps the text of a file that may hold objects, and parses one for a deployer.
+func (f *file) look(files *tree.Tree) {
+	data, err := files.ReadFile(f.name)
+	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
+		data, err = manifest.Text(data)
+	}
+	if f.err = err; !containsAny(data, "apiVersion") {
+		return
+	}
+	f.text = data
+	if f.forDeployer = mentionsDeclaration(data) || containsAny(data, "AppProject", "argocd-cm", argocd.Group+"/secret-type"); f.forDeployer {
+		_, _ = f.objects() // The error is kept.
+	}
+}
+
+// objects returns those that are meant for a cluster. They are shared: clone one to change it.
+func (f *file) objects() ([]manifest.Object, error) {
+	f.once.Do(func() {
+		if f.err == nil {
+			f.parsed, f.err = parseLoosely(f.name, f.text)
+		}
+	})
+	return f.parsed, f.err
+}
+
+// parseLoosely passes over whatever is plainly not meant for a cluster, since nothing says that the file is.
+func parseLoosely(name string, text []byte) ([]manifest.Object, error) {
+	documents, err := manifest.Documents(name, text)
+	if err != nil && !startsLines(text, "apiVersion", "metadata") {
+		return nil, nil
+	}
+	var objects []manifest.Object
+	for _, document := range documents {
+		content, _ := document.Value.(map[string]any)
+		if content["apiVersion"] == nil || content["metadata"] == nil && content["items"] == nil || isForTool(manifest.Object{Content: content}) {
+			continue
+		}
+		found, err := document.Objects(name)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, err
+}
+
+// startsLines reports whether each key starts a line, as those of an object's top level do.
+func startsLines(text []byte, keys ...string) bool {
+	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\uFEFF"))) {
+		keys = slices.DeleteFunc(keys, func(key string) bool {
+			return bytes.HasPrefix(line, []byte(key+":")) || bytes.HasPrefix(bytes.TrimLeft(line, " \t{"), []byte(`"`+key+`":`))
+		})
+	}
+	return len(keys) == 0
+}
+
+// isTemplate reports whether a file that does not parse is for some tool to fill in. An
+// ApplicationSet has such marks of its own.
+func (f *file) isTemplate() bool {
+	return containsAny(f.text, "{{", "{%", "<%") && !containsAny(f.text, "ApplicationSet")
+}
+
+// isForTool picks configuration that is shaped like an object but never sent to a cluster.
+func isForTool(object manifest.Object) bool {
+	switch group := object.Group(); group {
+	case "skaffold", "backstage.io", "scaffolder.backstage.io", "eksctl.io", "kind.x-k8s.io", "k3d.io", "kubeadm.k8s.io", "kops.k8s.io", "kpt.dev",
+		"kuttl.dev", "cli.kyverno.io", "chainsaw.kyverno.io", "test.gatekeeper.sh", "score.dev", "signalbox.dev", "meta.pkg.crossplane.io", "viaduct.ai":
+		return true
+	default:
+		return strings.HasSuffix(group, ".config.k8s.io") || object.APIVersion() == "builtin" ||
+			object.Annotations()["config.kubernetes.io/local-config"] == "true"
+	}
+}
+
+// isDeclaration reports whether an object has a deployer deploy something.
+func isDeclaration(object manifest.Object) bool {
+	return argocd.IsApplication(object) || argocd.IsApplicationSet(object) || flux.IsKustomization(object) || flux.IsHelmRelease(object)
+}
+
+func isForDeployer(object manifest.Object) bool {
+	return isDeclaration(object) || argocd.Configures(object) || flux.Configures(object)
+}
