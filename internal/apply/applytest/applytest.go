@@ -2,6 +2,7 @@
 package applytest
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -54,10 +55,7 @@ func Account(t testing.TB, service *apply.Service, namespace, name string, rules
 			RoleRef: resource.RoleRef{Name: name}, Subjects: []resource.SubjectRef{{Kind: resource.SubjectServiceAccount, Name: name}},
 		}},
 	} {
-		input := apply.Input{Subject: resource.Admin(), Source: apply.SourceAPI, Object: object, Gate: apply.Production}
-		if _, err := service.Apply(t.Context(), input); err != nil {
-			t.Fatal(err)
-		}
+		Put(t, service, object)
 	}
 	return resource.Account(namespace, name)
 }
@@ -65,4 +63,27 @@ func Account(t testing.TB, service *apply.Service, namespace, name string, rules
 // Rule allows verbs on kinds, both separated by commas, for some names or all.
 func Rule(verbs, kinds string, names ...string) resource.Rule {
 	return resource.Rule{Verbs: strings.Split(verbs, ","), Kinds: strings.Split(kinds, ","), Names: names}
+}
+
+// Refused fails the test unless err wraps reason and its text holds every part.
+func Refused(t testing.TB, err, reason error, parts ...string) {
+	t.Helper()
+	if !errors.Is(err, reason) {
+		t.Fatalf("got %v, want a refusal as %q", err, reason)
+	}
+	for _, part := range parts {
+		if !strings.Contains(err.Error(), part) {
+			t.Fatalf("got %q, want it to say %q", err, part)
+		}
+	}
+}
+
+// Get reads a resource of the default namespace, or nil if there is none.
+func Get[T any, P resource.Pointer[T]](t testing.TB, reader resource.Reader, name string) *T {
+	t.Helper()
+	object, err := resource.Get[T, P](t.Context(), reader, resource.DefaultNamespace, name)
+	if err != nil && !errors.Is(err, resource.ErrNotFound) {
+		t.Fatal(err)
+	}
+	return object
 }

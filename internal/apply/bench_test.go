@@ -1,0 +1,86 @@
+package apply_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive,staticcheck // The tests' own vocabulary.
+	"github.com/signalbox-dev/signalbox/internal/approval"
+	"github.com/signalbox-dev/signalbox/internal/queue/queuetest"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/store"
+	"github.com/signalbox-dev/signalbox/internal/store/storetest"
+)
+
+func onEachDatabase(b *testing.B, bench func(b *testing.B, s *store.Store)) {
+	b.Run("sqlite", func(b *testing.B) { bench(b, storetest.SQLite(b)) })
+	b.Run("postgres", func(b *testing.B) { bench(b, storetest.Postgres(b)) })
+}
+
+// BenchmarkApply decodes and creates one project per transaction, as an account with a role,
+// past an approval policy for another kind.
+func BenchmarkApply(b *testing.B) {
+	onEachDatabase(b, func(b *testing.B, s *store.Store) {
+		service := apply.New(s, apply.Options{})
+		approval.New(service, queuetest.New(b, s), approval.Options{})
+		writer := Account(b, service, "default", "writer", Rule("apply", "Project"), Rule("use", "Repository", "acme/*"))
+		Put(b, service, Sample(b, resource.KindApprovalPolicy, "default", "policy"))
+		count := 0
+		for ; b.Loop(); count++ {
+			if result, err := Try(b, service, writer, SampleYAML(b, resource.KindProject, "default", fmt.Sprint("p", count))); result.Status != resource.Created {
+				b.Fatal(result, err)
+			}
+		}
+		b.ReportMetric(float64(count)/b.Elapsed().Seconds(), "applies/s")
+	})
+}
+
+// BenchmarkListPage reads 100 resources from the middle of a list, plain and by a label that one in ten has.
+func BenchmarkListPage(b *testing.B) {
+	onEachDatabase(b, func(b *testing.B, s *store.Store) {
+		service, filled := apply.New(s, apply.Options{}), 0
+		view := service.As(Account(b, service, "default", "reader", Rule("list", "ServiceAccount")), apply.SourceAPI)
+		for _, size := range []int{10_000, 100_000} {
+			b.Run(fmt.Sprint(size), func(b *testing.B) {
+				for ; filled < size; filled += 1000 {
+					fill(b, s, filled, 1000)
+				}
+				middle := resource.PageOf([]resource.Object{numbered(size / 2), nil}, 1).Continue
+				for name, text := range map[string]string{"plain": "", "label": "shard=3"} {
+					selector, _ := resource.ParseSelector(text)
+					query := resource.Query{Kind: resource.KindServiceAccount, Namespace: "default", Selector: selector, Continue: middle}
+					b.Run(name, func(b *testing.B) {
+						for b.Loop() {
+							if page, err := view.List(b.Context(), query); len(page.Items) != resource.DefaultPageSize {
+								b.Fatal(len(page.Items), err)
+							}
+						}
+					})
+				}
+			})
+		}
+	})
+}
+
+func numbered(number int) resource.Object {
+	object := described(fmt.Sprintf("account-%06d", number), "one of very many")
+	object.Metadata.Labels = map[string]string{"shard": fmt.Sprint(number % 10)}
+	resource.SetDefaults(object)
+	return object
+}
+
+// fill writes to the tables directly, since it is reading that is measured.
+func fill(b *testing.B, s *store.Store, first, count int) {
+	err := s.Write(b.Context(), func(tx *store.Tx) error {
+		for number := first; number < first+count; number++ {
+			if err := store.ResourcesIn(tx).Put(b.Context(), numbered(number), 1); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		b.Fatal(err)
+	}
+}
