@@ -3,18 +3,12 @@ package apply
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
-const (
-	// prepareAttempts bounds how often a write starts again because its target changed while it was prepared.
-	prepareAttempts = 5
-	registryTimeout = 30 * time.Second
-)
+// prepareAttempts bounds how often a write starts again because its target changed while it was prepared.
+const prepareAttempts = 5
 
 // Input asks for one resource to be created or updated.
 type Input struct {
@@ -107,7 +101,7 @@ func (r *run) prepare(ctx context.Context, writer Writer, images ImageFinder) er
 		return inStep("upsert", err)
 	}
 	if images != nil {
-		if err := findImages(ctx, images, &r.write); err != nil {
+		if err := findImages(ctx, writer, images, &r.write); err != nil {
 			return inStep("registries", err)
 		}
 	}
@@ -123,26 +117,6 @@ func (r *run) check(ctx context.Context, tx *Tx, checks hookChain) error {
 		return inStep("validation", err)
 	}
 	return r.review(ctx, tx)
-}
-
-// findImages looks up those that the write adds.
-func findImages(ctx context.Context, images ImageFinder, write *Write) error {
-	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
-	defer cancel()
-	known := resource.NeedsOf(write.Previous).Images
-	for _, image := range resource.NeedsOf(write.Object).Images {
-		if slices.Contains(known, image) {
-			continue
-		}
-		exists, err := images.Exists(ctx, image)
-		if err != nil {
-			return fmt.Errorf("look for %s: %w", image, err)
-		}
-		if !exists {
-			return resource.Invalidf("image %s does not exist; push it, or correct its name", image)
-		}
-	}
-	return nil
 }
 
 // revision tells one declared state of a resource from every other.

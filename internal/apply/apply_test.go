@@ -146,6 +146,7 @@ func TestTheFirstStepThatRefusesNamesItself(t *testing.T) {
 			{admin, fmt.Sprintf(binding, "BAD"), "validation: metadata.name"},
 			{admin, fmt.Sprintf(binding, "good"), "refs: Role default/typo does not exist"},
 			{admin, release("2", "prepare-gate-written"), "registries: image registry.invalid/acme/web:2 does not exist"},
+			{Account(t, service, "default", "ci", Rule("create", "Release")), release("1", "nowhere"), `forbidden: serviceaccount:default/ci may not use Registry "registry.invalid/acme/web"`},
 			{admin, release("down", "nowhere"), "registries: look for"},
 			{admin, release("1", "prepare-gate-written"), "prepare: no"},
 			{admin, release("1", "gate-written"), "admission: no"},

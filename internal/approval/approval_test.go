@@ -209,10 +209,10 @@ func TestFiftyConcurrentApprovalsWriteOnce(t *testing.T) {
 			for _, replica := range replicas {
 				followUps += replica.written.Load()
 			}
-			writes := Events(t, r.Service, resource.AuditQuery{Kind: "Project", Source: apply.SourceReplay})
+			writes := Events(t, r.Service, resource.AuditQuery{Kind: "Project", Outcome: resource.Created})
 			votes := Get[resource.Approval](t, r.Service, name).Status.Approvals
 			if len(writes) != 1 || followUps != 1 || accepted.Load() != int64(required) || len(votes) != required {
-				t.Errorf("%d replays, %d follow-ups, %d approvals accepted and %d stored", len(writes), followUps, accepted.Load(), len(votes))
+				t.Errorf("%d writes, %d follow-ups, %d approvals accepted and %d stored", len(writes), followUps, accepted.Load(), len(votes))
 			}
 		})
 	}

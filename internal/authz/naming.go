@@ -7,6 +7,11 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
+// UseRegistry is the permission to name a registry's repository, "host/path".
+func UseRegistry(namespace, repository string) resource.Permission {
+	return resource.Ref{Kind: resource.KindRegistry, Namespace: namespace, Name: repository}.Do(resource.VerbUse)
+}
+
 // ToName returns the permissions that it takes to name all that an object names.
 func ToName(object resource.Object) []resource.Permission {
 	needs, namespace := resource.NeedsOf(object), object.Head().Metadata.Namespace
@@ -18,7 +23,7 @@ func ToName(object resource.Object) []resource.Permission {
 		permissions = append(permissions, resource.Ref{Kind: resource.KindRepository, Namespace: namespace, Name: name}.Do(resource.VerbUse))
 	}
 	for _, name := range needs.Registries {
-		permissions = append(permissions, resource.Ref{Kind: resource.KindRegistry, Namespace: namespace, Name: name}.Do(resource.VerbUse))
+		permissions = append(permissions, UseRegistry(namespace, name))
 	}
 	return append(permissions, needs.Permissions...)
 }

@@ -118,6 +118,9 @@ func (p part) decode() ([]Document, error) {
 	if documents, ok := p.decodeJSON(); ok {
 		return documents, nil
 	}
+	if err := checkAliases(p.text); err != nil {
+		return nil, err
+	}
 	document := Document{Line: p.firstLine}
 	converted, strictErr := yaml.YAMLToJSONStrict(p.text)
 	if strictErr != nil {

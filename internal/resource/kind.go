@@ -51,7 +51,7 @@ type Needs struct {
 	Repositories []string
 	Registries   []string
 	// Images ("host/path:tag" or "host/path@digest") must exist, where that check is on.
-	// They need no grant unless their repository is in Registries too.
+	// Looking one up needs a grant to use its registry.
 	Images []string
 	// Permissions are any further rights that the writer must hold.
 	Permissions []Permission

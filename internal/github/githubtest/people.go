@@ -58,6 +58,7 @@ func authenticatedUser(r *request) reply {
 	}
 	user := r.server.userJSON(login)
 	user["blog"], user["created_at"], user["updated_at"] = "", epoch, epoch
+	user["user_view_type"] = "public"
 	for field := range strings.FieldsSeq("name company location email hireable bio") {
 		user[field] = nil
 	}

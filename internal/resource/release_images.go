@@ -1,0 +1,39 @@
+package resource
+
+import "strings"
+
+// Needs names the release's images. A record makes the server do nothing at a source, so naming one takes no grant.
+func (r *Release) Needs() Needs {
+	var needs Needs
+	for _, revision := range r.Config.Revisions {
+		needs.Images = append(needs.Images, revision.image())
+	}
+	return needs
+}
+
+// image returns where a revision of type image is pulled from, or nothing if it does not say.
+func (r Revision) image() string {
+	switch source := strings.TrimPrefix(r.Source, "oci://"); {
+	case r.Type != "image" && r.Type != "container_image":
+		return ""
+	case strings.ContainsAny(r.ID, "/@"):
+		return r.ID
+	case source == "":
+		return ""
+	case strings.Contains(r.ID, ":"):
+		return source + "@" + r.ID
+	default:
+		return source + ":" + r.ID
+	}
+}
+
+// RepositoryOfImage returns the "host/path" of an image's name.
+func RepositoryOfImage(image string) (string, error) {
+	if at := strings.LastIndex(image, "@"); at > strings.LastIndex(image, "/") {
+		image = image[:at]
+	}
+	if colon := strings.LastIndex(image, ":"); colon > strings.LastIndex(image, "/") {
+		image = image[:colon]
+	}
+	return ImageRepository(image)
+}
