@@ -56,6 +56,7 @@ func (f *trackFlags) bind(command *cobra.Command) {
 	flags.StringSliceVar(&f.custom, "track-days", nil, "your own tracks as `NAME=DAYS,...`, in place of the default three")
 	flags.BoolVar(&f.plainHTTP, "plain-http", false, "allow a registry without TLS (always allowed on loopback)")
 	flags.StringVarP(&f.output, "output", "o", "text", "text or json")
+	flags.StringVar(&f.today, "today", "", "preview another day, as `YYYY-MM-DD`")
 	f.defaults = resource.DefaultTracks()
 }
 
@@ -63,7 +64,6 @@ func (f *trackFlags) bind(command *cobra.Command) {
 func (f *trackFlags) bindAges(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.selected, "tracks", "", "comma-separated tracks to consider (default all)")
-	flags.StringVar(&f.today, "today", "", "preview another day, as `YYYY-MM-DD`")
 	for i, track := range f.defaults {
 		flags.IntVar(&f.defaults[i].Days, track.Name+"-days", track.Days, "age in days at which a release reaches "+track.Name)
 		command.MarkFlagsMutuallyExclusive("track-days", track.Name+"-days")

@@ -42,6 +42,10 @@ func (f *adminFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	// No action depends on the date, but scripts pass every command the same flags.
+	if _, err := f.now(); err != nil {
+		return err
+	}
 	repository, err := f.repository()
 	if err != nil {
 		return err

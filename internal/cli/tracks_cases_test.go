@@ -70,10 +70,7 @@ func (tc trackCase) fill(t *testing.T) (*registrytest.Registry, map[string]strin
 }
 
 func (tc trackCase) arguments(repository string) []string {
-	args := []string{tc.Command, "--repo", repository}
-	if tc.Command == "promote" {
-		args = append(args, "--today", tc.Today)
-	}
+	args := []string{tc.Command, "--repo", repository, "--today", tc.Today}
 	for _, flag := range slices.Sorted(maps.Keys(tc.Flags)) {
 		args = append(args, fmt.Sprintf("--%s=%v", flag, tc.Flags[flag]))
 	}

@@ -53,6 +53,7 @@ type Client struct {
 	options   Options
 	logins    map[string]Credential
 	transport *patientTransport
+	ages      ageCache
 }
 
 // New returns a Client.

@@ -15,7 +15,7 @@ import (
 )
 
 // Repository is one repository in a registry. It logs in once for each kind of
-// access, caches nothing else, and is safe for concurrent use.
+// access, caches no tag, and is safe for concurrent use.
 type Repository struct {
 	client *Client
 	given  string

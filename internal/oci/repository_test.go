@@ -165,6 +165,16 @@ func TestCreated(t *testing.T) {
 	}
 }
 
+func TestACreationTimeIsReadOnce(t *testing.T) {
+	registry := registrytest.InMemory(t)
+	digest, repository := registry.Push(ocitest.Image{Created: time.Now()}, "1.0.0"), registry.Open()
+	for range 2 {
+		if created, err := repository.Created(t.Context(), digest); err != nil || created.IsZero() || len(registry.Requests("GET manifests")) != 1 {
+			t.Errorf("%s, %v after %v", created, err, registry.Requests("GET"))
+		}
+	}
+}
+
 func TestExistsAndProbe(t *testing.T) {
 	t.Parallel()
 	registry := registrytest.Debian(t, registrytest.DeletesOn)
