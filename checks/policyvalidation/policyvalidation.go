@@ -126,13 +126,14 @@ func (r Request) picks(environment layout.Environment) bool {
 }
 
 func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, error) {
+	runner := &budget{runner: r.runner}
 	found, err := discover.All(ctx, layout.Repository{
 		Files: files, Trusted: r.trusted(), Name: r.name(), App: r.App, URL: r.URL, Branch: r.Branch, Revision: r.Revision, AppConfig: r.AppConfig,
-		Cluster: r.layoutCluster, Runner: r.runner, Sources: r.Sources,
+		Cluster: r.layoutCluster, Runner: runner, Sources: r.Sources,
 	})
 	if err == nil {
 		// Renders that were cut short must not pass for a commit with nothing in it.
-		err = context.Cause(ctx)
+		err = cmp.Or(context.Cause(ctx), runner.exceeded())
 	}
 	return found, err
 }
