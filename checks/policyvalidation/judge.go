@@ -2,11 +2,13 @@ package policyvalidation
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/layout"
+	"github.com/signalbox-dev/signalbox/internal/layout/clusterenv"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 	"github.com/signalbox-dev/signalbox/internal/trace"
 )
@@ -37,11 +39,7 @@ func (r *run) judge(ctx context.Context, c change, head, base owners) checks.Env
 // evaluate asks an environment's cluster about it. Findings are traced only if there is a tracer.
 func (r *run) evaluate(ctx context.Context, environment layout.Environment, previous []manifest.Object, owners owners, tracer *trace.Tracer) ([]admission.Resource, []checks.Finding) {
 	if environment.Err != nil {
-		trouble := checks.Trouble(checks.StageRender, environment.Err)
-		if tracer != nil {
-			trouble.File, trouble.Line = tracer.Mentioned(trouble.Message)
-		}
-		return nil, []checks.Finding{trouble}
+		return nil, []checks.Finding{r.renderTrouble(environment, tracer)}
 	}
 	cluster := r.cluster(environment.Cluster)
 	standing, _ := cluster.policies() // admit reports its failure.
@@ -58,6 +56,20 @@ func (r *run) evaluate(ctx context.Context, environment layout.Environment, prev
 		renderWarnings(environment),
 		owners.conflicts(environment, outcome.Resources),
 	)
+}
+
+func (r *run) renderTrouble(environment layout.Environment, tracer *trace.Tracer) checks.Finding {
+	if errors.Is(environment.Err, clusterenv.ErrNoChart) {
+		// A server names the default chart along with the policies.
+		if _, err := r.cluster(environment.Cluster).policies(); err != nil {
+			return checks.Trouble(checks.StageBundle, err)
+		}
+	}
+	trouble := checks.Trouble(checks.StageRender, environment.Err)
+	if tracer != nil {
+		trouble.File, trouble.Line = tracer.Mentioned(trouble.Message)
+	}
+	return trouble
 }
 
 // sender picks the first user that has a name. Groups given without a name join that user's.

@@ -39,6 +39,10 @@ func newRun(ctx context.Context, v Validator, request Request) *run {
 	if request.Base != nil {
 		r.runner = render.Once(v.Runner)
 	}
+	if request.AppConfig != nil {
+		read := sync.OnceValues(func() ([]byte, error) { return request.AppConfig(ctx) })
+		r.AppConfig = func(context.Context) ([]byte, error) { return read() }
+	}
 	r.open = func(name string) *cluster {
 		c := &cluster{}
 		if request.Cluster != nil {

@@ -92,11 +92,24 @@ func (o *checkOptions) check(ctx context.Context, tools *toolbox, dir string, pr
 	if err := o.unknownCluster(); err != nil {
 		return report, err
 	}
-	if len(o.paths) > 0 && !slices.ContainsFunc(report.Environments, func(e checks.Environment) bool { return !e.Removed }) {
-		// A mistyped path must not wait to be noticed until some environment changes.
-		if _, err := request.Policies(ctx, ""); err != nil {
-			return policyvalidation.Unevaluated("policies", checks.StageBundle, err), nil
-		}
+	if slices.ContainsFunc(report.Environments, func(e checks.Environment) bool { return !e.Removed }) {
+		return report, nil
+	}
+	if err := o.unnoticed(ctx, request); err != nil {
+		return policyvalidation.Unevaluated("policies", checks.StageBundle, err), nil
 	}
 	return report, nil
+}
+
+// unnoticed returns the trouble with policies that a check with nothing to judge would pass over:
+// a mistyped path, or a silent server whose default chart might have made environments of some directories.
+func (o *checkOptions) unnoticed(ctx context.Context, request policyvalidation.Request) error {
+	if len(o.paths) > 0 {
+		_, err := request.Policies(ctx, "")
+		return err
+	}
+	if err := o.unserved.Load(); err != nil && len(o.clusters) == 0 {
+		return *err
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +24,8 @@ type repositoryFlags struct {
 	chart render.Source
 	// clusters are those that environments turned out to name.
 	clusters map[string]bool
+	// unserved is why the server gave no settings for some cluster.
+	unserved atomic.Pointer[error]
 }
 
 func (f *repositoryFlags) add(command *cobra.Command) {
@@ -81,7 +84,10 @@ func (f *repositoryFlags) request(ctx context.Context, tools *toolbox, dir, base
 		cluster := given
 		if policies.client != nil && (f.cluster == "" || name == "" || name == f.cluster) {
 			// The operator's settings come with the policies, whose failure is reported when they are needed.
-			served, _ := request.Policies(ctx, name)
+			served, err := request.Policies(ctx, name)
+			if err != nil {
+				f.unserved.Store(&err)
+			}
 			cluster.KubeVersion, cluster.DefaultChart = cmp.Or(given.KubeVersion, served.KubeVersion), cmp.Or(given.DefaultChart, served.DefaultChart)
 		}
 		return cluster

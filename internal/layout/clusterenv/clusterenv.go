@@ -35,7 +35,7 @@ func Discover(ctx context.Context, repo layout.Repository, claimed func(path str
 	if !config.found && !looksLikeLayout(repo, places) {
 		return layout.Found{}, nil
 	}
-	if config.err == nil && config.exempt {
+	if config.exempts() {
 		return layout.Found{Notes: []string{fmt.Sprintf("deploy.target is %s, which sends nothing to a Kubernetes cluster.", config.target)}}, nil
 	}
 	if len(places) > maxEnvironments {
@@ -65,10 +65,10 @@ func renderEnvironment(ctx context.Context, repo layout.Repository, config appCo
 	files, recorder := repo.Files.Record()
 	environment := layout.Environment{
 		Name: at.dir(), Cluster: at.cluster, Namespace: cmp.Or(cluster.NamespaceType, "app") + "-" + repo.App + "-" + at.env,
-		Definition: config.definition,
 	}
-	if config.claimsExemption {
-		_, _ = files.ReadFile(configFile) // Being among the reads, the claim has every environment checked.
+	if config.changesFor(at.env, cluster.DefaultChart) {
+		// Only then is the file among the reads, so that an edit for one environment does not check them all.
+		_, _, _ = readEither(files, configStem)
 	}
 	request, err := describe(&environment, files, repo, config, at)
 	if err == nil {

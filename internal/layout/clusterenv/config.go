@@ -31,11 +31,21 @@ type appConfig struct {
 	deploy
 	found bool
 	file  string
-	// definition is the file's content.
-	definition string
-	err        error
-	// exempt says that the target is no cluster. claimsExemption says that only the change says so.
-	exempt, claimsExemption bool
+	err   error
+	// trusted is what the file says on the commit that a change cannot alter.
+	trusted deploy
+}
+
+// exempts reports whether the target is no cluster, and was none before the change.
+func (c appConfig) exempts() bool {
+	return c.err == nil && !c.isKubernetes() && !c.trusted.isKubernetes()
+}
+
+// changesFor reports whether the change gives an environment another target or chart.
+func (c appConfig) changesFor(env string, fallback render.Source) bool {
+	chart, _ := c.chartOf(env, fallback)
+	before, _ := c.trusted.chartOf(env, fallback)
+	return chart != before || c.isKubernetes() != c.trusted.isKubernetes()
 }
 
 type deploy struct {
@@ -50,12 +60,10 @@ func (d deploy) isKubernetes() bool { return d.target == "" || d.target == kuber
 func readConfig(ctx context.Context, repo layout.Repository) appConfig {
 	config := loadConfig(ctx, repo, repo.Files)
 	trusted := config
-	if repo.Trusted != nil && repo.Trusted != repo.Files && (!config.found || !config.isKubernetes()) {
+	if repo.Trusted != nil && repo.Trusted != repo.Files {
 		trusted = loadConfig(ctx, repo, repo.Trusted)
 	}
-	config.found = config.found || trusted.found
-	config.exempt = !config.isKubernetes() && trusted.err == nil && !trusted.isKubernetes()
-	config.claimsExemption = !config.isKubernetes() && !config.exempt
+	config.found, config.trusted = config.found || trusted.found, trusted.deploy
 	return config
 }
 
@@ -73,7 +81,7 @@ func loadConfig(ctx context.Context, repo layout.Repository, files *tree.Tree) a
 			return appConfig{err: fmt.Errorf("read %s, which names the chart: %w", name, err)}
 		}
 	}
-	config := appConfig{found: true, file: name, definition: string(data), err: err}
+	config := appConfig{found: true, file: name, err: err}
 	if err == nil {
 		config.deploy, config.err = parseConfig(name, data)
 	}
