@@ -24,6 +24,8 @@ const (
 	// minMessageWidth is the narrowest message column worth having beside the others.
 	minMessageWidth = 50
 	minWidth        = 20
+	// screenful is how many findings a terminal shows before the denials at the top scroll away.
+	screenful = 20
 )
 
 // terminal builds a report for a person at a terminal or reading a log.
@@ -45,7 +47,11 @@ func (r Report) table(style Style) string {
 		t.Width = max(t.Width, minWidth)
 	}
 	rows := r.rows()
-	t.findings(slices.Concat(rows, r.fixedRows()))
+	shown := slices.Concat(rows, r.fixedRows())
+	if t.Width > 0 && len(shown) > screenful {
+		shown = foldWarnings(shown)
+	}
+	t.findings(shown)
 	for _, change := range r.changes(Deleted) {
 		t.paragraph("Deletes "+change.describe(), yellow)
 	}
@@ -65,6 +71,29 @@ func (r Report) table(style Style) string {
 	t.paragraph(strings.ToUpper(string(r.Verdict.known()))+": "+r.outcome(rows), bold+";"+colorOf(r.Verdict))
 	// GitHub Actions and Azure Pipelines obey these anywhere in a line of a log.
 	return strings.NewReplacer("##[", "# [", "##vso[", "# vso[").Replace(t.String())
+}
+
+// foldWarnings gives one row to a warning that several environments share.
+func foldWarnings(rows []row) []row {
+	var folded []row
+	var sharers [][]string
+	at := map[Finding]int{}
+	for _, row := range rows {
+		key := row.Finding
+		key.Namespace, key.File, key.Line = "", "", 0
+		if i, seen := at[key]; seen && !row.blocks {
+			sharers[i] = append(sharers[i], row.environment.Name)
+			continue
+		}
+		at[key] = len(folded)
+		folded, sharers = append(folded, row), append(sharers, []string{row.environment.Name})
+	}
+	for i, names := range sharers {
+		if names = slices.Compact(names); len(names) > 1 {
+			folded[i].environment = &Environment{Name: fmt.Sprintf("%s and %d more", names[0], len(names)-1)}
+		}
+	}
+	return folded
 }
 
 func colorOf(verdict Verdict) string {

@@ -75,6 +75,20 @@ func TestColourOnlyWhenAskedFor(t *testing.T) {
 	}
 }
 
+func TestATerminalFoldsSharedWarningsButNeverDenials(t *testing.T) {
+	var environments []checks.Environment
+	for _, name := range strings.Split("abcdefghijkl", "") {
+		environments = append(environments, environment(name, finding(admission.Deny, "tag", "Pin it."), finding(admission.Warn, "team", "Name one.")))
+	}
+	report := checks.NewReport(environments)
+	if got := write(t, report, checks.Table, checks.Style{Width: 200}); strings.Count(got, "Pin it.") != 12 || strings.Count(got, "Name one.") != 1 || !strings.Contains(got, "a and 11 more") {
+		t.Errorf("on a terminal:\n%s", got)
+	}
+	if got := write(t, report, checks.Table, checks.Style{}); strings.Count(got, "Name one.") != 12 {
+		t.Errorf("in a log:\n%s", got)
+	}
+}
+
 func TestUnknownFormatIsRefused(t *testing.T) {
 	if _, err := checks.ParseFormat("yaml"); err == nil || !strings.Contains(err.Error(), "sarif") {
 		t.Errorf("got %v", err)
