@@ -2,6 +2,7 @@ package checks
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/admission"
 )
@@ -11,6 +12,9 @@ import (
 type place struct{ policy, rule, namespace, resource string }
 
 func (f Finding) place() place { return place{f.Policy, f.Rule, f.Namespace, f.Resource} }
+
+// object is the finding's place, whatever the rule.
+func (f Finding) object() place { return place{namespace: f.Namespace, resource: f.Resource} }
 
 // identity is what two findings share if they are the same.
 type identity struct {
@@ -52,14 +56,21 @@ func (e *Environment) Compare(base []Finding) {
 func (e *Environment) cured(gone []Finding, unmatched map[identity]int) []Finding {
 	// A warning that became a denial is not fixed, nor is a denial that became undecided.
 	worsened := map[place]bool{}
+	// An object that is refused makes no pods, and one that a built-in stage refuses may meet no policy.
+	refused, stopped := map[place]bool{}, map[place]bool{}
 	for _, finding := range e.Findings {
 		if finding.Status != Existing && finding.Result != admission.Warn {
 			worsened[finding.place()] = true
 		}
+		if finding.Result == admission.Deny && finding.Operation != admission.Update && finding.Operation != admission.CreatePod {
+			refused[finding.object()] = true
+			stopped[finding.object()] = stopped[finding.object()] || finding.Status != Existing && !strings.Contains(finding.Policy, "/")
+		}
 	}
 	var fixed []Finding
 	for _, finding := range gone {
-		if unmatched[finding.roughly()] > 0 && !worsened[finding.place()] {
+		unseen := stopped[finding.object()] || refused[finding.object()] && finding.Operation == admission.CreatePod
+		if unmatched[finding.roughly()] > 0 && !worsened[finding.place()] && !unseen {
 			unmatched[finding.roughly()]--
 			finding.Status, finding.File, finding.Line = Fixed, "", 0
 			fixed = append(fixed, finding)

@@ -15,22 +15,26 @@ func TestCompare(t *testing.T) {
 	trouble := checks.Trouble(checks.StageRender, errors.New("broken"))
 	asUpdate := deny
 	asUpdate.Operation = admission.Update
+	ofPods, invalid := warn, other
+	ofPods.Operation, invalid.Policy = admission.CreatePod, "Validation"
 	type findings = []checks.Finding
 	for name, tc := range map[string]struct {
 		base, head findings
 		want       string
 	}{
-		"one comes and one goes":            {findings{other}, findings{deny}, "new fixed"},
-		"the same denial":                   {findings{deny}, findings{deny}, "existing"},
-		"a message that quotes a new value": {findings{deny}, findings{reworded}, "existing"},
-		"a second violation of one rule":    {findings{deny}, findings{deny, reworded}, "existing new"},
-		"one of two violations cured":       {findings{deny, reworded}, findings{reworded}, "existing fixed"},
-		"the same denial of the update":     {findings{deny}, findings{asUpdate}, "existing"},
-		"a warning that became a denial":    {findings{warn}, findings{deny}, "new"},
-		"a denial that became a warning":    {findings{deny}, findings{warn}, "new fixed"},
-		"a denial that became undecided":    {findings{deny}, findings{finding(admission.Undecided, "r", "?")}, "new"},
-		"a base that was not judged":        {findings{trouble}, findings{deny}, "fixed"},
-		"a head that was not judged":        {findings{deny}, findings{trouble}, "new"},
+		"one comes and one goes":             {findings{other}, findings{deny}, "new fixed"},
+		"the same denial":                    {findings{deny}, findings{deny}, "existing"},
+		"a message that quotes a new value":  {findings{deny}, findings{reworded}, "existing"},
+		"a second violation of one rule":     {findings{deny}, findings{deny, reworded}, "existing new"},
+		"one of two violations cured":        {findings{deny, reworded}, findings{reworded}, "existing fixed"},
+		"the same denial of the update":      {findings{deny}, findings{asUpdate}, "existing"},
+		"a warning that became a denial":     {findings{warn}, findings{deny}, "new"},
+		"a denial that became a warning":     {findings{deny}, findings{warn}, "new fixed"},
+		"a denial that became undecided":     {findings{deny}, findings{finding(admission.Undecided, "r", "?")}, "new"},
+		"pods that are no longer made":       {findings{ofPods}, findings{other}, "new"},
+		"a policy that is no longer reached": {findings{deny}, findings{invalid}, "new"},
+		"a base that was not judged":         {findings{trouble}, findings{deny}, "fixed"},
+		"a head that was not judged":         {findings{deny}, findings{trouble}, "new"},
 	} {
 		e := environment("live", tc.head...)
 		before := e.Verdict
