@@ -34,8 +34,9 @@ func (s *Session) Ref(ctx context.Context, ref string) (string, error) {
 
 // Refs maps the rest of the name of each ref that starts with a prefix, such as "tags/v", to its object.
 func (s *Session) Refs(ctx context.Context, prefix string) (map[string]string, error) {
-	listed, err := list[refReply](ctx, s.client, s.path("git/matching-refs/%s", escapePath(prefix)))
-	if err != nil {
+	// This list has no pages.
+	var listed []refReply
+	if err := s.get(ctx, s.path("git/matching-refs/%s", escapePath(prefix)), &listed); err != nil {
 		return nil, fmt.Errorf("list refs/%s* of %s: %w", prefix, s.repo, err)
 	}
 	refs := map[string]string{}

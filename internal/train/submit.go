@@ -186,7 +186,9 @@ func (p *pass) session(ctx context.Context, permissions github.Permissions) (ses
 	return session, err
 }
 
-func (p *pass) reader(ctx context.Context) (*github.Session, error) { return p.session(ctx, readAccess()) }
+func (p *pass) reader(ctx context.Context) (*github.Session, error) {
+	return p.session(ctx, readAccess())
+}
 
 // writer may also change workflow files if the App may, since a change to one cannot be merged otherwise.
 func (p *pass) writer(ctx context.Context) (*github.Session, error) {

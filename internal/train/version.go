@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -110,7 +111,11 @@ func nextSemVer(tagged, claimed []string, bump string) string {
 func highest(versions []string) *semver.Version {
 	top := semver.New(0, 0, 0, "", "")
 	for _, text := range versions {
-		if version, err := semver.StrictNewVersion(text); err == nil && version.Prerelease() == "" && version.GreaterThan(top) {
+		version, err := semver.StrictNewVersion(text)
+		if err != nil || version.Prerelease() != "" || max(version.Major(), version.Minor(), version.Patch()) == math.MaxUint64 {
+			continue
+		}
+		if version.GreaterThan(top) {
 			top = version
 		}
 	}

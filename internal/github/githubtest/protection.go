@@ -65,3 +65,9 @@ func getBranch(r *request) reply {
 		"protection": object{"enabled": protection.Classic, "required_status_checks": required},
 	})
 }
+
+// AddCheckRunOf is AddCheckRun for any App, ours included.
+func (r *Repo) AddCheckRunOf(app int64, commit, name, conclusion string) {
+	defer r.server.lock()()
+	r.addCheckRun(&CheckRun{AppID: app, Name: name, HeadSHA: commit, Status: "in_progress", Conclusion: conclusion})
+}

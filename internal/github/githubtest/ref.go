@@ -39,9 +39,13 @@ func init() {
 			return notFound()
 		})
 		s.route("GET /repos/{owner}/{repo}/git/matching-refs/{ref...}", "contents:read", func(r *request) reply {
-			return paged(r, slices.DeleteFunc(slices.Sorted(maps.Keys(r.repo.refs)), func(ref string) bool {
-				return !strings.HasPrefix(ref, "refs/"+r.PathValue("ref"))
-			}), r.repo.refJSON)
+			matching := []object{}
+			for _, ref := range slices.Sorted(maps.Keys(r.repo.refs)) {
+				if strings.HasPrefix(ref, "refs/"+r.PathValue("ref")) {
+					matching = append(matching, r.repo.refJSON(ref))
+				}
+			}
+			return ok(matching)
 		})
 		s.route("POST /repos/{owner}/{repo}/git/refs", "contents:write", createRef)
 		s.route("PATCH /repos/{owner}/{repo}/git/refs/{ref...}", "contents:write", updateRef)
