@@ -16,7 +16,7 @@ SCALE ?= 1
 SHARED ?= ../shared
 PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 
-.PHONY: build install example test lint docs bench conformance fuzz faults load dist clean help
+.PHONY: build install example test lint docs bench conformance fuzz faults simulate load dist clean help
 
 build: ## Build bin/signalbox; the first build takes several minutes
 	go build $(BUILD) -o bin/signalbox ./cmd/signalbox
@@ -39,6 +39,9 @@ lint: ## Run go vet, golangci-lint and actionlint
 
 docs: ## Write docs/configuration.md from the settings' declarations
 	$(TEST) ./config -run TestTheManualIsCurrent -update
+
+simulate: ## Run the release train through 1,000 seeded schedules of crashes and lost events
+	go test -vet=off -timeout 30m ./internal/train -run '^TestSimulation$$' -schedules 1000
 
 bench: build ## Run the benchmarks that match BENCH
 	$(TEST) -p 1 -run '^$$' -bench '$(BENCH)' -benchmem $(PACKAGES)
