@@ -12,8 +12,12 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/store"
 )
 
-// maxDeliveryID is well above the length of GitHub's.
-const maxDeliveryID = 128
+const (
+	// maxDeliveryID is well above the length of GitHub's.
+	maxDeliveryID = 128
+	// storeTimeout ends before GitHub stops waiting, so that it records a failure.
+	storeTimeout = 8 * time.Second
+)
 
 // dispatcher is the handler of every event, since go-githubapp gives each type to only one.
 type dispatcher struct{ *Webhook }

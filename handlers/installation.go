@@ -7,6 +7,9 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/store"
 )
 
+// maxNamedRepositories is how many jobs one delivery queues. For more, one job lists the installation.
+const maxNamedRepositories = 50
+
 func (w *Webhook) listenToInstallations() {
 	w.Listen(w.installed, "installation.created", "installation.unsuspend", "installation.new_permissions_accepted")
 	w.Listen(w.uninstalled, "installation.deleted")
@@ -15,6 +18,9 @@ func (w *Webhook) listenToInstallations() {
 
 // installed checks the pull requests that are open already, which would otherwise wait for a required check.
 func (w *Webhook) installed(ctx context.Context, tx *store.Tx, event github.Event) error {
+	if count := len(event.Repositories); count > 0 && count <= maxNamedRepositories {
+		return w.checkRepositories(ctx, tx, event.Repositories)
+	}
 	return w.checks.CheckInstallation(ctx, tx, event.Installation.ID, event.Installation.Account.Login)
 }
 
@@ -28,7 +34,14 @@ func (w *Webhook) repositoriesChanged(ctx context.Context, tx *store.Tx, event g
 			return err
 		}
 	}
-	for _, repository := range event.RepositoriesAdded {
+	if len(event.RepositoriesAdded) > maxNamedRepositories {
+		return w.installed(ctx, tx, event)
+	}
+	return w.checkRepositories(ctx, tx, event.RepositoriesAdded)
+}
+
+func (w *Webhook) checkRepositories(ctx context.Context, tx *store.Tx, repositories []github.Repository) error {
+	for _, repository := range repositories {
 		if err := w.checks.CheckRepo(ctx, tx, repository.Repo()); err != nil {
 			return err
 		}

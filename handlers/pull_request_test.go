@@ -278,3 +278,13 @@ func TestARateLimitHoldsUpNoOtherInstallation(t *testing.T) {
 	r.repo = r.hub.CreateRepo("umbrella/gitops-lab", nil)
 	r.expect(r.open(good).Head(), 1, "success")
 }
+
+func TestTheSweepKeepsToKnownRepositoriesWhereGitHubListsNone(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigOptions{sweep: 500 * time.Millisecond})
+	r.hub.Inject(githubtest.Fault{Match: "GET /app/", Status: http.StatusNotFound})
+	pull := r.open(bad)
+	r.expect(pull.Head(), 1, "failure")
+	r.hub.Intercept(dropping)
+	r.expect(pull.Push(good), 1, "success")
+}

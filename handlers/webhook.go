@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/palantir/go-githubapp/githubapp"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/github"
@@ -27,13 +27,6 @@ import (
 
 // Path is where GitHub is to send webhooks.
 const Path = githubapp.DefaultWebhookRoute
-
-const (
-	// maxPayload is GitHub's own limit.
-	maxPayload = 25 << 20
-	// storeTimeout ends before GitHub stops waiting, so that it records a failure.
-	storeTimeout = 8 * time.Second
-)
 
 // Options are what a Webhook works with. Logger and Metrics may be nil.
 type Options struct {
@@ -64,6 +57,7 @@ type Webhook struct {
 	checks        *runner.Runner
 	log           *slog.Logger
 	subscriptions []subscription
+	buffers       *semaphore.Weighted
 	deliveries    *prometheus.CounterVec
 }
 
@@ -74,6 +68,7 @@ func New(options Options) (*Webhook, error) {
 	}
 	w := &Webhook{
 		options: options, checks: options.Checks, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		buffers: semaphore.NewWeighted(maxBuffered),
 		deliveries: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "signalbox_deliveries_total", Help: "Webhooks received, by outcome: stored, duplicate, ignored, refused or failed.",
 		}, []string{"outcome"}),
@@ -114,7 +109,14 @@ func (w *Webhook) Events() []string {
 
 func (w *Webhook) ServeHTTP(reply http.ResponseWriter, request *http.Request) {
 	request = request.WithContext(logs.With(request.Context(), "delivery", deliveryID(request.Header.Get("X-GitHub-Delivery"))))
-	payload, status, err := w.read(reply, request)
+	if size := bufferSize(request); size > smallPayload {
+		if err := w.buffers.Acquire(request.Context(), size); err != nil {
+			w.fail(reply, request, err)
+			return
+		}
+		defer w.buffers.Release(size)
+	}
+	payload, status, err := readPayload(request)
 	if err != nil {
 		w.refuse(reply, request, status, err)
 		return
@@ -126,18 +128,6 @@ func (w *Webhook) ServeHTTP(reply http.ResponseWriter, request *http.Request) {
 	}
 	request.Body = io.NopCloser(bytes.NewReader(payload))
 	githubapp.NewEventDispatcher([]githubapp.EventHandler{dispatcher{w}}, secret, githubapp.WithErrorCallback(w.fail)).ServeHTTP(reply, request)
-}
-
-func (w *Webhook) read(reply http.ResponseWriter, request *http.Request) (payload []byte, status int, err error) {
-	tooLarge := fmt.Errorf("the payload is over %d MiB, which none of GitHub's is", maxPayload>>20)
-	if request.ContentLength > maxPayload {
-		return nil, http.StatusRequestEntityTooLarge, tooLarge
-	}
-	payload, err = io.ReadAll(http.MaxBytesReader(reply, request.Body, maxPayload))
-	if errors.As(err, new(*http.MaxBytesError)) {
-		return nil, http.StatusRequestEntityTooLarge, tooLarge
-	}
-	return payload, http.StatusBadRequest, err
 }
 
 func (w *Webhook) refuse(reply http.ResponseWriter, request *http.Request, status int, err error) {

@@ -112,7 +112,7 @@ func (r *Runner) PoliciesInUse(ctx context.Context) ([]PolicyUse, error) {
 		var use PolicyUse
 		var repo string
 		err := row.Scan(&repo, &use.Check, &use.Cluster, &use.Commit)
-		use.Repo.Owner, use.Repo.Name, _ = strings.Cut(repo, "/")
+		use.Repo = repoNamed(repo)
 		return use, err
 	}, `SELECT DISTINCT repo_name, name, cluster, policy_commit FROM check_runs JOIN check_clusters ON run_id = id
 		WHERE standing AND pull > 0 AND NOT stale ORDER BY 1, 2, 3, 4`)

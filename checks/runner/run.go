@@ -77,8 +77,13 @@ func scanRun(row store.Scanner) (*run, error) {
 	var repo string
 	err := row.Scan(&r.ID, &repo, &r.Pull, &r.Commit, &r.Branch, &r.base, &r.Check, &r.state, &r.Standing, &r.stale, &r.tries, &r.GitHubID,
 		&r.Verdict, &r.Conclusion, &r.Title, store.Time(&r.Started), store.Time(&r.Concluded))
-	r.Repo.Owner, r.Repo.Name, _ = strings.Cut(repo, "/")
+	r.Repo = repoNamed(repo)
 	return &r, err
+}
+
+func repoNamed(fullName string) github.Repo {
+	owner, name, _ := strings.Cut(fullName, "/")
+	return github.Repo{Owner: owner, Name: name}
 }
 
 func queryRuns(ctx context.Context, q store.Querier, where string, args ...any) ([]*run, error) {

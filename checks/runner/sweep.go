@@ -67,8 +67,8 @@ func (r *Runner) sweep(ctx context.Context, job queue.Job[struct{}]) error {
 	}
 	installations, err := r.app.Installations(ctx)
 	if github.IsNotFound(err) {
-		r.log.WarnContext(ctx, "GitHub lists no installations, so lost events are not made up for; is the GitHub URL right?")
-		return nil
+		r.log.WarnContext(ctx, "GitHub lists no installations, so only repositories that have had a check are swept; is the GitHub URL right?")
+		return r.sweepKnown(ctx)
 	}
 	for _, found := range installations {
 		if found.SuspendedAt == "" && err == nil {
@@ -76,6 +76,26 @@ func (r *Runner) sweep(ctx context.Context, job queue.Job[struct{}]) error {
 		}
 	}
 	return outcome(err, job.Since)
+}
+
+func (r *Runner) sweepKnown(ctx context.Context) error {
+	repos, err := store.All(ctx, r.store, func(row store.Scanner) (github.Repo, error) {
+		name, err := store.Column[string](row)
+		return repoNamed(name), err
+	}, `SELECT DISTINCT repo_name FROM check_runs`)
+	if err != nil {
+		return err
+	}
+	return r.sweepRepos(ctx, turn(repos, time.Now(), r.options.SweepInterval))
+}
+
+func (r *Runner) sweepRepos(ctx context.Context, repos []github.Repo) error {
+	for _, repo := range repos {
+		if err := repoJob.Enqueue(ctx, r.queue, repo); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // resume takes up the runs whose jobs have given up, and those that are to be run again.
@@ -109,10 +129,8 @@ func (r *Runner) sweepInstallation(ctx context.Context, job queue.Job[installati
 	if !job.Args.All {
 		repos = turn(repos, began, r.options.SweepInterval)
 	}
-	for _, repo := range repos {
-		if err := repoJob.Enqueue(ctx, r.queue, repo); err != nil {
-			return err
-		}
+	if err := r.sweepRepos(ctx, repos); err != nil {
+		return err
 	}
 	return r.forgetUnreachable(ctx, owner, reachable, began)
 }

@@ -102,7 +102,7 @@ func (v *visit) update(ctx context.Context) error {
 	}
 	standing := map[string]*run{}
 	for _, run := range runs {
-		if run.Standing && v.target.wants(run.Commit, run.Branch) && v.has(run.Check) {
+		if run.Standing && v.target.wants(run.Commit, run.Branch) && v.has(run.Check) && standing[run.Check] == nil {
 			standing[run.Check] = run
 		} else {
 			err = cmp.Or(err, v.supersede(ctx, run))

@@ -19,6 +19,7 @@ type Event struct {
 	Sender       User         `json:"sender"`
 	Installation Installation `json:"installation"`
 
+	Repositories        []Repository `json:"repositories"`
 	RepositoriesAdded   []Repository `json:"repositories_added"`
 	RepositoriesRemoved []Repository `json:"repositories_removed"`
 

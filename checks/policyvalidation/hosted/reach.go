@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -63,10 +65,26 @@ func (r *reach) read(ctx context.Context, wanted revision) (render.Fetched, erro
 		return render.Fetched{}, err
 	}
 	fetched := render.Fetched{Version: wanted.name}
-	if fetched.Digest, err = session.Resolve(ctx, wanted.name); err == nil {
+	if fetched.Digest, err = session.Resolve(ctx, wanted.name); github.IsNotFound(err) {
+		fetched.Version, fetched.Digest, err = newestTag(ctx, session, wanted.name, err)
+	}
+	if err == nil {
 		fetched.Files, err = session.Tree(ctx, fetched.Digest)
 	}
 	return fetched, err
+}
+
+// newestTag takes a revision that names nothing for a range of versions, as Argo CD and Flux do.
+func newestTag(ctx context.Context, session *github.Session, versions string, notFound error) (tag, commit string, err error) {
+	tags, err := session.Refs(ctx, "tags/")
+	if github.Temporary(err) {
+		return "", "", err
+	}
+	if tag, err = sources.Pick(slices.Sorted(maps.Keys(tags)), versions); err != nil {
+		return "", "", notFound
+	}
+	commit, err = session.Resolve(ctx, "refs/tags/"+tag)
+	return tag, commit, err
 }
 
 // Sources fetches what a repository's files may refer to on a cluster, until done.

@@ -71,7 +71,7 @@ func resolveRef(refs map[string]string, revision string) (pin, error) {
 		}
 	}
 	slices.Sort(tags)
-	tag, err := pick(tags, revision)
+	tag, err := Pick(tags, revision)
 	if err != nil {
 		return pin{}, err
 	}

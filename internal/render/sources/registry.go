@@ -63,7 +63,7 @@ func findArtifact(ctx context.Context, repository *oci.Repository, revision stri
 			versions = append(versions, strings.ReplaceAll(tag, "_", "+"))
 		}
 	}
-	version, err := pick(versions, revision)
+	version, err := Pick(versions, revision)
 	if err != nil {
 		return "", oci.Artifact{}, err
 	}

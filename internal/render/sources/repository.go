@@ -41,7 +41,7 @@ func (i *index) find(chart, wanted string) (indexEntry, error) {
 	for n, entry := range entries {
 		versions[n] = entry.Version
 	}
-	version, err := pick(versions, wanted)
+	version, err := Pick(versions, wanted)
 	if err != nil {
 		return indexEntry{}, err
 	}

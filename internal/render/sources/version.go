@@ -8,9 +8,9 @@ import (
 	"github.com/Masterminds/semver/v3"
 )
 
-// pick returns the wanted version itself or, as Helm does, the highest that is in its range.
+// Pick returns the wanted version itself or, as Helm does, the highest that is in its range.
 // Nothing wanted means the highest release.
-func pick(versions []string, wanted string) (string, error) {
+func Pick(versions []string, wanted string) (string, error) {
 	if wanted != "" && slices.Contains(versions, wanted) {
 		return wanted, nil
 	}
