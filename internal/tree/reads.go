@@ -138,11 +138,11 @@ type observation struct {
 func (t *Tree) observe(read Read) (string, error) {
 	if read.Aspect == ReadGlob {
 		matches, err := t.Glob(read.Path)
-		return strings.Join(matches, "\x00"), err
+		return strings.Join(slices.DeleteFunc(matches, t.isHollow), "\x00"), err
 	}
 	found, err := t.resolve(read.Path)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist), err == nil && t.isHollow(found.path):
 		return "absent", nil
 	case err != nil:
 		return "", err
@@ -152,11 +152,22 @@ func (t *Tree) observe(read Read) (string, error) {
 		entries, err := t.ReadDir(found.path)
 		var listing strings.Builder
 		for _, entry := range entries {
-			listing.WriteString(entry.Name + "\x00" + string(entry.Kind) + "\x00" + entry.Target + "\x00")
+			if entry.Kind != Directory || !t.isHollow(path.Join(found.path, entry.Name)) {
+				listing.WriteString(entry.Name + "\x00" + string(entry.Kind) + "\x00" + entry.Target + "\x00")
+			}
 		}
 		return listing.String(), err
 	}
 	return string(found.Kind) + " " + found.path, nil
+}
+
+// isHollow reports whether a path is a directory with nothing but directories below it.
+// git keeps none, so one in a working tree is no change.
+func (t *Tree) isHollow(name string) bool {
+	entries, err := t.ReadDir(name)
+	return err == nil && !slices.ContainsFunc(entries, func(entry Entry) bool {
+		return entry.Kind != Directory || !t.isHollow(path.Join(name, entry.Name))
+	})
 }
 
 func (t *Tree) blobOf(file located) (string, error) {

@@ -3,6 +3,7 @@ package tree_test
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -131,5 +132,18 @@ func TestBeforeShowsASubdirectoryWithItsIgnoredFiles(t *testing.T) {
 		if got := head.Digest(reads) != base.Digest(reads); got != changed {
 			t.Errorf("%s changed: %v, want %v", name, got, changed)
 		}
+	}
+}
+
+func TestAnEmptyDirectoryIsNoChange(t *testing.T) {
+	dir := workdir.New(t, "repo", map[string]string{"chart/Chart.yaml": ""})
+	commit := must(tree.Commit(t.Context(), dir.Path, dir.Commit(nil)))
+	if err := os.MkdirAll(dir.Join("chart/charts/old"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	working, recorder := must(tree.Dir(dir.Path)).Record()
+	_, _ = working.Glob("chart/*")
+	if err := working.Walk(".", func(string, tree.Entry) error { return nil }); err != nil || working.Digest(recorder.Reads()) != commit.Digest(recorder.Reads()) {
+		t.Errorf("the digests of %v differ: %v", recorder.Reads(), err)
 	}
 }
