@@ -48,7 +48,7 @@ func (rel *release) judgePod(ctx context.Context, workload *request.Request) (*r
 	if err != nil {
 		return nil, err
 	}
-	return rel.create(ctx, chain, kind, sender, content), nil
+	return rel.create(ctx, chain, kind, content, sender, workload), nil
 }
 
 // Stand-ins for the hashes and random suffixes that controllers choose.

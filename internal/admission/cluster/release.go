@@ -115,7 +115,7 @@ func (rel *release) judgeServed(ctx context.Context, v *verdict, kind *catalog.K
 		v.update = rel.update(ctx, chain, kind, previous, content)
 	}
 	if v.update == nil || !rel.batch.UpdateOnly {
-		v.create = rel.create(ctx, chain, kind, rel.deployer, content)
+		v.create = rel.create(ctx, chain, kind, content, rel.deployer, nil)
 	}
 	last := cmp.Or(v.update, v.create)
 	if admitted := v.admitted(); admitted != nil && !*admitted {

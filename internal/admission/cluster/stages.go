@@ -59,7 +59,8 @@ func refusedAtOnce(err error) *request.Request {
 	return r
 }
 
-func (rel *release) create(ctx context.Context, chain *plugins.Chain, kind *catalog.Kind, sender user.Info, content map[string]any) *request.Request {
+// create judges a create. madeBy is nil unless it is that of a workload's pod.
+func (rel *release) create(ctx context.Context, chain *plugins.Chain, kind *catalog.Kind, content map[string]any, sender user.Info, madeBy *request.Request) *request.Request {
 	object, err := kind.Decode(content)
 	if err == nil {
 		err = checkSize(content)
@@ -70,7 +71,9 @@ func (rel *release) create(ctx context.Context, chain *plugins.Chain, kind *cata
 	if accessor, err := meta.Accessor(object); err == nil {
 		rest.WipeObjectMetaSystemFields(accessor)
 	}
-	return rel.admit(ctx, chain, request.New(kind, rel.view, sender, object, nil))
+	r := request.New(kind, rel.view, sender, object, nil)
+	r.MadeBy = madeBy
+	return rel.admit(ctx, chain, r)
 }
 
 // admit takes a decoded request through the stages. The API server stops at the first refusal; once

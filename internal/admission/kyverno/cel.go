@@ -31,11 +31,12 @@ type celPolicy[T any] struct {
 	mutates bool
 	// needs is set for a probe, whose violation means only that the real policy would have run.
 	needs string
-	// readsObjects says that an expression may read the objects inside the `request` variable.
-	readsObjects bool
-	library      *library
-	exceptions   []*policiesv1.PolicyException
-	onFailure    registrationv1.FailurePolicyType
+	// readsRequest and readsObjects say that an expression may read the `request` variable, and the
+	// objects inside it. Converting what none reads would take longer than evaluating.
+	readsRequest, readsObjects bool
+	library                    *library
+	exceptions                 []*policiesv1.PolicyException
+	onFailure                  registrationv1.FailurePolicyType
 	// variants are the policy as written and then those generated for pod controllers. There are
 	// none if it does not run at admission.
 	variants []*variant[T]
@@ -46,6 +47,8 @@ type variant[T any] struct {
 	conditions request.WebhookConditions
 	compiled   func() (T, error)
 }
+
+var anyRequest = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\brequest\b`) })
 
 // wholeRequest finds `request` other than before one of its small fields.
 var wholeRequest = sync.OnceValue(func() *regexp.Regexp {
@@ -79,6 +82,7 @@ func newCELPolicy[T any](object manifest.Object, exceptions []*policiesv1.Policy
 	}
 	return &celPolicy[T]{
 		name: object.Ref(), namespace: object.Namespace(), library: libraryFor(expressions), exceptions: exceptions, onFailure: onFailure,
+		readsRequest: slices.ContainsFunc(expressions, anyRequest().MatchString),
 		readsObjects: slices.ContainsFunc(expressions, wholeRequest().MatchString),
 	}, nil
 }

@@ -95,7 +95,10 @@ func (s *session) validateWithCEL(ctx context.Context, policy *celPolicy[validat
 		if compiled.ExtractionMode {
 			return validateExtracted(ctx, compiled, input)
 		}
-		result, err := compiled.CompiledPolicy.Evaluate(ctx, nil, input.attributes, input.review, input.namespace, nil)
+		if !policy.readsRequest {
+			input.review = nil
+		}
+		result, err := compiled.CompiledPolicy.Evaluate(ctx, nil, input.attributes, input.review, s.unstructured(input.namespace), nil)
 		switch {
 		case err != nil:
 			return err

@@ -29,9 +29,11 @@ type classicPolicy struct {
 	name   string
 	policy kyvernov1.PolicyInterface
 	// kinds are those that any rule matches, generated rules included.
-	kinds       []string
-	failsClosed bool
-	conditions  request.WebhookConditions
+	kinds []string
+	// matchedKinds keeps the answers of hasKind.
+	matchedKinds sync.Map
+	failsClosed  bool
+	conditions   request.WebhookConditions
 	// byAction is Kyverno's own sorting of rules into enforced and audited ones.
 	byAction policycache.Cache
 	// outside holds, by name, the rules that only a registry or a key can decide.
@@ -134,17 +136,26 @@ func validateClassic(policy kyvernov1.PolicyInterface) error {
 
 func (p *classicPolicy) mutates() bool { return p.policy.GetSpec().HasMutateStandard() }
 
+func (p *classicPolicy) hasKind(kind schema.GroupVersionKind) bool {
+	has, known := p.matchedKinds.Load(kind)
+	if !known {
+		has = match.CheckKind(p.kinds, kind, "", false)
+		p.matchedKinds.Store(kind, has)
+	}
+	return has == true
+}
+
 // matchIn returns the version in which the policy's webhook would be sent the request.
 func (p *classicPolicy) matchIn(r *request.Request) (request.Match, bool) {
 	if p.policy.IsNamespaced() && p.policy.GetNamespace() != r.GetNamespace() {
 		return request.Match{}, false
 	}
-	if match.CheckKind(p.kinds, r.Kind.GVK, "", false) {
+	if p.hasKind(r.Kind.GVK) {
 		return request.Match{Resource: r.Kind.Resource, Kind: r.Kind.GVK}, true
 	}
 	equivalents := r.Kind.Types.GetEquivalentResourceMapper()
 	for _, resource := range equivalents.EquivalentResourcesFor(r.Kind.Resource, "") {
-		if kind := equivalents.KindFor(resource, ""); kind != r.Kind.GVK && match.CheckKind(p.kinds, kind, "", false) {
+		if kind := equivalents.KindFor(resource, ""); kind != r.Kind.GVK && p.hasKind(kind) {
 			return request.Match{Resource: resource, Kind: kind}, true
 		}
 	}

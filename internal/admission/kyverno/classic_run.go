@@ -76,6 +76,10 @@ func (s *session) validateWithClassic(ctx context.Context, policy *classicPolicy
 		namespace = s.r.View.Namespace(name)
 	}
 	for _, enforced := range []bool{true, false} {
+		if !enforced && s.r.MadeBy != nil && policy.hasKind(s.r.MadeBy.Kind.GVK) {
+			// The workload has had this policy's warnings.
+			continue
+		}
 		part := policy.validatingRules(enforced, namespace, match.Kind.Kind)
 		if part == nil {
 			continue

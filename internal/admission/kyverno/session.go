@@ -9,8 +9,10 @@ import (
 	webhookutils "github.com/kyverno/kyverno/pkg/webhooks/utils"
 	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -27,6 +29,7 @@ type session struct {
 	sender kyvernov2.RequestInfo
 	// classicState is built on first use, and shared by the classic policies that see one version.
 	classicState map[schema.GroupVersionKind]*classicState
+	namespace    runtime.Object
 }
 
 // open returns nil for a request that never reaches Kyverno, or that its configuration filters out.
@@ -59,6 +62,17 @@ func (p *Policies) open(ctx context.Context, r *request.Request) *session {
 		return nil
 	}
 	return s
+}
+
+// unstructured converts the request's namespace once, where each policy would by itself.
+func (s *session) unstructured(namespace *corev1.Namespace) runtime.Object {
+	if s.namespace == nil && namespace != nil {
+		s.namespace = namespace
+		if content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(namespace); err == nil {
+			s.namespace = &unstructured.Unstructured{Object: content}
+		}
+	}
+	return s.namespace
 }
 
 type standingList[T any] struct {

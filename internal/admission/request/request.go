@@ -27,6 +27,8 @@ type Request struct {
 	Answer
 	Kind *catalog.Kind
 	View *lookup.View
+	// MadeBy is the request of the workload whose pod this is, or nil.
+	MadeBy *Request
 
 	// revision counts the changes to the object.
 	revision  int
