@@ -10,7 +10,7 @@ import (
 type Registries struct {
 	Logins         map[string]RegistryLogin `yaml:"logins" doc:"Logins by host, such as ghcr.io or docker.io; other hosts use Docker's configuration (DOCKER_CONFIG)"`
 	PlainHTTP      []string                 `yaml:"plainHTTP" doc:"Hosts, besides loopback, that may be reached without TLS"`
-	ValidateImages bool                     `yaml:"validateImages" flag:"true" doc:"Refuse a resource that names an image which its registry does not have"`
+	ValidateImages bool                     `yaml:"validateImages" doc:"Refuse a resource that names an image which its registry does not have"`
 }
 
 // RegistryLogin is an account at one registry.

@@ -40,7 +40,14 @@ func (f *trackSetFlags) read(ctx context.Context, what, selected string, out any
 		return err
 	}
 	query := url.Values{"namespace": {f.namespace()}, "tracks": {selected}}
-	return client.Do(ctx, http.MethodGet, "/v0/tracksets/"+url.PathEscape(f.name)+"/"+what, query, nil, out)
+	err = client.Do(ctx, http.MethodGet, "/v0/tracksets/"+url.PathEscape(f.name)+"/"+what, query, nil, out)
+	switch {
+	case errors.Is(err, resource.ErrInvalid):
+		return tracks.Refusal(err.Error())
+	case errors.Is(err, resource.ErrNotFound):
+		return fmt.Errorf("TrackSet %w; 'signalbox get tracksets' lists them", err)
+	}
+	return err
 }
 
 func (f *trackSetFlags) state(ctx context.Context) (tracks.State, error) {

@@ -169,9 +169,23 @@ func TestFault14ABreakGlassPromotionSurvivesKill9(t *testing.T) {
 	})
 	s.succeeds(promoter, "tracks state --track-set app", s.version["standard"]+" on ")
 
+	if result := promoter.Run(t, strings.Fields("tracks promote --track-set app --tracks nightly")...); result.Code != 2 || result.Stdout != "unknown track(s): nightly\n" {
+		t.Errorf("with an unknown track: %+v", result)
+	}
 	s.Fail("", http.StatusForbidden)
 	if result := promoter.Run(t, strings.Fields("tracks promote --track-set app --tracks latest --apply")...); result.Code != 1 || !strings.Contains(result.Stderr, "403") {
 		t.Errorf("with a registry that refuses: %+v", result)
+	}
+}
+
+func TestRegistryValidationRefusesAnImageThatIsNotThere(t *testing.T) {
+	s := newTrackStream(t)
+	server := Start(t, Options{Config: s.config(), Env: []string{"SIGNALBOX_REGISTRIES_VALIDATE_IMAGES=true"}})
+	for tag, want := range map[string]string{s.version["latest"]: " created", "20.01.01-1": "failed: registries: image " + s.Repository + ":20.01.01-1 does not exist"} {
+		release := fmt.Sprintf("{apiVersion: signalbox.dev/v1alpha1, kind: Release, config: {targetName: app, revisions: [{name: image, type: image, source: %q, id: %q}]}}", s.Repository, tag)
+		if result := server.Client(AdminToken, release).Run(t, "apply", "-f", "-"); !strings.Contains(result.Stdout, want) {
+			t.Errorf("%s: %+v, want %q", tag, result, want)
+		}
 	}
 }
 

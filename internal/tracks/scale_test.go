@@ -7,7 +7,9 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
@@ -54,13 +56,24 @@ func TestTenThousandTagsTakeFewRequests(t *testing.T) {
 	}
 }
 
+func processCPU(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func BenchmarkPlanTenThousandTags(b *testing.B) {
 	registry := bigRegistry(b)
 	b.ReportAllocs()
+	before := processCPU(b)
 	for b.Loop() {
 		if plan, err := tracks.NewPlan(b.Context(), registry.Open(), defaultRules(tracks.CalVer), today); err != nil || len(plan.Writes()) > 0 {
 			b.Fatal(plan, err)
 		}
 	}
+	// The stand-in registry runs in this process, so this is an upper bound.
+	b.ReportMetric((processCPU(b)-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
 	b.ReportMetric(float64(beyondTheList(registry))/float64(b.N), "requests-beyond-list/op")
 }
