@@ -10,6 +10,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/admission/cluster"
 	"github.com/signalbox-dev/signalbox/internal/admission/snapshot"
 	"github.com/signalbox-dev/signalbox/internal/cli"
+	_ "github.com/signalbox-dev/signalbox/internal/headroom" // tunes the collector before the engines start
 	"github.com/signalbox-dev/signalbox/internal/render"
 	"github.com/signalbox-dev/signalbox/internal/render/appset"
 	"github.com/signalbox-dev/signalbox/internal/render/helm"

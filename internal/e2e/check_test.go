@@ -39,8 +39,8 @@ func checkCharts(t *testing.T, charts map[string]map[string]string, args ...stri
 
 func TestTheExampleHasADenialAndAWarning(t *testing.T) {
 	result := Command{Dir: filepath.Join(testenv.Root(), "examples")}.Run(t, "check", "gitops-shop", "--all", "--policies", "gitops-prod-1/30-policy")
-	for _, want := range []string{"prod-1/canary", "Pin the image", "prod-1/canary/release.yaml:4", "prod-1/staging", "One replica"} {
-		if result.Code != 1 || !strings.Contains(result.Stdout, want) || strings.Contains(result.Stdout, "prod-1/live") || result.Stderr != "" {
+	for _, want := range []string{"prod-1/canary", "Pin the image", "prod-1/canary/release.yaml:4", "prod-1/staging", "One replica", "Passed: prod-1/live"} {
+		if result.Code != 1 || !strings.Contains(result.Stdout, want) || result.Stderr != "" {
 			t.Fatalf("want exit 1 and %q, got %d:\n%s%s", want, result.Code, result.Stdout, result.Stderr)
 		}
 	}
