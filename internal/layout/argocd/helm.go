@@ -76,7 +76,7 @@ func (a *application) values(ctx context.Context, s source, chart deployer.Place
 	case s.Helm.ValuesObject != nil:
 		layers = append(layers, render.InlineValues("helm.valuesObject", s.Helm.ValuesObject))
 		if hasNull(s.Helm.ValuesObject) {
-			a.Note("Its valuesObject holds a null, which can be lost when the Application is applied; helm.values keeps it.")
+			a.Note("The valuesObject of %s holds a null, which can be lost when it is applied; helm.values keeps it.", a.name)
 		}
 	case s.Helm.Values != "":
 		layers = append(layers, render.Values{File: "helm.values", Data: []byte(s.Helm.Values)})

@@ -71,7 +71,7 @@ func (a *application) lastOfEach() []manifest.Object {
 	for _, object := range slices.Backward(a.Objects) {
 		key := [4]string{object.Group(), object.Kind(), cmp.Or(object.Namespace(), a.Namespace), manifest.String(object.Content, "metadata", "name")}
 		if seen[key] && key[3] != "" {
-			a.Note("%s is rendered more than once, and Argo CD applies the last.", object.Ref())
+			a.Note("%s renders %s more than once, and Argo CD applies the last.", a.name, object.Ref())
 			continue
 		}
 		seen[key], kept = true, append(kept, object)

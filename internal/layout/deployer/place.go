@@ -84,7 +84,7 @@ func (s *Site) locateOwn(ctx context.Context, source render.Source) (Place, erro
 			return s.Here(source.Dir()), nil
 		}
 	}
-	s.Note("Its source %s is at %s, which this change does not alter.", source.Dir(), revision)
+	s.Note("%s takes %s from %s, not from the files being checked.", s.Name, source.Dir(), revision)
 	return Place{Files: files, Dir: source.Dir()}, err
 }
 

@@ -107,7 +107,7 @@ func (s *Site) Note(format string, args ...any) {
 // Touch counts every file of a place as read. It is for a render that fails before it has read
 // them, so that a change to one is reported as not checked.
 func (s *Site) Touch(place Place) {
-	if place.Origin == nil {
+	if place.Origin == nil || place.Files == nil {
 		return
 	}
 	_ = place.Files.Walk(place.Dir, func(name string, entry tree.Entry) error { // A failure counts as a read too.

@@ -27,7 +27,8 @@ func (c claims) add(name string, by claim) {
 }
 
 func (c claims) addUnit(u *unit) {
-	if u.parent == nil && u.root.form == declarations {
+	if u.parent == nil && !u.root.listed && (u.root.form == declarations || u.root.form == plain) {
+		// Such a root is only what is left over, and takes nothing from another.
 		return
 	}
 	names := append(u.Reads.Files(), u.Claims...)

@@ -63,12 +63,10 @@ func (c *Controllers) RenderKustomization(ctx context.Context, site *deployer.Si
 		return err
 	}
 	site.Namespace, site.User, site.Recreate = spec.TargetNamespace, r.user(spec.commonSpec, "kustomize-controller"), spec.Force
-	variables, err := r.variables(spec.PostBuild)
-	if err != nil {
-		return err
-	}
+	variables, variablesErr := r.variables(spec.PostBuild)
 	place, err := r.directory(ctx, spec)
-	if err != nil {
+	if err = firstToTell(err, variablesErr); err != nil {
+		site.Touch(place)
 		return err
 	}
 	edits := spec.edits()
