@@ -115,38 +115,3 @@ func (s *Site) Build(ctx context.Context, place Place, request render.KustomizeR
 	output.Objects = place.Keep(output.Objects)
 	return output, err
 }
-
-// Template runs Helm on a place.
-func (s *Site) Template(ctx context.Context, place Place, request render.HelmRequest) ([]manifest.Object, error) {
-	files := place.Files
-	if request.Chart = (render.Source{Path: place.Dir}); place.Remote.RepoURL != "" {
-		files, request.Chart = s.Files, place.Remote
-	}
-	output, err := render.Helm.Run(ctx, s.Commit.Runner, s.Scope(files), request)
-	for _, warning := range output.Warnings {
-		if warning.File = place.Position(warning.File); warning.File == "" {
-			warning.Line = 0
-		}
-		s.Warn(warning)
-	}
-	for _, note := range output.Notes {
-		s.Note("%s", note)
-	}
-	if defaults := path.Join(place.Dir, "values.yaml"); place.Files.IsFile(defaults) {
-		stronger := s.ValuesFiles
-		s.ValuesFiles = nil
-		s.feed(place, defaults)
-		s.feed(s.Here("."), stronger...)
-	}
-	return place.Keep(output.Objects), err
-}
-
-// ReadValues reads a values file of a place.
-func (s *Site) ReadValues(place Place, file string) (render.Values, error) {
-	data, err := place.Files.ReadFile(file)
-	if err != nil {
-		return render.Values{}, err
-	}
-	s.feed(place, file)
-	return s.Values(file, data), nil
-}

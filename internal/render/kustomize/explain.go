@@ -16,7 +16,7 @@ var (
 	// Kustomize's errors quote patches, literals and whole objects, any of which may hold a password.
 	quotedInput = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile("(?s)( with config: )?`.*`|\\[patch: .*\\]|JSON patch from \\[.*\\]|in object .*|map\\[.*\\]|" +
-			`literal sources \[.*|-- config: .*|\{".*\}|node contents:.*`)
+			`line \[.*|literal sources \[.*|-- config: .*|\{".*\}|node contents:.*`)
 	})
 	// Each level of a build wraps the error in one of these.
 	lastWrapping = sync.OnceValue(func() *regexp.Regexp {
