@@ -8,8 +8,16 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxSettings bounds what is kept of one file, since anchors can multiply its nodes.
-const maxSettings = 50_000
+// The limits on collecting one file's settings, whose anchors can multiply its nodes.
+const (
+	maxSettings = 50_000
+	maxDepth    = 32
+	// maxWork counts the keys that are searched and the bytes that are parsed.
+	maxWork = 4 * maxFileBytes
+)
+
+// sharedKeys is how many keys of a setting's path count toward its likeness to a field's.
+const sharedKeys = 4
 
 // setting is a key or a list item of a values file or a patch.
 type setting struct {
@@ -21,7 +29,16 @@ type setting struct {
 	kind, name string
 }
 
-type collector struct{ settings []setting }
+type collector struct {
+	settings []setting
+	work     int
+}
+
+// spend reports whether the collector may go on, and do this much work.
+func (c *collector) spend(work int) bool {
+	c.work += work
+	return c.work <= maxWork && len(c.settings) < maxSettings
+}
 
 func settingsIn(documents []*yaml.Node) []setting {
 	var c collector
@@ -44,44 +61,47 @@ func (c *collector) document(node *yaml.Node, offset int) {
 
 func (c *collector) below(node *yaml.Node, parent setting, offset, depth int) {
 	add := func(keys []string, label, value *yaml.Node) {
-		if len(c.settings) >= maxSettings || depth > 64 {
-			return
-		}
 		value = unalias(value)
 		s := setting{keys: slices.Concat(parent.keys, keys), line: offset + label.Line, kind: parent.kind, name: parent.name}
 		s.value, s.isScalar = value.Value, value.Kind == yaml.ScalarNode
 		c.settings = append(c.settings, s)
-		if value.Style == yaml.LiteralStyle && offset == 0 {
+		if value.Style == yaml.LiteralStyle && offset == 0 && c.spend(len(value.Value)) {
 			// Patches and values are often YAML inside a string.
 			for _, document := range parse([]byte(value.Value)) {
 				c.document(document, value.Line)
 			}
 		}
-		c.below(value, s, offset, depth+1)
+		if depth < maxDepth {
+			c.below(value, s, offset, depth+1)
+		}
 	}
 	if node.Kind == yaml.SequenceNode {
-		for _, item := range node.Content {
-			add(nil, item, item)
+		for i := 0; i < len(node.Content) && c.spend(1); i++ {
+			add(nil, node.Content[i], node.Content[i])
 		}
 		return
 	}
-	for i := 0; i+1 < len(node.Content); i += 2 {
-		add(keysOf(node, node.Content[i].Value), node.Content[i], node.Content[i+1])
+	for i := 0; i+1 < len(node.Content) && c.spend(1); i += 2 {
+		add(c.keysOf(node, node.Content[i].Value), node.Content[i], node.Content[i+1])
 	}
 }
 
 // keysOf sees through merges, JSON patches, and Helm parameters.
-func keysOf(mapping *yaml.Node, key string) []string {
+func (c *collector) keysOf(mapping *yaml.Node, key string) []string {
 	switch key {
 	case "<<":
 		return nil
 	case "value":
-		target := scalarAt(mapping, "name")
-		if scalarAt(mapping, "op") != "" {
-			target = scalarAt(mapping, "path")
+		siblings := map[string]string{}
+		for i := 0; i+1 < len(mapping.Content) && c.spend(1); i += 2 {
+			siblings[mapping.Content[i].Value] = mapping.Content[i+1].Value
 		}
-		if keys := slices.DeleteFunc(splitPath(target), isIndex); len(keys) > 0 {
-			return keys
+		target := siblings["name"]
+		if siblings["op"] != "" {
+			target = siblings["path"]
+		}
+		if keys := slices.DeleteFunc(splitPath(target[:min(len(target), maxMessage)]), isIndex); len(keys) > 0 {
+			return keys[max(0, len(keys)-sharedKeys):]
 		}
 	}
 	return []string{key}
@@ -122,7 +142,7 @@ func (t target) explainedBy(s setting) int {
 	if len(t.keys) == 0 || len(s.keys) == 0 || t.isScalar != s.isScalar {
 		return 0
 	}
-	key, shared := t.keys[len(t.keys)-1], min(sharedSuffix(t.keys, s.keys), 4)
+	key, shared := t.keys[len(t.keys)-1], min(sharedSuffix(t.keys, s.keys), sharedKeys)
 	switch {
 	case !t.isScalar && isCommonKey(key):
 		return 0

@@ -12,7 +12,7 @@ import (
 )
 
 // maxFileBytes is the largest file that is searched. In a larger one, a finding is at its object's start.
-const maxFileBytes = 8 << 20
+const maxFileBytes = 2 << 20
 
 // source is a file of the repository. Each view of it is made when it is first needed.
 type source struct {

@@ -191,6 +191,14 @@ func TestAChartFromElsewhere(t *testing.T) {
 	}
 }
 
+func TestAnchorsThatMultiplyAValuesFileDoNotStopTheSearch(t *testing.T) {
+	values := "replicas: 9\ntext: &text |\n" + strings.Repeat("  a: b\n", 20_000) + "many: &many [" + strings.Repeat("*text, ", 1000) + "]\nmore: [" + strings.Repeat("*many, ", 1000) + "]\n"
+	cause := trace.Cause{Object: objectOf(t, "", deployment), Field: "spec.replicas", Inputs: []string{"values.yaml"}}
+	if got := locate(map[string]string{"values.yaml": values}, cause); got != "values.yaml:1" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestMentioned(t *testing.T) {
 	for message, want := range map[string]string{
 		"read: prod/base.yaml: line 3: did not find expected key":   "prod/base.yaml:3",
