@@ -147,7 +147,7 @@ linters:
             - {pkg: github.com/signalbox-dev/signalbox/internal/schedule, desc: values do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/dispatch, desc: values do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/layout, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/render, desc: values do not import upwards}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/render/, desc: values do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/worker, desc: values do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/admission/, desc: values do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/github, desc: values do not import upwards}

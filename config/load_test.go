@@ -184,3 +184,11 @@ func FuzzDecodeFile(f *testing.F) {
 		}
 	})
 }
+
+func TestTheDefaultChartIsKeysOrOneLine(t *testing.T) {
+	byKeys := mustLoad(t, "policyValidation: {defaultChart: {repoURL: 'https://github.com/acme/charts.git', path: app, targetRevision: v3}}", nil, nil)
+	byLine := mustLoad(t, "policyValidation: {defaultChart: 'https://github.com/acme/charts.git//app@v3'}", nil, nil)
+	if got := byLine.PolicyValidation.DefaultChart; got != byKeys.PolicyValidation.DefaultChart || got.Path != "app" {
+		t.Errorf("got %+v", got)
+	}
+}

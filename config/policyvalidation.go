@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/render"
 )
 
 // Where a cluster's policies are unless the operator says otherwise.
@@ -35,7 +36,7 @@ type ClusterSettings struct {
 	NoPolicies     *bool          `json:"noPolicies,omitempty" yaml:"noPolicies,omitempty" doc:"The cluster has no policies, so only what is built into Kubernetes applies."`
 	Required       *bool          `json:"required,omitempty" yaml:"required,omitempty" doc:"With false the check is advisory, and concludes neutral where it would fail."`
 	KubeVersion    string         `json:"kubeVersion,omitempty" yaml:"kubeVersion,omitempty" doc:"The cluster's Kubernetes version, such as 1.34. By default the newest known."`
-	DefaultChart   Chart          `json:"defaultChart,omitzero" yaml:"defaultChart,omitempty" doc:"The chart of environments that name none."`
+	DefaultChart   Chart          `json:"defaultChart,omitzero" yaml:"defaultChart,omitempty" doc:"The chart of environments that name none: one line as for --default-chart, or the keys repoURL, path or chart, and targetRevision."`
 	AllowedSources []string       `json:"allowedSources,omitempty" yaml:"allowedSources,omitempty" doc:"Where charts and other sources may come from, besides the repository being checked and the default chart."`
 	NamespaceType  string         `json:"namespaceType,omitempty" yaml:"namespaceType,omitempty" doc:"What starts a namespace named type-app-environment. By default app."`
 	Deployer       Deployer       `json:"deployer,omitzero" yaml:"deployer,omitempty" doc:"Who sends the requests of environments that name nobody. By default Argo CD's controller."`
@@ -49,6 +50,13 @@ type Chart struct {
 	Path           string `json:"path,omitempty" yaml:"path,omitempty" doc:"The chart's directory in a git repository."`
 	Chart          string `json:"chart,omitempty" yaml:"chart,omitempty" doc:"The chart's name in a Helm repository or a registry."`
 	TargetRevision string `json:"targetRevision,omitempty" yaml:"targetRevision,omitempty" doc:"A branch, tag, commit or chart version."`
+}
+
+// UnmarshalText reads a chart from one line, as --default-chart takes it.
+func (c *Chart) UnmarshalText(text []byte) error {
+	source, err := render.ParseSource(string(text))
+	*c = Chart(source)
+	return err
 }
 
 // Deployer is the user that a cluster sees. It converts to admission.User.
