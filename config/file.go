@@ -63,7 +63,7 @@ func decodeFile(file string, text []byte, root reflect.Value) error {
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return errors.Join(d.problems...)
 		} else if err != nil {
-			return fmt.Errorf("%s: %s; correct the YAML there", file, strings.TrimPrefix(err.Error(), "yaml: "))
+			return fmt.Errorf("%s: %s; correct the YAML there, and indent it with plain spaces", file, strings.TrimPrefix(err.Error(), "yaml: "))
 		}
 		d.decode(document.Content[0], root, "", false)
 	}
