@@ -41,7 +41,10 @@ var policyKinds = map[GroupKind]bool{
 	{KyvernoCELGroup, "PolicyException"}:                 true,
 }
 
-var configMapKind = GroupKind{"", "ConfigMap"}
+var (
+	configMapKind      = GroupKind{"", "ConfigMap"}
+	serviceAccountKind = GroupKind{"", "ServiceAccount"}
+)
 
 // lookupKinds are what the API server, or Kyverno on every request, looks up.
 var lookupKinds = map[GroupKind]bool{
@@ -131,13 +134,12 @@ func endsName(r rune) bool {
 	return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' && r != '.'
 }
 
-// ParameterKinds lists the kinds that bindings take their parameters from.
-func (n Needs) ParameterKinds() []GroupKind {
-	kinds := make([]GroupKind, 0, len(n.parameters))
-	for kind := range n.parameters {
-		kinds = append(kinds, kind)
+// HasSome reports whether admission can read some objects of a kind that it does not read in full.
+func (n Needs) HasSome(kind GroupKind) bool {
+	if kind.IsPolicy() || kind.IsLookedUp() || kind == (GroupKind{"", "Secret"}) {
+		return false
 	}
-	return kinds
+	return kind == configMapKind || kind == serviceAccountKind || n.parameters[kind] != nil
 }
 
 // Has reports whether admission can read the object.
@@ -149,6 +151,9 @@ func (n Needs) Has(object manifest.Object) bool {
 	case kind.IsPolicy(), kind.IsLookedUp(), IsKyvernoConfig(object):
 		return true
 	case kind == configMapKind && n.words[object.Name()]:
+		return true
+	case kind == serviceAccountKind && (object.Content["automountServiceAccountToken"] == false || object.Content["imagePullSecrets"] != nil):
+		// Any other account changes a pod no more than the one that is taken to exist.
 		return true
 	}
 	for _, ref := range n.parameters[kind] {

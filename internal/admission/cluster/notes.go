@@ -19,6 +19,9 @@ func noteKind(answer *request.Answer, kind *catalog.Kind, object manifest.Object
 	if kind.Unknown {
 		answer.Undecided(api, true, fmt.Sprintf("the CustomResourceDefinition of %s, which is neither among the standing objects nor rendered", kind.GVK.GroupKind()))
 	}
+	if object.Is("", "Binding") {
+		answer.Undecided(api, true, "the live pod that it binds")
+	}
 	if kind.Warning != "" {
 		answer.Warn(api, kind.Warning)
 	}

@@ -70,6 +70,8 @@ func (rel *release) create(ctx context.Context, chain *plugins.Chain, kind *cata
 	}
 	if accessor, err := meta.Accessor(object); err == nil {
 		rest.WipeObjectMetaSystemFields(accessor)
+		// The API server writes these anew.
+		accessor.SetManagedFields(nil)
 	}
 	r := request.New(kind, rel.view, sender, object, nil)
 	r.MadeBy = madeBy

@@ -49,7 +49,7 @@ func (rel *release) update(ctx context.Context, chain *plugins.Chain, kind *cata
 	before := rel.sent(previousKind, previous.Content)
 	unchanged := reflect.DeepEqual(before, content)
 	// An object read from a cluster is already as the cluster holds it.
-	isLive := manifest.String(before, "metadata", "uid") != "" && manifest.String(before, "metadata", "resourceVersion") != ""
+	isLive := rel.batch.UpdateOnly && manifest.String(before, "metadata", "uid") != "" && manifest.String(before, "metadata", "resourceVersion") != ""
 	serverSide := !unchanged && !isLive && (!rel.batch.ClientSideApply || isAppliedOtherwise(manifest.Object{Content: content}))
 	old := rel.stored(ctx, chain, previousKind, before, serverSide, isLive)
 	if old == nil {
@@ -72,7 +72,8 @@ func (rel *release) update(ctx context.Context, chain *plugins.Chain, kind *cata
 	if err != nil {
 		return refusedAtOnce(err)
 	}
-	if accessor, err := meta.Accessor(object); err == nil {
+	// A manifest that names its resourceVersion keeps it, and conflicts as it would in the cluster.
+	if accessor, err := meta.Accessor(object); err == nil && accessor.GetResourceVersion() == "" {
 		accessor.SetResourceVersion(storedVersion)
 	}
 	return rel.admit(ctx, chain, request.New(kind, rel.view, rel.deployer, object, old))
@@ -102,15 +103,13 @@ func (rel *release) stored(ctx context.Context, chain *plugins.Chain, kind *cata
 			object = applied
 		}
 	}
-	if !isLive {
-		if object = rel.asCreated(ctx, chain, kind, object); object == nil {
-			return nil
-		}
+	if isLive {
+		return object
 	}
 	if accessor, err := meta.Accessor(object); err == nil {
 		accessor.SetResourceVersion(storedVersion)
 	}
-	return object
+	return rel.asCreated(ctx, chain, kind, object)
 }
 
 func (rel *release) asCreated(ctx context.Context, chain *plugins.Chain, kind *catalog.Kind, object runtime.Object) runtime.Object {

@@ -44,10 +44,7 @@ func Read(ctx context.Context, kubeconfig, kubeContext string) (admission.Standi
 		return admission.Standing{}, err
 	}
 	needs := admission.NeedsOf(objects)
-	parameterKinds := append(needs.ParameterKinds(), admission.GroupKind{Kind: "ConfigMap"})
-	needed, err := cluster.list(ctx, func(kind admission.GroupKind) bool {
-		return !isAlwaysRead(kind) && kind != admission.GroupKind{Kind: "Secret"} && slices.Contains(parameterKinds, kind)
-	}, needs.Has)
+	needed, err := cluster.list(ctx, needs.HasSome, needs.Has)
 	return admission.Standing{KubeVersion: version, Objects: append(objects, needed...)}, err
 }
 
