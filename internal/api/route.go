@@ -124,7 +124,10 @@ func (r Route) checkQuery(request *http.Request) error {
 	if err != nil {
 		return resource.Invalidf("the query cannot be read: %w", err)
 	}
-	for name := range query {
+	for name, values := range query {
+		if len(values) > 1 {
+			return resource.Invalidf("the query parameter %q is given more than once; keep one", name)
+		}
 		if _, known := r.Query[name]; !known {
 			return resource.Invalidf("unknown query parameter %q; this route takes %s",
 				name, cmp.Or(strings.Join(slices.Sorted(maps.Keys(r.Query)), ", "), "none"))

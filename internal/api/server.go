@@ -72,7 +72,7 @@ func (s *Server) Authenticate(r *http.Request) (resource.Subject, error) {
 	return s.authenticator.Authenticate(r.Context(), strings.TrimSpace(token))
 }
 
-// Problem is the body of every reply with a status of 400 or above.
+// Problem is the body of a route's reply with a status of 400 or above.
 type Problem struct {
 	Error string `json:"error"`
 }

@@ -240,9 +240,21 @@ func TestAStaleWriteConflicts(t *testing.T) {
 	each(t, func(t *testing.T, service *apply.Service) {
 		Put(t, service, described("ci", "one"))
 		stale := Get[account](t, service, "ci")
-		Put(t, service, described("ci", "two"))
-		_, err := service.Apply(t.Context(), asAdmin(stale))
-		Refused(t, err, resource.ErrConflict, "has changed since resourceVersion")
+		_, err := apply.SetStatus(t.Context(), service, "test", "default", "ci", func(tx *apply.Tx, object *account) error {
+			object.Status.SetCondition(resource.Condition{Type: "Seen", Status: resource.True}, tx.Now)
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		stale.Spec.Description = "after a status write"
+		expect(t, resource.Configured)(service.Apply(t.Context(), asAdmin(stale)))
+		for _, version := range []string{stale.Metadata.ResourceVersion, "999", "-1", "soon"} {
+			edit := described("ci", "after an update")
+			edit.Metadata.ResourceVersion = version
+			_, err = service.Apply(t.Context(), asAdmin(edit))
+			Refused(t, err, resource.ErrConflict, "has changed since resourceVersion")
+		}
 		removal := deletion(resource.KindServiceAccount, "ci")
 		removal.ResourceVersion = stale.Metadata.ResourceVersion
 		_, err = service.Delete(t.Context(), removal)

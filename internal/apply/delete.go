@@ -47,7 +47,7 @@ func (s *Service) delete(ctx context.Context, writer Writer, deletion Deletion) 
 			return err
 		}
 		write.Object, write.Previous, write.Unchanged = resource.Clone(stored), stored, stored.Head().Terminating()
-		if err := checkVersion(ref, deletion.ResourceVersion, stored); err != nil {
+		if err := tx.checkVersion(ctx, ref, deletion.ResourceVersion, stored); err != nil {
 			return err
 		}
 		if !write.Unchanged {

@@ -10,7 +10,7 @@ import (
 )
 
 // review is the steps that need only the store: authorization, validation and references.
-func (r *run) review(ctx context.Context, reader authz.Reader) error {
+func (r *run) review(ctx context.Context, reader Writer) error {
 	write := &r.write
 	if err := write.compare(ctx, reader); err != nil {
 		return err
@@ -22,7 +22,7 @@ func (r *run) review(ctx context.Context, reader authz.Reader) error {
 	if err := authorize(grants, write); err != nil {
 		return err
 	}
-	if err := r.preconditions(); err != nil {
+	if err := r.preconditions(ctx, reader); err != nil {
 		return err
 	}
 	if err := resource.Validate(write.Object, write.Previous); err != nil {
@@ -72,7 +72,7 @@ func authorize(grants *authz.Grants, write *Write) error {
 	return grants.Review(authz.ToName(object)...)
 }
 
-func (r *run) preconditions() error {
+func (r *run) preconditions(ctx context.Context, reader Writer) error {
 	write, ref := &r.write, resource.RefOf(r.write.Object)
 	switch {
 	case write.Previous != nil && write.Previous.Head().Terminating():
@@ -82,17 +82,24 @@ func (r *run) preconditions() error {
 	case write.Unchanged:
 		return nil
 	}
-	return checkVersion(ref, r.input.Object.Head().Metadata.ResourceVersion, write.Previous)
+	return reader.checkVersion(ctx, ref, r.input.Object.Head().Metadata.ResourceVersion, write.Previous)
 }
 
-func checkVersion(ref resource.Ref, wanted string, stored resource.Object) error {
-	switch {
-	case wanted == "":
+// checkVersion goes by the declared state. No write can overwrite a status, so a controller's
+// work between someone's reading and their write is no conflict.
+func (t tables) checkVersion(ctx context.Context, ref resource.Ref, wanted string, stored resource.Object) error {
+	if wanted == "" {
 		return nil
-	case stored == nil:
-		return resource.Conflictf("%s does not exist at resourceVersion %s; leave the version out to create it", ref, wanted)
-	case stored.Head().Metadata.ResourceVersion != wanted:
-		return resource.Conflictf("%s has changed since resourceVersion %s; get it again and redo the change", ref, wanted)
 	}
-	return nil
+	if stored == nil {
+		return resource.Conflictf("%s does not exist at resourceVersion %.20s; leave the version out to create it", ref, wanted)
+	}
+	if wanted == stored.Head().Metadata.ResourceVersion {
+		return nil
+	}
+	current, err := t.stored.StillDeclared(ctx, ref, wanted)
+	if current || err != nil {
+		return err
+	}
+	return resource.Conflictf("%s has changed since resourceVersion %.20s; get it again and redo the change", ref, wanted)
 }

@@ -49,6 +49,8 @@ type Writer interface {
 	// Refuse puts a refusal in the audit log, where it stays even if the transaction is undone,
 	// and returns cause.
 	Refuse(ctx context.Context, subject resource.Subject, source string, asked resource.Permission, cause error) error
+
+	checkVersion(ctx context.Context, ref resource.Ref, wanted string, stored resource.Object) error
 }
 
 // tables are the reads that a Service and a Tx share.

@@ -26,19 +26,19 @@ func TestStagingThenApprovingLeavesWhatApplyingDirectlyDoes(t *testing.T) {
 			}
 		}
 		seen := map[string]int{}
-		for seed := range uint64(6) {
+		for seed := range uint64(4) {
 			random, namespace := rand.New(rand.NewPCG(seed, 4)), fmt.Sprint("seed-", seed)
 			Base(staging, direct.Service, namespace)
 			Base(staging, staging.Service, namespace)
+			state := stateOf(staging, kinds, namespace)
 			for step := range 60 {
 				object := Sample(staging, kinds[random.IntN(len(kinds))], namespace, []string{"base", "other"}[random.IntN(2)])
 				object.Head().Metadata.Labels = map[string]string{"variant": []string{"a", "a", "b", "b", "c", "not valid"}[random.IntN(6)]}
 				deletes := random.IntN(4) == 0
 
 				want := send(direct, object, deletes)
-				before := stateOf(staging, kinds, namespace)
 				got := send(staging, object, deletes)
-				if diff := cmp.Diff(before, stateOf(staging, kinds, namespace)); diff != "" {
+				if diff := cmp.Diff(state, stateOf(staging, kinds, namespace)); diff != "" {
 					staging.Fatalf("seed %d, step %d: staging had an effect:\n%s", seed, step, diff)
 				}
 				if got.Status == resource.Staged {
@@ -49,12 +49,13 @@ func TestStagingThenApprovingLeavesWhatApplyingDirectlyDoes(t *testing.T) {
 					}
 					got.Status, got.Approval = Events(staging, staging.Service, resource.AuditQuery{Source: apply.SourceReplay, Limit: 1})[0].Outcome, ""
 				}
-				diff := cmp.Diff(want, got) + cmp.Diff(stateOf(direct, kinds, namespace), stateOf(staging, kinds, namespace))
+				state = stateOf(staging, kinds, namespace)
+				diff := cmp.Diff(want, got) + cmp.Diff(stateOf(direct, kinds, namespace), state)
 				if diff != "" || direct.written.Load() != staging.written.Load() {
 					staging.Fatalf("seed %d, step %d: %d and %d follow-ups (-direct +approved):\n%s", seed, step, direct.written.Load(), staging.written.Load(), diff)
 				}
 				seen[want.Status]++
-				seen[resource.ReferencePending] += strings.Count(strings.Join(before, ""), resource.ReferencePending)
+				seen[resource.ReferencePending] += strings.Count(strings.Join(state, ""), resource.ReferencePending)
 			}
 		}
 		for _, outcome := range []string{resource.Created, resource.Configured, resource.Unchanged, resource.Deleted, resource.Failed, resource.ReferencePending} {

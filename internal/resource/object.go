@@ -42,7 +42,7 @@ type Metadata struct {
 	Namespace    string            `json:"namespace,omitempty"`
 	Labels       map[string]string `json:"labels,omitempty"`
 	Annotations  map[string]string `json:"annotations,omitempty"`
-	// ResourceVersion changes with every write. A write that carries a stale one conflicts.
+	// ResourceVersion changes with every write. A write that carries one conflicts if more than the status has changed since.
 	ResourceVersion string `json:"resourceVersion,omitempty"`
 
 	UID string `json:"uid,omitempty"`

@@ -10,6 +10,8 @@ const (
 	maxRules    = 100
 	maxNames    = 200
 	maxNameSize = 512
+	// maxRights bounds the work of checking that a role's writer holds all of it.
+	maxRights = 20_000
 )
 
 // Role is a set of rights in its namespace. Whatever no bound role allows is denied.
@@ -40,7 +42,9 @@ func (r *Role) Validate(problems *Problems) {
 		problems.Addf("spec.rules", "has more than %d rules; split the role", maxRules)
 		return
 	}
+	rights := 0
 	for i, rule := range r.Spec.Rules {
+		rights += len(rule.Verbs) * len(rule.Kinds) * max(len(rule.Names), 1)
 		field := fmt.Sprintf("spec.rules[%d]", i)
 		problems.words(field+".verbs", rule.Verbs, Verbs(), func(verb string) bool {
 			return slices.Contains(Verbs(), CanonicalVerbs(verb)[0])
@@ -50,6 +54,9 @@ func (r *Role) Validate(problems *Problems) {
 			return known
 		})
 		problems.patterns(field+".names", rule.Names)
+	}
+	if rights > maxRights {
+		problems.Addf("spec.rules", `spell out more than %d rights; use "*" in names, or split the role`, maxRights)
 	}
 }
 

@@ -60,6 +60,15 @@ func (r Resources) Events(ctx context.Context, query resource.AuditQuery, namesp
 	return page, nil
 }
 
+// StillDeclared reports whether a version is one of the resource's, and only its status has been written since.
+func (r Resources) StillDeclared(ctx context.Context, ref resource.Ref, version string) (still bool, err error) {
+	id, _ := strconv.ParseInt(version, 10, 64) // No event has the ID 0.
+	const ofResource = `SELECT 1 FROM audit_events WHERE kind = $1 AND namespace = $2 AND name = $3`
+	err = r.q.QueryRow(ctx, `SELECT EXISTS (`+ofResource+` AND id = $4) AND NOT EXISTS (`+ofResource+` AND id > $4 AND outcome IN ($5, $6))`,
+		append(keyOf(ref), id, resource.Created, resource.Configured)...).Scan(&still)
+	return still, err
+}
+
 func scanEvent(row Scanner) (e resource.AuditEvent, err error) {
 	var object string
 	err = row.Scan(&e.ID, Time(&e.Time), &e.Subject, &e.Source, &e.Verb, &e.Kind, &e.Namespace, &e.Name, &e.Outcome, &e.Detail, &object)
