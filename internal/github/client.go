@@ -128,6 +128,11 @@ func (c client) graphQL(ctx context.Context, query string, variables map[string]
 		refusal.Status = http.StatusNotFound
 	case "FORBIDDEN":
 		refusal.Status = http.StatusForbidden
+	default:
+		// This is how a query that ran out of time is answered.
+		if mentions(refusal.Message, "something went wrong", "timeout", "in time") {
+			refusal.Status = http.StatusBadGateway
+		}
 	}
 	return refusal
 }

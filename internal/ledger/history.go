@@ -51,7 +51,9 @@ func NewestFirst(releases []*resource.Release) []*resource.Release {
 		}
 		return release.Metadata.CreationTimestamp
 	}
-	slices.SortStableFunc(releases, func(a, b *resource.Release) int { return cmp.Or(last(b).Compare(last(a)), cmp.Compare(lastID(b), lastID(a))) })
+	slices.SortStableFunc(releases, func(a, b *resource.Release) int {
+		return cmp.Or(last(b).Compare(last(a)), cmp.Compare(lastID(b), lastID(a)))
+	})
 	return releases
 }
 

@@ -129,7 +129,9 @@ func mayUseRepository(ctx context.Context, reader authz.Reader, rollback *resour
 // projectOf is the target's project in the rollback's repository, or nil.
 func projectOf(ctx context.Context, reader resource.Reader, rollback *resource.Rollback) (*resource.Project, error) {
 	projects, err := ledger.OfTarget[resource.Project](ctx, reader, rollback.Metadata.Namespace, rollback.Spec.ToReleaseRef.Target)
-	i := slices.IndexFunc(projects, func(p *resource.Project) bool { return strings.EqualFold(p.Spec.Repository, rollback.Status.Repository) })
+	i := slices.IndexFunc(projects, func(p *resource.Project) bool {
+		return strings.EqualFold(p.Spec.Repository, rollback.Status.Repository)
+	})
 	if i < 0 {
 		return nil, err
 	}

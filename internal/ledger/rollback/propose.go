@@ -55,7 +55,9 @@ func stateOfPull(pull github.PullRequest) (now state) {
 	default:
 		now = underWay(PullRequestOpened, "waiting for #%d to be merged: %s", pull.Number, pull.URL)
 	}
-	now.note = func(status *resource.RollbackStatus) { status.PullRequest, status.PullRequestURL = pull.Number, pull.URL }
+	now.note = func(status *resource.RollbackStatus) {
+		status.PullRequest, status.PullRequestURL = pull.Number, pull.URL
+	}
 	return now
 }
 
@@ -91,8 +93,11 @@ func (s *Service) commitPins(ctx context.Context, session *github.Session, rollb
 	if err != nil {
 		return "", err
 	}
-	changed, err := replacePins(present, from, to)
+	var changed files
 	own := slices.IndexFunc(to.Config.Revisions, func(r resource.Revision) bool { return strings.EqualFold(r.Repository(), rollback.Status.Repository) })
+	if own < 0 || len(to.Config.Revisions) > 1 {
+		changed, err = replacePins(present, from, to)
+	}
 	if err == nil && len(changed) == 0 && own >= 0 {
 		// The release is a commit of this very repository, so its pins are the files as they were then.
 		changed, err = filesSince(ctx, session, to.Config.Revisions[own].ID, paths, present)
