@@ -97,7 +97,7 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		"a namesake elsewhere":     {nil, files{"other/argo.yaml": argoApplication("argo", "path: overlays/argo")}, "pass; other/argo pass"},
 		"a parent that fails":      {nil, files{"flux/stray.yaml": "a: b", "flux/kustomization.yaml": "resources: [release.yaml, stray.yaml]"}, "error; flux error [render]"},
 
-		"the files of a plugin":       {remote, files{"chart/notes.txt": "x"}, "error; helm error [render]; release pass"},
+		"the files of a plugin":       {remote, files{"chart/notes.txt": "x"}, "error; helm error [render]"},
 		"a plugin that is left alone": {remote, files{"plain/a.yaml": labelled("a", "a: b")}, "pass; plain pass"},
 
 		"an immutable field": {nil, files{"flux/release.yaml": fluxRelease("values: {labels: {fixed: a}}")}, "deny; flux pass; release deny [new labels update]"},
