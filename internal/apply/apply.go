@@ -48,7 +48,7 @@ func (s *Service) apply(ctx context.Context, writer Writer, images ImageFinder, 
 	declared.Head().Metadata.GenerateName = ""
 	run := &run{service: s, input: input, write: Write{Subject: input.Subject, Source: input.Source, DryRun: input.DryRun, Verb: resource.VerbCreate}}
 	for range prepareAttempts {
-		run.write.Object = resource.Clone(declared)
+		run.write.Object = declared
 		if result, err = run.attempt(ctx, writer, images); !errors.Is(err, errOvertaken) {
 			break
 		}
@@ -71,6 +71,7 @@ func (r *run) attempt(ctx context.Context, writer Writer, images ImageFinder) (r
 	write, hooks := &r.write, r.service.hooksOf(r.write.Object)
 	callsOut := len(hooks.prepare) > 0 || images != nil && len(resource.NeedsOf(write.Object).Images) > 0
 	if callsOut {
+		write.Object = resource.Clone(write.Object)
 		if err := r.prepare(ctx, writer, images); err != nil {
 			return result, err
 		}

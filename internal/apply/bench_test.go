@@ -43,10 +43,9 @@ func BenchmarkListPage(b *testing.B) {
 		view := service.As(Account(b, service, "default", "reader", Rule("list", "ServiceAccount")), apply.SourceAPI)
 		for _, size := range []int{10_000, 100_000} {
 			b.Run(fmt.Sprint(size), func(b *testing.B) {
-				for ; filled < size; filled += 1000 {
-					fill(b, s, filled, 1000)
-				}
-				middle := resource.PageOf([]resource.Object{numbered(size / 2), nil}, 1).Continue
+				fill(b, s, filled, size)
+				filled = size
+				middle := resource.PageOf([]resource.Object{numbered(fmt.Sprint(firstNumber+size/2), ""), nil}, 1).Continue
 				for name, text := range map[string]string{"plain": "", "label": "shard=3"} {
 					selector, _ := resource.ParseSelector(text)
 					query := resource.Query{Kind: resource.KindServiceAccount, Namespace: "default", Selector: selector, Continue: middle}
@@ -63,24 +62,26 @@ func BenchmarkListPage(b *testing.B) {
 	})
 }
 
-func numbered(number int) resource.Object {
-	object := described(fmt.Sprintf("account-%06d", number), "one of very many")
-	object.Metadata.Labels = map[string]string{"shard": fmt.Sprint(number % 10)}
+// firstNumber gives all names one length.
+const firstNumber = 1_000_000
+
+func numbered(number, shard string) resource.Object {
+	object := described("account-"+number, "one of very many")
+	object.Metadata.Labels = map[string]string{"shard": shard}
 	resource.SetDefaults(object)
 	return object
 }
 
-// fill writes to the tables directly, since it is reading that is measured.
-func fill(b *testing.B, s *store.Store, first, count int) {
-	err := s.Write(b.Context(), func(tx *store.Tx) error {
-		for number := first; number < first+count; number++ {
-			if err := store.ResourcesIn(tx).Put(b.Context(), numbered(number), 1); err != nil {
-				return err
-			}
+// fill writes rows in bulk, since it is reading that is measured.
+func fill(b *testing.B, s *store.Store, from, to int) {
+	const rows = `WITH RECURSIVE n (i) AS (SELECT %d UNION ALL SELECT i + 1 FROM n WHERE i + 1 < %d)
+		INSERT INTO %s SELECT 'ServiceAccount', 'default', 'account-' || i, %s FROM n`
+	for table, values := range map[string]string{
+		"resources":      fmt.Sprintf(`1, replace(replace('%s', 'NUMBER', '' || i), 'SHARD', '' || (i %% 10))`, resource.Encode(numbered("NUMBER", "SHARD"))),
+		"resource_terms": fmt.Sprintf(`'%s' || (i %% 10)`, resource.LabelTerm("shard", "")),
+	} {
+		if _, err := s.Exec(b.Context(), fmt.Sprintf(rows, firstNumber+from, firstNumber+to, table, values)); err != nil {
+			b.Fatal(err)
 		}
-		return nil
-	})
-	if err != nil {
-		b.Fatal(err)
 	}
 }

@@ -19,7 +19,7 @@ func checkAliases(text []byte) error {
 	}
 	limit := 1<<20 + maxAliasGrowth*len(text)
 	if expandedSize(&root, map[*yaml.Node]int{}, limit) > limit {
-		return fmt.Errorf("its aliases make it over %d times as large", maxAliasGrowth)
+		return fmt.Errorf("excessive aliasing makes it over %d times as large", maxAliasGrowth)
 	}
 	return nil
 }

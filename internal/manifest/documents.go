@@ -38,7 +38,8 @@ func Text(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not UTF-8 or UTF-16 text: %w; save it as UTF-8", err)
 	}
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
+	// YAML takes a lone CR for a line end too.
+	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")), nil
 }
 
 // Documents decodes every document of a YAML or JSON file the way kubectl and Helm do,

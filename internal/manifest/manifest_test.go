@@ -53,6 +53,7 @@ func TestFilesAsPeopleSaveThemGiveTheCleanResult(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
+		"CR":              strings.ReplaceAll(clean, "\n", "\r"),
 		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
 		"byte order mark": "\ufeff" + clean,
 		"UTF-16":          utf16,

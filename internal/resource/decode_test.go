@@ -34,7 +34,7 @@ var undecodable = map[string]struct{ text, want string }{
 	"a plural":                {header + "kind: projects", "write it as Project"},
 	"another API":             {"apiVersion: v1\nkind: ServiceAccount", `line 1: unknown apiVersion "v1"`},
 	"no object":               {"- a\n", "give it an apiVersion and a kind"},
-	"one text aliased hugely": {goodAccount + "status: [&a " + strings.Repeat("x", 100_000) + strings.Repeat(", *a", 50_000) + "]", "aliases"},
+	"one text aliased hugely": {goodAccount + "status: [&a " + strings.Repeat("x", 100_000) + strings.Repeat(", *a", 50_000) + "]", "excessive aliasing"},
 	"too many":                {strings.Repeat(`{"apiVersion":"signalbox.dev/v1alpha1","kind":"Role"}`, resource.MaxDocuments+1), "more than 20000"},
 }
 

@@ -37,6 +37,7 @@ type Store struct {
 	dialect        Dialect
 	writer, reader *sql.DB
 	leases         *leases
+	statements     statements
 	// closers run in reverse order.
 	closers []func() error
 }

@@ -16,6 +16,8 @@ type Tx struct {
 	sql         *sql.Tx
 	dialect     Dialect
 	afterCommit []func()
+	statements  *statements
+	bound       map[string]*sql.Stmt
 }
 
 // Write runs work in a transaction, and commits it if work returns nil. work may run again after
@@ -36,7 +38,7 @@ func (s *Store) writeOnce(ctx context.Context, work func(tx *Tx) error) error {
 		return fmt.Errorf("begin a transaction: %w", err)
 	}
 	defer func() { _ = begun.Rollback() }()
-	tx := &Tx{sql: begun, dialect: s.dialect}
+	tx := &Tx{sql: begun, dialect: s.dialect, statements: &s.statements, bound: map[string]*sql.Stmt{}}
 	if err := work(tx); err != nil {
 		return err
 	}
@@ -46,6 +48,7 @@ func (s *Store) writeOnce(ctx context.Context, work func(tx *Tx) error) error {
 	for _, action := range tx.afterCommit {
 		action()
 	}
+	s.statements.learn(ctx, s.writer, tx.bound)
 	return nil
 }
 
@@ -60,16 +63,25 @@ func (s *Store) begin(ctx context.Context) (*sql.Tx, error) {
 
 // Exec runs a statement and returns how many rows it changed.
 func (tx *Tx) Exec(ctx context.Context, query string, args ...any) (int64, error) {
+	if statement := tx.statement(ctx, query); statement != nil {
+		return changed(statement.ExecContext(context.WithoutCancel(ctx), portable(args)...))
+	}
 	return changed(tx.sql.ExecContext(ctx, query, portable(args)...))
 }
 
 // Query reads rows, which must be closed before the next statement.
 func (tx *Tx) Query(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	if statement := tx.statement(ctx, query); statement != nil {
+		return statement.QueryContext(context.WithoutCancel(ctx), portable(args)...)
+	}
 	return tx.sql.QueryContext(ctx, query, portable(args)...)
 }
 
 // QueryRow reads one row; without one, Scan returns sql.ErrNoRows.
 func (tx *Tx) QueryRow(ctx context.Context, query string, args ...any) *sql.Row {
+	if statement := tx.statement(ctx, query); statement != nil {
+		return statement.QueryRowContext(context.WithoutCancel(ctx), portable(args)...)
+	}
 	return tx.sql.QueryRowContext(ctx, query, portable(args)...)
 }
 
