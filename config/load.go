@@ -22,6 +22,8 @@ type Sources struct {
 // Flag describes a setting that the command line can give.
 type Flag struct {
 	Name, Usage, Default string
+	// Switch says that the flag needs no value.
+	Switch bool
 }
 
 // Flags lists the settings that are flags.
@@ -29,7 +31,9 @@ func Flags() []Flag {
 	var flags []Flag
 	for _, s := range settings() {
 		if s.flag() != "" {
-			flags = append(flags, Flag{Name: s.flag(), Usage: s.field.Tag.Get("doc"), Default: s.field.Tag.Get("default")})
+			flags = append(flags, Flag{
+				Name: s.flag(), Usage: s.field.Tag.Get("doc"), Default: s.field.Tag.Get("default"), Switch: s.field.Type.Kind() == reflect.Bool,
+			})
 		}
 	}
 	return flags

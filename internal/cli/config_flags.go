@@ -17,7 +17,10 @@ func configFlags(command *cobra.Command, only ...string) func() config.Sources {
 	command.Flags().StringVar(&sources.File, "config", "", "Read settings from this YAML `FILE` ("+config.FileVariable+")")
 	for _, flag := range config.Flags() {
 		if len(only) == 0 || slices.Contains(only, flag.Name) {
-			command.Flags().Var(settingFlag{flag, sources.Flags}, flag.Name, flag.Usage)
+			added := command.Flags().VarPF(settingFlag{flag, sources.Flags}, flag.Name, "", flag.Usage)
+			if flag.Switch {
+				added.NoOptDefVal = "true"
+			}
 		}
 	}
 	return func() config.Sources { return sources }
@@ -38,6 +41,9 @@ func (f settingFlag) Set(value string) error {
 
 // Type is the placeholder in the help: the last word of the name, as in --data-dir DIR.
 func (f settingFlag) Type() string {
+	if f.Switch {
+		return "bool"
+	}
 	word := strings.ToUpper(f.Name[strings.LastIndex(f.Name, "-")+1:])
 	return strings.NewReplacer("LISTEN", "ADDR", "DATABASE", "URL").Replace(word)
 }

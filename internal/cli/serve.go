@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/pprof"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
@@ -28,8 +29,7 @@ func serveCommand(engines Engines) *cobra.Command {
 		Long: `Run the GitHub App, the API and the web pages. Without an App's credentials, it is an API alone.
 
 Every flag is also a key in the --config file and a SIGNALBOX_* variable; flags outrank variables,
-which outrank the file. Secrets have no flag: set SIGNALBOX_ADMIN_TOKEN and
-SIGNALBOX_GITHUB_WEBHOOK_SECRET.`,
+which outrank the file. SIGNALBOX_ADMIN_TOKEN and SIGNALBOX_GITHUB_WEBHOOK_SECRET have no flag.`,
 		Example: `  SIGNALBOX_ADMIN_TOKEN=$(openssl rand -hex 32) signalbox serve --data-dir ./data
   signalbox serve --config signalbox.yaml --database postgres://signalbox@db/signalbox`,
 		Args: cobra.NoArgs,
@@ -74,6 +74,10 @@ func (s *server) run(ctx context.Context, listener net.Listener) error {
 			return errors.Join(err, listener.Close())
 		}
 		metricsMux = http.NewServeMux()
+		// Not all of pprof, which would show the command line and with it a database's password.
+		metricsMux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+		metricsMux.Handle("GET /debug/pprof/heap", pprof.Handler("heap"))
+		metricsMux.Handle("GET /debug/pprof/goroutine", pprof.Handler("goroutine"))
 		handlers[private] = metricsMux
 	}
 	metricsMux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))

@@ -51,8 +51,12 @@ func startRig(t *testing.T) *rig {
 			r.repos = append(r.repos, hub.CreateRepo(fmt.Sprintf("org%d/gitops-app%d", owner, app), e2e.AppFiles()))
 		}
 	}
+	sweep := "github: {sweepInterval: 20s}"
+	if *scale == 0 {
+		sweep = "github: {sweepInterval: 5s}"
+	}
 	for i := range r.replicas {
-		r.replicas[i] = e2e.Start(t, e2e.Options{GitHub: hub, Database: r.postgres.URL, Config: "github: {sweepInterval: 20s}"})
+		r.replicas[i] = e2e.Start(t, e2e.Options{GitHub: hub, Database: r.postgres.URL, Config: sweep})
 	}
 	hub.SetWebhook(r.replicas[0].HookURL, e2e.WebhookSecret)
 	return r
