@@ -32,6 +32,7 @@ func (d dispatcher) Handle(ctx context.Context, eventType, delivery string, payl
 	if owner := event.Repo().Owner; owner != "" {
 		d.options.GitHub.NoteInstallation(owner, event.Installation.ID)
 	}
+	d.options.Queue.NoteArrival()
 	outcome := "ignored"
 	if listeners := d.listeners(event); len(listeners) > 0 {
 		if outcome, err = d.store(ctx, event, listeners); err != nil {

@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync"
 	"time"
 
@@ -21,6 +22,8 @@ import (
 const (
 	// pollInterval is how soon a replica sees work that another one queued and had no room for.
 	pollInterval = time.Second
+	// riverPollInterval is long since River asks once for each kind, where one query serves for all.
+	riverPollInterval = time.Minute
 	// fetchCooldown batches the fetches of a burst.
 	fetchCooldown = 5 * time.Millisecond
 	// stopPatience bounds the wait for a job that ignores its context, or for a database that is down.
@@ -47,6 +50,7 @@ type Queue struct {
 	handlers map[string]*handler
 	ticks    []tick
 	metrics  *metrics
+	pace     *pace
 	// working holds the IDs of the jobs that this process is running.
 	working sync.Map
 }
@@ -56,7 +60,7 @@ func New(ctx context.Context, s *store.Store, options Options) (*Queue, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	options.Retention = cmp.Or(options.Retention, 24*time.Hour)
 	options.Grace = cmp.Or(options.Grace, 5*time.Second)
-	q := &Queue{store: s, options: options, driver: newWakingDriver(s), handlers: map[string]*handler{}}
+	q := &Queue{store: s, options: options, driver: newWakingDriver(s), handlers: map[string]*handler{}, pace: newPace(runtime.GOMAXPROCS(0))}
 	q.metrics = newMetrics(q)
 	if options.Metrics != nil {
 		options.Metrics.MustRegister(q.metrics)
@@ -103,6 +107,7 @@ func (q *Queue) Run(ctx context.Context) error {
 	}
 	var background sync.WaitGroup
 	background.Go(func() { q.keepRescuing(ctx) })
+	background.Go(func() { q.repeat(ctx, "look for jobs", pollInterval, func() error { return q.poll(ctx) }) })
 	for _, t := range q.ticks {
 		background.Go(func() { q.keepTicking(ctx, t) })
 	}
@@ -125,11 +130,8 @@ func (q *Queue) start(ctx context.Context) (*river.Client[*sql.Tx], error) {
 		if err = client.Start(ctx); err == nil {
 			return client, nil
 		}
-		select {
-		case <-ctx.Done():
+		if q.warn(ctx, "start the job workers", err); !pause(ctx, pollInterval) {
 			return nil, nil
-		case <-time.After(pollInterval):
-			q.options.Logger.WarnContext(ctx, "could not start the job workers", "error", err)
 		}
 	}
 }
@@ -149,7 +151,7 @@ func (q *Queue) workerConfig() *river.Config {
 		Workers:           workers,
 		Queues:            queues,
 		FetchCooldown:     fetchCooldown,
-		FetchPollInterval: pollInterval,
+		FetchPollInterval: riverPollInterval,
 		SoftStopTimeout:   q.options.Grace,
 		// These two only catch a job that ignores its own deadline; see rescue.go for crashes.
 		JobTimeout:                  longest + giveUpTimeout + time.Minute,
@@ -158,6 +160,22 @@ func (q *Queue) workerConfig() *river.Config {
 		CancelledJobRetentionPeriod: q.options.Retention,
 		DiscardedJobRetentionPeriod: q.options.Retention,
 	}
+}
+
+// poll wakes the kinds that have a job ready.
+func (q *Queue) poll(ctx context.Context) error {
+	ready, err := store.All(ctx, q.store, store.Column[string], `SELECT DISTINCT queue FROM river_job WHERE `+q.isReady())
+	for _, queueName := range ready {
+		q.driver.wake(queueName, 0)
+	}
+	return err
+}
+
+func (q *Queue) isReady() string {
+	if q.store.Dialect() == store.SQLite {
+		return `state = 'available' AND scheduled_at <= datetime('now', 'subsec')`
+	}
+	return `state = 'available' AND scheduled_at <= now()`
 }
 
 // Depth counts one kind's unfinished jobs.
@@ -169,15 +187,11 @@ type Depth struct {
 
 // Depths counts the unfinished jobs of all replicas, by kind.
 func (q *Queue) Depths(ctx context.Context) ([]Depth, error) {
-	ready := `state = 'available' AND scheduled_at <= now()`
-	if q.store.Dialect() == store.SQLite {
-		ready = `state = 'available' AND scheduled_at <= datetime('now', 'subsec')`
-	}
 	return store.All(ctx, q.store, func(row store.Scanner) (Depth, error) {
 		var d Depth
 		err := row.Scan(&d.Kind, &d.Ready, &d.Running, &d.Later)
 		d.Later -= d.Ready + d.Running
 		return d, err
-	}, `SELECT queue, count(*) FILTER (WHERE `+ready+`), count(*) FILTER (WHERE state = 'running'), count(*)
+	}, `SELECT queue, count(*) FILTER (WHERE `+q.isReady()+`), count(*) FILTER (WHERE state = 'running'), count(*)
 		FROM river_job WHERE state IN ('available', 'retryable', 'running', 'scheduled') GROUP BY queue ORDER BY queue`)
 }

@@ -57,6 +57,7 @@ func (w *worker) Work(ctx context.Context, job *riverJob) error {
 	for key, value := range job.Args.Log {
 		ctx = logs.With(ctx, key, value)
 	}
+	q.pace.await(ctx)
 	var verdict error
 	started := false
 	start := func(leased context.Context) error {
@@ -81,7 +82,7 @@ func (w *worker) Work(ctx context.Context, job *riverJob) error {
 		q.options.Logger.WarnContext(ctx, "job could not start", "job", job.Queue, "error", err)
 	}
 	// Waiting here would take a worker from other keys. A job that has waited long asks less often.
-	return q.runAgain(job, min(50*time.Millisecond+time.Since(job.CreatedAt).Abs()/10, time.Second))
+	return q.runAgain(job, min(50*time.Millisecond+time.Since(job.CreatedAt).Abs()/4, time.Second))
 }
 
 // try runs the handler and returns what River should make of the result.

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// postgresConnections lets four replicas fit PostgreSQL's default of 100.
-	postgresConnections = 20
+	// postgresConnections lets eight replicas fit PostgreSQL's default of 100.
+	postgresConnections = 10
 	connectTimeout      = 5 * time.Second
 )
 
