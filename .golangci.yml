@@ -155,19 +155,67 @@ linters:
             - {pkg: github.com/signalbox-dev/signalbox/internal/slack, desc: values do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/store, desc: values do not import upwards}
             - {pkg: github.com/signalbox-dev/signalbox/internal/queue, desc: values do not import upwards}
-        apply:
+
+        # Sideways, checks import bundle; the other features import apply and authz; tracks import
+        # dispatch and schedule; and layout imports the contracts of render and admission.
+        checks-and-bundle:
           list-mode: lax
-          files:
-            - "**/internal/apply/**"
-            - "**/internal/authz/**"
-            - "!$test"
+          files: ["**/checks/**", "**/internal/bundle/**", "!$test"]
           deny:
-            - {pkg: github.com/signalbox-dev/signalbox/internal/approval, desc: these plug into apply from outside}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/train, desc: these plug into apply from outside}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/ledger, desc: these plug into apply from outside}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/tracks, desc: these plug into apply from outside}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/schedule, desc: these plug into apply from outside}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/dispatch, desc: these plug into apply from outside}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/apply, desc: not on the list of sideways imports}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/approval, desc: not on the list of sideways imports}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/authz, desc: not on the list of sideways imports}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/train, desc: not on the list of sideways imports}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/ledger, desc: not on the list of sideways imports}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/tracks, desc: not on the list of sideways imports}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/schedule, desc: not on the list of sideways imports}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/dispatch, desc: not on the list of sideways imports}
+        features-on-apply:
+          list-mode: lax
+          files: ["**/internal/bundle/**", "**/internal/apply/**", "**/internal/approval/**", "**/internal/authz/**", "**/internal/train/**", "**/internal/ledger/**", "**/internal/tracks/**", "**/internal/schedule/**", "**/internal/dispatch/**", "!$test"]
+          deny:
+            - {pkg: github.com/signalbox-dev/signalbox/checks, desc: not on the list of sideways imports}
+        not-bundle:
+          list-mode: lax
+          files: ["**/internal/apply/**", "**/internal/approval/**", "**/internal/authz/**", "**/internal/train/**", "**/internal/ledger/**", "**/internal/tracks/**", "**/internal/schedule/**", "**/internal/dispatch/**", "!$test"]
+          deny:
+            - {pkg: github.com/signalbox-dev/signalbox/internal/bundle, desc: not on the list of sideways imports}
+        not-approval:
+          list-mode: lax
+          files: ["**/internal/apply/**", "**/internal/authz/**", "**/internal/train/**", "**/internal/ledger/**", "**/internal/tracks/**", "**/internal/schedule/**", "**/internal/dispatch/**", "!$test"]
+          deny:
+            - {pkg: github.com/signalbox-dev/signalbox/internal/approval, desc: not on the list of sideways imports}
+        not-train:
+          list-mode: lax
+          files: ["**/internal/apply/**", "**/internal/approval/**", "**/internal/authz/**", "**/internal/ledger/**", "**/internal/tracks/**", "**/internal/schedule/**", "**/internal/dispatch/**", "!$test"]
+          deny:
+            - {pkg: github.com/signalbox-dev/signalbox/internal/train, desc: not on the list of sideways imports}
+        not-ledger:
+          list-mode: lax
+          files: ["**/internal/apply/**", "**/internal/approval/**", "**/internal/authz/**", "**/internal/train/**", "**/internal/tracks/**", "**/internal/schedule/**", "**/internal/dispatch/**", "!$test"]
+          deny:
+            - {pkg: github.com/signalbox-dev/signalbox/internal/ledger, desc: not on the list of sideways imports}
+        not-tracks:
+          list-mode: lax
+          files: ["**/internal/apply/**", "**/internal/approval/**", "**/internal/authz/**", "**/internal/train/**", "**/internal/ledger/**", "**/internal/schedule/**", "**/internal/dispatch/**", "!$test"]
+          deny:
+            - {pkg: github.com/signalbox-dev/signalbox/internal/tracks, desc: not on the list of sideways imports}
+        timers:
+          list-mode: lax
+          files: ["**/internal/apply/**", "**/internal/approval/**", "**/internal/authz/**", "**/internal/train/**", "**/internal/ledger/**", "!$test"]
+          deny:
+            - {pkg: github.com/signalbox-dev/signalbox/internal/dispatch, desc: not on the list of sideways imports}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/schedule, desc: not on the list of sideways imports}
+        below-layout:
+          list-mode: lax
+          files: ["**/internal/render/**", "**/internal/admission/**", "!$test"]
+          deny:
+            - {pkg: github.com/signalbox-dev/signalbox/internal/layout, desc: not on the list of sideways imports}
+        admission:
+          list-mode: lax
+          files: ["**/internal/admission/**", "!$test"]
+          deny:
+            - {pkg: github.com/signalbox-dev/signalbox/internal/render, desc: not on the list of sideways imports}
 
         # Each large library has one home, so that all other tests link in seconds.
         admission-libraries:
