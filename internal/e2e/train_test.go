@@ -154,7 +154,7 @@ func TestIntakeStartsARunOnlyWhenItShould(t *testing.T) {
 	g.shop.AddCheckRun(d.awaitRun(2, "WaitingForChecks", "ci").Status.Commit, "ci", "failure")
 	d.awaitIntake(2, "AttemptsExhausted", "2 of 2")
 
-	g.greenPull(githubtest.Files{"fix.md": "the fix"})
+	g.greenPull(githubtest.Files{"prod-1/stage/values.yaml": "replicas: 2\n"})
 	d.awaitRun(3, "WaitingForChecks", "ci")
 	d.release("cancel", "shop")
 	d.awaitIntake(3, "AttemptsExhausted", "cancelled by admin")

@@ -22,16 +22,14 @@ const (
 type CheckResult struct {
 	Name  string
 	State CheckState
-	// App reported a check run. It is zero for a commit status.
-	App int64
+	// ID grows with each try of a check run, which App reported. Both are zero for a commit status.
+	ID, App int64
 	// Description and URL are a commit status's, where they were read.
 	Description, URL string
-
-	id int64
 }
 
 func resultOfRun(id, app int64, name, status, conclusion string) CheckResult {
-	result := CheckResult{Name: name, App: app, id: id}
+	result := CheckResult{Name: name, App: app, ID: id}
 	if strings.EqualFold(status, "completed") {
 		result.State = CheckFailed
 		if slices.Contains([]string{"success", "neutral", "skipped"}, strings.ToLower(conclusion)) {
@@ -55,7 +53,7 @@ func resultOfStatus(name, state string) CheckResult {
 // newestResults drops the earlier tries of each App's checks, and sorts by name.
 func newestResults(results []CheckResult) []CheckResult {
 	slices.SortStableFunc(results, func(a, b CheckResult) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.App, b.App), cmp.Compare(b.id, a.id))
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.App, b.App), cmp.Compare(b.ID, a.ID))
 	})
 	return slices.CompactFunc(results, func(a, b CheckResult) bool { return a.Name == b.Name && a.App == b.App })
 }

@@ -84,6 +84,8 @@ type ReleaseRunStatus struct {
 	Skipped []SkippedChange `json:"skipped,omitempty"`
 	// RequiredChecks must pass on Commit.
 	RequiredChecks []string `json:"requiredChecks,omitempty"`
+	// Recheck is the latest time that policy validation was run again on Commit.
+	Recheck Recheck `json:"recheck,omitzero"`
 	// Commit is Base with the first Merged changes merged into it.
 	Commit  string `json:"commit,omitempty"`
 	Merged  int    `json:"merged,omitempty"`
@@ -96,6 +98,14 @@ type ReleaseRunStatus struct {
 	// ReleaseRef is the run's entry in the ledger, and ReleaseURL its release on GitHub.
 	ReleaseRef string `json:"releaseRef,omitempty"`
 	ReleaseURL string `json:"releaseURL,omitempty"`
+}
+
+// Recheck asks for a verdict under the policies of the moment.
+type Recheck struct {
+	// Step waits for it, and Replaces is the last check run that no longer counts.
+	Step     string    `json:"step"`
+	Replaces int64     `json:"replaces"`
+	Time     time.Time `json:"time"`
 }
 
 // Change is a pull request that a run took.

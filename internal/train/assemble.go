@@ -38,7 +38,7 @@ func (p *pass) assemble(ctx context.Context) error {
 	}
 	return p.done(ctx, resource.Assembled, fmt.Sprintf("%s is at %s", p.run.ScratchBranch(), commit), func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		setCondition(run, resource.Checked, resource.Unknown, WaitingForChecks, "", tx.Now)
-		return p.CheckCommit(ctx, tx.Store, session.Repo(), commit, p.project().Branch)
+		return p.Checks.CheckCommit(ctx, tx.Store, session.Repo(), commit, p.project().Branch)
 	})
 }
 

@@ -59,7 +59,7 @@ func (p *pass) fastForward(ctx context.Context, session *github.Session) error {
 	} else if err != nil {
 		return err
 	}
-	if err := p.verify(ctx); err != nil {
+	if err := p.verify(ctx, resource.Landed); err != nil {
 		return err
 	}
 	// From this write on a cancel is refused, and a freeze comes too late.

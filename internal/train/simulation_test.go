@@ -78,6 +78,7 @@ func newSimulation(t *testing.T, seen map[string]int) *simulation {
 		defer s.inbox.Unlock()
 		s.inbox.events = append(s.inbox.events, event)
 	})
+	s.rerun = func(commit string) { delete(s.passed, commit+" "+ownCheck) }
 	s.observe.Store(new(s.exchanged))
 	apply.Register(s.Apply, apply.Hooks[resource.ReleaseRun]{Written: s.written, StatusChanged: s.written})
 	return s
@@ -325,7 +326,7 @@ func (s *simulation) finish() {
 	}
 	unfinished := func(run *resource.ReleaseRun) bool { return !run.Status.IsTrue(resource.Reported) }
 	for round := 0; slices.ContainsFunc(s.runs(), unfinished); round++ {
-		if round == 6 {
+		if round == 8 {
 			s.violated("a run never ends: %+v", s.last().Status)
 			return
 		}
@@ -417,7 +418,7 @@ func TestACrashAtEachStep(t *testing.T) {
 		s.calm = true
 		base, first, second := s.main, s.repo.OpenPull(githubtest.PullOptions{}), s.repo.OpenPull(githubtest.PullOptions{})
 		s.fuse = step
-		for round := 0; round < 8 && (len(s.runs()) == 0 || !s.last().Status.IsTrue(resource.Reported)); round++ {
+		for round := 0; round < 12 && (len(s.runs()) == 0 || !s.last().Status.IsTrue(resource.Reported)); round++ {
 			s.answer()
 			s.elapse(resendAfter)
 			s.must(s.sweep(t.Context()))

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -136,7 +137,7 @@ func (p *pass) patience() (limit resource.Duration, left time.Duration) {
 	if mayHaveLanded(p.run) || status.StartTime.IsZero() {
 		return 0, 0
 	}
-	limit, since := status.Project.CheckTimeout, status.StartTime
+	limit, since := status.Project.CheckTimeout, cmp.Or(status.Recheck.Time, status.StartTime)
 	if status.Condition(resource.Published).Reason == Publishing {
 		limit = status.Project.Publish.Timeout
 	}

@@ -184,6 +184,32 @@ func TestWhatEndsARunLeavesTheBranchAlone(t *testing.T) {
 	}
 }
 
+func TestAnOldVerdictOfOursIsAskedForAgain(t *testing.T) {
+	y := newYard(t, publishes)
+	main, reruns := y.repo.Resolve("main"), 0
+	y.rerun = func(string) { reruns++ }
+	y.change()
+	y.start()
+	y.elapse(59 * time.Minute)
+	y.passChecks()
+	y.elapse(2 * verdictLife)
+	y.settle()
+	if y.wantRun(resource.Unknown, WaitingForChecks, ownCheck); reruns != 1 || len(y.repo.Dispatches()) > 0 {
+		t.Fatalf("got %d re-runs and the dispatches %v", reruns, y.repo.Dispatches())
+	}
+	y.passChecks()
+
+	// The cluster gets a stricter policy during the publish.
+	y.elapse(2 * verdictLife)
+	y.answerPublish("success")
+	y.conclude("success", "failure")
+	y.settle()
+	if y.wantRun(resource.False, ChecksFailed, ownCheck); reruns != 2 {
+		t.Errorf("got %d re-runs", reruns)
+	}
+	y.wantUntouched(main)
+}
+
 func TestAVersionThatDidNotLandIsNeverReused(t *testing.T) {
 	y := newYard(t, publishes)
 	base, pull := y.repo.Resolve("main"), y.change()
@@ -303,6 +329,7 @@ func TestFault13AReplyIsLost(t *testing.T) {
 					y.settle()
 				}
 				y.answerPublish("success")
+				y.settle()
 				y.settle()
 				y.wantLanded("v0.1.0", base, first, second)
 				y.wantComment(first, "Released")

@@ -33,9 +33,17 @@ type Options struct {
 	Apply *apply.Service
 	// GitHub is nil on a server without credentials, where nothing is released.
 	GitHub *github.App
-	// OwnCheck names the App's own check, which CheckCommit asks for on a commit that is meant for a branch.
-	OwnCheck    string
-	CheckCommit func(ctx context.Context, tx *store.Tx, repo github.Repo, commit, branch string) error
+	// OwnCheck names the App's own check, which Checks runs.
+	OwnCheck string
+	Checks   Checks
+}
+
+// Checks runs the App's own checks.
+type Checks interface {
+	// CheckCommit checks a commit that is meant for a branch, unless it has been.
+	CheckCommit(ctx context.Context, tx *store.Tx, repo github.Repo, commit, branch string) error
+	// Rerun makes a new run of a check on a commit.
+	Rerun(ctx context.Context, tx *store.Tx, repo github.Repo, commit, check string, pulls []int) error
 }
 
 // Train is intake, the submitter and the actions on both.

@@ -43,6 +43,8 @@ type yard struct {
 	woken     []resource.Ref
 	// asked are the commits on which our own check was asked for.
 	asked []string
+	// rerun answers when it is asked for again; by default it passes.
+	rerun func(commit string)
 }
 
 type startHub func(testing.TB, githubtest.Options) *githubtest.Server
@@ -57,16 +59,23 @@ func newYardOn(t testing.TB, db *store.Store, start startHub) *yard {
 	}})
 	service := apply.New(db, apply.Options{Now: func() time.Time { return time.Now().Add(time.Duration(y.skew.Load())) }})
 	y.approvals = approval.New(service, queuetest.New(t, db), approval.Options{})
-	ask := func(_ context.Context, tx *store.Tx, _ github.Repo, commit, _ string) error {
-		tx.AfterCommit(func() { y.asked = append(y.asked, commit) })
-		return nil
-	}
 	wake := func(_ context.Context, tx *store.Tx, ref resource.Ref, _ time.Duration) error {
 		tx.AfterCommit(func() { y.enqueue(ref) })
 		return nil
 	}
-	y.Train = newTrain(Options{Apply: service, GitHub: strict.App(t, y.hub), OwnCheck: ownCheck, CheckCommit: ask}, wake)
+	y.rerun = func(commit string) { y.repo.AddCheckRunOf(githubtest.AppID, commit, ownCheck, "success") }
+	y.Train = newTrain(Options{Apply: service, GitHub: strict.App(t, y.hub), OwnCheck: ownCheck, Checks: y}, wake)
 	return y
+}
+
+func (y *yard) CheckCommit(_ context.Context, tx *store.Tx, _ github.Repo, commit, _ string) error {
+	tx.AfterCommit(func() { y.asked = append(y.asked, commit) })
+	return nil
+}
+
+func (y *yard) Rerun(_ context.Context, tx *store.Tx, _ github.Repo, commit, _ string, _ []int) error {
+	tx.AfterCommit(func() { y.rerun(commit) })
+	return nil
 }
 
 // newYard has a release-gated project that requires the check ci. more adds to its spec.
