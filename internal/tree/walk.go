@@ -11,6 +11,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
+// maxChoices bounds a pattern, whose matching takes time exponential in them.
+const maxChoices = 8
+
 // Walk calls visit for everything below dir, by name and each directory before its content.
 // Symlinks are passed as they are and not entered. Returning fs.SkipDir for a directory skips it.
 func (t *Tree) Walk(dir string, visit func(name string, entry Entry) error) error {
@@ -46,6 +49,9 @@ func (t *Tree) Glob(pattern string) ([]string, error) {
 	pattern = path.Clean(pattern)
 	if !doublestar.ValidatePattern(pattern) {
 		return nil, fmt.Errorf("%q is not a valid file pattern", pattern)
+	}
+	if strings.Count(pattern, "{") > maxChoices {
+		return nil, fmt.Errorf("%q has more than %d {choices}; split it into several patterns", pattern, maxChoices)
 	}
 	base, rest := doublestar.SplitPattern(pattern)
 	depth := patternDepth(rest)

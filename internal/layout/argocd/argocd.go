@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gobwas/glob"
-
 	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/layout/deployer"
 	"github.com/signalbox-dev/signalbox/internal/layout/settings"
@@ -123,8 +121,8 @@ func (s *Server) Destination(application manifest.Object) string {
 // impersonated is the account that an Application's project has it sync as, if any.
 func (s *Server) impersonated(application spec) admission.User {
 	matches := func(pattern, text string) bool {
-		compiled, err := glob.Compile(pattern)
-		return err == nil && compiled.Match(text)
+		compiled, err := compilePattern(pattern)
+		return err == nil && compiled.MatchString(text)
 	}
 	target := application.Destination
 	address := cmp.Or(target.Server, render.InClusterServer)

@@ -5,13 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/gobwas/glob"
 
 	"github.com/signalbox-dev/signalbox/internal/layout/deployer"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
@@ -33,10 +30,10 @@ func (a *application) directory(ctx context.Context, s source, place deployer.Pl
 }
 
 func listManifests(place deployer.Place, options directorySource) ([]string, error) {
-	include, includeErr := glob.Compile(cmp.Or(options.Include, "*"))
-	exclude, excludeErr := glob.Compile(options.Exclude)
-	if err := cmp.Or(includeErr, excludeErr); err != nil {
-		return nil, fmt.Errorf("directory.include or exclude is not a valid pattern: %w", err)
+	include, includeErr := compilePattern(cmp.Or(options.Include, "*"))
+	exclude, excludeErr := compilePattern(options.Exclude)
+	if includeErr != nil || excludeErr != nil {
+		return nil, errors.New("directory.include or exclude is not a valid pattern; close its braces and brackets")
 	}
 	var files []string
 	err := place.Files.Walk(place.Dir, func(name string, entry tree.Entry) error {
@@ -45,7 +42,7 @@ func listManifests(place deployer.Place, options directorySource) ([]string, err
 		}
 		relative := strings.TrimPrefix(name, place.Dir+"/")
 		known := options.AnyExtension || slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(name))
-		if known && include.Match(relative) && !exclude.Match(relative) && !place.Files.IsDir(name) {
+		if known && include.MatchString(relative) && !exclude.MatchString(relative) && !place.Files.IsDir(name) {
 			files = append(files, name)
 		}
 		return nil
@@ -61,7 +58,7 @@ func (a *application) readManifest(ctx context.Context, s source, place deployer
 	case err != nil:
 		return nil, err
 	case path.Ext(name) != ".jsonnet":
-		return deployer.ReadObjects(name, data)
+		return a.Commit.Budget.Parse(func() ([]manifest.Object, error) { return parseManifests(name, data) })
 	}
 	options := s.Directory.Jsonnet
 	request := render.JsonnetRequest{
@@ -81,4 +78,17 @@ func (a *application) expandVariables(variables []render.JsonnetVariable, s sour
 		variables[i].Value = a.expand(variables[i].Value, s)
 	}
 	return variables
+}
+
+// parseManifests passes over a file that is not meant to hold objects, such as one of Helm values.
+func parseManifests(file string, data []byte) ([]manifest.Object, error) {
+	objects, err := manifest.Parse(file, data)
+	if err == nil {
+		return objects, nil
+	}
+	text, textErr := manifest.Text(data)
+	if textErr == nil && slices.ContainsFunc([]string{"apiVersion", "kind", "metadata"}, func(key string) bool { return !bytes.Contains(text, []byte(key)) }) {
+		return nil, nil
+	}
+	return nil, err
 }

@@ -18,6 +18,9 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
+// maxValueFiles is how many one source may have.
+const maxValueFiles = 1000
+
 // file is a path and the place whose tree it is in.
 type file struct {
 	place deployer.Place
@@ -95,6 +98,10 @@ func hasNull(values map[string]any) bool {
 
 // valueFiles expands globs in place. A file that is also listed by name keeps that position.
 func (a *application) valueFiles(ctx context.Context, s source, chart deployer.Place) (files []file, firstErr error) {
+	tooMany := fmt.Errorf("has more than %d values files; narrow its valueFiles", maxValueFiles)
+	if len(s.Helm.ValueFiles) > maxValueFiles {
+		return nil, tooMany
+	}
 	var listed []file
 	for _, name := range s.Helm.ValueFiles {
 		found, err := a.resolve(ctx, s, chart, name)
@@ -111,7 +118,9 @@ func (a *application) valueFiles(ctx context.Context, s source, chart deployer.P
 		if err == nil && len(matches) == 0 && !s.Helm.IgnoreMissingFiles {
 			err = fmt.Errorf("no values file matches %s; add one or set ignoreMissingValueFiles", entry.path)
 		}
-		firstErr = cmp.Or(firstErr, err)
+		if firstErr = cmp.Or(firstErr, err); len(files)+len(matches) > maxValueFiles {
+			return nil, tooMany
+		}
 		slices.SortStableFunc(matches, filesBeforeDirectories)
 		for _, name := range matches {
 			match := file{entry.place, name}

@@ -17,6 +17,7 @@ import (
 type Commit struct {
 	layout.Repository
 	Settings settings.Settings
+	Budget   *Budget
 	// own has the keys of this repository's URLs, and named says that a declaration uses one of them.
 	own   map[string]bool
 	named bool
@@ -26,8 +27,8 @@ type Commit struct {
 }
 
 // NewCommit works out which URLs mean the repository itself, given the sources that its files declare.
-func NewCommit(repo layout.Repository, s settings.Settings, declared []render.Source) *Commit {
-	c := &Commit{Repository: repo, Settings: s, own: map[string]bool{}, likely: map[string]bool{}}
+func NewCommit(repo layout.Repository, s settings.Settings, budget *Budget, declared []render.Source) *Commit {
+	c := &Commit{Repository: repo, Settings: s, Budget: budget, own: map[string]bool{}, likely: map[string]bool{}}
 	for _, url := range append(slices.Clone(s.RepositoryURLs), repo.URL) {
 		if url != "" {
 			c.own[render.RepositoryKey(url)] = true

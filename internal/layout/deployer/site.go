@@ -87,19 +87,22 @@ func (s *Site) Scope(files *tree.Tree) render.Scope { return s.Commit.Scope(file
 // KubeVersion is that of the environment's cluster.
 func (s *Site) KubeVersion() string { return s.Commit.Cluster(s.Cluster).KubeVersion }
 
+// maxRemarks is how many warnings, and how many notes, are worth reading of one environment.
+const maxRemarks = 200
+
 // Warn adds a warning that points at the declaration, once.
 func (s *Site) Warn(warning render.Warning) {
 	if warning.File == "" {
 		warning.File = s.File
 	}
-	if !slices.Contains(s.Warnings, warning) {
+	if len(s.Warnings) < maxRemarks && !slices.Contains(s.Warnings, warning) {
 		s.Warnings = append(s.Warnings, warning)
 	}
 }
 
 // Note adds a note, once.
 func (s *Site) Note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(s.Notes, note) {
+	if note := fmt.Sprintf(format, args...); len(s.Notes) < maxRemarks && !slices.Contains(s.Notes, note) {
 		s.Notes = append(s.Notes, note)
 	}
 }

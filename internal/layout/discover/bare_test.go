@@ -90,7 +90,8 @@ func TestApplicationsThatExistOnlyAfterRendering(t *testing.T) {
 
 func TestTheClusterEnvLayoutIsLeftToItself(t *testing.T) {
 	repo := probe("chart").with(probe("spare"), files{"cicd.yaml": "deploy: {chart: {path: chart}}", "prod-1/live/values.yaml": "a: live"})
-	find(t, repo).are("prod-1/live")
+	find(t, repo).are("prod-1/live").notes("not checked: spare.")
+	find(t, probe("chart").with(files{"cicd.yaml": "stages: []"})).are("chart")
 	find(t, repo.with(files{"app.yaml": application("mask", "path: prod-1, directory: {recurse: true}")})).are("mask", "prod-1/live")
 	find(t, files{"test/case/values.yaml": "a: b", "dir/a.yaml": configMap("a"), "app.yaml": application("web", "path: dir")},
 		func(repo *layout.Repository) { repo.Name = "gitops-shop" }).are("web")

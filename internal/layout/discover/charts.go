@@ -3,6 +3,7 @@ package discover
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/manifest"
@@ -75,4 +76,9 @@ func (d *discovery) declaresOthers(dir string) bool {
 		return nil
 	})
 	return declares
+}
+
+// unusedCharts are those that nothing rendered so far has read.
+func (d *discovery) unusedCharts() []string {
+	return slices.DeleteFunc(slices.Clone(d.scan.charts), func(dir string) bool { return d.claims.covers(path.Join(dir, render.ChartFile)) })
 }

@@ -32,8 +32,8 @@ type discovery struct {
 	claims      claims
 	units       int
 	notes       []string
-	// excluded and policies name what was left out for those reasons.
-	excluded, policies []string
+	// These name what was left out for such a reason.
+	excluded, policies, spare []string
 }
 
 // All implements layout.Discover.
@@ -43,7 +43,7 @@ func All(ctx context.Context, repo layout.Repository) (layout.Found, error) {
 		return layout.Found{}, err
 	}
 	// In the <cluster>/<env> layout a chart is the one that its environments use, or might.
-	declaresLayout := hasAppConfig(repo.Files) || hasAppConfig(repo.Trusted)
+	declaresLayout := d.Trusted.Unrecorded().IsFile("cicd.yaml") || d.Trusted.Unrecorded().IsFile("cicd.yml")
 	declarations, nested := d.declarationRoots()
 	emitting, charts := d.chartRoots(!declaresLayout)
 	if err := d.expandEach(ctx, d.listedRoots(), declarations, append(d.overlayRoots(), emitting...), nested); err != nil {
@@ -54,10 +54,10 @@ func All(ctx context.Context, repo layout.Repository) (layout.Found, error) {
 		return layout.Found{}, err
 	}
 	if len(found.Environments)+len(found.Notes) > 0 {
-		charts = nil
-		for _, r := range emitting {
-			r.dropped = true
-		}
+		charts, d.spare = nil, d.unusedCharts()
+	} else if declaresLayout {
+		// A cicd.yaml may be some other tool's.
+		charts = slices.Concat(d.chartRoots(true))
 	}
 	if err := d.expandEach(ctx, charts); err != nil {
 		return layout.Found{}, err
@@ -67,7 +67,7 @@ func All(ctx context.Context, repo layout.Repository) (layout.Found, error) {
 	}
 	found.Environments = d.environments(d.settle(found.Environments))
 	found.Notes = append(found.Notes, d.allNotes()...)
-	return found, nil
+	return found, d.Budget.Exceeded()
 }
 
 func newDiscovery(repo layout.Repository) (*discovery, error) {
@@ -82,7 +82,7 @@ func newDiscovery(repo layout.Repository) (*discovery, error) {
 	if d.scan, err = scanTree(repo.Files.Unrecorded(), s); err != nil {
 		return nil, err
 	}
-	d.Commit = deployer.NewCommit(repo, s, d.scan.sources())
+	d.Commit = deployer.NewCommit(repo, s, &d.scan.budget, d.scan.sources())
 	d.argoCD = argocd.NewServer(s, d.scan.objects(argocd.Configures))
 	d.excluded = d.scan.excluded
 	return d, nil
@@ -106,10 +106,6 @@ func loadSettings(repo layout.Repository) (settings.Settings, []string, error) {
 		note = fmt.Sprintf("Once this is merged, every check will fail until the settings are mended: %v.", changedErr)
 	}
 	return trusted, []string{note}, nil
-}
-
-func hasAppConfig(files *tree.Tree) bool {
-	return files != nil && (files.Unrecorded().IsFile("cicd.yaml") || files.Unrecorded().IsFile("cicd.yml"))
 }
 
 // clusterEnvironments are those of the <cluster>/<env> layout. Where the repository does not say that
@@ -155,6 +151,7 @@ func (d *discovery) allNotes() []string {
 	}{
 		{"Left out by " + settings.File + ": %s.", d.excluded},
 		{"Taken for policies, and not for environments: %s.", d.policies},
+		{"Charts that no environment uses, and so not checked: %s.", d.spare},
 		{"Taken for templates, and not checked: %s.", d.scan.templates()},
 	} {
 		if len(group.names) > 0 {

@@ -95,7 +95,7 @@ func (d *discovery) finish(u *unit) []*unit {
 		if d.inventory.add(u, object); !isDeclaration(object) {
 			continue
 		}
-		child := d.newUnit(r, u, object)
+		child := d.newUnit(r, u, u.placed(object))
 		identity := child.Key + " " + child.Cluster + " " + deployer.Sum(object)
 		if argocd.IsApplication(object) {
 			// One that manages itself may have been applied with a namespace, and be written without.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/layout/argocd"
+	"github.com/signalbox-dev/signalbox/internal/layout/deployer"
 	"github.com/signalbox-dev/signalbox/internal/layout/flux"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 	"github.com/signalbox-dev/signalbox/internal/tree"
@@ -14,10 +15,13 @@ import (
 
 // file is one that may hold objects.
 type file struct {
-	name string
-	text []byte
+	name   string
+	text   []byte
+	budget *deployer.Budget
 	// forDeployer says that it mentions a kind of Argo CD's or Flux's.
-	forDeployer       bool
+	forDeployer bool
+	// mayBeInput says that it mentions a kind that a declaration can refer to.
+	mayBeInput        bool
 	skippedAsTemplate bool
 
 	once   sync.Once
@@ -42,7 +46,7 @@ func (f *file) look(files *tree.Tree) {
 	if f.err = err; !containsAny(data, "apiVersion") {
 		return
 	}
-	f.text = data
+	f.text, f.mayBeInput = data, containsAny(data, "ConfigMap", "Secret", ".fluxcd.io/v")
 	if f.forDeployer = mentionsDeclaration(data) || containsAny(data, "AppProject", "argocd-cm", argocd.Group+"/secret-type"); f.forDeployer {
 		_, _ = f.objects() // The error is kept.
 	}
@@ -52,7 +56,7 @@ func (f *file) look(files *tree.Tree) {
 func (f *file) objects() ([]manifest.Object, error) {
 	f.once.Do(func() {
 		if f.err == nil {
-			f.parsed, f.err = parseLoosely(f.name, f.text)
+			f.parsed, f.err = f.budget.Parse(func() ([]manifest.Object, error) { return parseLoosely(f.name, f.text) })
 		}
 	})
 	return f.parsed, f.err

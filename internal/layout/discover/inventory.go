@@ -1,7 +1,6 @@
 package discover
 
 import (
-	"bytes"
 	"path"
 	"strings"
 
@@ -28,16 +27,22 @@ func newInventory() inventory {
 	return inventory{byName: map[string][]held{}, files: map[string]bool{}}
 }
 
+// placed returns one of the unit's objects in the namespace that it ends up in, where that is known.
+func (u *unit) placed(object manifest.Object) manifest.Object {
+	if object.Namespace() == "" && u.Namespace != "" {
+		object = object.Clone()
+		manifest.Set(object.Content, u.Namespace, "metadata", "namespace")
+	}
+	return object
+}
+
 func (i *inventory) add(u *unit, object manifest.Object) {
 	if flux.Configures(object) {
 		i.forFlux = append(i.forFlux, object)
 	} else if !isData(object) {
 		return
 	}
-	if object.Namespace() == "" && u.Namespace != "" {
-		object = object.Clone()
-		manifest.Set(object.Content, u.Namespace, "metadata", "namespace")
-	}
+	object = u.placed(object)
 	i.files[object.File] = true
 	i.byName[object.Name()] = append(i.byName[object.Name()], held{object, u})
 	for _, artifact := range manifest.Maps(object.Content, "spec", "artifacts") {
@@ -68,8 +73,8 @@ func (d *discovery) lookUp(u *unit, need deployer.Need, matches func(manifest.Ob
 		u.waitsFor = need
 		return nil, deployer.ErrLater
 	}
-	for _, f := range d.scan.files {
-		if d.inventory.files[f.name] || !bytes.Contains(f.text, []byte(name)) {
+	for _, f := range d.scan.mentioning(name) {
+		if d.inventory.files[f.name] {
 			continue
 		}
 		if clusterDir, _ := d.scan.clusterAbove(path.Dir(f.name)); clusterDir != "" && u.root.clusterDir != "" && clusterDir != u.root.clusterDir {

@@ -98,7 +98,7 @@ func (d *discovery) filesBelow(dir string) []*file {
 	var files []*file
 	_ = d.scan.tree.Walk(dir, func(name string, entry tree.Entry) error { // Rendering reports a path that is no directory.
 		if entry.Kind != tree.Directory && manifest.HasExtension(name) {
-			f := &file{name: name}
+			f := &file{name: name, budget: d.Budget}
 			f.look(d.scan.tree)
 			files = append(files, f)
 		}

@@ -6,10 +6,12 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/signalbox-dev/signalbox/internal/layout/argocd"
+	"github.com/signalbox-dev/signalbox/internal/layout/deployer"
 	"github.com/signalbox-dev/signalbox/internal/layout/flux"
 	"github.com/signalbox-dev/signalbox/internal/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
@@ -19,13 +21,16 @@ import (
 
 // scan is what one walk of a repository shows. Files are parsed only when something asks for them.
 type scan struct {
-	tree *tree.Tree
+	tree   *tree.Tree
+	budget deployer.Budget
 	// charts are directories; kustomizations maps a directory to its file.
 	charts         []string
 	kustomizations map[string]*kustomization
 	// files are those outside charts that may hold objects, by path.
 	files    []*file
 	excluded []string
+	// mentions keeps the answers of mentioning.
+	mentions sync.Map
 }
 
 // isForeign picks directories that hold other people's files or a tool's, which nothing deploys.
@@ -50,7 +55,7 @@ func scanTree(files *tree.Tree, s settings.Settings) (*scan, error) {
 		case isDir && found.enter(name):
 			return fs.SkipDir
 		case !isDir && manifest.HasExtension(name) && !slices.Contains(render.KustomizationNames(), entry.Name) && files.IsFile(name):
-			found.files = append(found.files, &file{name: name})
+			found.files = append(found.files, &file{name: name, budget: &found.budget})
 		}
 		return nil
 	})
@@ -102,6 +107,14 @@ func (s *scan) objects(matches func(manifest.Object) bool) []manifest.Object {
 		}
 	}
 	return found
+}
+
+// mentioning returns the files that hold a name, and may hold something that a declaration refers to.
+func (s *scan) mentioning(name string) []*file {
+	find, _ := s.mentions.LoadOrStore(name, sync.OnceValue(func() []*file {
+		return slices.DeleteFunc(slices.Clone(s.files), func(f *file) bool { return !f.mayBeInput || !containsAny(f.text, name) })
+	}))
+	return find.(func() []*file)()
 }
 
 // declaredSource is a source, and the file that names it.

@@ -106,7 +106,13 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 	return true
 }
 
-func (d *discovery) render(ctx context.Context, u *unit, site *deployer.Site) error {
+func (d *discovery) render(ctx context.Context, u *unit, site *deployer.Site) (err error) {
+	// Parsers that meet a repository's text here run in the process that serves everyone else.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("signalbox failed on it: %v; please report this", cause)
+		}
+	}()
 	switch object := u.object; {
 	case u.parent == nil:
 		return renderRoot(ctx, u.root, site)

@@ -148,12 +148,20 @@ func (a assembly) copy(from *derived, pattern, to string, rule copyRule) error {
 	if err == nil && len(matches) == 0 {
 		err = errors.New("no file matches; correct the pattern")
 	}
+	excluded := map[string]bool{}
+	for _, exclude := range rule.Exclude {
+		// A pattern may start at the source's root, where the copy does, or at a file's name.
+		for _, anchored := range []string{exclude, path.Join(base, exclude), path.Join(base, "**", exclude)} {
+			names, globErr := from.files.Glob(anchored)
+			err = cmp.Or(err, globErr)
+			for _, name := range names {
+				excluded[name] = true
+			}
+		}
+	}
 	for _, name := range matches {
 		relative := strings.TrimPrefix(name, base+"/")
-		excluded := slices.ContainsFunc(rule.Exclude, func(exclude string) bool {
-			return slices.ContainsFunc([]string{name, relative, path.Base(name)}, func(form string) bool { return doublestar.MatchUnvalidated(exclude, form) })
-		})
-		if excluded || !from.files.IsFile(name) {
+		if excluded[name] || !from.files.IsFile(name) {
 			continue
 		}
 		target := path.Join(to, relative)
