@@ -178,8 +178,10 @@ func (r *Rollback) Active() bool { return r.Status.Condition(Succeeded).Status =
 // AccessName makes a role's names match the target.
 func (r *Rollback) AccessName() string { return r.Spec.ToReleaseRef.Target }
 
-// Needs names the repository of a pull request.
-func (r *Rollback) Needs() Needs { return Needs{Repositories: r.Spec.repositories()} }
+// Needs names the release, and the repository of a pull request.
+func (r *Rollback) Needs() Needs {
+	return Needs{References: []Ref{{Kind: KindRelease, Name: r.Spec.ToReleaseRef.Name}}, Repositories: r.Spec.repositories()}
+}
 
 // IndexTerms lets a rollback be found by its target and, while it lasts, by events.
 func (r *Rollback) IndexTerms() []string {
