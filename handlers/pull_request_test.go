@@ -268,6 +268,30 @@ func TestReplicasCheckEachCommitOnce(t *testing.T) {
 	}
 }
 
+func TestABusyRepositoryLetsAnotherGoFirst(t *testing.T) {
+	r := newRig(t, rigOptions{})
+	turns := make(chan struct{}, 100)
+	wait := func(ctx context.Context) {
+		select {
+		case <-turns:
+		case <-ctx.Done():
+		}
+	}
+	r.linter.before.Store(&wait)
+	for range 50 {
+		r.open(bad)
+	}
+	var quiet *githubtest.Repo
+	r.capture(func() { quiet = r.hub.CreateRepo("acme/gitops-cart", nil) })
+	head := quiet.OpenPull(githubtest.PullOptions{Files: good}).Head()
+	r.hub.Flush()
+	// In the order of arrival, it would start only when 35 others have ended.
+	for range 20 {
+		turns <- struct{}{}
+	}
+	testenv.Eventually(t, "the quiet repository's check to start", func() bool { return len(quiet.CheckRuns(head, lint)) > 0 })
+}
+
 func TestARateLimitHoldsUpNoOtherInstallation(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigOptions{})

@@ -111,7 +111,7 @@ func (v Validator) Check(ctx context.Context, request Request) checks.Report {
 	}
 	changes := r.changes(head, base)
 	report := checks.NewReport(r.judgeAll(ctx, changes, newOwners(head), newOwners(base)))
-	report.App, report.Notes = request.App, slices.Concat(notes, notesOn(changes))
+	report.App, report.Notes = request.App, slices.Concat(notes, notesOn(changes), r.notesOnBranch(changes))
 	r.citePolicies(&report, clustersOf(changes))
 	return report
 }

@@ -68,7 +68,8 @@ func TestARedPullRequestTurnsGreen(t *testing.T) {
 		t.Errorf("the stored report: %d %s", status, stored)
 	}
 
-	g.expect(pull.Push(Image("1.1")), 1, "success")
+	g.shop.Commit("main", "Scale up", githubtest.Files{"prod-1/base.yaml": "replicas: 3\n"})
+	g.expect(pull.Push(Image("1.1")), 1, "success", "main has changed files of prod-1/live")
 	if comment := onlyComment(t, pull); strings.Contains(comment, "❌") {
 		t.Errorf("after the fix, the comment is still red:\n%s", comment)
 	}
@@ -175,4 +176,38 @@ func TestFault14ACheckIsConcludedAfterACrash(t *testing.T) {
 	g.hub.Flush()
 	g.Restart()
 	g.expect(missed.Head(), 1, "success")
+}
+
+func TestADefaultChartAndAnArgoCDRepository(t *testing.T) {
+	g := startGitOps(t, githubtest.Options{}, Options{Config: `
+policyValidation:
+  defaultCluster: prod-1
+  defaultChart: {repoURL: "https://github.com/acme/charts.git", path: chart}
+`})
+	g.hub.CreateRepo("acme/charts", AppFiles())
+	g.shop = g.hub.CreateRepo("acme/gitops-cart", Image("1.0"))
+	pull := g.shop.OpenPull(githubtest.PullOptions{Files: Image("latest")})
+	g.expect(pull.Head(), 1, "failure", "pinned-images", "no repository acme/cart")
+	g.expect(pull.Push(githubtest.Files{"cicd.yaml": "deploy: {target: lambda}\n"}), 1, "failure", "pinned-images")
+	stealing := pull.Push(githubtest.Files{"cicd.yaml": "deploy:\n  chart: {repoURL: 'https://github.com/acme/gitops-prod-1', path: 30-policy}\n"})
+	g.expect(stealing, 1, "failure", "could not evaluate", "not an allowed source")
+
+	g.hub.CreateRepo("acme/cart", githubtest.Files{"cicd.yaml": "deploy: {target: lambda}\n"})
+	g.expect(pull.Push(githubtest.Files{"cicd.yaml": githubtest.Deleted}), 1, "skipped")
+
+	files := AppFiles()
+	delete(files, "cicd.yaml")
+	files["apps/live.yaml"] = `apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: live, namespace: argocd}
+spec:
+  destination: {name: prod-1, namespace: shop}
+  source:
+    repoURL: https://github.com/acme/deployments.git
+    targetRevision: HEAD
+    path: chart
+    helm: {valueFiles: [/` + LiveValues + `]}
+`
+	g.shop = g.hub.CreateRepo("acme/deployments", files)
+	g.expect(g.shop.OpenPull(githubtest.PullOptions{Files: Image("latest")}).Head(), 1, "failure", "1 violation", "pinned-images")
 }

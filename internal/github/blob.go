@@ -17,8 +17,10 @@ import (
 
 const (
 	maxBlobBytes = 32 << 20
-	// blobsBeforeArchive is how many files are fetched one by one before the commit's archive is.
+	// blobsBeforeArchive files are fetched one by one before the commit's archive is, and one more for
+	// each bytesPerRequest that the commit holds.
 	blobsBeforeArchive = 8
+	bytesPerRequest    = 1 << 20
 	// An archive is used for a commit of up to maxArchivedBytes. Of its files, those of up to
 	// maxKeptFile are kept, until they add up to maxKeptBytes.
 	maxArchivedBytes = 256 << 20
@@ -31,6 +33,7 @@ type blobSource struct {
 	session *Session
 	commit  string
 	entries []treeEntry
+	bytes   int64
 	misses  atomic.Int64
 	archive sync.Once
 }
@@ -39,7 +42,7 @@ func (b *blobSource) read(ctx context.Context, entry treeEntry) ([]byte, error) 
 	if content, ok := cached[[]byte](b.session, "blob", entry.SHA); ok || entry.SHA == tree.BlobID(nil) {
 		return content, nil
 	}
-	if b.misses.Add(1) > blobsBeforeArchive {
+	if b.misses.Add(1) > blobsBeforeArchive+b.bytes/bytesPerRequest && b.bytes <= maxArchivedBytes {
 		b.archive.Do(func() { b.prefetch(ctx) })
 		if content, ok := cached[[]byte](b.session, "blob", entry.SHA); ok {
 			return content, nil
@@ -75,15 +78,13 @@ func (b *blobSource) fetch(ctx context.Context, entry treeEntry) ([]byte, error)
 // what .gitattributes has dropped or altered, or a failure here has left out, is fetched by its id.
 func (b *blobSource) prefetch(ctx context.Context) {
 	wanted := map[string]string{}
-	var total int64
 	for _, entry := range b.entries {
-		total += entry.Size
 		if _, known := cached[[]byte](b.session, "blob", entry.SHA); !known && entry.Size <= maxKeptFile {
 			wanted[entry.Path] = entry.SHA
 		}
 	}
 	var packed bytes.Buffer
-	if total > maxArchivedBytes || b.session.get(optional(ctx), b.session.path("tarball/%s", b.commit), &packed) != nil {
+	if b.session.get(optional(ctx), b.session.path("tarball/%s", b.commit), &packed) != nil {
 		return
 	}
 	readArchive(&packed, wanted, func(id string, content []byte) { b.session.remember("blob", id, content, len(content)) })

@@ -39,6 +39,7 @@ func (s *Session) Tree(ctx context.Context, commit string) (*tree.Tree, error) {
 	blobs := &blobSource{session: s, commit: commit, entries: entries}
 	files := make(map[string]tree.File, len(entries))
 	for _, entry := range entries {
+		blobs.bytes += entry.Size
 		files[entry.Path] = tree.File{Kind: entry.kind(), Size: entry.Size, Blob: entry.SHA, Load: func() ([]byte, error) {
 			return blobs.read(ctx, entry)
 		}}

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/signalbox-dev/signalbox/config"
+	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
+)
+
+func TestTheManifestSubscribesToJustWhatIsHeard(t *testing.T) {
+	hub := strict.Start(t, githubtest.Options{})
+	variables := map[string]string{
+		"SIGNALBOX_DATA_DIR": t.TempDir(), "SIGNALBOX_GITHUB_URL": hub.URL, "SIGNALBOX_GITHUB_APP_ID": "1",
+		"SIGNALBOX_GITHUB_PRIVATE_KEY": string(hub.PrivateKey()), "SIGNALBOX_GITHUB_WEBHOOK_SECRET": "secret",
+	}
+	cfg, err := config.Load(config.Sources{Getenv: func(name string) string { return variables[name] }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := newServer(t.Context(), cfg, Engines{}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := os.ReadFile("../../app.yml")
+	var manifest struct {
+		Events []string `json:"default_events"`
+	}
+	if err := errors.Join(err, yaml.Unmarshal(text, &manifest), s.close()); err != nil {
+		t.Fatal(err)
+	}
+	// GitHub sends the events about installations unasked.
+	heard := slices.DeleteFunc(s.webhook.Events(), func(event string) bool { return strings.HasPrefix(event, "installation") })
+	if !slices.Equal(heard, manifest.Events) {
+		t.Errorf("the server hears %v, and app.yml asks for %v", heard, manifest.Events)
+	}
+}
