@@ -3,6 +3,7 @@ package handlers
 import (
 	"cmp"
 	"context"
+	"flag"
 	"net/http/httptest"
 	"strings"
 	"sync"
@@ -36,6 +37,14 @@ var (
 	nothing  = githubtest.Files{"README.md": "no environment"}
 	dropping = func(githubtest.Event) {}
 )
+
+func TestMain(m *testing.M) {
+	// These tests mostly wait for retries, so more can run at once than there are processors.
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // linter is a check that denies each changed YAML file that starts with "deny", on the cluster that
 // is its top directory. Like the real one, it turns a failed read into a finding.
