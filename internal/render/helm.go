@@ -35,7 +35,7 @@ type HelmRequest struct {
 	SkipSchema  bool     `json:"skipSchema,omitempty"`
 }
 
-func (r HelmRequest) program() string { return "the chart " + r.Chart.String() }
+func (r HelmRequest) program() string { return r.Chart.String() }
 
 // Values is one layer of Helm values.
 type Values struct {

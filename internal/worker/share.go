@@ -55,7 +55,7 @@ func (s *share) allowance(program string, limit time.Duration) (time.Duration, e
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if past := s.programs[program]; program != "" && !past.ended && past.runaways >= hopeless {
-		return 0, fmt.Errorf("not tried, since for other environments %s %w", program, past.cause)
+		return 0, fmt.Errorf("not tried: for other environments, the same templates %w", past.cause)
 	}
 	switch {
 	case s.runaways >= hopeless:

@@ -75,11 +75,11 @@ func (r *renderer) prepare(ctx context.Context, scope render.Scope, request rend
 	}
 	assembled, err := r.assemble(ctx, scope, request.Chart)
 	if err != nil {
-		return nil, fmt.Errorf("chart %s: %w", request.Chart, err)
+		return nil, fmt.Errorf("chart %q: %w", request.Chart, err)
 	}
 	top := assembled.chart
 	if top.Metadata.Type == "library" {
-		return nil, fmt.Errorf("chart %s is a library, which cannot be installed; name a chart that uses it", request.Chart)
+		return nil, fmt.Errorf("chart %q is a library, which cannot be installed; name a chart that uses it", request.Chart)
 	}
 	top.Metadata.Version = cmp.Or(request.ChartVersion, top.Metadata.Version)
 	if len(request.ChartValues) > 0 {
@@ -88,7 +88,7 @@ func (r *renderer) prepare(ctx context.Context, scope render.Scope, request rend
 		}
 	}
 	if err := chartutil.ProcessDependencies(top, overrides); err != nil {
-		return nil, fmt.Errorf("chart %s: %w", request.Chart, err)
+		return nil, fmt.Errorf("chart %q: %w", request.Chart, err)
 	}
 	result := &release{HelmRequest: request, assembly: assembled, overrides: overrides}
 	result.capabilities, err = capabilities(ctx, scope, request, top)
@@ -101,7 +101,7 @@ func capabilities(ctx context.Context, scope render.Scope, request render.HelmRe
 		return nil, fmt.Errorf("%q is not a Kubernetes version; write it as 1.34 or 1.34.3", request.KubeVersion)
 	}
 	if wanted := top.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
-		return nil, fmt.Errorf("chart %s requires kubeVersion %s, and the cluster is taken to be %s; correct one of them", request.Chart, wanted, version.Version)
+		return nil, fmt.Errorf("chart %q requires kubeVersion %s, and the cluster is taken to be %s; correct one of them", request.Chart, wanted, version.Version)
 	}
 	apis := request.APIVersions
 	if len(apis) == 0 && asksForAPIs(request, top) {
