@@ -52,7 +52,7 @@ func (r *run) evaluate(ctx context.Context, environment layout.Environment, prev
 	outcome := cluster.admit(ctx, batch)
 	outcome.Findings = weighDoubts(outcome.Findings, environment.Doubts)
 	return outcome.Resources, slices.Concat(
-		findingsOf(batch, outcome, environment.ValuesFiles, tracer),
+		findingsOf(batch, outcome, trace.Cause{Inputs: environment.ValuesFiles, Environment: environment.Name}, tracer),
 		renderWarnings(environment),
 		owners.conflicts(environment, outcome.Resources),
 	)
@@ -82,7 +82,8 @@ func sender(asked admission.User, fallbacks ...admission.User) admission.User {
 	return asked
 }
 
-func findingsOf(batch admission.Batch, outcome admission.Outcome, inputs []string, tracer *trace.Tracer) []checks.Finding {
+// findingsOf traces each finding from cause, which says what is known of the whole batch.
+func findingsOf(batch admission.Batch, outcome admission.Outcome, cause trace.Cause, tracer *trace.Tracer) []checks.Finding {
 	findings := make([]checks.Finding, len(outcome.Findings))
 	for i, found := range outcome.Findings {
 		finding := checks.Finding{
@@ -92,7 +93,7 @@ func findingsOf(batch admission.Batch, outcome admission.Outcome, inputs []strin
 		if found.Object != admission.NoObject && found.Object < len(outcome.Resources) {
 			finding.Namespace = outcome.Resources[found.Object].Namespace
 			if tracer != nil {
-				cause := trace.Cause{Object: batch.Objects[found.Object], Field: found.Field, Message: found.Message, Inputs: inputs}
+				cause.Object, cause.Field, cause.Message = batch.Objects[found.Object], found.Field, found.Message
 				finding.File, finding.Line = tracer.Locate(cause)
 			}
 		}

@@ -28,7 +28,7 @@ func (v Validator) Evaluate(ctx context.Context, request Objects) checks.Report 
 		Cluster: func(string) Cluster { return Cluster{KubeVersion: request.KubeVersion} },
 	})
 	outcome := r.cluster("").admit(ctx, request.Batch)
-	findings := findingsOf(request.Batch, outcome, nil, request.Tracer)
+	findings := findingsOf(request.Batch, outcome, trace.Cause{}, request.Tracer)
 	report := checks.NewReport([]checks.Environment{{
 		Name: request.Name, Verdict: checks.VerdictOf(findings, request.Strict), Resources: outcome.Resources, Findings: findings,
 	}})

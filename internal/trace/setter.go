@@ -27,6 +27,8 @@ type setting struct {
 	line     int
 	// kind and name are those of the object that a patch is for, where it says.
 	kind, name string
+	// declaration names the deployer's resource that the setting is in, if it is in one.
+	declaration string
 }
 
 type collector struct {
@@ -43,18 +45,20 @@ func (c *collector) spend(work int) bool {
 func settingsIn(documents []*yaml.Node) []setting {
 	var c collector
 	for _, document := range documents {
-		c.document(document, 0)
+		c.document(document, "", 0)
 	}
 	return c.settings
 }
 
 // document collects a document whose first line follows line offset of its file.
-func (c *collector) document(node *yaml.Node, offset int) {
-	var root setting
+func (c *collector) document(node *yaml.Node, declaration string, offset int) {
+	root := setting{declaration: declaration}
 	// What a deployer's own resources set is for other objects.
 	if group := scalarAt(node, "apiVersion"); group != "" && !strings.Contains(group, "kustomize") &&
 		!strings.Contains(group, "fluxcd.io") && !strings.HasPrefix(scalarAt(node, "kind"), "Application") {
 		root.kind, root.name = scalarAt(node, "kind"), scalarAt(node, "metadata", "name")
+	} else if offset == 0 && group != "" && !strings.HasPrefix(group, "source.") {
+		root.declaration = scalarAt(node, "metadata", "name")
 	}
 	c.below(node, root, offset, 0)
 }
@@ -62,13 +66,14 @@ func (c *collector) document(node *yaml.Node, offset int) {
 func (c *collector) below(node *yaml.Node, parent setting, offset, depth int) {
 	add := func(keys []string, label, value *yaml.Node) {
 		value = unalias(value)
-		s := setting{keys: slices.Concat(parent.keys, keys), line: offset + label.Line, kind: parent.kind, name: parent.name}
+		s := parent
+		s.keys, s.line = slices.Concat(parent.keys, keys), offset+label.Line
 		s.value, s.isScalar = value.Value, value.Kind == yaml.ScalarNode
 		c.settings = append(c.settings, s)
 		if value.Style == yaml.LiteralStyle && offset == 0 && c.spend(len(value.Value)) {
 			// Patches and values are often YAML inside a string.
 			for _, document := range parse([]byte(value.Value)) {
-				c.document(document, value.Line)
+				c.document(document, s.declaration, value.Line)
 			}
 		}
 		if depth < maxDepth {
@@ -118,8 +123,9 @@ func setterOf(f field, cause Cause, inputs []*source) (file string, line int) {
 	text, isScalar := f.text()
 	wanted := target{keys: f.keys(), text: text, isScalar: isScalar, parts: partsOf(text), message: cause.Message}
 	for _, input := range inputs {
+		own := declarationOf(cause.Environment, input.settings())
 		for _, s := range input.settings() {
-			if s.kind != "" && (s.kind != cause.Object.Kind() || !strings.Contains(cause.Object.Name(), s.name)) {
+			if own != "" && s.declaration != own || s.kind != "" && (s.kind != cause.Object.Kind() || !strings.Contains(cause.Object.Name(), s.name)) {
 				continue
 			}
 			if score := wanted.explainedBy(s); score > best {
@@ -128,6 +134,16 @@ func setterOf(f field, cause Cause, inputs []*source) (file string, line int) {
 		}
 	}
 	return file, line
+}
+
+// declarationOf returns the longest name of a declaration that is part of an environment's, or "".
+func declarationOf(environment string, settings []setting) (own string) {
+	for _, s := range settings {
+		if len(s.declaration) > len(own) && strings.Contains(environment, s.declaration) {
+			own = s.declaration
+		}
+	}
+	return own
 }
 
 // target is a field whose setter is looked for.

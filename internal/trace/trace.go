@@ -30,6 +30,8 @@ type Cause struct {
 	Field, Message string
 	// Inputs are the values files and patches that shaped the object, weakest first.
 	Inputs []string
+	// Environment is the name of the object's. It picks among the Applications or releases of one input.
+	Environment string
 }
 
 // Locate returns a file and a line from 1, or "" and 0 if nothing can be traced.

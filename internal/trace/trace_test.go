@@ -180,6 +180,18 @@ items:
 	}
 }
 
+func TestEachApplicationOfAFileAnswersForItsOwnValues(t *testing.T) {
+	const application = "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: %s}\nspec:\n  source:\n    helm:\n      %s\n"
+	files := map[string]string{"apps.yaml": fmt.Sprintf(application, "shop", "values: |\n        tag: latest") + "---\n" +
+		fmt.Sprintf(application, "shop-eu", "parameters:\n        - {name: tag, value: latest}")}
+	for environment, want := range map[string]string{"shop": "apps.yaml:8", "prod/shop-eu": "apps.yaml:17"} {
+		cause := trace.Cause{Object: objectOf(t, "", deployment), Message: "not 'latest'", Inputs: []string{"apps.yaml"}, Environment: environment}
+		if got := locate(files, cause); got != want {
+			t.Errorf("%s: got %s, want %s", environment, got, want)
+		}
+	}
+}
+
 func TestAChartFromElsewhere(t *testing.T) {
 	cause := trace.Cause{Object: objectOf(t, "", deployment), Message: "Not on Fridays."}
 	if got := locate(chart, cause); got != ":0" {
