@@ -36,7 +36,7 @@ func (r *run) touches(c change) bool {
 func (c change) sameOutput() bool {
 	head, base := c.head, c.base
 	return head.Cluster == base.Cluster && head.Namespace == base.Namespace && head.Recreate == base.Recreate &&
-		head.ClientSideApply == base.ClientSideApply && head.Release == base.Release &&
+		head.Apply == base.Apply && head.Release == base.Release &&
 		reflect.DeepEqual(head.User, base.User) && fmt.Sprint(head.Err) == fmt.Sprint(base.Err) &&
 		slices.EqualFunc(head.Objects, base.Objects, sameContent) && slices.EqualFunc(head.Neighbours, base.Neighbours, sameContent)
 }

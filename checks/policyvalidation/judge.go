@@ -46,7 +46,7 @@ func (r *run) evaluate(ctx context.Context, environment layout.Environment, prev
 	environment = environment.Given(standing.Objects)
 	batch := admission.Batch{
 		Objects: environment.Objects, Previous: previous, Recreate: environment.Recreate, Namespace: environment.Namespace,
-		ClientSideApply: environment.ClientSideApply, User: sender(r.User, environment.User, cluster.Deployer), WarnOnPods: cluster.WarnOnPods,
+		Apply: environment.Apply, User: sender(r.User, environment.User, cluster.Deployer), WarnOnPods: cluster.WarnOnPods,
 		Neighbours: environment.Neighbours,
 	}
 	outcome := cluster.admit(ctx, batch)

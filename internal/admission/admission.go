@@ -30,6 +30,18 @@ type User struct {
 // DefaultUser sends the requests when a batch names nobody.
 const DefaultUser = "system:serviceaccount:argocd:argocd-application-controller"
 
+// Apply says how a deployer sends its objects. If it is empty, a create is a plain one and an
+// update is a server-side apply.
+type Apply string
+
+// The ways to apply.
+const (
+	// ClientSide is plain `kubectl apply`.
+	ClientSide Apply = "client-side"
+	// ServerSide creates by server-side apply too.
+	ServerSide Apply = "server-side"
+)
+
 // Batch is what one environment sends to the cluster.
 type Batch struct {
 	Objects []manifest.Object `json:"objects"`
@@ -42,10 +54,8 @@ type Batch struct {
 	// UpdateOnly leaves out the create of an object that is judged as an update.
 	UpdateOnly bool `json:"updateOnly,omitempty"`
 	// Recreate says that the deployer deletes and creates whatever it cannot update.
-	Recreate bool `json:"recreate,omitempty"`
-	// ClientSideApply says that the deployer applies as plain `kubectl apply` does. Otherwise an
-	// update is a server-side apply.
-	ClientSideApply bool `json:"clientSideApply,omitempty"`
+	Recreate bool  `json:"recreate,omitempty"`
+	Apply    Apply `json:"apply,omitempty"`
 	// Namespace is for namespaced objects that name none; "default" if empty.
 	Namespace string `json:"namespace,omitempty"`
 	User      User   `json:"user"`

@@ -88,8 +88,7 @@ type Environment struct {
 	User admission.User
 	// Recreate says that the deployer deletes and creates whatever it cannot update.
 	Recreate bool
-	// ClientSideApply says that the deployer applies as plain `kubectl apply` does.
-	ClientSideApply bool
+	Apply    admission.Apply
 	// Objects are as the deployer sends them. Their File is a path of Files, or empty.
 	Objects  []manifest.Object
 	Warnings []render.Warning

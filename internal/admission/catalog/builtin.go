@@ -29,7 +29,7 @@ type builtIn struct {
 }
 
 func newBuiltIn(minor int) (*builtIn, error) {
-	lifecycle, err := server.NewResourceExpirationEvaluator(version.MajorMinor(1, uint(minor))) //nolint:gosec // a small positive number
+	lifecycle, err := server.NewResourceExpirationEvaluator(version.MajorMinor(1, uint(minor)))
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func setVersion(minor int) error {
 	klog.SetLogger(logr.Discard())
 	capabilities.Initialize(capabilities.Capabilities{AllowPrivileged: true})
 
-	emulated := version.MajorMinor(1, uint(minor)) //nolint:gosec // a small positive number
+	emulated := version.MajorMinor(1, uint(minor))
 	registered := compatibility.DefaultComponentGlobalsRegistry.EffectiveVersionFor(basecompatibility.DefaultKubeComponent)
 	effective, ok := registered.(basecompatibility.MutableEffectiveVersion)
 	if !ok {

@@ -86,7 +86,7 @@ func TestEachVersionHasItsOwnAPIsAndGates(t *testing.T) {
 	version := os.Getenv(variable)
 	if version == "" {
 		for version := range cases {
-			child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$") //nolint:gosec // this test binary
+			child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 			child.Env = append(os.Environ(), variable+"="+version)
 			if output, err := child.CombinedOutput(); err != nil {
 				t.Errorf("Kubernetes %s: %v\n%s", version, err, output)

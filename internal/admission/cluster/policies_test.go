@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/admission/cluster"
@@ -97,6 +99,17 @@ func TestAReleaseCannotLoosenThePoliciesThatJudgeIt(t *testing.T) {
 			matching("apps", "deployments")+`, paramKind: {apiVersion: v1, kind: ConfigMap}, validations: [{expression: "object.spec.replicas <= int(params.data.max)"}]`,
 			"validationActions: [Deny], paramRef: {name: limit, parameterNotFoundAction: Deny}"))
 		expect(t, create(t, judge, configMap("limit", `data: {max: "9"}`), workload("Deployment", "a", "replicas: 2", "")), "yes no", "deny ValidatingAdmissionPolicy/p")
+	})
+}
+
+func TestAnExceptionStopsExemptingWhenItExpires(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		judge := compile(t, celPolicy("ValidatingPolicy", matching("", "configmaps")+`, validations: [{expression: "false"}]`),
+			fmt.Sprintf(`{apiVersion: policies.kyverno.io/v1, kind: PolicyException, metadata: {name: e},
+  spec: {policyRefs: [{kind: ValidatingPolicy, name: p}], expiresAt: %q}}`, time.Now().Add(time.Hour).Format(time.RFC3339)))
+		expect(t, create(t, judge, configMap("a", "")), "yes")
+		time.Sleep(2 * time.Hour)
+		expect(t, create(t, judge, configMap("a", "")), "no", "deny ValidatingPolicy/p")
 	})
 }
 

@@ -19,7 +19,7 @@ func TestNoFindingQuotesASecret(t *testing.T) {
 		celPolicy("ValidatingPolicy", matching("", "secrets")+`, validations: [{expression: "false",
   messageExpression: "'now ' + object.data.a + ' is ' + string(base64.decode(object.data.a)) + (oldObject == null ? '' : ' was ' + oldObject.data.a)"}]`),
 		classicPolicy("ClusterPolicy", "Secret", `validate: {message: "{{ request.object.data }}", deny: {}}`))
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // a seeded test
+	random := rand.New(rand.NewPCG(1, 2))
 	value := func() string {
 		const alphabet = `abcXYZ019 "\<&'/+=`
 		letters := make([]byte, 6+random.IntN(30))
@@ -47,7 +47,7 @@ func TestNoFindingQuotesASecret(t *testing.T) {
 
 // Whatever is done to an object, the engine answers, does not fail, and leaves its input alone.
 func TestDamagedObjectsGetAnAnswer(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4)) //nolint:gosec // a seeded test
+	random := rand.New(rand.NewPCG(3, 4))
 	for _, recorded := range recordedCases(t) {
 		if !strings.HasPrefix(recorded.Name, "kinds/rendered") {
 			judge, batch := recorded.prepare(t)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/registry/rest"
 
+	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/admission/kyverno"
 	"github.com/signalbox-dev/signalbox/internal/admission/plugins"
@@ -37,7 +38,7 @@ func (rel *release) sent(kind *catalog.Kind, content map[string]any) map[string]
 	} else if namespace := metadata["namespace"]; namespace == nil || namespace == "" {
 		manifest.Set(content, rel.batch.Namespace, "metadata", "namespace")
 	}
-	if rel.batch.ClientSideApply {
+	if rel.applyOf(content) == admission.ClientSide {
 		addLastApplied(content)
 	}
 	return content
@@ -47,7 +48,7 @@ func (rel *release) sent(kind *catalog.Kind, content map[string]any) map[string]
 // where its size could get the object refused: no policy should have to quote it.
 func addLastApplied(content map[string]any) {
 	const nearAnnotationLimit = 128 << 10
-	if encoded, err := json.Marshal(content); err == nil && len(encoded) > nearAnnotationLimit && !isAppliedOtherwise(manifest.Object{Content: content}) {
+	if encoded, err := json.Marshal(content); err == nil && len(encoded) > nearAnnotationLimit {
 		manifest.Set(content, string(encoded), "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	}
 }
@@ -64,6 +65,10 @@ func (rel *release) create(ctx context.Context, chain *plugins.Chain, kind *cata
 	object, err := kind.Decode(content)
 	if err == nil {
 		err = checkSize(content)
+	}
+	if err == nil && madeBy == nil && rel.applyOf(content) == admission.ServerSide {
+		// This refuses what a plain create does not, such as two env entries of one name.
+		_, err = kind.ApplyServerSide(nil, content)
 	}
 	if err != nil {
 		return refusedAtOnce(err)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/kubernetes/pkg/apis/core"
 
+	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/admission/plugins"
 	"github.com/signalbox-dev/signalbox/internal/admission/request"
@@ -26,9 +27,17 @@ func isOnlyCreated(object manifest.Object) bool {
 		manifest.String(object.Content, "metadata", "name") == ""
 }
 
-// isAppliedOtherwise reports whether an object opts out of its deployer's client-side apply.
-func isAppliedOtherwise(object manifest.Object) bool {
-	return hasSyncOption(object, "ServerSideApply=true") || hasSyncOption(object, "Replace=true")
+// applyOf says how an object is sent: as its own sync options say, or else as its deployer does.
+func (rel *release) applyOf(content map[string]any) admission.Apply {
+	switch object := (manifest.Object{Content: content}); {
+	case rel.batch.UpdateOnly || hasSyncOption(object, "Replace=true"):
+		return ""
+	case hasSyncOption(object, "ServerSideApply=true"):
+		return admission.ServerSide
+	case hasSyncOption(object, "ServerSideApply=false"):
+		return admission.ClientSide
+	}
+	return rel.batch.Apply
 }
 
 func hasSyncOption(object manifest.Object, option string) bool {
@@ -50,7 +59,7 @@ func (rel *release) update(ctx context.Context, chain *plugins.Chain, kind *cata
 	unchanged := reflect.DeepEqual(before, content)
 	// An object read from a cluster is already as the cluster holds it.
 	isLive := rel.batch.UpdateOnly && manifest.String(before, "metadata", "uid") != "" && manifest.String(before, "metadata", "resourceVersion") != ""
-	serverSide := !unchanged && !isLive && (!rel.batch.ClientSideApply || isAppliedOtherwise(manifest.Object{Content: content}))
+	serverSide := !unchanged && !isLive && rel.applyOf(content) != admission.ClientSide
 	old := rel.stored(ctx, chain, previousKind, before, serverSide, isLive)
 	if old == nil {
 		return nil

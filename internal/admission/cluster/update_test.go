@@ -50,13 +50,20 @@ func TestClientSideApplyHasItsOwnRules(t *testing.T) {
 	judge := compile(t)
 	recreate := change(t, workload("Deployment", "a", "", ""), workload("Deployment", "a", "strategy: {type: Recreate}", ""))
 	expect(t, judge.Judge(t.Context(), recreate), "no", "deny Schema | on update: spec.strategy.rollingUpdate")
-	recreate.ClientSideApply = true
+	recreate.Apply = admission.ClientSide
 	expect(t, judge.Judge(t.Context(), recreate), "yes")
 
 	large := admission.Batch{Objects: parse(t, configMap("a", "data: {a: "+strings.Repeat("x", 300<<10)+"}"))}
 	expect(t, judge.Judge(t.Context(), large), "yes")
-	large.ClientSideApply = true
+	large.Apply = admission.ClientSide
 	expect(t, judge.Judge(t.Context(), large), "no", "deny Schema | metadata.annotations: Too long")
+}
+
+func TestACreateByServerSideApplyRefusesRepeatedListKeys(t *testing.T) {
+	batch := admission.Batch{Objects: parse(t, workload("Deployment", "a", "", "env: [{name: A, value: b}, {name: A, value: c}]"))}
+	expect(t, compile(t).Judge(t.Context(), batch), "yes", "warn Schema | hides previous definition")
+	batch.Apply = admission.ServerSide
+	expect(t, compile(t).Judge(t.Context(), batch), "no", "deny Schema decoding | duplicate entries")
 }
 
 func TestAClaimGrowsOnlyIfItsClassAllows(t *testing.T) {

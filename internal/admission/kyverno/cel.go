@@ -45,7 +45,29 @@ type celPolicy[T any] struct {
 type variant[T any] struct {
 	criteria   *request.Criteria
 	conditions request.WebhookConditions
-	compiled   func() (T, error)
+	compile    func(exceptions []*policiesv1.PolicyException) (T, error)
+
+	// mutex guards what follows: the compiled form, and how many exceptions it was compiled with.
+	mutex          sync.Mutex
+	program        func() (T, error)
+	exceptionCount int
+}
+
+// compiled compiles on first use, since most runs never meet a CronJob, and again when an
+// exception has expired, since a server keeps its policies for days.
+func (p *celPolicy[T]) compiled(v *variant[T]) (T, error) {
+	inForce := slices.DeleteFunc(slices.Clone(p.exceptions), (*policiesv1.PolicyException).IsExpired)
+	v.mutex.Lock()
+	if v.program == nil || v.exceptionCount != len(inForce) {
+		v.exceptionCount = len(inForce)
+		v.program = sync.OnceValues(func() (compiled T, err error) {
+			p.library.bind(func() { compiled, err = v.compile(inForce) })
+			return compiled, err
+		})
+	}
+	program := v.program
+	v.mutex.Unlock()
+	return program()
 }
 
 var anyRequest = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\brequest\b`) })
@@ -87,8 +109,9 @@ func newCELPolicy[T any](object manifest.Object, exceptions []*policiesv1.Policy
 	}, nil
 }
 
-// addVariant compiles on first use: most runs never meet a CronJob.
-func (p *celPolicy[T]) addVariant(constraints *registrationv1.MatchResources, conditions []registrationv1.MatchCondition, compile func() (T, error)) error {
+func (p *celPolicy[T]) addVariant(constraints *registrationv1.MatchResources, conditions []registrationv1.MatchCondition,
+	compile func([]*policiesv1.PolicyException) (T, error),
+) error {
 	if constraints == nil || len(constraints.ResourceRules) == 0 {
 		return errors.New("spec.matchConstraints needs at least one resource rule")
 	}
@@ -100,19 +123,13 @@ func (p *celPolicy[T]) addVariant(constraints *registrationv1.MatchResources, co
 	conditions = slices.DeleteFunc(slices.Clone(conditions), func(condition registrationv1.MatchCondition) bool {
 		return strings.Contains(condition.Expression, celcompiler.NamespaceObjectKey)
 	})
-	p.variants = append(p.variants, &variant[T]{
-		criteria: criteria, conditions: request.NewWebhookConditions(conditions, p.onFailure),
-		compiled: sync.OnceValues(func() (compiled T, err error) {
-			p.library.bind(func() { compiled, err = compile() })
-			return compiled, err
-		}),
-	})
+	p.variants = append(p.variants, &variant[T]{criteria: criteria, conditions: request.NewWebhookConditions(conditions, p.onFailure), compile: compile})
 	return nil
 }
 
 // finish proves that the policy as written compiles.
 func (p *celPolicy[T]) finish(runsAtAdmission bool) (*celPolicy[T], error) {
-	_, err := p.variants[0].compiled()
+	_, err := p.compiled(p.variants[0])
 	if !runsAtAdmission {
 		p.variants = nil
 	}
@@ -138,7 +155,7 @@ func (p *celPolicy[T]) run(ctx context.Context, s *session, evaluate func(T, cal
 		if !matches || !s.meets(ctx, source, v.conditions, match) {
 			continue
 		}
-		compiled, err := v.compiled()
+		compiled, err := p.compiled(v)
 		var input call
 		if err == nil {
 			input, err = s.newCall(match, p.readsObjects)

@@ -53,8 +53,8 @@ func compileMutating(object manifest.Object, all *exceptions) (*celPolicy[mutato
 }
 
 func addMutator(p *celPolicy[mutator], policy policiesv1.MutatingPolicyLike) error {
-	return p.addVariant(policy.GetSpec().MatchConstraints, policy.GetSpec().MatchConditions, func() (mutator, error) {
-		compiled, errs := compiler.NewCompiler().Compile(policy, p.exceptions)
+	return p.addVariant(policy.GetSpec().MatchConstraints, policy.GetSpec().MatchConditions, func(exceptions []*policiesv1.PolicyException) (mutator, error) {
+		compiled, errs := compiler.NewCompiler().Compile(policy, exceptions)
 		return compiled, errs.ToAggregate()
 	})
 }

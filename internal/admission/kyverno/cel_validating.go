@@ -66,8 +66,8 @@ func addValidator(p *celPolicy[validator], policy policiesv1.ValidatingPolicyLik
 	if extracts {
 		conditions, p.readsObjects = nil, true
 	}
-	return p.addVariant(spec.MatchConstraints, conditions, func() (validator, error) {
-		compiled, errs := compiler.NewCompiler().Compile(policy, p.exceptions)
+	return p.addVariant(spec.MatchConstraints, conditions, func(exceptions []*policiesv1.PolicyException) (validator, error) {
+		compiled, errs := compiler.NewCompiler().Compile(policy, exceptions)
 		if len(errs) > 1 {
 			// The first says only that compiling failed.
 			errs = errs[1:]

@@ -51,10 +51,10 @@ func (e *exceptions) List(labels.Selector) ([]*kyvernov2.PolicyException, error)
 	return e.classic, nil
 }
 
-// of returns the CEL exceptions that name a policy and have not expired.
+// of returns the CEL exceptions that name a policy.
 func (e *exceptions) of(policy manifest.Object) []*policiesv1.PolicyException {
 	return slices.DeleteFunc(slices.Clone(e.cel), func(exception *policiesv1.PolicyException) bool {
-		return exception.IsExpired() || !slices.ContainsFunc(exception.Spec.PolicyRefs, func(ref policiesv1.PolicyRef) bool {
+		return !slices.ContainsFunc(exception.Spec.PolicyRefs, func(ref policiesv1.PolicyRef) bool {
 			return ref.Kind == policy.Kind() && ref.Name == policy.Name()
 		})
 	})

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/layout/deployer"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 	"github.com/signalbox-dev/signalbox/internal/render"
@@ -39,7 +40,11 @@ func (s *Server) Render(ctx context.Context, site *deployer.Site, object manifes
 	}
 	site.Namespace, site.User = app.spec.Destination.Namespace, s.impersonated(app.spec)
 	site.Recreate = slices.Contains(options, "Force=true")
-	site.ClientSideApply = !slices.Contains(options, "ServerSideApply=true") && !slices.Contains(options, "Replace=true")
+	if !slices.Contains(options, "Replace=true") {
+		if site.Apply = admission.ClientSide; slices.Contains(options, "ServerSideApply=true") {
+			site.Apply = admission.ServerSide
+		}
+	}
 	// Each source is rendered even after one has failed, so that all their files count as read.
 	var firstErr error
 	for _, each := range sources {

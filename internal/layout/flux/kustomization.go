@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/layout/deployer"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 	"github.com/signalbox-dev/signalbox/internal/render"
@@ -63,6 +64,7 @@ func (c *Controllers) RenderKustomization(ctx context.Context, site *deployer.Si
 		return err
 	}
 	site.Namespace, site.User, site.Recreate = spec.TargetNamespace, r.user(spec.commonSpec, "kustomize-controller"), spec.Force
+	site.Apply = admission.ServerSide
 	variables, variablesErr := r.variables(spec.PostBuild)
 	place, err := r.directory(ctx, spec)
 	if err = firstToTell(err, variablesErr); err != nil {
