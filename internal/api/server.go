@@ -117,5 +117,5 @@ func (s *Server) logTrouble(r *http.Request, err error) {
 func reply(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) //nolint:errchkjson // The status is sent; a cut body tells the client.
+	_ = json.NewEncoder(w).Encode(body) // The status is sent; a cut body tells the client.
 }

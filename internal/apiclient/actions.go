@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"sync"
 	"time"
 )
@@ -47,10 +46,8 @@ func fetchActionsToken(ctx context.Context, address, credential, audience string
 	request.URL.RawQuery = query.Encode()
 	request.Header.Set("Authorization", "Bearer "+credential)
 	response, err := newHTTPClient().Do(request)
-	if failure := (*url.Error)(nil); errors.As(err, &failure) {
-		return "", failure.Err
-	} else if err != nil {
-		return "", err
+	if err != nil {
+		return "", errors.Unwrap(err) // Without the address, which names the run.
 	}
 	defer func() { _ = response.Body.Close() }()
 	var reply struct{ Value string }

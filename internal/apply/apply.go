@@ -23,8 +23,6 @@ type Input struct {
 	Assume map[resource.Ref]bool
 	// Gate replaces the service's own.
 	Gate Gate
-	// Then runs in the write's transaction after the gate, whatever its result. Its error undoes the write.
-	Then func(ctx context.Context, tx *Tx, result resource.Result) error
 }
 
 // Apply takes one resource through the path. With an error, the result says the same as failed.
@@ -89,10 +87,7 @@ func (r *run) attempt(ctx context.Context, writer Writer, images ImageFinder) (r
 			return err
 		}
 		result, err = pass(ctx, tx, write, r.input.Gate, r.service.gate)
-		if err != nil || r.input.Then == nil {
-			return err
-		}
-		return inStep("post-upsert", r.input.Then(ctx, tx, result))
+		return err
 	})
 	return result, inStep("upsert", err)
 }

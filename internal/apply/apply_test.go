@@ -175,7 +175,10 @@ func TestAWriteItsEventAndItsJobsCommitTogether(t *testing.T) {
 			return followUp.Insert(ctx, jobs, tx.Store, c.Object.Metadata.Name)
 		}})
 		doomed := asAdmin(described("doomed", ""))
-		doomed.Then = func(context.Context, *apply.Tx, resource.Result) error { return errors.New("disk full") }
+		doomed.Gate = func(ctx context.Context, tx *apply.Tx, write *apply.Write) (resource.Result, error) {
+			expect(t, resource.Created)(apply.Production(ctx, tx, write))
+			return resource.Result{}, errors.New("disk full")
+		}
 		if _, err := service.Apply(t.Context(), doomed); err == nil || resource.IsRefusal(err) {
 			t.Fatalf("got %v, want trouble", err)
 		}

@@ -106,7 +106,8 @@ func kindAndNames(args []string) (*resource.Kind, []string, error) {
 	names := args[1:]
 	if joined && len(names) > 0 {
 		return nil, nil, usageErrorf("write KIND/NAME alone, or KIND NAME NAME")
-	} else if joined {
+	}
+	if joined {
 		names = []string{name}
 	}
 	kind, err := resource.FindKind(word)
