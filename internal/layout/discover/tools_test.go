@@ -122,18 +122,24 @@ func (j doneJob) compare(b *testing.B) time.Duration {
 		command = j.helm
 	}
 	arguments := command(b, dir)
-	start := time.Now()
-	text, err := exec.CommandContext(b.Context(), testenv.Tool(b, arguments[0]), arguments[1:]...).Output()
-	took := time.Since(start)
-	var ours render.Output
-	if err = cmp.Or(err, json.Unmarshal(j.result, &ours)); err != nil {
-		b.Fatalf("%q: %v", arguments, err)
+	run := func() []string {
+		text, err := exec.CommandContext(b.Context(), testenv.Tool(b, arguments[0]), arguments[1:]...).Output()
+		if err != nil {
+			b.Fatalf("%q: %v", arguments, err)
+		}
+		return sorted(must(manifest.Parse(arguments[0], text))(b))
 	}
-	theirs := sorted(must(manifest.Parse(arguments[0], text))(b))
-	for i, object := range sorted(ours.Objects) {
-		if len(theirs) != len(ours.Objects) || object != theirs[i] {
-			b.Errorf("%q gives %d objects, and we %d; ours has %.300s", arguments, len(theirs), len(ours.Objects), object)
-			break
+	start := time.Now()
+	theirs := run()
+	took := time.Since(start)
+	var output render.Output
+	must(0, json.Unmarshal(j.result, &output))(b)
+	if ours := sorted(output.Objects); !slices.Equal(ours, theirs) {
+		// An object with a random name differs between two runs of the tool too.
+		again := run()
+		missing := slices.DeleteFunc(slices.Clone(theirs), func(object string) bool { return slices.Contains(ours, object) || !slices.Contains(again, object) })
+		if len(ours) != len(theirs) || len(missing) > 0 {
+			b.Errorf("%q gives %d objects, and we %d, without %.300q", arguments, len(theirs), len(ours), missing)
 		}
 	}
 	return took
