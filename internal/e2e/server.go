@@ -62,7 +62,8 @@ func Start(t testing.TB, options Options) *Server {
 	if options.Database != "" {
 		s.args[len(s.args)-1] = "--database=" + options.Database
 	}
-	s.env = []string{"SIGNALBOX_ADMIN_TOKEN=" + AdminToken}
+	// A killed server cannot remove its temporary files.
+	s.env = []string{"SIGNALBOX_ADMIN_TOKEN=" + AdminToken, "TMPDIR=" + dir}
 	if options.Config != "" {
 		s.args = append(s.args, "--config", writeFile(t, dir, "signalbox.yaml", []byte(options.Config)))
 	}

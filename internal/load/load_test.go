@@ -91,12 +91,16 @@ func TestLoad(t *testing.T) {
 	runs := r.verify(traffic.changes)
 
 	times := slices.Sorted(slices.Values(traffic.acknowledgements))
+	rate := float64(traffic.total) / traffic.ended.Sub(traffic.began).Seconds()
 	percentile := func(p int) time.Duration { return times[(len(times)-1)*p/100].Round(100 * time.Microsecond) }
 	t.Logf("%d deliveries over %d pull requests at %.0f a second; %d met an outage, and %d others were not accepted",
-		traffic.total, len(traffic.changes), float64(traffic.total)/traffic.ended.Sub(traffic.began).Seconds(), traffic.total-len(times), traffic.refused)
+		traffic.total, len(traffic.changes), rate, traffic.total-len(times), traffic.refused)
 	t.Logf("acknowledged in %s at the median, %s at the 99th percentile and %s at worst", percentile(50), percentile(99), percentile(100))
 	t.Logf("%d check runs and %d requests to GitHub; the last verdict came %s after the last delivery", runs, r.hub.RequestCount()-requests, drained.Round(time.Second))
 	t.Logf("peak memory in the first tenth: %s; in the last: %s; at the end: %s", first, last, r.memory())
+	if *scale > 0 && rate < 0.95/deliveryGap.Seconds() {
+		t.Error("the sender fell behind, so this was a lighter load than intended")
+	}
 	if *scale > 0 && percentile(99) >= acknowledgedIn {
 		t.Errorf("the 99th percentile is not under %s", acknowledgedIn)
 	}

@@ -15,26 +15,32 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
-// tables asks the database, not the code under test, what a backup has to hold.
-func tables(t *testing.T) []string {
-	return column[string](t, storetest.SQLite(t), `
+// schema lists the tables that a backup has to hold, parents first, and their columns' types. It asks
+// the database, not the code under test.
+func schema(t *testing.T) (tables []string, types map[string][]string) {
+	s := storetest.SQLite(t)
+	tables = column[string](t, s, `
 		SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'
 		AND name NOT IN ('schema_migrations', 'replicas', 'leases', 'waiting_jobs', 'ticks') ORDER BY rowid`)
+	types = map[string][]string{}
+	for _, table := range tables {
+		types[table] = column[string](t, s, `SELECT type || iif("notnull" OR pk, '', ' NULL') FROM pragma_table_info('`+table+`')`)
+	}
+	return tables, types
 }
 
 // fill gives every table more than a batch of rows, with awkward values of each column's type.
 func fill(t *testing.T, s *store.Store) {
-	schema := storetest.SQLite(t)
+	tables, types := schema(t)
 	must(t, s.Write(t.Context(), func(tx *store.Tx) error {
-		for _, table := range tables(t) {
+		for _, table := range tables {
 			if len(column[int](t, tx, `SELECT 1 FROM `+table)) > 0 {
 				continue
 			}
-			types := column[string](t, schema, `SELECT type || iif("notnull" OR pk, '', ' NULL') FROM pragma_table_info('`+table+`')`)
 			for row := range 40 {
 				var places []string
 				var values []any
-				for _, columnType := range types {
+				for _, columnType := range types[table] {
 					values = append(values, sample(t, columnType, row))
 					places = append(places, "$"+strconv.Itoa(len(values)))
 				}
@@ -65,10 +71,10 @@ func sample(t *testing.T, columnType string, row int) any {
 
 func dump(t *testing.T, s *store.Store) []string {
 	var lines []string
-	for _, table := range tables(t) {
-		width := len(column[string](t, storetest.SQLite(t), `SELECT name FROM pragma_table_info('`+table+`')`))
+	tables, types := schema(t)
+	for _, table := range tables {
 		rows, err := store.All(t.Context(), s, func(row store.Scanner) (string, error) {
-			values := make([]any, width)
+			values := make([]any, len(types[table]))
 			for i := range values {
 				values[i] = new(*string)
 			}
