@@ -35,7 +35,7 @@ test: build ## Run the tests, and name those skipped for want of a service
 lint: ## Run go vet, golangci-lint and actionlint
 	go vet $(PACKAGES)
 	golangci-lint run $(PACKAGES)
-	actionlint .github/workflows/*.yml examples/tracks/promote.yml
+	actionlint .github/workflows/*.yml examples/tracks/promote.yml examples/release/publish.yml
 
 docs: ## Write docs/configuration.md from the settings' declarations
 	$(TEST) ./config -run TestTheManualIsCurrent -update
