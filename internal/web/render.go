@@ -1,0 +1,140 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/api"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// styleVersion changes the stylesheet's address with its content, so browsers can keep it.
+var styleVersion = sync.OnceValue(func() string {
+	style, _ := files.ReadFile("static/style.css") // It is embedded.
+	sum := sha256.Sum256(style)
+	return hex.EncodeToString(sum[:6])
+})
+
+func serveStatic(w http.ResponseWriter, r *http.Request) {
+	content, err := files.ReadFile("static/" + r.PathValue("file"))
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
+	// During an upgrade an older replica may be asked for the newer version.
+	if asked := r.URL.Query().Get("v"); asked == "" || asked == styleVersion() {
+		w.Header().Set("Cache-Control", "public, max-age=86400")
+	}
+	http.ServeContent(w, r, r.PathValue("file"), time.Time{}, bytes.NewReader(content))
+}
+
+// parseTemplates joins each page with the layout and the shared parts, whose names start with "shared".
+func (s *site) parseTemplates() map[string]*template.Template {
+	shared := template.Must(template.New("").Funcs(s.functions()).ParseFS(files, "templates/shared*.html"))
+	names, _ := fs.Glob(files, "templates/*.html") // The pattern is valid.
+	pages := map[string]*template.Template{}
+	for _, name := range names {
+		if page := strings.TrimSuffix(path.Base(name), ".html"); !strings.HasPrefix(page, "shared") {
+			pages[page] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+		}
+	}
+	return pages
+}
+
+// frame is what every template gets. Page is the handler's own data.
+type frame struct {
+	Title, Banner, Notice, Who, CSRF string
+	// Path is the page's own, to which its forms add their action.
+	Path string
+	Tabs []tab
+	Page any
+
+	visit *visit
+}
+
+type tab struct {
+	Label, Path string
+	Current     bool
+	Count       int
+}
+
+// May reports whether to offer the visitor an action. The action reviews their access again.
+func (f frame) May(verb string, object resource.Object) bool {
+	return f.visit.grants.AllowsOn(verb, object)
+}
+
+func (v *visit) write(ctx context.Context, answer reply) {
+	if answer.location != "" {
+		// http.Redirect would clean the path, which localPath has judged as it is.
+		v.writer.Header().Set("Location", answer.location)
+		v.writer.WriteHeader(http.StatusSeeOther)
+		return
+	}
+	data := frame{
+		Title: answer.title, Banner: v.Banner, CSRF: v.cookie.sign("form"), Path: v.request.URL.EscapedPath(), Page: answer.data, visit: v,
+	}
+	if v.grants != nil {
+		data.Who, data.Tabs, data.Notice = v.subject.String(), v.tabs(ctx), noticeOf(v.param("done"))
+	}
+	var body bytes.Buffer
+	if err := v.templates()[answer.template].ExecuteTemplate(&body, "layout", data); err != nil {
+		v.Logger.ErrorContext(ctx, "a page could not be rendered", "page", answer.template, "error", err)
+		http.Error(v.writer, "the page could not be rendered; see the server's log", http.StatusInternalServerError)
+		return
+	}
+	if answer.unfinished {
+		v.writer.Header().Set("Refresh", "5")
+	}
+	v.writer.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.writer.WriteHeader(answer.status)
+	_, _ = body.WriteTo(v.writer) // The visitor has gone.
+}
+
+func (v *visit) tabs(ctx context.Context) []tab {
+	section, _, _ := strings.Cut(strings.TrimPrefix(v.request.URL.Path, "/"), "/")
+	waiting, _ := v.waitingApprovals(ctx) // A count is not worth a page; the tab's own page shows the trouble.
+	return []tab{
+		{"Apps", "/", section == "" || section == "clusters", 0},
+		{"Checks", "/checks", section == "checks", 0},
+		{"Trains", "/trains", section == "trains", 0},
+		{"Releases", "/releases", section == "releases", 0},
+		{"Tracks", "/tracks", section == "tracks" || section == "promotions", 0},
+		{"Approvals", "/approvals", section == "approvals", len(waiting)},
+		{"Audit log", "/audit", section == "audit", 0},
+	}
+}
+
+type problemPage struct{ Message, Back string }
+
+// problem shows a refusal as it is. Trouble may quote the database or a registry, so it goes to the log.
+func (v *visit) problem(ctx context.Context, err error) reply {
+	status, data := api.StatusOf(err), problemPage{Message: err.Error(), Back: "/"}
+	if status == http.StatusInternalServerError {
+		if ctx.Err() == nil {
+			v.Logger.ErrorContext(ctx, "a page failed", "route", v.request.Pattern, "error", err)
+		}
+		data.Message = "the server ran into trouble; try again, and see its log if this lasts"
+	}
+	title := http.StatusText(status)
+	if v.request.Method == http.MethodPost {
+		title, data.Back = "That did not go through", v.parent()
+	}
+	answer := page("problem", title, data)
+	answer.status = status
+	return answer
+}

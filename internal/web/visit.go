@@ -1,0 +1,163 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/authz"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+const (
+	maxFormBytes = 256 << 10
+
+	contentSecurityPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+// visit is one request.
+type visit struct {
+	*site
+	request *http.Request
+	writer  http.ResponseWriter
+	// cookie is empty if the browser sent none. One that belongs to no session still protects the sign-in form.
+	cookie secret
+
+	// These are set once the visitor is known.
+	subject resource.Subject
+	grants  *authz.Grants
+	view    apply.View
+}
+
+// handler answers a visit with a reply, or with an error that becomes a page.
+type handler func(ctx context.Context, v *visit) (reply, error)
+
+// reply is a redirect or a page.
+type reply struct {
+	location string
+
+	template, title string
+	data            any
+	status          int
+	// unfinished has the browser load the page again shortly. Only pages without a text field set it.
+	unfinished bool
+}
+
+func redirect(location string) reply { return reply{location: location} }
+
+func page(template, title string, data any) reply {
+	return reply{template: template, title: title, data: data, status: http.StatusOK}
+}
+
+func (s *site) serve(handle handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentSecurityPolicy)
+		header.Set("Cache-Control", "no-store")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("X-Frame-Options", "DENY")
+		v := &visit{site: s, request: r, writer: w}
+		if cookie, err := r.Cookie(s.cookieName()); err == nil {
+			v.cookie = secret(cookie.Value)
+		}
+		var answer reply
+		err := v.readForm()
+		if err == nil {
+			answer, err = handle(r.Context(), v)
+		}
+		if err != nil {
+			answer = v.problem(r.Context(), err)
+		}
+		v.write(r.Context(), answer)
+	}
+}
+
+// readForm refuses a form that did not come from one of this site's pages in this browser.
+func (v *visit) readForm() error {
+	if v.request.Method != http.MethodPost {
+		return nil
+	}
+	if v.origins.Check(v.request) != nil {
+		return resource.Forbiddenf("the form was sent from another site, so nothing was done")
+	}
+	v.request.Body = http.MaxBytesReader(v.writer, v.request.Body, maxFormBytes)
+	if err := v.request.ParseForm(); err != nil {
+		return resource.Invalidf("the form cannot be read: %w", err)
+	}
+	if !v.cookie.signed("form", v.field("csrf")) {
+		return resource.Forbiddenf("the form is from an earlier session, or cookies are off, so nothing was done; load its page again")
+	}
+	return nil
+}
+
+// signedIn sends a stranger to sign in, and afterwards back.
+func signedIn(handle handler) handler {
+	return func(ctx context.Context, v *visit) (reply, error) {
+		subject, err := v.identify(ctx)
+		if errors.Is(err, errNoSession) {
+			next := v.request.URL.RequestURI()
+			if v.request.Method == http.MethodPost {
+				next = v.parent()
+			}
+			return redirect("/login?" + url.Values{"next": {next}}.Encode()), nil
+		} else if err != nil {
+			return reply{}, err
+		}
+		if v.grants, err = authz.GrantsOf(ctx, v.Apply, subject); err != nil {
+			return reply{}, fmt.Errorf("read the roles of %s: %w", subject, err)
+		}
+		v.subject, v.view = subject, v.Apply.As(subject, apply.SourceWeb)
+		return handle(ctx, v)
+	}
+}
+
+// identify checks a session's token again on every request, so revoking a token ends its sessions.
+func (v *visit) identify(ctx context.Context) (resource.Subject, error) {
+	if scheme, token, _ := strings.Cut(v.request.Header.Get("Authorization"), " "); v.cookie == "" && strings.EqualFold(scheme, "Bearer") {
+		return v.Authenticator.Authenticate(ctx, strings.TrimSpace(token))
+	}
+	held, err := v.sessions.credential(ctx, v.cookie)
+	if err != nil {
+		return resource.Subject{}, err
+	}
+	if held.Login != "" {
+		return resource.Subject{Kind: resource.SubjectUser, Name: held.Login}, nil
+	}
+	subject, err := v.Authenticator.Authenticate(ctx, held.Token)
+	if errors.Is(err, resource.ErrUnauthenticated) {
+		return subject, errors.Join(errNoSession, v.sessions.end(ctx, v.cookie))
+	}
+	return subject, err
+}
+
+func (v *visit) namespace() string { return v.request.PathValue("namespace") }
+func (v *visit) name() string      { return v.request.PathValue("name") }
+
+func (v *visit) param(name string) string { return strings.TrimSpace(v.request.URL.Query().Get(name)) }
+
+// field reads a form's field, with a browser's line ends made plain.
+func (v *visit) field(name string) string {
+	return strings.TrimSpace(strings.ReplaceAll(v.request.PostForm.Get(name), "\r\n", "\n"))
+}
+
+// parent is the page of a form, whose action is one segment below it.
+func (v *visit) parent() string {
+	path := v.request.URL.EscapedPath()
+	return "/" + strings.TrimPrefix(path[:strings.LastIndex(path, "/")], "/")
+}
+
+// nextPage is this page's address with another continue token, or empty on the last page.
+func (v *visit) nextPage(token string) string {
+	if token == "" {
+		return ""
+	}
+	query := v.request.URL.Query()
+	query.Set("continue", token)
+	return v.request.URL.EscapedPath() + "?" + query.Encode()
+}
