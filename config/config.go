@@ -29,6 +29,7 @@ type Config struct {
 	Listen        string        `yaml:"listen" flag:"true" default:"127.0.0.1:8080" doc:"Address to listen on; :8080 is every interface"`
 	MetricsListen string        `yaml:"metricsListen" flag:"true" doc:"Address that serves /metrics instead of the main one"`
 	PublicURL     string        `yaml:"publicURL" flag:"true" doc:"Address at which people and GitHub reach this server, for links and sign-in"`
+	Banner        string        `yaml:"banner" doc:"A line at the top of every web page, such as which server this is"`
 	DataDir       string        `yaml:"dataDir" flag:"true" path:"true" default:"signalbox-data" doc:"Directory of the embedded SQLite database"`
 	Database      Secret        `yaml:"database" flag:"true" doc:"PostgreSQL URL, instead of a data directory; any number of replicas can share it"`
 	CacheDir      string        `yaml:"cacheDir" path:"true" doc:"Directory for what can be fetched again; by default in the data directory, or a temporary one with PostgreSQL"`

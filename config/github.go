@@ -15,6 +15,8 @@ type GitHub struct {
 	PrivateKey            Secret        `yaml:"privateKey" doc:"The App's private key in PEM, where a file is not to be had"`
 	WebhookSecret         Secret        `yaml:"webhookSecret" doc:"Secret with which GitHub signs deliveries"`
 	PreviousWebhookSecret Secret        `yaml:"previousWebhookSecret" doc:"A second secret that is accepted too, while you rotate the first"`
+	ClientID              string        `yaml:"clientID" doc:"The App's client ID, which lets people sign in to the pages with GitHub"`
+	ClientSecret          Secret        `yaml:"clientSecret" doc:"The client secret that goes with it"`
 	SweepInterval         time.Duration `yaml:"sweepInterval" default:"5m" doc:"How often missed deliveries and unchecked pull requests are looked for; also at each start"`
 }
 
@@ -61,6 +63,8 @@ func (g *GitHub) Validate() error {
 		return errors.New("the GitHub App has no private key; pass --github-private-key-file")
 	case g.Enabled() && g.WebhookSecret == "":
 		return errors.New("the webhook secret is empty, so anyone could send deliveries; set SIGNALBOX_GITHUB_WEBHOOK_SECRET to the secret on the App's settings page")
+	case (g.ClientID == "") != (g.ClientSecret == ""):
+		return errors.New("signing in with GitHub takes both github.clientID and github.clientSecret; copy them from the App's settings page, or set neither")
 	case g.SweepInterval <= 0:
 		return errors.New("github.sweepInterval is zero; write a duration such as 5m")
 	}

@@ -1,5 +1,25 @@
 package cli
 
-import "context"
+import (
+	"context"
 
-func (s *server) wireWeb(context.Context) error { return nil }
+	"github.com/signalbox-dev/signalbox/internal/web"
+)
+
+func (s *server) wireWeb(context.Context) error {
+	options := web.Options{
+		Store: s.store, Apply: s.apply, Authenticator: s.authenticator, Approvals: s.approvals, Train: s.train, Rollbacks: s.rollbacks,
+		Promotions: s.promotions, PublicURL: s.config.PublicURL, Banner: s.config.Banner, Logger: s.log,
+	}
+	if s.github != nil {
+		options.GitHubURL = s.github.WebURL()
+	}
+	if app := s.config.GitHub; s.github != nil && app.ClientID != "" {
+		var callback string
+		if s.config.PublicURL != "" {
+			callback = s.config.PublicURL + web.CallbackPath
+		}
+		options.SignIn = s.github.SignIn(app.ClientID, string(app.ClientSecret), callback)
+	}
+	return web.Mount(s.mux, options)
+}
