@@ -129,6 +129,7 @@ func (r *release) values() (map[string]any, error) {
 func (r *release) execute(values map[string]any) (files map[string]string, lookups []string, err error) {
 	asked := map[string]bool{}
 	templates := engine.Engine{CustomTemplateFuncs: map[string]any{
+		"deepCopy": deepCopy, "mustDeepCopy": deepCopy,
 		"lookup": func(_, kind, _, name string) (map[string]any, error) {
 			asked[strings.TrimSuffix(kind+"/"+name, "/")] = true
 			return map[string]any{}, nil
