@@ -121,23 +121,28 @@ func (a *assembly) pathOf(file *common.File) string {
 }
 
 // missingDependencies returns those that are not in charts/, at the versions that Chart.lock pins.
+// Paths come first, so that their files are among the reads even if a fetch then fails.
 func missingDependencies(c *chart.Chart) []chart.Dependency {
-	var missing []chart.Dependency
+	var paths, remote []chart.Dependency
 	for _, declared := range c.Metadata.Dependencies {
 		if slices.ContainsFunc(c.Dependencies(), func(held *chart.Chart) bool { return held.Name() == declared.Name }) {
 			continue
 		}
 		dependency := *declared
-		if c.Lock != nil && !isPath(dependency) {
+		if isPath(dependency) {
+			paths = append(paths, dependency)
+			continue
+		}
+		if c.Lock != nil {
 			for _, locked := range c.Lock.Dependencies {
 				if locked != nil && locked.Name == declared.Name && chartutil.IsCompatibleRange(declared.Version, locked.Version) {
 					dependency.Version = locked.Version
 				}
 			}
 		}
-		missing = append(missing, dependency)
+		remote = append(remote, dependency)
 	}
-	return missing
+	return append(paths, remote...)
 }
 
 func isPath(dependency chart.Dependency) bool {

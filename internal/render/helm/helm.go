@@ -69,13 +69,14 @@ func (r *renderer) prepare(ctx context.Context, scope render.Scope, request rend
 	if err := chartutil.ValidateReleaseName(request.ReleaseName); err != nil {
 		return nil, fmt.Errorf("release name %q: use at most 53 lower-case letters, digits, hyphens and dots", request.ReleaseName)
 	}
-	overrides, err := mergeValues(request.Values, request.Parameters)
-	if err != nil {
-		return nil, err
-	}
+	// The chart comes first, so that a change to it reaches even a release whose values are broken.
 	assembled, err := r.assemble(ctx, scope, request.Chart)
 	if err != nil {
 		return nil, fmt.Errorf("chart %q: %w", request.Chart, err)
+	}
+	overrides, err := mergeValues(request.Values, request.Parameters)
+	if err != nil {
+		return nil, err
 	}
 	top := assembled.chart
 	if top.Metadata.Type == "library" {
