@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func adoptionCommands(Engines) []*cobra.Command { return nil }
+func adoptionCommands(engines Engines) []*cobra.Command {
+	return []*cobra.Command{demoCommand(engines)}
+}
