@@ -13,17 +13,19 @@ import (
 )
 
 const (
-	// reposPerSweep keeps a large installation's sweeps within its hourly budget. Its repositories take turns.
-	reposPerSweep = 100
+	// Repositories take turns, so that sweeps keep within an installation's hourly budget and the App's.
+	// An installation's share of reposPerSweep is at least fewestRepos and at most mostRepos.
+	reposPerSweep          = 300
+	fewestRepos, mostRepos = 3, 100
 	// sweepLead is how long a pull request that the sweep has found gives its own event to arrive.
 	sweepLead = 5 * time.Second
 )
 
-// installation is the App on one account. With All, its repositories do not take turns.
+// installation is the App on one account. Share is how many of its repositories to sweep, or 0 for all.
 type installation struct {
 	ID    int64  `json:"id"`
 	Owner string `json:"owner"`
-	All   bool   `json:"all,omitempty"`
+	Share int    `json:"share,omitempty"`
 }
 
 // The next sweep is the retry, so these give up soon.
@@ -42,7 +44,7 @@ var (
 
 // CheckInstallation brings the checks of an account's open pull requests up to date.
 func (r *Runner) CheckInstallation(ctx context.Context, tx *store.Tx, id int64, owner string) error {
-	return installationJob.Insert(ctx, r.queue, tx, installation{ID: id, Owner: owner, All: true})
+	return installationJob.Insert(ctx, r.queue, tx, installation{ID: id, Owner: owner})
 }
 
 // CheckRepo brings the checks of a repository's open pull requests up to date.
@@ -72,7 +74,7 @@ func (r *Runner) sweep(ctx context.Context, job queue.Job[struct{}]) error {
 	}
 	for _, found := range installations {
 		if found.SuspendedAt == "" && err == nil {
-			err = installationJob.Enqueue(ctx, r.queue, installation{ID: found.ID, Owner: found.Account.Login})
+			err = installationJob.Enqueue(ctx, r.queue, installation{ID: found.ID, Owner: found.Account.Login, Share: share(len(installations))})
 		}
 	}
 	return outcome(err, job.Since)
@@ -86,7 +88,7 @@ func (r *Runner) sweepKnown(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.sweepRepos(ctx, turn(repos, time.Now(), r.options.SweepInterval))
+	return r.sweepRepos(ctx, turn(repos, mostRepos, time.Now(), r.options.SweepInterval))
 }
 
 func (r *Runner) sweepRepos(ctx context.Context, repos []github.Repo) error {
@@ -126,8 +128,8 @@ func (r *Runner) sweepInstallation(ctx context.Context, job queue.Job[installati
 			repos, reachable[repository.Repo().Key()] = append(repos, repository.Repo()), true
 		}
 	}
-	if !job.Args.All {
-		repos = turn(repos, began, r.options.SweepInterval)
+	if job.Args.Share > 0 {
+		repos = turn(repos, job.Args.Share, began, r.options.SweepInterval)
 	}
 	if err := r.sweepRepos(ctx, repos); err != nil {
 		return err
@@ -135,13 +137,17 @@ func (r *Runner) sweepInstallation(ctx context.Context, job queue.Job[installati
 	return r.forgetUnreachable(ctx, owner, reachable, began)
 }
 
+func share(installations int) int {
+	return min(max(reposPerSweep/installations, fewestRepos), mostRepos)
+}
+
 // turn picks the repositories that are swept at this time.
-func turn(repos []github.Repo, now time.Time, interval time.Duration) []github.Repo {
-	if len(repos) <= reposPerSweep {
+func turn(repos []github.Repo, most int, now time.Time, interval time.Duration) []github.Repo {
+	if len(repos) <= most {
 		return repos
 	}
 	slices.SortFunc(repos, func(a, b github.Repo) int { return strings.Compare(a.Key(), b.Key()) })
-	shares := slices.Collect(slices.Chunk(repos, reposPerSweep))
+	shares := slices.Collect(slices.Chunk(repos, most))
 	return shares[now.UnixNano()/int64(interval)%int64(len(shares))]
 }
 

@@ -28,17 +28,18 @@ func TestOutOfDate(t *testing.T) {
 }
 
 func TestEveryRepositoryGetsItsTurn(t *testing.T) {
+	most := share(10)
 	var repos []github.Repo
-	for i := range 2*reposPerSweep + 1 {
+	for i := range 2*most + 1 {
 		repos = append(repos, github.Repo{Owner: "acme", Name: fmt.Sprint("app-", i)})
 	}
 	swept := map[github.Repo]bool{}
 	for sweep := range 3 {
-		share := turn(slices.Clone(repos), time.Unix(1_700_000_000, 0).Add(time.Duration(sweep)*time.Minute), time.Minute)
-		if len(share) > reposPerSweep {
-			t.Errorf("one sweep takes %d repositories", len(share))
+		due := turn(slices.Clone(repos), most, time.Unix(1_700_000_000, 0).Add(time.Duration(sweep)*time.Minute), time.Minute)
+		if len(due) > reposPerSweep/10 {
+			t.Errorf("one sweep takes %d repositories", len(due))
 		}
-		for _, repo := range share {
+		for _, repo := range due {
 			swept[repo] = true
 		}
 	}
