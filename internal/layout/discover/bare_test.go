@@ -57,6 +57,8 @@ func TestDeclarationsAmongPlainManifestsAreFollowed(t *testing.T) {
 func TestABrokenDeclarationIsNamed(t *testing.T) {
 	find(t, files{"apps/bad.yaml": application("bad", "path: [dir"), "apps/set.yaml": applicationSet("x", "name: {{name}}")}).
 		are("apps/bad.yaml", "apps/set.yaml").fails("apps/bad.yaml", "line").fails("apps/set.yaml", "template")
+	find(t, files{"nameless.yaml": application("''", "path: dir"), "typo.yaml": strings.Replace(application("web", "path: dir"), "Application", "APPLICATION", 1)}).
+		are("nameless.yaml", "web").fails("nameless.yaml", "metadata.name").fails("web", "write Application")
 }
 
 func TestALoneChartIsRenderedOnceForEachValuesFile(t *testing.T) {

@@ -34,7 +34,7 @@ func containsAny(text []byte, words ...string) bool {
 }
 
 func mentionsDeclaration(text []byte) bool {
-	return containsAny(text, argocd.Group+"/v1") && containsAny(text, "Application") || containsAny(text, ".fluxcd.io/v")
+	return containsAny(text, argocd.Group+"/v1") && containsAny(text, "Application", "repoURL") || containsAny(text, ".fluxcd.io/v")
 }
 
 // look keeps the text of a file that may hold objects, and parses one for a deployer.
@@ -113,7 +113,20 @@ func isForTool(object manifest.Object) bool {
 
 // isDeclaration reports whether an object has a deployer deploy something.
 func isDeclaration(object manifest.Object) bool {
-	return argocd.IsApplication(object) || argocd.IsApplicationSet(object) || flux.IsKustomization(object) || flux.IsHelmRelease(object)
+	return intendedKind(object) != ""
+}
+
+// intendedKind is the kind of declaration that an object is, or looks like if its kind is misspelt.
+func intendedKind(object manifest.Object) string {
+	switch spec := manifest.Map(object.Content, "spec"); {
+	case argocd.IsApplication(object), argocd.IsApplicationSet(object):
+		return object.Kind()
+	case object.Group() == argocd.Group && spec["destination"] != nil:
+		return "Application"
+	case object.Group() == argocd.Group && spec["generators"] != nil:
+		return "ApplicationSet"
+	}
+	return flux.KindOf(object.Group())
 }
 
 func isForDeployer(object manifest.Object) bool {

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -15,7 +16,7 @@ func (u *unit) qualifiers() []string {
 func (u *unit) shortName() string {
 	switch {
 	case u.parent != nil:
-		return u.object.Name()
+		return cmp.Or(u.object.Name(), u.File)
 	case u.root.form == declarations:
 		return path.Base(u.root.anchor)
 	}
@@ -55,9 +56,9 @@ func name(units []*unit, taken map[string]bool) map[string]bool {
 	}
 	qualified := func(u *unit, qualifier string) string {
 		if clashing[u.root.scope] {
-			return path.Join(u.root.scope, qualifier, u.object.Name())
+			return path.Join(u.root.scope, qualifier, u.shortName())
 		}
-		return path.Join(qualifier, u.object.Name())
+		return path.Join(qualifier, u.shortName())
 	}
 	namesakes := map[string][]*unit{}
 	for _, u := range declared {

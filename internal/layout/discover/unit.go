@@ -48,7 +48,8 @@ func (d *discovery) newUnit(r *root, parent *unit, object manifest.Object) *unit
 		if u.destination = flux.Destination(object); argocd.IsApplication(object) {
 			u.destination = d.argoCD.Destination(object)
 		}
-		u.Name, u.Cluster, u.File = object.Name(), cmp.Or(u.destination, parent.Cluster), cmp.Or(object.File, parent.File)
+		u.Cluster, u.File = cmp.Or(u.destination, parent.Cluster), cmp.Or(object.File, parent.File)
+		u.Name = u.shortName()
 		u.Key = strings.Join([]string{r.scope, u.destination, object.Kind(), object.Namespace(), object.Name()}, " ")
 		u.Parents = append([]string{parent.Key}, parent.Parents...)
 		u.depth, u.mapped, u.listed = parent.depth+1, parent.mapped, parent.listed
@@ -120,6 +121,8 @@ func (d *discovery) render(ctx context.Context, u *unit, site *deployer.Site) (e
 		return fmt.Errorf("more than %d declarations lead one to the next; break the chain", maxDepth)
 	case object.Name() == "":
 		return errors.New("has no name; add metadata.name")
+	case object.Kind() != intendedKind(object):
+		return fmt.Errorf("%s has no kind %s; write %s", object.Group(), object.Kind(), intendedKind(object))
 	case argocd.IsApplication(object):
 		return d.argoCD.Render(ctx, site, object)
 	case argocd.IsApplicationSet(object):

@@ -29,6 +29,11 @@ func IsKustomization(object manifest.Object) bool { return object.Is(kustomizeGr
 // IsHelmRelease reports whether an object is a HelmRelease.
 func IsHelmRelease(object manifest.Object) bool { return object.Is(helmGroup, "HelmRelease") }
 
+// KindOf returns the one kind of an API group that holds declarations, or "".
+func KindOf(group string) string {
+	return map[string]string{kustomizeGroup: "Kustomization", helmGroup: "HelmRelease"}[group]
+}
+
 // Configures reports whether an object is for Flux's controllers alone, as sources and alerts are.
 func Configures(object manifest.Object) bool { return strings.HasSuffix(object.Group(), ".fluxcd.io") }
 
