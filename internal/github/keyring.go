@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
+	"github.com/golang-jwt/jwt/v4"
 )
 
 // keyring signs requests with one of the App's private keys, and moves on when GitHub refuses it.
@@ -26,13 +29,44 @@ func newKeyring(network http.RoundTripper, appID int64, keys [][]byte) (*keyring
 	}
 	ring := &keyring{}
 	for i, key := range keys {
-		signer, err := ghinstallation.NewAppsTransport(network, appID, key)
+		signer, err := newSigner(network, appID, key)
 		if err != nil {
 			return nil, fmt.Errorf("GitHub App key %d: %w; use the .pem file as GitHub made it", i+1, err)
 		}
 		ring.signers = append(ring.signers, signer)
 	}
 	return ring, nil
+}
+
+func newSigner(network http.RoundTripper, appID int64, pem []byte) (*ghinstallation.AppsTransport, error) {
+	key, err := jwt.ParseRSAPrivateKeyFromPEM(pem)
+	if err != nil {
+		return nil, err
+	}
+	signer := &thriftySigner{signer: ghinstallation.NewRSASigner(jwt.SigningMethodRS256, key)}
+	return ghinstallation.NewAppsTransportWithOptions(network, appID, ghinstallation.WithSigner(signer))
+}
+
+// signatureReuse is a small part of the minute and a half for which a signature is good.
+const signatureReuse = 10 * time.Second
+
+// thriftySigner reuses a signature, which takes milliseconds to make.
+type thriftySigner struct {
+	signer ghinstallation.Signer
+
+	mu     sync.Mutex
+	signed string
+	at     time.Time
+}
+
+func (s *thriftySigner) Sign(claims jwt.Claims) (_ string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.signed == "" || time.Since(s.at) > signatureReuse {
+		s.at = time.Now()
+		s.signed, err = s.signer.Sign(claims)
+	}
+	return s.signed, err
 }
 
 func (k *keyring) RoundTrip(request *http.Request) (*http.Response, error) {
