@@ -1,0 +1,81 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"testing"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+	"github.com/signalbox-dev/signalbox/checks/runner"
+	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/apply/applytest"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
+	"github.com/signalbox-dev/signalbox/internal/queue/queuetest"
+	"github.com/signalbox-dev/signalbox/internal/store"
+	"github.com/signalbox-dev/signalbox/internal/store/storetest"
+)
+
+// fixedCheck always finds the same.
+type fixedCheck runner.Result
+
+func (fixedCheck) Name() string { return policyvalidation.Name }
+
+func (c fixedCheck) Run(context.Context, *runner.Change) (runner.Result, error) {
+	return runner.Result(c), nil
+}
+
+func denial(message string) checks.Report {
+	return checks.NewReport([]checks.Environment{{
+		Name: "prod-1/live", Cluster: "prod-1", Verdict: checks.Deny,
+		Findings: []checks.Finding{{Result: admission.Deny, Policy: "pinned-images", Message: message, File: "a b#c.yaml", Line: 7}},
+		Changes:  []checks.ObjectChange{{Action: checks.Modified, Resource: "Deployment/shop", Diff: "@@ -1 +1 @@\n-old\n+<i>new</i>\n"}},
+	}})
+}
+
+func TestEachPersonSeesTheReportsThatTheyMayRead(t *testing.T) {
+	r := newRig(t, storetest.SQLite(t))
+	repos := map[string]*githubtest.Repo{}
+	for _, name := range []string{"Policies", "shop", "search"} {
+		repos[name] = r.hub.CreateRepo("acme/"+name, githubtest.Files{"README.md": ""})
+	}
+	repos["Policies"].SetRole("reviewer", "read")
+	repos["shop"].SetRole("reviewer", "read")
+	repos["search"].SetRole("author", "write")
+	run := runner.New(runner.Options{Store: r.Store, Queue: r.queue, GitHub: r.app})
+	run.Add(fixedCheck{Report: denial("<b>own</b>"), Withheld: map[string]checks.Report{"acme/shop": denial("of-shop"), "acme/search": denial("of-search")}})
+	queuetest.Run(t, r.queue)
+	commit := repos["Policies"].Commit("change", "Change", githubtest.Files{"README.md": "changed"})
+	r.must(r.Store.Write(t.Context(), func(tx *store.Tx) error {
+		return run.CheckCommit(t.Context(), tx, github.Repo{Owner: "acme", Name: "Policies"}, commit, "main")
+	}))
+	page := "/checks/" + strict.Concluded(t, repos["Policies"], commit, policyvalidation.Name, 1).ExternalID
+
+	r.admin().get(page).wants(http.StatusOK, "&lt;b&gt;own", "&lt;i&gt;new", "of-shop", "of-search", "/blob/"+commit+"/"+url.PathEscape("a b#c.yaml")+"#L7").
+		lacks("<b>", "<i>", "Not shown").get("/checks/absent").wants(http.StatusNotFound).get("/checks?repository=odd").wants(http.StatusBadRequest)
+	r.person("reviewer").wants(http.StatusOK, page, "prod-1").get("/checks").wants(http.StatusOK, page).
+		get(page).wants(http.StatusOK, "own", "of-shop", "Not shown: 1 report").lacks("search")
+	r.person("author").lacks("Policies").get("/checks").lacks("Policies").get(page).wants(http.StatusForbidden).lacks("Policies", "of-").
+		get("/checks?repository=acme/policies").wants(http.StatusForbidden).get("/clusters/acme/prod-1").wants(http.StatusForbidden)
+	r.account("searcher", applytest.Rule("get", "CheckReport", "acme/search")).get(page).wants(http.StatusOK, "of-search").lacks("Policies", "own&", "of-shop")
+}
+
+func TestTheGridHasPagesAndCountsThemAll(t *testing.T) {
+	var cells []runner.Cell
+	for i := range appsPerPage + 1 {
+		repo := github.Repo{Owner: "acme", Name: fmt.Sprintf("gitops-%03d", i)}
+		cells = append(cells, runner.Cell{Cluster: []string{"b", "a"}[i%2], Verdict: checks.Pass, Run: runner.Run{Repo: repo}})
+	}
+	cells[appsPerPage].Verdict = checks.Error
+	first, next := layOut(cells, "")
+	if len(first.Rows) != appsPerPage || first.Passed != appsPerPage || first.Blocked != 1 || first.Rows[0].Cells[0] != nil || first.Rows[0].Cells[1].Cluster != "b" {
+		t.Errorf("got %d rows, %d passed, %d blocked, and first %+v", len(first.Rows), first.Passed, first.Blocked, first.Rows[0])
+	}
+	if last, next := layOut(cells, next); len(last.Rows) != 1 || last.Rows[0].App != "100" || len(last.Clusters) != 1 || next != "" {
+		t.Errorf("got the last page %+v, and then %q", last, next)
+	}
+}
