@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"context"
 	"path"
 	"strings"
 
@@ -15,18 +14,6 @@ const ChartFile = "Chart.yaml"
 // IsBuilt reports whether a directory is a kustomization or a chart, whose files are not its objects.
 func IsBuilt(files *tree.Tree, dir string) bool {
 	return KustomizationIn(files, dir) != "" || files.IsFile(path.Join(dir, ChartFile))
-}
-
-// Build renders a directory that IsBuilt with no deployer's settings: a kustomization as it is, and
-// a chart with its own values, as a release named after the directory.
-func Build(ctx context.Context, runner Runner, scope Scope, dir, kubeVersion string) (Output, error) {
-	if KustomizationIn(scope.Files, dir) != "" {
-		built, err := Kustomize.Run(ctx, runner, scope, KustomizeRequest{Dir: dir})
-		return Output{Objects: built.Objects}, err
-	}
-	return Helm.Run(ctx, runner, scope, HelmRequest{
-		Chart: Source{Path: dir}, ReleaseName: ReleaseName(path.Base(dir)), Namespace: "default", KubeVersion: kubeVersion,
-	})
 }
 
 // MaxReleaseName is the length of the longest name that Helm gives a release.

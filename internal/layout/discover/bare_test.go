@@ -7,8 +7,6 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/layout"
 	"github.com/signalbox-dev/signalbox/internal/layout/discover"
-	"github.com/signalbox-dev/signalbox/internal/render"
-	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
 func TestOverlaysAreWhatNoKustomizationBuildsOn(t *testing.T) {
@@ -118,16 +116,6 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			found.env(each).sends("ConfigMap/a ConfigMap/b")
 		}
 		found.env("plain").is(name+" cluster", found.env("plain").Cluster, "east")
-	}
-}
-
-func TestAPolicyDirectoryIsBuilt(t *testing.T) {
-	repo := tree.Of(probe("Policy_Chart").with(files{"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": configMap("a"), "prod/kustomization.yaml": "resources: [../base]"}))
-	for dir, want := range map[string]string{"prod": "ConfigMap/a", "Policy_Chart": "ConfigMap/probe"} {
-		output, err := render.Build(t.Context(), engines(), render.Scope{Files: repo}, dir, "")
-		if got := refs(output.Objects); !render.IsBuilt(repo, dir) || err != nil || got != want {
-			t.Errorf("%s gave %q, %v; want %s", dir, got, err, want)
-		}
 	}
 }
 

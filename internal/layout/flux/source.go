@@ -3,6 +3,7 @@ package flux
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -67,7 +68,7 @@ func (r *reconciler) qualify(ref reference, namespace string) (reference, error)
 	ref.Namespace = cmp.Or(ref.Namespace, namespace)
 	switch {
 	case ref.Kind == "" || ref.Name == "":
-		return ref, fmt.Errorf("its source needs a kind and a name; add them")
+		return ref, errors.New("its source needs a kind and a name; add them")
 	case ref.Namespace != namespace && r.controllers.NoCrossNamespaceRefs:
 		return ref, fmt.Errorf("%s is in another namespace, which --no-cross-namespace-refs forbids; declare the source in %s", ref, namespace)
 	}
