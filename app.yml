@@ -13,7 +13,6 @@ default_permissions:
   metadata: read        # who may write, and branch rules
   pull_requests: write  # the comment, the reaction to /retest, and rollback pull requests
   statuses: read        # commit statuses in "all green"
-  # members: read       # add it to bind roles to teams
   # workflows: write    # add it to let the train release changes to .github/workflows
 
 default_events:

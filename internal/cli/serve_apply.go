@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 
+	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/api"
 	"github.com/signalbox-dev/signalbox/internal/apply"
 	"github.com/signalbox-dev/signalbox/internal/approval"
@@ -18,12 +19,16 @@ type applyServices struct {
 	api           *api.Server
 }
 
-func (s *server) wireApply(context.Context) error {
+func newRegistries(settings config.Registries) *oci.Client {
 	logins := map[string]oci.Credential{}
-	for host, login := range s.config.Registries.Logins {
+	for host, login := range settings.Logins {
 		logins[host] = oci.Credential{Username: login.Username, Password: string(login.Password)}
 	}
-	s.registries = oci.New(oci.Options{Credentials: logins, Keychain: true, Hub: dockerHubLogin(), PlainHTTP: s.config.Registries.PlainHTTP})
+	return oci.New(oci.Options{Credentials: logins, Keychain: true, Hub: dockerHubLogin(), PlainHTTP: settings.PlainHTTP})
+}
+
+func (s *server) wireApply(context.Context) error {
+	s.registries = newRegistries(s.config.Registries)
 	options := apply.Options{Logger: s.log}
 	if s.config.Registries.ValidateImages {
 		options.Images = s.registries

@@ -120,8 +120,9 @@ func (a *App) asApp(do func(client) error) error {
 func (a *App) ID() int64 { return a.id }
 
 // WebURL is where people reach this GitHub, with no slash at the end.
-func (a *App) WebURL() string {
-	root := a.roots[0].rest.BaseURL
+func (a *App) WebURL() string { return webURL(a.roots[0].rest.BaseURL) }
+
+func webURL(root *url.URL) string {
 	return root.Scheme + "://" + strings.TrimPrefix(root.Host, "api.")
 }
 
@@ -138,6 +139,8 @@ type Identity struct {
 	Slug        string      `json:"slug"`
 	Name        string      `json:"name"`
 	URL         string      `json:"html_url"`
+	Owner       User        `json:"owner"`
+	ClientID    string      `json:"client_id"`
 	Permissions Permissions `json:"permissions"`
 	Events      []string    `json:"events"`
 }

@@ -11,6 +11,7 @@ type Installation struct {
 	ID          int64       `json:"id"`
 	Account     User        `json:"account"`
 	Permissions Permissions `json:"permissions"`
+	URL         string      `json:"html_url"`
 	// SuspendedAt is empty while the installation works.
 	SuspendedAt string `json:"suspended_at"`
 }

@@ -53,8 +53,15 @@ func (s *Server) appJSON(id int64, slug string) object {
 	return object{
 		"id": id, "node_id": nodeID("A", id), "slug": slug, "name": slug, "description": nil, "owner": s.userJSON("octo-org"),
 		"external_url": s.URL, "html_url": s.URL + "/apps/" + slug, "created_at": epoch, "updated_at": epoch,
-		"permissions": s.permissions(), "events": append([]string{}, s.options.Events...),
+		"permissions": s.permissions(), "events": s.events(),
 	}
+}
+
+func (s *Server) events() []string {
+	if s.options.Events != nil {
+		return s.options.Events
+	}
+	return strings.Fields("check_run check_suite deployment_status issue_comment merge_group pull_request pull_request_review push release repository_dispatch status")
 }
 
 func (s *Server) installationJSON(i *installation) object {
@@ -66,7 +73,7 @@ func (s *Server) installationJSON(i *installation) object {
 		"id": i.id, "app_id": AppID, "app_slug": AppSlug, "account": account, "target_id": userID(i.owner),
 		"target_type": "Organization", "repository_selection": "selected", "single_file_name": nil,
 		"access_tokens_url": address + "/access_tokens", "html_url": address, "repositories_url": s.apiURL("installation/repositories"),
-		"permissions": s.permissions(), "events": append([]string{}, s.options.Events...),
+		"permissions": s.permissions(), "events": s.events(),
 		"created_at": epoch, "updated_at": epoch, "suspended_by": nil, "suspended_at": nil,
 	}
 }

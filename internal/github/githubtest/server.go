@@ -118,6 +118,10 @@ func (s *Server) Close() {
 // PrivateKey returns the App's key, in PEM.
 func (s *Server) PrivateKey() []byte {
 	defer s.lock()()
+	return s.keyPEM()
+}
+
+func (s *Server) keyPEM() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(s.key)})
 }
 

@@ -1,0 +1,108 @@
+// Package doctor tries out a server's configuration against the services that it names, and says
+// how to mend what does not work. It changes nothing.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/signalbox-dev/signalbox/config"
+	"github.com/signalbox-dev/signalbox/internal/bundle"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/oci"
+	"github.com/signalbox-dev/signalbox/internal/slack"
+	"github.com/signalbox-dev/signalbox/internal/store"
+)
+
+const (
+	// probeTimeout bounds the trial of one repository or registry.
+	probeTimeout = 2 * time.Minute
+	probesAtOnce = 8
+
+	configuration topic = "configuration"
+)
+
+// Doctor has the clients that the server would have.
+type Doctor struct {
+	Config *config.Config
+	// Invalid is what config.Load has against Config.
+	Invalid    error
+	Database   store.Options
+	Registries *oci.Client
+	Slack      *slack.Client
+	Broker     func(*github.App) *bundle.Broker
+	// WebhookPath is where the server takes deliveries.
+	WebhookPath string
+	// Clusters and Images are tried besides those that the configuration and the database name.
+	Clusters, Images []string
+}
+
+// Unreadable is the report on a configuration from which nothing can be tried.
+func Unreadable(err error) Report { return newReport(refusals(err), nil) }
+
+// Run makes every check that the failure of another has not made pointless.
+func (d Doctor) Run(ctx context.Context) Report {
+	databaseFinding, used := d.checkDatabase(ctx)
+	findings := slices.Concat(d.checkConfiguration(), []Finding{databaseFinding},
+		d.checkGitHub(ctx, used), d.checkRegistries(ctx, used), []Finding{d.checkSlack(ctx)})
+	return newReport(findings, secretsOf(d.Config))
+}
+
+func (d Doctor) checkConfiguration() []Finding {
+	findings := []Finding{configuration.ok("serve accepts it")}
+	if d.Invalid != nil {
+		findings = refusals(d.Invalid)
+	}
+	if d.Config.AdminToken == "" {
+		findings = append(findings, configuration.warn("there is no administrator, so nobody can make the first roles").
+			mend("set SIGNALBOX_ADMIN_TOKEN to a long random text"))
+	}
+	if d.Config.GitHub.Enabled() && d.Config.PublicURL == "" {
+		findings = append(findings, configuration.warn("publicURL is empty, so check runs link to no page").
+			mend("set publicURL to the address at which people reach this server"))
+	}
+	return findings
+}
+
+// refusals gives each problem of a configuration, which has a line to itself, a finding.
+func refusals(err error) (findings []Finding) {
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		findings = append(findings, configuration.failWith(errors.New(line), "correct the file, variable or flag; docs/configuration.md lists every setting"))
+	}
+	return findings
+}
+
+func secretsOf(c *config.Config) []string {
+	secrets := append(c.GitHub.WebhookSecrets(), string(c.Database), string(c.AdminToken), string(c.GitHub.PrivateKey),
+		string(c.GitHub.ClientSecret), string(c.Slack.WebhookURL), string(c.Slack.Token))
+	for _, login := range c.Registries.Logins {
+		secrets = append(secrets, string(login.Password))
+	}
+	return secrets
+}
+
+// probeEach tries several things at once, and returns the results in their order.
+func probeEach[Item, Result any](ctx context.Context, items []Item, probe func(context.Context, Item) Result) []Result {
+	results := make([]Result, len(items))
+	var group errgroup.Group
+	group.SetLimit(probesAtOnce)
+	for i, item := range items {
+		group.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+			defer cancel()
+			results[i] = probe(ctx, item)
+			return nil
+		})
+	}
+	_ = group.Wait() // No probe returns an error.
+	return results
+}
+
+func distinct(names ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(names...))))
+}
