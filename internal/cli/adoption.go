@@ -3,5 +3,5 @@ package cli
 import "github.com/spf13/cobra"
 
 func adoptionCommands(engines Engines) []*cobra.Command {
-	return []*cobra.Command{demoCommand(engines)}
+	return []*cobra.Command{demoCommand(engines), setupCommand(), doctorCommand(engines)}
 }

@@ -107,7 +107,7 @@ func (f setupFlags) register(cmd *cobra.Command, registration setup.Setup) (setu
 
 func writeNextSteps(out io.Writer, result setup.Result) error {
 	text := fmt.Sprintf("Registered %s (App ID %d). These files hold its secrets, so keep them out of git:\n  %s\n  %s\n\n",
-		result.App.Name, result.ID, result.Files.Config, result.Files.Key)
+		inert.Line(result.App.Name), result.ID, result.Files.Config, result.Files.Key)
 	for _, note := range result.Notes {
 		text += note + "\n\n"
 	}
@@ -116,7 +116,7 @@ func writeNextSteps(out io.Writer, result setup.Result) error {
      %s
   2. signalbox doctor --config %[2]s
   3. signalbox serve --config %[2]s
-`, result.App.InstallURL(), result.Files.Config)
-	_, err := io.WriteString(out, inert.Printable(text))
+`, inert.Line(result.App.InstallURL()), result.Files.Config)
+	_, err := io.WriteString(out, text)
 	return err
 }

@@ -197,6 +197,7 @@ func (a app) checkProject(ctx context.Context, repository string) Finding {
 }
 
 func (a app) notInstalled(t topic, user string, repo github.Repo) Finding {
-	return t.fail("%s needs %s, where the App is not installed, or which does not exist", user, repo).
-		mend("give the App that repository at %s, or correct its name", a.InstallURL())
+	finding := t.fail("%s needs %s, where the App is not installed, or which does not exist", user, repo)
+	finding.absent = true
+	return finding.mend("give the App that repository at %s, or correct its name", a.InstallURL())
 }

@@ -81,12 +81,12 @@ func among(locations []bundle.Location, one bundle.Location) bool {
 	})
 }
 
-// excuseOtherAccounts lowers failures to warnings once one account has the cluster, since the
-// others need not deploy to it.
+// excuseOtherAccounts lowers a missing repository to a warning once one account has the cluster,
+// since the others need not deploy to it.
 func excuseOtherAccounts(findings []Finding) []Finding {
 	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Status == OK }) {
 		for i := range findings {
-			if findings[i].Status == Fail {
+			if findings[i].absent {
 				findings[i].Status = Warn
 			}
 		}

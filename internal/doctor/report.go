@@ -29,6 +29,8 @@ type Finding struct {
 	Message string `json:"message"`
 	// Remedy is there for every warning and failure.
 	Remedy string `json:"remedy,omitempty"`
+	// absent says that the App cannot see the repository at all.
+	absent bool
 }
 
 // topic names a check, and makes its findings.

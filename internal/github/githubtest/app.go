@@ -53,7 +53,7 @@ func (s *Server) appJSON(id int64, slug string) object {
 	return object{
 		"id": id, "node_id": nodeID("A", id), "slug": slug, "name": slug, "description": nil, "owner": s.userJSON("octo-org"),
 		"external_url": s.URL, "html_url": s.URL + "/apps/" + slug, "created_at": epoch, "updated_at": epoch,
-		"permissions": s.permissions(), "events": s.events(),
+		"permissions": s.permissions(), "events": s.events(), "client_id": ClientID,
 	}
 }
 

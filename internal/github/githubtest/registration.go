@@ -64,6 +64,6 @@ func (f manifestFlow) convert(r *request) reply {
 	f.options.Permissions, f.options.Events = manifest.Permissions, manifest.Events
 	f.hooks.url, f.hooks.secret = manifest.Hook.URL, rand.Text()
 	app := f.appJSON(AppID, AppSlug)
-	maps.Copy(app, object{"client_id": ClientID, "client_secret": ClientSecret, "webhook_secret": f.hooks.secret, "pem": string(f.keyPEM())})
+	maps.Copy(app, object{"client_secret": ClientSecret, "webhook_secret": f.hooks.secret, "pem": string(f.keyPEM())})
 	return created(app)
 }
