@@ -66,6 +66,8 @@ linters:
             - "**/internal/tracks/**"
             - "**/internal/schedule/**"
             - "**/internal/dispatch/**"
+            - "**/internal/setup/**"
+            - "**/internal/doctor/**"
             - "!$test"
           deny:
             - {pkg: github.com/signalbox-dev/signalbox/handlers, desc: features do not import entry points}

@@ -71,7 +71,7 @@ func newWorld(t *testing.T, options githubtest.Options) *world {
 // expect wants a line of the report with all these parts, and the verdict that its status implies.
 func (w *world) expect(status Status, check topic, parts ...string) {
 	w.Helper()
-	report := w.Run(w.Context())
+	report := w.Doctor.Run(w.Context())
 	text := string(must(json.MarshalIndent(report, "", " ")))
 	found := slices.ContainsFunc(report.Findings, func(f Finding) bool {
 		return f.Status == status && f.Check == string(check) &&
@@ -127,7 +127,7 @@ func TestAllIsWellAndNothingChanges(t *testing.T) {
 		w.deliver(http.StatusAccepted)
 		tags := w.registry.Tags()
 		var text strings.Builder
-		if err := w.Run(t.Context()).Write(&text); err != nil || !strings.HasSuffix(text.String(), "\n12 ok, 0 failed, 0 with a warning, 0 not tried\n") {
+		if err := w.Doctor.Run(t.Context()).Write(&text); err != nil || !strings.HasSuffix(text.String(), "\n12 ok, 0 failed, 0 with a warning, 0 not tried\n") {
 			t.Errorf("%v:\n%s", err, &text)
 		}
 		t.Log(&text)
