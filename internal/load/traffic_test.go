@@ -15,6 +15,8 @@ import (
 const (
 	deliveryGap       = time.Second / 200
 	deliveriesPerPull = 10
+	// repeatedStep sends the delivery before it again, with the same GUID.
+	repeatedStep = 8
 	// wave is how many pull requests are active at once, which puts a quarter of a second between one's deliveries.
 	wave = 50
 )
@@ -26,31 +28,47 @@ type change struct {
 	// heads are its commits in order, and conclusion is what the last deserves.
 	heads      []string
 	conclusion string
-	lastEvent  githubtest.Event
 }
 
-// act makes the change's next event: it opens, gets two pushes, is announced again six times under
-// new GUIDs, and has one delivery repeated. Every commit renders differently, and one in three is denied.
-func (c *change) act(step, serial int, events <-chan githubtest.Event) githubtest.Event {
-	switch step {
-	case 0, 3, 7:
-		files := e2e.Image(fmt.Sprint("2.", serial))
-		if c.conclusion = "success"; serial%3 == 0 {
-			files, c.conclusion = githubtest.Files{e2e.LiveValues: fmt.Sprintf("replicas: %d\ntag: latest\n", serial+3)}, "failure"
-		}
-		if step == 0 {
-			c.pull = c.repo.OpenPull(githubtest.PullOptions{Files: files})
-		} else {
-			c.pull.Push(files)
-		}
-		c.heads = append(c.heads, c.pull.Head())
-	case 8:
-		return c.lastEvent
-	default:
+// act makes the change's next event: it opens, gets two pushes and is otherwise announced again.
+// Every commit renders differently, and one in three is denied.
+func (c *change) act(step, serial int) {
+	if step != 0 && step != 3 && step != 7 {
 		c.pull.Announce("synchronize")
+		return
 	}
-	c.lastEvent = <-events
-	return c.lastEvent
+	files := e2e.Image(fmt.Sprint("2.", serial))
+	if c.conclusion = "success"; serial%3 == 0 {
+		files, c.conclusion = githubtest.Files{e2e.LiveValues: fmt.Sprintf("replicas: %d\ntag: latest\n", serial+3)}, "failure"
+	}
+	if step == 0 {
+		c.pull = c.repo.OpenPull(githubtest.PullOptions{Files: files})
+	} else {
+		c.pull.Push(files)
+	}
+	c.heads = append(c.heads, c.pull.Head())
+}
+
+// play tells the changes' stories, a step of a whole wave at a time, and passes on their events.
+func play(changes []*change, serial int, made <-chan githubtest.Event, ready chan<- githubtest.Event) {
+	defer close(ready)
+	for active := range slices.Chunk(changes, wave) {
+		events := make([]githubtest.Event, len(active))
+		for step := range deliveriesPerPull {
+			if step != repeatedStep {
+				for _, c := range active {
+					serial++
+					c.act(step, serial)
+				}
+				for i := range events {
+					events[i] = <-made
+				}
+			}
+			for _, event := range events {
+				ready <- event
+			}
+		}
+	}
 }
 
 func (c *change) answered() bool {
@@ -84,31 +102,28 @@ func (r *rig) send(pulls int) *traffic {
 	for i := range pulls {
 		t.changes = append(t.changes, &change{repo: r.repos[i%len(r.repos)]})
 	}
-	events := make(chan githubtest.Event, 1)
+	made, ready := make(chan githubtest.Event, wave), make(chan githubtest.Event, wave/2)
 	// A GUID that has been seen is a redelivery, which the server has asked for.
 	seen := map[string]bool{}
 	for _, delivery := range r.hub.Deliveries() {
 		seen[delivery.GUID] = true
 	}
+	earlier := len(seen)
 	r.hub.Intercept(func(event githubtest.Event) {
 		if seen[event.GUID] {
 			go r.hub.Send(r.t.Context(), event)
 			return
 		}
 		seen[event.GUID] = true
-		events <- event
+		made <- event
 	})
+	go play(t.changes, earlier, made, ready)
 	t.sending.Go(func() {
-		for active := range slices.Chunk(t.changes, wave) {
-			for step := range deliveriesPerPull {
-				for _, c := range active {
-					serial := int(t.sent.Load())
-					event := c.act(step, serial, events)
-					time.Sleep(time.Until(t.began.Add(time.Duration(serial) * deliveryGap)))
-					t.sending.Go(func() { r.deliver(t, event, serial) })
-					t.sent.Add(1)
-				}
-			}
+		for event := range ready {
+			serial := int(t.sent.Load())
+			time.Sleep(time.Until(t.began.Add(time.Duration(serial) * deliveryGap)))
+			t.sending.Go(func() { r.deliver(t, event, serial) })
+			t.sent.Add(1)
 		}
 		t.ended = time.Now()
 	})
@@ -135,7 +150,9 @@ func (r *rig) deliver(t *traffic, event githubtest.Event, serial int) {
 	t.acknowledgements = append(t.acknowledgements, delivery.Took)
 }
 
-func (t *traffic) reached(share float64) bool { return float64(t.sent.Load()) >= share*float64(t.total) }
+func (t *traffic) reached(share float64) bool {
+	return float64(t.sent.Load()) >= share*float64(t.total)
+}
 
 func (t *traffic) reach(share float64) {
 	for !t.reached(share) {
