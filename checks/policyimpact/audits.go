@@ -90,3 +90,10 @@ func LastAudit(ctx context.Context, q store.Querier, owner, cluster string) (Aud
 	}
 	return audit, err
 }
+
+// Audited reports whether LastAudit would find one, without reading it.
+func Audited(ctx context.Context, q store.Querier, owner, cluster string) (audited bool, err error) {
+	err = q.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM cluster_audits WHERE owner = $1 AND cluster = $2 AND version = $3)`,
+		strings.ToLower(owner), cluster, auditVersion).Scan(&audited)
+	return audited, err
+}

@@ -11,7 +11,7 @@ import (
 )
 
 // Invite adds what makes the pages worth a visit after the story: more apps, a change of policy
-// and a request to approve. Then it says how to sign in.
+// and a request to approve. Then it says how to sign in, and stands by until ctx ends.
 func (s *Stage) Invite(ctx context.Context) error {
 	p, err := s.newPlay()
 	if err != nil {
@@ -31,7 +31,7 @@ func (s *Stage) Invite(ctx context.Context) error {
 	s.say("Sign in with GitHub as %s, who may do everything, or as %s, who may read one repository.", maintainer, author)
 	s.say("For the commands:\n\n  export SIGNALBOX_SERVER=%s SIGNALBOX_TOKEN=%s\n", s.Config.PublicURL, string(s.Config.AdminToken))
 	s.say("Press Ctrl-C to stop. Nothing is kept.")
-	return nil
+	return p.standBy(ctx)
 }
 
 func (p play) moreApps(ctx context.Context) error {

@@ -82,7 +82,7 @@ func (t *story) prologue(ctx context.Context) error {
 	}
 	for _, daysAgo := range []int{previous, running} {
 		recorded, err := applyAs(ctx, t.admin, &resource.Release{Config: resource.ReleaseConfig{TargetName: "shop", Revisions: resource.Revisions{{
-			Name: "git", Type: resource.RevisionGit, ID: commits[daysAgo], Source: t.shop.FullName(), Metadata: map[string]any{"tags": []string{t.version(daysAgo)}},
+			Name: "source", Type: resource.RevisionGit, ID: commits[daysAgo], Source: t.shop.FullName(), Metadata: map[string]any{"tags": []string{t.version(daysAgo)}},
 		}}}, Header: header(resource.KindRelease)})
 		if err != nil {
 			return err
@@ -98,8 +98,8 @@ func header(kind string) resource.Header {
 	return resource.Header{APIVersion: resource.APIVersion, Kind: kind}
 }
 
-func (t *story) push(ctx context.Context, version string, markers ...string) error {
-	_, err := t.registry.Push(ctx, image, ocitest.Image{Content: version}, append(markers, version)...)
+func (s *Stage) push(ctx context.Context, version string, markers ...string) error {
+	_, err := s.registry.Push(ctx, image, ocitest.Image{Content: version}, append(markers, version)...)
 	return err
 }
 

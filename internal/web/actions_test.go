@@ -11,6 +11,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/oci/ocitest"
 	"github.com/signalbox-dev/signalbox/internal/queue/queuetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/store"
 	"github.com/signalbox-dev/signalbox/internal/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
@@ -29,13 +30,26 @@ func TestListsShowWhatRolesAllowAndAuditNoRefusal(t *testing.T) {
 		nobody.get(path).wants(http.StatusOK).lacks("shop", "payments")
 	}
 	reader := r.account("reader", applytest.Rule("get,list", "Project", "shop"))
-	reader.get("/trains").wants(http.StatusOK, "acme/shop").lacks("payments").get(shopTrain).wants(http.StatusOK).lacks("/freeze", "/start")
+	reader.get("/trains").wants(http.StatusOK, "acme/shop").lacks("payments").get(shopTrain).wants(http.StatusOK, "Not frozen").lacks("/freeze", "/start", "Idle")
 	if refusals := applytest.Events(t, r.Apply, resource.AuditQuery{Outcome: resource.Refused}); len(refusals) > 0 {
 		t.Errorf("looking around was audited: %+v", refusals)
 	}
 	reader.get("/trains/default/payments").wants(http.StatusForbidden).get("/trains/default/absent").wants(http.StatusForbidden)
 	reader.post(shopTrain+"/freeze", "reason", "none").wants(http.StatusForbidden, "may not freeze").post(shopTrain + "/start").wants(http.StatusForbidden)
 	r.admin().get("/audit?outcome=refused").wants(http.StatusOK, "serviceaccount:default/reader", "through web", "freeze")
+}
+
+func TestOddAddressesAreRefusedAndNeverTrouble(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		b := newRig(t, s).admin()
+		for _, path := range []string{"/trains/default/%00", "/audit?subject=%ff", "/audit?continue=odd", "/trains?continue=!", "/checks?continue=odd"} {
+			b.get(path).wants(http.StatusBadRequest)
+		}
+		for _, path := range []string{"/trains/a/b", "/tracks/a/b", "/tracks/a/b/plan", "/promotions/a/b", "/approvals/a/b", "/clusters/a/b", "/static/absent.css"} {
+			b.get(path).wants(http.StatusNotFound)
+		}
+		b.get("/releases/a/b?done=Made+up").wants(http.StatusOK, "No releases").lacks("Made up")
+	})
 }
 
 func TestATrainIsFrozenResumedStartedAndCancelled(t *testing.T) {

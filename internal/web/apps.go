@@ -110,11 +110,10 @@ func (v *visit) auditOfColumn(ctx context.Context, g grid, column int) (string, 
 	if !v.grants.Allows(authz.ReadBundle(owner, cluster)) {
 		return "", nil
 	}
-	_, err := policyimpact.LastAudit(ctx, v.Store, owner, cluster)
-	if errors.Is(err, policyimpact.ErrNoAudit) {
-		return "", nil
+	if audited, err := policyimpact.Audited(ctx, v.Store, owner, cluster); !audited {
+		return "", err
 	}
-	return pathTo("clusters", owner, cluster), err
+	return pathTo("clusters", owner, cluster), nil
 }
 
 type clusterPage struct {

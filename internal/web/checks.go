@@ -113,6 +113,11 @@ type repositoryReport struct {
 func (r repositoryReport) Revision() string { return cmp.Or(r.Commit, "HEAD") }
 
 func reportOf(repository, commit string, report checks.Report) repositoryReport {
+	// What a comment withholds, a page shows or counts itself.
+	if report.Impact != nil {
+		report.Impact = new(*report.Impact)
+		report.Impact.Withheld = 0
+	}
 	return repositoryReport{repository, commit, report, report.Outline("comment /retest")}
 }
 

@@ -2,12 +2,14 @@ package web
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/admission"
@@ -62,6 +64,17 @@ func TestEachPersonSeesTheReportsThatTheyMayRead(t *testing.T) {
 	r.person("author").lacks("Policies").get("/checks").lacks("Policies").get(page).wants(http.StatusForbidden).lacks("Policies", "of-").
 		get("/checks?repository=acme/policies").wants(http.StatusForbidden).get("/clusters/acme/prod-1").wants(http.StatusForbidden)
 	r.account("searcher", applytest.Rule("get", "CheckReport", "acme/search")).get(page).wants(http.StatusOK, "of-search").lacks("Policies", "own&", "of-shop")
+
+	r.admin().lacks("/clusters/")
+	audit, err := json.Marshal(policyimpact.Audit{
+		Owner: "acme", Cluster: "prod-1", Verdict: checks.Deny, Repositories: map[string]checks.Report{"acme/shop": denial("of-shop"), "acme/search": denial("of-search")},
+	})
+	r.must(err)
+	_, err = r.Store.Exec(t.Context(), `INSERT INTO cluster_audits (owner, cluster, version, audit) VALUES ('acme', 'prod-1', 1, $1)`, audit)
+	r.must(err)
+	r.admin().wants(http.StatusOK, "/clusters/acme/prod-1")
+	r.account("auditor", applytest.Rule("get", "PolicyBundle"), applytest.Rule("get", "CheckReport", "acme/shop")).
+		get("/clusters/acme/prod-1").wants(http.StatusOK, "of-shop", "Not shown: 1 report").lacks("of-search")
 }
 
 func TestTheGridHasPagesAndCountsThemAll(t *testing.T) {

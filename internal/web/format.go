@@ -9,6 +9,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
 
 func (s *site) functions() template.FuncMap {
@@ -25,6 +26,7 @@ func (s *site) functions() template.FuncMap {
 		"verdict":      verdictSignal,
 		"condition":    conditionSignal,
 		"health":       healthSignal,
+		"day":          func(day tracks.Day) string { return day.Noon(time.UTC).Format("Jan 2") },
 		"relative":     func(moment time.Time) string { return relative(moment, s.Apply.Now()) },
 		"github": func(repository string, below ...any) string {
 			segments := strings.Split(repository, "/")

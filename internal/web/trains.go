@@ -37,7 +37,9 @@ func (v *visit) trainOf(ctx context.Context, project *resource.Project, runTerms
 			t.Active = run
 		}
 	}
-	t.Signals = t.signals(v.Apply.Now())
+	if t.Signals = t.signals(v.Apply.Now()); len(t.Signals) == 0 {
+		t.Signals = []signal{v.idleSignal(project)}
+	}
 	return t, nil
 }
 
@@ -61,10 +63,17 @@ func (t projectTrain) signals(now time.Time) (signals []signal) {
 			signals = append(signals, policySignal(policy))
 		}
 	}
-	if len(signals) == 0 {
-		signals = append(signals, signal{dark, "Idle", "nothing holds the train, and it leaves when a release is started"})
-	}
 	return signals
+}
+
+// idleSignal does not call a train idle to someone who could not see it move.
+func (v *visit) idleSignal(project *resource.Project) signal {
+	namespace := project.Metadata.Namespace
+	runs := resource.Permission{Verb: resource.VerbList, Kind: resource.KindReleaseRun, Namespace: namespace, Name: project.Metadata.Name}
+	if !v.grants.Allows(runs) || !v.mayList(resource.KindReleasePolicy, namespace) {
+		return signal{dark, "Not frozen", "to see more takes a Role with list on ReleaseRun and ReleasePolicy"}
+	}
+	return signal{dark, "Idle", "no run is under way, and the train leaves when one is started"}
 }
 
 func policySignal(policy *resource.ReleasePolicy) signal {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
 	"github.com/signalbox-dev/signalbox/internal/authz"
@@ -68,6 +69,9 @@ func (s *site) serve(handle handler) http.HandlerFunc {
 		}
 		var answer reply
 		err := v.readForm()
+		if err == nil && !isText(r) {
+			err = resource.Invalidf("the request holds bytes that are not text")
+		}
 		if err == nil {
 			answer, err = handle(r.Context(), v)
 		}
@@ -94,6 +98,16 @@ func (v *visit) readForm() error {
 		return resource.Forbiddenf("the form is from an earlier session, or cookies are off, so nothing was done; load its page again")
 	}
 	return nil
+}
+
+// isText is false for what PostgreSQL would refuse even to look for.
+func isText(r *http.Request) bool {
+	for _, encoded := range []string{r.URL.EscapedPath(), r.URL.Query().Encode(), r.PostForm.Encode()} {
+		if text, _ := url.QueryUnescape(encoded); !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+			return false
+		}
+	}
+	return true
 }
 
 // signedIn sends a stranger to sign in, and afterwards back.

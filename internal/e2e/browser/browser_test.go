@@ -85,6 +85,15 @@ func (b tab) visit(path string) {
 	b.mustFollow(chromedp.Navigate(b.site + path))
 }
 
+// awaits loads a page until an expression holds there.
+func (b tab) awaits(path, format string, args ...any) {
+	b.Helper()
+	testenv.Eventually(b, fmt.Sprintf(format, args...), func() bool {
+		b.visit(path)
+		return evaluate[bool](b, format, args...)
+	})
+}
+
 // press clicks the first link or button that can be seen and holds a text.
 func (b tab) press(text string) {
 	b.Helper()

@@ -44,12 +44,19 @@ func TestThePages(t *testing.T) {
 	b.run("an approval takes only the keyboard", func(b tab) { approveByKeyboard(b, pages["approval"]) })
 	b.run("a rollback starts from the timeline", func(b tab) {
 		b.visit(pages["timeline"])
+		version := evaluate[string](b, `document.querySelector(".timeline li:last-child h2").innerText`)
 		ask(b, chromedp.Click(chromedp.CSS(".timeline li:last-child summary")))
 		ask(b, chromedp.SendKeys(chromedp.CSS(".timeline details[open] [name=reason]"), "It leaks <b>memory</b>"))
 		b.press("Roll back to")
 		b.shows("The rollback has started", "It leaks <b>memory</b>", "by user:maintainer")
+		b.awaits(pages["timeline"], `document.querySelector(".timeline .active").innerText.includes(%q)`, version)
 		b.visit("/audit?subject=user:maintainer&kind=Rollback")
 		b.shows("through web", "create Rollback/shop-")
+	})
+	b.run("a train leaves when it is told to", func(b tab) {
+		b.visit("/trains/default/search")
+		b.press("Release all green changes")
+		b.awaits("/trains/default/search", `document.body.innerText.includes("Released #1")`)
 	})
 	b.run("an author sees one repository's checks and nothing else", func(b tab) {
 		b.press("Sign out")
@@ -74,6 +81,7 @@ func findPages(b tab) map[string]string {
 	}
 	for name, on := range map[string]struct{ page, link string }{
 		"check":     {"/checks?repository=acme/gitops-shop", "violation"},
+		"denied":    {"/", "Deny"},
 		"impact":    {"/checks?repository=acme/gitops-prod-1", "start being refused"},
 		"approval":  {"/approvals", "Project payments"},
 		"approved":  {"/approvals", "Promotion"},
