@@ -70,8 +70,10 @@ func (f setupFlags) setup() (setup.Setup, error) {
 	switch {
 	case err != nil:
 		return setup.Setup{}, err
-	case cfg.PublicURL == "" || strings.ContainsAny(cfg.PublicURL, "?#"):
+	case cfg.PublicURL == "":
 		return setup.Setup{}, usageErrorf("GitHub has to know where to send events; pass --public-url with the server's address, such as https://signalbox.example.com")
+	case strings.ContainsAny(cfg.PublicURL, "?#") || strings.Count(cfg.PublicURL, "/") > len("//"):
+		return setup.Setup{}, usageErrorf("the pages are served at the root of a host; write --public-url with no path, such as https://signalbox.example.com")
 	case strings.ContainsAny(f.organization, "/:@ "):
 		return setup.Setup{}, usageErrorf("--org is %q; write the organisation's name alone, such as acme", f.organization)
 	}

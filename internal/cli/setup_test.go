@@ -71,6 +71,7 @@ func TestSetupRefusesMistakesBeforeAnythingIsRegistered(t *testing.T) {
 	line := "setup --github-url " + strict.Start(t, githubtest.Options{}).URL
 	runCheck(t, "", line).expect(t, 2, "pass --public-url")
 	runCheck(t, "", line+" --public-url example.com").expect(t, 2, "not a web address")
+	runCheck(t, "", line+" --public-url https://example.com/api/github/hook").expect(t, 2, "no path")
 	runCheck(t, "", line+" --public-url https://example.com --org acme/shop").expect(t, 2, "name alone")
 	runCheck(t, "", line+" --public-url https://example.com --listen nowhere").expect(t, 1, "--listen")
 	if files, _ := os.ReadDir("."); len(files) > 0 {

@@ -1,4 +1,4 @@
-// Package browser tests the web pages of `signalbox demo --serve` in headless Chromium.
+// Package browser tests the pages of `signalbox demo --serve` and `signalbox setup` in headless Chromium.
 package browser
 
 import (
