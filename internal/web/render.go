@@ -123,7 +123,7 @@ type problemPage struct{ Message, Back string }
 
 // problem shows a refusal as it is. Trouble may quote the database or a registry, so it goes to the log.
 func (v *visit) problem(ctx context.Context, err error) reply {
-	status, data := api.StatusOf(err), problemPage{Message: err.Error(), Back: "/"}
+	status, data := api.StatusOf(err), problemPage{Message: strings.TrimPrefix(err.Error(), "forbidden: "), Back: "/"}
 	if status == http.StatusInternalServerError {
 		if ctx.Err() == nil {
 			v.Logger.ErrorContext(ctx, "a page failed", "route", v.request.Pattern, "error", err)
