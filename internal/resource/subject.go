@@ -51,7 +51,7 @@ func (s Subject) Is(other Subject) bool {
 	return s.String() == other.String() && (s.UID == other.UID || s.UID == "" || other.UID == "")
 }
 
-// String returns "admin", "serviceaccount:default/ci", "user:ada" and so on.
+// String returns "admin", "serviceaccount:default/ci", "user:reviewer" and so on.
 func (s Subject) String() string {
 	switch s.Kind {
 	case "":
