@@ -33,6 +33,10 @@ func merge(parts []content) (content, error) {
 	for _, part := range parts {
 		all.notes, all.foreign = append(all.notes, part.notes...), append(all.foreign, part.foreign...)
 		for _, object := range part.objects {
+			if isMistypedPolicy(object) {
+				return content{}, fmt.Errorf("%s: %s is written as a policy, but %s has no policy kind %s that signalbox knows; correct its apiVersion or kind",
+					object.Position(), object.Ref(), object.APIVersion(), object.Kind())
+			}
 			earlier, repeated := first[identify(object)]
 			switch {
 			case !repeated:
@@ -95,11 +99,28 @@ func deploysOthers(o manifest.Object) bool {
 		o.Is("helm.toolkit.fluxcd.io", "HelmRelease") || o.Is("kustomize.toolkit.fluxcd.io", "Kustomization")
 }
 
-// isUnknownPolicy catches a mistyped kind. Kinds that only act after admission are no loss.
+// isMistypedPolicy picks an object that has a policy's rules and half of a policy's type. Leaving it
+// out would pass all that it is there to refuse.
+func isMistypedPolicy(o manifest.Object) bool {
+	if admission.KindOf(o).IsPolicy() {
+		return false
+	}
+	hasRules := slices.ContainsFunc([]string{"rules", "validations", "mutations", "policyName"},
+		func(field string) bool { return manifest.Field(o.Content, "spec", field) != nil })
+	// Many operators have a kind that is named just Policy.
+	namedAsOne := o.Kind() != "Policy" && slices.ContainsFunc(policyGroups(),
+		func(group string) bool { return admission.GroupKind{Group: group, Kind: o.Kind()}.IsPolicy() })
+	return hasRules && (namedAsOne || isUnknownPolicy(o))
+}
+
+func policyGroups() []string {
+	return []string{admission.NativeGroup, admission.KyvernoGroup, admission.KyvernoCELGroup}
+}
+
+// isUnknownPolicy picks the other kinds of the policy groups. Kinds that only act after admission are no loss.
 func isUnknownPolicy(o manifest.Object) bool {
 	kind := admission.KindOf(o)
 	afterwards := slices.ContainsFunc([]string{"CleanupPolicy", "DeletingPolicy", "GeneratingPolicy", "GlobalContextEntry"},
 		func(suffix string) bool { return strings.HasSuffix(kind.Kind, suffix) })
-	return !kind.IsPolicy() && !afterwards &&
-		slices.Contains([]string{admission.NativeGroup, admission.KyvernoGroup, admission.KyvernoCELGroup}, kind.Group)
+	return !kind.IsPolicy() && !afterwards && slices.Contains(policyGroups(), kind.Group)
 }

@@ -88,9 +88,13 @@ func TestLocalReads(t *testing.T) {
 		"a mounted ConfigMap":     {files: files{"p/..2026/a.yaml": policy("a"), "p/..data": linkTo + "..2026", "p/a.yaml": linkTo + "..data/a.yaml"}, want: "a"},
 		"another tool's settings": {files: files{"p/a.yaml": policy("a"), "p/renovate.json": `{"extends": []}`}, want: "a", note: "p/renovate.json"},
 		"a hidden test suite":     {files: files{"p/a.yaml": policy("a"), "p/.test/a.yaml": "kind: ClusterPolicy"}, want: "a", note: "p/.test"},
-		"a mistyped kind": {
-			files: files{"p/a.yaml": policy("a"), "p/b.yaml": strings.Replace(policy("b"), "ClusterPolicy", "ClusterPolcy", 1)},
-			want:  "a b", note: "ClusterPolcy/b",
+		"an unknown kind with no rules": {
+			files: files{"p/a.yaml": policy("a"), "p/b.yaml": "{apiVersion: kyverno.io/v2, kind: UpdateRequest, metadata: {name: b}}"},
+			want:  "a b", note: "UpdateRequest/b",
+		},
+		"other operators' policies": {
+			files: files{"p/a.yaml": policy("a"), "p/b.yaml": withRules("example.com/v1", "Policy"), "p/c.yaml": "{apiVersion: nvidia.com/v1, kind: ClusterPolicy, metadata: {name: c}}"},
+			want:  "a b c",
 		},
 		"something that installs more": {
 			files: files{"p/a.yaml": policy("a"), "p/more.yaml": "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: more}}"},
@@ -132,6 +136,10 @@ func TestLocalReads(t *testing.T) {
 	}
 }
 
+func withRules(apiVersion, kind string) string {
+	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: b}, spec: {rules: []}}", apiVersion, kind)
+}
+
 func TestLocalRefuses(t *testing.T) {
 	for name, tc := range map[string]struct {
 		files files
@@ -143,6 +151,9 @@ func TestLocalRefuses(t *testing.T) {
 		"only Secrets and workloads":    {files{"p/a.yaml": secret + "---\n{apiVersion: v1, kind: Pod, metadata: {name: a}}"}, "p: no policies", bundle.ErrEmpty},
 		"a file that does not parse":    {files{"p/a.yaml": policy("a"), "p/b.yaml": policy("b") + "  rules: [\n"}, "p/b.yaml: line", nil},
 		"a policy with no kind":         {files{"p/a.yaml": policy("a"), "p/b.yaml": "spec: {rules: []}"}, "p/b.yaml:1", nil},
+		"a mistyped kind":               {files{"p/a.yaml": policy("a"), "p/b.yaml": withRules("kyverno.io/v1", "ClusterPolcy")}, "p/b.yaml:1: ClusterPolcy/b is written as a policy", nil},
+		"a mistyped group":              {files{"p/a.yaml": policy("a"), "p/b.yaml": withRules("kyverno.oi/v1", "ClusterPolicy")}, "kyverno.oi/v1 has no policy kind", nil},
+		"another group's kind":          {files{"p/a.yaml": policy("a"), "p/b.yaml": withRules("kyverno.io/v1", "ValidatingPolicy")}, "correct its apiVersion or kind", nil},
 		"prose":                         {files{"p/a.yaml": policy("a"), "p/b.yaml": "to be written"}, "p/b.yaml:1", nil},
 		"policies in a bare list":       {files{"p/a.yaml": policy("a"), "p/b.yaml": "- kind: ClusterPolicy"}, "p/b.yaml:1", nil},
 		"two versions of a policy":      {files{"p/a.yaml": policy("a"), "p/b.yaml": policy("a") + "  background: false\n"}, "in p/a.yaml:1 and p/b.yaml:1", nil},
