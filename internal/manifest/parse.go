@@ -53,6 +53,13 @@ func (d Document) Objects(file string) ([]Object, error) {
 	return []Object{object}, nil
 }
 
+// IsDamaged tells an object that has lost its apiVersion or its kind from another tool's settings.
+func (d Document) IsDamaged() bool {
+	content, _ := d.Value.(map[string]any)
+	object := Object{Content: content}
+	return object.Name() != "" && (object.APIVersion() == "") != (object.Kind() == "")
+}
+
 func (d Document) items(list Object, items []any) ([]Object, error) {
 	var objects []Object
 	for _, item := range items {

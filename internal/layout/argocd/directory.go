@@ -86,6 +86,9 @@ func parseManifests(file string, data []byte) ([]manifest.Object, error) {
 	if err == nil {
 		return objects, nil
 	}
+	if documents, _ := manifest.Documents(file, data); slices.ContainsFunc(documents, manifest.Document.IsDamaged) {
+		return nil, err
+	}
 	text, textErr := manifest.Text(data)
 	if textErr == nil && slices.ContainsFunc([]string{"apiVersion", "kind", "metadata"}, func(key string) bool { return !bytes.Contains(text, []byte(key)) }) {
 		return nil, nil

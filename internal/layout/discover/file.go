@@ -43,7 +43,7 @@ func (f *file) look(files *tree.Tree) {
 	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
 		data, err = manifest.Text(data)
 	}
-	if f.err = err; !containsAny(data, "apiVersion") {
+	if f.err = err; !containsAny(data, "apiVersion") && !startsLines(data, "kind", "metadata") {
 		return
 	}
 	f.text, f.mayBeInput = data, containsAny(data, "ConfigMap", "Secret", ".fluxcd.io/v")
@@ -71,7 +71,7 @@ func parseLoosely(name string, text []byte) ([]manifest.Object, error) {
 	var objects []manifest.Object
 	for _, document := range documents {
 		content, _ := document.Value.(map[string]any)
-		if content["apiVersion"] == nil || content["metadata"] == nil && content["items"] == nil || isForTool(manifest.Object{Content: content}) {
+		if content["apiVersion"] == nil && !document.IsDamaged() || content["metadata"] == nil && content["items"] == nil || isForTool(manifest.Object{Content: content}) {
 			continue
 		}
 		found, err := document.Objects(name)
