@@ -169,6 +169,7 @@ func (b *Broker) read(ctx context.Context, location Location, files *tree.Tree, 
 	if err := found.check(location.Path); err != nil {
 		return Bundle{}, err
 	}
+	found.noteUnbound()
 	bundle, err := New(Source{}, found.objects)
 	bundle.Notes = found.notes
 	return bundle.on(location.Cluster), err

@@ -74,6 +74,19 @@ func (c *content) check(where string) error {
 	return fmt.Errorf("%s: %w, nor anything else that admission reads; correct the path, or say that the cluster has none", where, ErrEmpty)
 }
 
+// noteUnbound names the API server's policies that judge nothing, since no binding names them.
+func (c *content) noteUnbound() {
+	bound := map[string]bool{}
+	for _, o := range c.objects {
+		if kind, isBinding := strings.CutSuffix(o.Kind(), "Binding"); isBinding && o.Group() == admission.NativeGroup {
+			bound[kind+"/"+manifest.String(o.Content, "spec", "policyName")] = true
+		}
+	}
+	c.note("Without effect, as no binding names them", refsWhere(c.objects, func(o manifest.Object) bool {
+		return o.Group() == admission.NativeGroup && strings.HasSuffix(o.Kind(), "AdmissionPolicy") && !bound[o.Ref()]
+	}))
+}
+
 func (c *content) note(text string, names []string) {
 	const shown = 5
 	if len(names) > shown {

@@ -44,6 +44,7 @@ func (l Local) Load(ctx context.Context, paths ...string) (Bundle, error) {
 	if err := all.check(source.Path); err != nil {
 		return Bundle{}, fmt.Errorf("read policies: %w", err)
 	}
+	all.noteUnbound()
 	bundle, err := New(source, slices.DeleteFunc(all.objects, func(o manifest.Object) bool { return o.Is("", "Secret") }))
 	bundle.Notes = all.notes
 	return bundle, err

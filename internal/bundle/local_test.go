@@ -92,6 +92,11 @@ func TestLocalReads(t *testing.T) {
 			files: files{"p/a.yaml": policy("a"), "p/b.yaml": "{apiVersion: kyverno.io/v2, kind: UpdateRequest, metadata: {name: b}}"},
 			want:  "a b", note: "UpdateRequest/b",
 		},
+		"a policy with no binding": {files: files{"p/a.yaml": nativePolicy}, want: "a", note: "no binding names them: ValidatingAdmissionPolicy/a."},
+		"a binding in another path": {
+			files: files{"p/a.yaml": nativePolicy, "b.yaml": "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: b}, spec: {policyName: a}}"},
+			paths: []string{"p", "b.yaml"}, want: "a b",
+		},
 		"other operators' policies": {
 			files: files{"p/a.yaml": policy("a"), "p/b.yaml": withRules("example.com/v1", "Policy"), "p/c.yaml": "{apiVersion: nvidia.com/v1, kind: ClusterPolicy, metadata: {name: c}}"},
 			want:  "a b c",
@@ -135,6 +140,8 @@ func TestLocalReads(t *testing.T) {
 		})
 	}
 }
+
+const nativePolicy = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: a}}"
 
 func withRules(apiVersion, kind string) string {
 	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: b}, spec: {rules: []}}", apiVersion, kind)
