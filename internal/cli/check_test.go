@@ -226,3 +226,7 @@ func TestEval(t *testing.T) {
 	runCheck(t, "", "eval - --no-policies").expect(t, 3, "no Kubernetes object")
 	runCheck(t, "a: [", "eval - --no-policies").expect(t, 3, "standard input: line 1")
 }
+
+func TestAMissingArgumentIsNamed(t *testing.T) {
+	runCheck(t, "", "approvals show").expect(t, 2, "Usage: signalbox approvals show NAME")
+}

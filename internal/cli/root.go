@@ -58,7 +58,7 @@ func Run(ctx context.Context, args []string, streams Streams, engines Engines) i
 	var exit *exitError
 	if !errors.As(err, &exit) {
 		// Every RunE returns an exitError, so this is cobra refusing the command line.
-		_, _ = fmt.Fprintf(streams.Err, "signalbox: %v\nSee '%s --help'.\n", err, command.CommandPath())
+		_, _ = fmt.Fprintf(streams.Err, "signalbox: %v\nUsage: %s\nSee '%s --help'.\n", err, command.UseLine(), command.CommandPath())
 		return exitUsage
 	}
 	if exit.cause != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"net/http"
 	"path/filepath"
 
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation/hosted"
@@ -19,6 +20,10 @@ type appServices struct {
 
 func (s *server) wireApp(context.Context) (err error) {
 	if s.github == nil {
+		// GitHub shows this answer beside the delivery that failed.
+		s.mux.HandleFunc("POST "+handlers.Path, func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "this server has no GitHub App to take deliveries for; give it --github-app-id and a key", http.StatusServiceUnavailable)
+		})
 		return nil
 	}
 	s.checks = runner.New(runner.Options{

@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/signalbox-dev/signalbox/config"
+	"github.com/signalbox-dev/signalbox/handlers"
 	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
 )
@@ -40,5 +43,25 @@ func TestTheManifestSubscribesToJustWhatIsHeard(t *testing.T) {
 	heard := slices.DeleteFunc(s.webhook.Events(), func(event string) bool { return strings.HasPrefix(event, "installation") })
 	if !slices.Equal(heard, manifest.Events) {
 		t.Errorf("the server hears %v, and app.yml asks for %v", heard, manifest.Events)
+	}
+}
+
+func TestADeliveryToAnAPIAloneSaysWhatIsMissing(t *testing.T) {
+	variables := map[string]string{"SIGNALBOX_DATA_DIR": t.TempDir()}
+	cfg, err := config.Load(config.Sources{Getenv: func(name string) string { return variables[name] }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := newServer(t.Context(), cfg, Engines{}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	answer := httptest.NewRecorder()
+	s.mux.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, handlers.Path, http.NoBody))
+	if err := s.close(); err != nil {
+		t.Fatal(err)
+	}
+	if answer.Code != http.StatusServiceUnavailable || !strings.Contains(answer.Body.String(), "--github-app-id") {
+		t.Errorf("got %d %s", answer.Code, answer.Body)
 	}
 }
