@@ -10,9 +10,9 @@ import (
 
 // pair matches the environments of two commits by key, and those that are left by name.
 func pair(head, base layout.Found) []change {
-	changes := make([]change, len(head.Environments))
-	for i := range changes {
-		changes[i].head = &head.Environments[i]
+	changes := make([]change, 0, len(head.Environments))
+	for i := range head.Environments {
+		changes = append(changes, change{head: &head.Environments[i]})
 	}
 	paired := map[*layout.Environment]bool{}
 	for _, identify := range []func(*layout.Environment) string{

@@ -13,7 +13,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/api"
 	"github.com/signalbox-dev/signalbox/internal/apply"
-	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive,staticcheck // The tests' own vocabulary.
+	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive // The tests' own vocabulary.
 	"github.com/signalbox-dev/signalbox/internal/authz/identity"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/store"

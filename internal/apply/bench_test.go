@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
-	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive,staticcheck // The tests' own vocabulary.
+	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive // The tests' own vocabulary.
 	"github.com/signalbox-dev/signalbox/internal/approval"
 	"github.com/signalbox-dev/signalbox/internal/queue/queuetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"

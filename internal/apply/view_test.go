@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
-	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive,staticcheck // The tests' own vocabulary.
+	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive // The tests' own vocabulary.
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/store"
 	"github.com/signalbox-dev/signalbox/internal/store/storetest"

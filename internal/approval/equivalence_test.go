@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
-	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive,staticcheck // The tests' own vocabulary.
+	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive // The tests' own vocabulary.
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/store/storetest"
 )

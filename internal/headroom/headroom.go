@@ -1,4 +1,4 @@
-// Package headroom, when imported, spares the commands that judge objects most of their garbage
+// Package headroom is imported to spare the commands that judge objects most of their garbage
 // collections. They allocate fast and keep little, so the collector would otherwise run every few
 // megabytes and take a quarter of their time.
 //

@@ -46,16 +46,17 @@ func (t *patientTransport) RoundTrip(request *http.Request) (*http.Response, err
 	for attempt := 0; ; attempt++ {
 		response, err := t.send(request, attempt)
 		wait := t.backoff << attempt
-		if err == nil && response.StatusCode == http.StatusTooManyRequests {
+		switch {
+		case err == nil && response.StatusCode == http.StatusTooManyRequests:
 			asked := retryAfter(response.Header.Get("Retry-After"), time.Now())
 			wait = max(wait, asked)
 			_ = response.Body.Close()
 			if !canRepeat || attempt >= rateLimitRetries || wait > t.maxWait-waited {
 				return nil, &RateLimitError{Host: request.URL.Host, RetryAfter: cmp.Or(asked, unstatedLimitWait)}
 			}
-		} else if !canRepeat || attempt >= failureRetries || !mayPass(response, err) {
+		case !canRepeat || attempt >= failureRetries || !mayPass(response, err):
 			return response, err
-		} else if err == nil {
+		case err == nil:
 			_ = response.Body.Close()
 		}
 		select {

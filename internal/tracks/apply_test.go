@@ -110,7 +110,7 @@ func TestReadPlan(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		" \n":                      "empty",
+		strings.Repeat(" ", 2):     "empty",
 		"{}":                       "its format is 0",
 		saved[:len(saved)/2]:       "unexpected end",
 		saved + saved:              "after top-level value",

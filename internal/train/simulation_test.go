@@ -221,7 +221,7 @@ func (s *simulation) run(ref resource.Ref) {
 func (s *simulation) deliver() {
 	s.hub.Flush()
 	s.inbox.Lock()
-	events := append(s.undelivered, s.inbox.events...)
+	events := slices.Concat(s.undelivered, s.inbox.events)
 	s.undelivered, s.inbox.events = nil, nil
 	s.inbox.Unlock()
 	s.random.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })

@@ -15,7 +15,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
-// Argument, as a program's only argument, asks it to call Serve.
+// Argument asks a program to call Serve, when it is its only one.
 const Argument = "--worker"
 
 // The exit codes with which a worker stops itself.

@@ -48,11 +48,11 @@ func newBuiltIn(minor int) (*builtIn, error) {
 		}
 		for version, registries := range info.VersionedResourcesStorageMap {
 			for resource, registry := range registries {
-				creater, ok := registry.(rest.Creater)
+				creatable, ok := registry.(creator)
 				if !ok || strings.Contains(resource, "/") {
 					continue
 				}
-				kind, err := newBuiltInKind(schema.GroupVersionResource{Group: group, Version: version, Resource: resource}, creater, info.Scheme, equivalents, minor)
+				kind, err := newBuiltInKind(schema.GroupVersionResource{Group: group, Version: version, Resource: resource}, creatable, info.Scheme, equivalents, minor)
 				if err != nil {
 					return nil, fmt.Errorf("resource %s: %w", resource, err)
 				}
@@ -73,7 +73,7 @@ func storedAs(resource schema.GroupResource) string {
 	return resource.String()
 }
 
-func newBuiltInKind(resource schema.GroupVersionResource, registry rest.Creater, scheme *runtime.Scheme,
+func newBuiltInKind(resource schema.GroupVersionResource, registry creator, scheme *runtime.Scheme,
 	equivalents runtime.EquivalentResourceMapper, minor int,
 ) (*Kind, error) {
 	internal, _, err := scheme.ObjectKinds(registry.New())

@@ -17,6 +17,8 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 )
 
+type creator = rest.Creater //nolint:misspell // Kubernetes spells it so.
+
 // Mapping is what discovery says of a kind.
 type Mapping struct {
 	GVK        schema.GroupVersionKind
@@ -36,7 +38,7 @@ type Kind struct {
 	ConvertsByWebhook bool
 	Types             admission.ObjectInterfaces
 
-	registry rest.Creater
+	registry creator
 	hub      schema.GroupVersion
 	// decode defaults the object too. It returns it along with a strict decoding error.
 	decode        func(content map[string]any) (runtime.Object, error)

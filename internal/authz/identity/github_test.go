@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
-	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive,staticcheck // The tests' own vocabulary.
+	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive // The tests' own vocabulary.
 	"github.com/signalbox-dev/signalbox/internal/authz"
 	"github.com/signalbox-dev/signalbox/internal/authz/identity"
 	"github.com/signalbox-dev/signalbox/internal/authz/identity/oidctest"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
-	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive,staticcheck // The tests' own vocabulary.
+	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive // The tests' own vocabulary.
 	"github.com/signalbox-dev/signalbox/internal/authz/identity"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/store"
@@ -89,8 +89,8 @@ func TestTokensTakeTheVerbTokenOnTheirAccount(t *testing.T) {
 		tokens := identity.NewTokens(service, s)
 		keeper := Account(t, service, "default", "keeper", Rule("token", "ServiceAccount", "ci"))
 		ci := Account(t, service, "default", "ci", Rule("get,list,apply,impersonate", "ServiceAccount"))
-		create := func(by resource.Subject, account string, days time.Duration) (resource.Token, error) {
-			return tokens.Create(ctx, apply.Action{Subject: by, Source: apply.SourceAPI, Name: account}, resource.Duration(days*24*time.Hour))
+		create := func(by resource.Subject, account string, days int) (resource.Token, error) {
+			return tokens.Create(ctx, apply.Action{Subject: by, Source: apply.SourceAPI, Name: account}, resource.Duration(time.Duration(days)*24*time.Hour))
 		}
 		token, err := create(keeper, "ci", 0)
 		if err != nil || token.ExpiresAt.Sub(token.CreatedAt) != 30*24*time.Hour {

@@ -17,7 +17,7 @@ import (
 // Files maps paths to contents, or to Deleted, Symlink or Submodule.
 type Files map[string]string
 
-// Deleted, as a content, removes a file.
+// Deleted is the content that removes a file.
 const Deleted = "\x00deleted"
 
 const (
@@ -26,10 +26,10 @@ const (
 	noCommit      = "0000000000000000000000000000000000000000"
 )
 
-// Symlink, as a content, makes a symbolic link.
+// Symlink returns the content that makes a symbolic link.
 func Symlink(target string) string { return symlinkMark + target }
 
-// Submodule, as a content, makes a submodule at a commit.
+// Submodule returns the content that makes a submodule at a commit.
 func Submodule(commit string) string { return submoduleMark + commit }
 
 // Commit pushes changes to a branch, which starts from main if it is new, and returns the commit.

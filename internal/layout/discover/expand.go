@@ -60,7 +60,7 @@ func (d *discovery) expand(ctx context.Context, pending []*unit) error {
 		if len(waiting) == len(pending) {
 			giveUp(waiting)
 		}
-		pending = append(waiting, children...)
+		pending = slices.Concat(waiting, children)
 	}
 	return nil
 }

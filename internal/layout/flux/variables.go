@@ -42,7 +42,7 @@ func (r *reconciler) variables(spec postBuild) (variables, error) {
 		case err != nil:
 			return v, err
 		case found:
-			maps.DeleteFunc(data, func(name, value string) bool { return strings.HasPrefix(name, "sops_") })
+			maps.DeleteFunc(data, func(name, _ string) bool { return strings.HasPrefix(name, "sops_") })
 			for name, value := range standIns {
 				if data[name] == layout.Encrypted {
 					data[name] = value

@@ -11,12 +11,12 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
-// Absent, as a file's content, removes the file.
+// Absent is the content that removes a file.
 const Absent = "\x00absent"
 
 const linkPrefix = "\x00link "
 
-// Link, as a file's content, makes it a symlink.
+// Link returns the content that makes a file a symlink.
 func Link(target string) string { return linkPrefix + target }
 
 // Dir is a directory that goes away with its test.
