@@ -17,7 +17,7 @@ func TestAnObjectWithHalfItsTypeIsNotTakenForDeleted(t *testing.T) {
 }
 
 func TestAnApplicationNeedsADestination(t *testing.T) {
-	app := strings.Replace(application("shop", "path: web"), "destination", "destinaton", 1)
+	app := strings.Replace(application("shop", "path: web"), "destination", "target", 1)
 	find(t, files{"app.yaml": app, "web/a.yaml": configMap("a")}).fails("shop", "has no spec.destination")
 }
 
