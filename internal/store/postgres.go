@@ -2,10 +2,13 @@ package store
 
 import (
 	"context"
+	"crypto/tls"
 	"database/sql"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -38,7 +41,7 @@ func (s *Store) connectPostgres(ctx context.Context, address string, connections
 	if settings.RuntimeParams["application_name"] == "" {
 		settings.RuntimeParams["application_name"] = "signalbox"
 	}
-	pool := stdlib.OpenDB(*settings)
+	pool := stdlib.OpenDB(*settings, stdlib.OptionShouldPing(inDoubt))
 	s.closers = append(s.closers, pool.Close)
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
@@ -47,6 +50,29 @@ func (s *Store) connectPostgres(ctx context.Context, address string, connections
 		return nil, fmt.Errorf("%w; check --database and that PostgreSQL is running", err)
 	}
 	return pool, nil
+}
+
+// inDoubt reports whether a pooled connection must prove itself before it is used. Otherwise each one
+// that a restart of the database has broken would fail a request, long after the database is back.
+func inDoubt(_ context.Context, pooled stdlib.ShouldPingParams) bool {
+	return pooled.IdleDuration > time.Second || !silent(pooled.Conn.PgConn().Conn())
+}
+
+// silent reports whether the server has neither written to an idle connection nor closed it.
+// Unlike a ping, looking costs no round trip.
+func silent(connection net.Conn) (quiet bool) {
+	if secured, ok := connection.(*tls.Conn); ok {
+		connection = secured.NetConn()
+	}
+	socket, ok := connection.(syscall.Conn)
+	if !ok {
+		return false
+	}
+	raw, err := socket.SyscallConn()
+	return err == nil && raw.Control(func(descriptor uintptr) {
+		_, _, err := syscall.Recvfrom(int(descriptor), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
+		quiet = errors.Is(err, syscall.EAGAIN)
+	}) == nil && quiet
 }
 
 // lostDeadlock reports whether PostgreSQL undid a transaction to let another one through.

@@ -231,3 +231,25 @@ func TestAHolderCutOffFromTheDatabaseStopsAndThenRecovers(t *testing.T) {
 	testenv.Eventually(t, "the other replica to get the lease", func() bool { return other.TryLease(t.Context(), "a", idle) == nil })
 	must(t, holder.Write(t.Context(), func(*store.Tx) error { return nil }))
 }
+
+func TestConnectionsThatTheDatabaseHasEndedFailNoRequest(t *testing.T) {
+	t.Parallel()
+	postgres := testenv.StartPostgres(t)
+	s, operator := storetest.Open(t, store.Options{URL: postgres.URL}), storetest.Open(t, store.Options{URL: postgres.URL + "&application_name=operator"})
+	for name, request := range map[string]func() error{
+		"read":        func() error { return s.Ping(t.Context()) },
+		"transaction": func() error { return s.Write(t.Context(), func(*store.Tx) error { return nil }) },
+	} {
+		// pgx looks again only at a connection that it has not handed out for a second.
+		for range 2 {
+			must(t, s.Write(t.Context(), func(*store.Tx) error { return s.Ping(t.Context()) }))
+		}
+		exec(t, operator, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'signalbox' AND query !~ 'replicas'`)
+		testenv.Eventually(t, "the connections to end", func() bool {
+			return len(column[int](t, operator, `SELECT pid FROM pg_stat_activity WHERE application_name = 'signalbox' AND query !~ 'replicas'`)) == 0
+		})
+		if err := request(); err != nil {
+			t.Errorf("the first %s afterwards: %v", name, err)
+		}
+	}
+}

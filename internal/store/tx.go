@@ -33,7 +33,7 @@ func (s *Store) Write(ctx context.Context, work func(tx *Tx) error) error {
 }
 
 func (s *Store) writeOnce(ctx context.Context, work func(tx *Tx) error) error {
-	begun, err := s.begin(ctx)
+	begun, err := s.writer.BeginTx(ctx, nil)
 	if err != nil {
 		return fmt.Errorf("begin a transaction: %w", err)
 	}
@@ -50,15 +50,6 @@ func (s *Store) writeOnce(ctx context.Context, work func(tx *Tx) error) error {
 	}
 	s.statements.learn(ctx, s.writer, tx.bound)
 	return nil
-}
-
-// begin passes over pooled connections that a restart of the database has broken.
-func (s *Store) begin(ctx context.Context) (*sql.Tx, error) {
-	tx, err := s.writer.BeginTx(ctx, nil)
-	for idle := s.writer.Stats().Idle; err != nil && idle > 0 && ctx.Err() == nil; idle-- {
-		tx, err = s.writer.BeginTx(ctx, nil)
-	}
-	return tx, err
 }
 
 // Exec runs a statement and returns how many rows it changed.
