@@ -5,7 +5,6 @@ package testenv
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -117,15 +116,4 @@ func Eventually(t testing.TB, what string, done func() bool) {
 		}
 		time.Sleep(wait)
 	}
-}
-
-// FreeAddress returns a loopback host and port that nothing is listening on.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
 }
