@@ -240,8 +240,7 @@ func TestDeploymentStatusesSetActiveAndHealthy(t *testing.T) {
 	rollout := repo.Deploy(second, "production", nil)
 	repo.SetDeploymentStatus(rollout, "in_progress")
 	hear(second)
-	// A lookup may wait a while for the one before it, which Settle does not see.
-	b.await(staging, "True/True")
+	b.want(staging, "True/True")
 	b.want(newer, "Unknown/Unknown")
 
 	// The old deployment's last word is heard after the new one's.
@@ -249,18 +248,15 @@ func TestDeploymentStatusesSetActiveAndHealthy(t *testing.T) {
 	repo.SetDeploymentStatus(rollout, "success")
 	hear(second)
 	hear(first)
-	b.await(newer, "True/True")
 	b.want(old, "False/True")
+	b.want(newer, "True/True")
 
 	b.report(newer, resource.False)
 	hear(second)
 	b.want(newer, "True/False")
 	repo.SetDeploymentStatus(rollout, "error")
 	hear(second)
-	testenv.Eventually(t, "the failure to be recorded", func() bool {
-		return b.get(newer).Status.Condition(resource.Healthy).Reason == ledger.DeploymentFailed
-	})
-	if b.get(newer).LastActivation().DeploymentID != rollout {
+	if health := b.get(newer).Status.Condition(resource.Healthy); health.Reason != ledger.DeploymentFailed || b.get(newer).LastActivation().DeploymentID != rollout {
 		t.Errorf("got %+v", b.get(newer).Status)
 	}
 	b.want(staging, "True/True")

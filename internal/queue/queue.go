@@ -177,21 +177,3 @@ func (q *Queue) isReady() string {
 	}
 	return `state = 'available' AND scheduled_at <= now()`
 }
-
-// Depth counts one kind's unfinished jobs.
-type Depth struct {
-	Kind string
-	// Ready jobs wait for a worker, and Later ones for their time.
-	Ready, Running, Later int
-}
-
-// Depths counts the unfinished jobs of all replicas, by kind.
-func (q *Queue) Depths(ctx context.Context) ([]Depth, error) {
-	return store.All(ctx, q.store, func(row store.Scanner) (Depth, error) {
-		var d Depth
-		err := row.Scan(&d.Kind, &d.Ready, &d.Running, &d.Later)
-		d.Later -= d.Ready + d.Running
-		return d, err
-	}, `SELECT queue, count(*) FILTER (WHERE `+q.isReady()+`), count(*) FILTER (WHERE state = 'running'), count(*)
-		FROM river_job WHERE state IN ('available', 'retryable', 'running', 'scheduled') GROUP BY queue ORDER BY queue`)
-}

@@ -94,10 +94,30 @@ func TestEqualWaitingJobsMergeAtTheEarlierTime(t *testing.T) {
 		for _, args := range []string{"a/1", "a/1", "a/2"} {
 			must(t, keyed.Enqueue(t.Context(), q, args))
 		}
-		testenv.Eventually(t, "two ready jobs", func() bool {
-			got, _ := q.Depths(t.Context())
-			return slices.Equal(got, []queue.Depth{{Kind: "keyed", Ready: 2}})
-		})
+		wantDepth(t, q, queue.Depth{Kind: "keyed", Ready: 2})
+	})
+}
+
+func TestAJobThatWaitsForItsKeyIsNotOneForLater(t *testing.T) {
+	each(t, func(t *testing.T, s *store.Store, q *queue.Queue) {
+		var ran atomic.Bool
+		keyed.Handle(q, func(context.Context, job) error { ran.Store(true); return nil })
+		queuetest.Run(t, q)
+		must(t, s.Lease(t.Context(), "a", func(ctx context.Context) error {
+			must(t, keyed.Enqueue(ctx, q, "a/1"))
+			testenv.Eventually(t, "the job to be put back three times", func() bool {
+				if depths, err := q.Depths(ctx); err != nil || len(depths) != 1 || depths[0].Later > 0 {
+					t.Fatalf("depths = %+v, %v", depths, err)
+				}
+				var snoozes int
+				must(t, s.QueryRow(ctx, `SELECT coalesce(CAST(metadata ->> 'snoozes' AS INTEGER), 0) FROM river_job`).Scan(&snoozes))
+				return snoozes >= 3
+			})
+			return nil
+		}))
+		if queuetest.Settle(t, q); !ran.Load() {
+			t.Error("the queue settled before the job ran")
+		}
 	})
 }
 

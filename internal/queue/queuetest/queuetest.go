@@ -4,6 +4,7 @@ package queuetest
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -45,23 +46,11 @@ func Run(t testing.TB, q *queue.Queue) (stop func()) {
 // Settle waits until no job is ready or running. Jobs that wait for a later time remain.
 func Settle(t testing.TB, q *queue.Queue) {
 	t.Helper()
-	look := func() (busy, later int) {
+	testenv.Eventually(t, "the queue to settle", func() bool {
 		depths, err := q.Depths(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, depth := range depths {
-			busy, later = busy+depth.Ready+depth.Running, later+depth.Later
-		}
-		return busy, later
-	}
-	testenv.Eventually(t, "the queue to settle", func() bool {
-		busy, later := look()
-		if busy == 0 && later > 0 {
-			// SQLite rounds a new job's time, so for a moment it can count as one for later.
-			time.Sleep(50 * time.Millisecond)
-			busy, _ = look()
-		}
-		return busy == 0
+		return !slices.ContainsFunc(depths, func(d queue.Depth) bool { return d.Ready+d.Running > 0 })
 	})
 }
