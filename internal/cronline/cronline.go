@@ -36,7 +36,7 @@ func Zone(name string) (*time.Location, error) {
 func Parse(text string, zone *time.Location) (Line, error) {
 	spec, err := parse(strings.TrimSpace(text))
 	if err != nil {
-		return Line{}, fmt.Errorf(`%.80q is not a cron line: %w; write minute, hour, day, month and weekday (0 is Sunday), such as "0 6 * * *"`, text, err)
+		return Line{}, fmt.Errorf(`%.80q is not a cron line: %w; write minute, hour, day, month and weekday, such as "0 6 * * *"`, text, err)
 	}
 	return Line{spec, zone}, nil
 }
@@ -48,7 +48,7 @@ func parse(text string) (*cron.SpecSchedule, error) {
 	case strings.Contains(text, "TZ="):
 		return nil, errors.New("the time zone has a field of its own")
 	}
-	parsed, err := cron.ParseStandard(text)
+	parsed, err := cron.ParseStandard(withSundayAsZero(text))
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +60,27 @@ func parse(text string) (*cron.SpecSchedule, error) {
 		return nil, errors.New("that date never comes")
 	}
 	return spec, nil
+}
+
+// withSundayAsZero rewrites weekdays that end the week on Sunday, such as 7, 5-7 and SAT-SUN, which
+// crontab takes and the library does not.
+func withSundayAsZero(text string) string {
+	const weekday = 4
+	fields := strings.Fields(text)
+	if len(fields) != weekday+1 {
+		return text
+	}
+	days := strings.Split(strings.ToLower(fields[weekday]), ",")
+	for i, day := range days {
+		switch first, last, _ := strings.Cut(day, "-"); {
+		case day == "7":
+			days[i] = "0"
+		case last == "7" || last == "sun" && first != "sun":
+			days[i] = first + "-6,0"
+		}
+	}
+	fields[weekday] = strings.Join(days, ",")
+	return strings.Join(fields, " ")
 }
 
 // Next returns the first due time after a moment, in UTC.

@@ -70,6 +70,22 @@ func TestADailyLineIsDueOnceEveryDay(t *testing.T) {
 	})
 }
 
+func TestSundayMayEndTheWeek(t *testing.T) {
+	for weekdays, want := range map[string]string{
+		"7": "Sun", "1,7": "Mon Sun", "5-7": "Fri Sat Sun", "SAT-SUN": "Sat Sun", "sun-sun": "Sun", "0-7": "Mon Tue Wed Thu Fri Sat Sun",
+	} {
+		line, _ := parse(t, "0 6 * * "+weekdays, "UTC")
+		monday := time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
+		var due []string
+		for at := line.Next(monday); at.Before(monday.AddDate(0, 0, 7)); at = line.Next(at) {
+			due = append(due, at.Format("Mon"))
+		}
+		if got := strings.Join(due, " "); got != want {
+			t.Errorf("%s is due on %s, want %s", weekdays, got, want)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                       "empty",
