@@ -5,6 +5,7 @@ package doctor
 import (
 	"context"
 	"errors"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -65,6 +66,10 @@ func (d Doctor) checkConfiguration() []Finding {
 	if d.Config.GitHub.Enabled() && d.Config.PublicURL == "" {
 		findings = append(findings, configuration.warn("publicURL is empty, so check runs link to no page").
 			mend("set publicURL to the address at which people reach this server"))
+	}
+	if address, err := url.Parse(d.Config.PublicURL); err == nil && address.Host != "" && address.Path != "" {
+		findings = append(findings, configuration.warn("publicURL has a path, but the pages link to each other from the root of the host").
+			mend("give the server a host of its own, and set publicURL to that"))
 	}
 	return findings
 }

@@ -159,6 +159,7 @@ func TestEachProblemComesWithItsRemedy(t *testing.T) {
 		"a refused configuration": {func(w *world) { w.Invalid = errors.Join(errors.New("a"), errors.New("b; write c")) }, Fail, configuration, "b => write c"},
 		"no administrator":        {func(w *world) { w.Config.AdminToken = "" }, Warn, configuration, "SIGNALBOX_ADMIN_TOKEN"},
 		"no public address":       {func(w *world) { w.Config.PublicURL = "" }, Warn, configuration, "=> set publicURL"},
+		"an address with a path":  {func(w *world) { w.Config.PublicURL += "/signalbox" }, Warn, configuration, "has a path|=> give the server a host"},
 
 		"no App":             {func(w *world) { w.Config.GitHub = config.GitHub{} }, Warn, key, "signalbox setup"},
 		"no key file":        {func(w *world) { w.Config.GitHub.PrivateKeyFile = []string{filepath.Join(w.TempDir(), "a.pem")} }, Fail, key, "a.pem|=> generate a key"},
@@ -214,7 +215,7 @@ func TestEachProblemComesWithItsRemedy(t *testing.T) {
 
 		"a registry that may only be read": {func(w *world) { w.registry.Fail("POST", http.StatusForbidden) }, Fail, registry, "write to|registries.logins"},
 		"a registry that is down":          {func(w *world) { w.registry.Fail("GET", http.StatusBadGateway) }, Fail, registry, "this machine reaches it"},
-		"a TrackSet's missing repository":  {func(w *world) { w.store("TrackSet", "repository: '"+w.registry.Host+"/acme/none'") }, Fail, registry, "acme/none|repository exists"},
+		"a TrackSet's missing repository":  {func(w *world) { w.store("TrackSet", "repository: '"+w.registry.Host+"/acme/none'") }, Fail, registry, "acme/none|=> check its name"},
 		"an unused login": {func(w *world) {
 			w.Config.Registries.Logins = map[string]config.RegistryLogin{"registry.invalid": {Password: "the-password"}}
 		}, Skip, registry, "--registry registry.invalid/PATH"},

@@ -87,8 +87,10 @@ func (d Doctor) checkRegistry(ctx context.Context, image string) Finding {
 		return registry.ok("%s can be listed and written", image)
 	case oci.Temporary(err):
 		return registry.fail("%v", err).mend("check the host's name and that this machine reaches it; one without TLS goes in registries.plainHTTP")
+	case errors.Is(err, oci.ErrNotFound):
+		return registry.failWith(err, "check its name")
 	default:
-		return registry.fail("%v", err).mend("check that the repository exists, and put an account that may push to it in registries.logins")
+		return registry.fail("%v", err).mend("put an account that may push to it in registries.logins")
 	}
 }
 
