@@ -66,12 +66,20 @@ func rulesOf(set *resource.TrackSet) tracks.Rules {
 	return tracks.Rules{Scheme: tracks.Scheme(set.Spec.Scheme), Tracks: set.Tracks()}
 }
 
-// rulesFor narrows a track set's rules to a promotion's tracks.
-func rulesFor(set *resource.TrackSet, promotion *resource.Promotion) (tracks.Rules, error) {
-	rules, err := rulesOf(set).Select(promotion.Spec.Tracks)
+func selectTracks(set *resource.TrackSet, names []string) (tracks.Rules, error) {
+	rules, err := rulesOf(set).Select(names)
 	if err != nil {
 		// Not wrapped: a refusal is quiet, and a run that cannot start must be heard of.
 		return tracks.Rules{}, fmt.Errorf("%s; TrackSet %s has %v", err.Error(), set.Metadata.Name, rulesOf(set).Names())
+	}
+	return rules, nil
+}
+
+// rulesFor narrows a track set's rules to a promotion's tracks.
+func rulesFor(set *resource.TrackSet, promotion *resource.Promotion) (tracks.Rules, error) {
+	rules, err := selectTracks(set, promotion.Spec.Tracks)
+	if err != nil {
+		return tracks.Rules{}, err
 	}
 	if version := promotion.Spec.Version; version != "" && len(rules.Scheme.TagsOf(version)) == 0 {
 		return tracks.Rules{}, fmt.Errorf("%s is not a %s version", version, rules.Scheme)

@@ -72,6 +72,7 @@ func New(options Options) *Service {
 		},
 	})
 	apply.Register(s.resources, apply.Hooks[resource.Promotion]{Prepare: s.prepare, Written: s.written, CheckDelete: checkDelete})
+	apply.Register(s.resources, apply.Hooks[resource.Schedule]{Check: checkSchedule})
 	return s
 }
 

@@ -58,6 +58,22 @@ func (s *Service) tick(ctx context.Context, tx *apply.Tx, set *resource.TrackSet
 	return err
 }
 
+// checkSchedule refuses a mistyped track now, and not at the first firing.
+func checkSchedule(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Schedule]) error {
+	target := change.Object.Spec.Promote
+	if target == nil {
+		return nil
+	}
+	set, err := resource.Get[resource.TrackSet](ctx, tx, change.Object.Metadata.Namespace, target.TrackSetRef.Name)
+	if err != nil {
+		return unlessGone(err)
+	}
+	if _, err := selectTracks(set, target.Tracks); err != nil {
+		return resource.Invalidf("spec.promote.tracks: %w", err)
+	}
+	return nil
+}
+
 // Fire is the handler of Schedules that promote.
 func (s *Service) Fire(ctx context.Context, firing schedule.Firing) (summary string, err error) {
 	target := firing.Schedule.Spec.Promote

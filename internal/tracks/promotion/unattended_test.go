@@ -66,6 +66,10 @@ func TestAScheduleCanPromoteButNotASuspendedSet(t *testing.T) {
 	if _, err := applytest.Try(t, r.resources, outsider, hourly); !errors.Is(err, resource.ErrForbidden) {
 		t.Fatalf("a Schedule got round approval: %v", err)
 	}
+	_, err := applytest.Try(t, r.resources, resource.Admin(), strings.Replace(hourly, "trailing", "trailling", 1))
+	if !errors.Is(err, resource.ErrInvalid) || !strings.Contains(err.Error(), "unknown track(s): trailling") {
+		t.Fatalf("with a mistyped track: %v", err)
+	}
 	applytest.Apply(t, r.resources, hourly)
 	r.restart(90 * time.Minute)
 	r.await(moved)
