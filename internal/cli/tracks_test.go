@@ -213,7 +213,8 @@ func TestTracksApplyAPlanFileUnlessItHasDrifted(t *testing.T) {
 func TestTracksSemVerWithOwnNamesAsJSON(t *testing.T) {
 	r := newTracksRig(t, registrytest.DeletesOff)
 	stable := r.Push(ocitest.Image{Created: time.Now().AddDate(0, 0, -40), MultiArch: true}, "v1.9.0")
-	r.Push(ocitest.Image{Created: time.Now().AddDate(0, 0, -5)}, "v1.10.0")
+	built := time.Now().AddDate(0, 0, -5)
+	r.Push(ocitest.Image{Created: built}, "v1.10.0")
 	const flags = " --scheme semver --track-days stable=30,edge=0 -o json"
 	var report tracks.Report
 	err := json.Unmarshal([]byte(r.run(0, "promote --apply"+flags).out), &report)
@@ -221,7 +222,7 @@ func TestTracksSemVerWithOwnNamesAsJSON(t *testing.T) {
 		t.Fatalf("%+v, %v", report, err)
 	}
 	var state tracks.State
-	if err := json.Unmarshal([]byte(r.run(0, "state"+flags).out), &state); err != nil || state.Tracks[0].Next.Date != state.Today+25 {
+	if err := json.Unmarshal([]byte(r.run(0, "state"+flags).out), &state); err != nil || state.Tracks[0].Next.Date != tracks.DayOf(built)+30 {
 		t.Errorf("%+v, %v", state, err)
 	}
 }

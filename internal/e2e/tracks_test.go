@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -163,9 +164,9 @@ func TestFault14ABreakGlassPromotionSurvivesKill9(t *testing.T) {
 	server.Restart()
 	s.awaitPlaced("latest,standard,trailing")
 	testenv.Eventually(t, "a message with both moves", func() bool {
-		posts := slack.Posts()
-		last := posts[len(posts)-1].Text
-		return strings.HasPrefix(last, "🌲") && strings.Contains(last, "standard → ") && strings.Contains(last, "trailing → ")
+		return slices.ContainsFunc(slack.Posts(), func(post slacktest.Post) bool {
+			return strings.HasPrefix(post.Text, "🌲") && strings.Contains(post.Text, "standard → ") && strings.Contains(post.Text, "trailing → ")
+		})
 	})
 	s.succeeds(promoter, "tracks state --track-set app", s.version["standard"]+" on ")
 

@@ -82,10 +82,12 @@ func (m TrackMove) String() string {
 type PromotionStatus struct {
 	Status
 	// Attempted are the moves that were begun and are not known to have landed.
-	Attempted      []TrackMove `json:"attempted,omitempty"`
-	Landed         []TrackMove `json:"landed,omitempty"`
-	Warnings       []string    `json:"warnings,omitempty"`
-	CompletionTime time.Time   `json:"completionTime,omitzero"`
+	Attempted []TrackMove `json:"attempted,omitempty"`
+	Landed    []TrackMove `json:"landed,omitempty"`
+	Warnings  []string    `json:"warnings,omitempty"`
+	// RetryTime is when the registry's rate limit lifts, while the promotion waits for that.
+	RetryTime      time.Time `json:"retryTime,omitzero"`
+	CompletionTime time.Time `json:"completionTime,omitzero"`
 }
 
 // Default names a promotion after its track set.

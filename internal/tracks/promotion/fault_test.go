@@ -42,8 +42,10 @@ func TestFault20ARateLimitIsWaitedOut(t *testing.T) {
 	})
 	r.approve(must(r.ask("manual", "tracks: [standard, trailing]")))
 	r.await(resource.PromotionRetrying)
+	r.restart(0)
 	must(r.ask("pipeline", "tracks: [latest]"))
 	r.await(resource.PromotionRetrying, moved)
+	r.wantPosts(1)
 	if writes := r.Requests("PUT manifests/trailing"); len(writes) != 1 {
 		t.Errorf("did not wait: %v", writes)
 	}
@@ -85,6 +87,7 @@ func TestFault14APromotionCutShortResumesWithoutSeeingDrift(t *testing.T) {
 	if _, err := r.resources.Delete(t.Context(), deletion(resource.KindPromotion, "manual")); !errors.Is(err, resource.ErrConflict) {
 		t.Errorf("deleted while moving: %v", err)
 	}
+	r.stop()
 	r.restart(0)
 	r.await(moved)
 	r.wantTracks("", recent, old)

@@ -45,7 +45,8 @@ type rig struct {
 	approvals *approval.Service
 	queue     *queue.Queue
 	service   *promotion.Service
-	stop      func()
+	// stopQueue is nil while the server is stopped.
+	stopQueue func()
 }
 
 func newRig(t *testing.T) *rig {
@@ -54,7 +55,7 @@ func newRig(t *testing.T) *rig {
 }
 
 func rigOn(t *testing.T, registry *registrytest.Registry, s *store.Store) *rig {
-	r := &rig{Registry: registry, t: t, slack: slacktest.Start(t), store: s, stop: func() {}}
+	r := &rig{Registry: registry, t: t, slack: slacktest.Start(t), store: s}
 	for _, version := range []string{oldest, old, recent, newest} {
 		r.Release(version)
 	}
@@ -64,8 +65,19 @@ func rigOn(t *testing.T, registry *registrytest.Registry, s *store.Store) *rig {
 	return r
 }
 
-// restart stops the server for a while.
+// stop cuts short whatever the server is doing.
+func (r *rig) stop() {
+	if r.stopQueue != nil {
+		r.stopQueue()
+	}
+	r.stopQueue = nil
+}
+
+// restart stops the server for a while. It lets jobs end first, since a message that is cut short is sent twice.
 func (r *rig) restart(downtime time.Duration) {
+	if r.stopQueue != nil {
+		queuetest.Settle(r.t, r.queue)
+	}
 	r.stop()
 	r.offset.Add(int64(downtime))
 	r.resources = apply.New(r.store, apply.Options{Now: func() time.Time { return time.Now().Add(time.Duration(r.offset.Load())) }})
@@ -76,7 +88,7 @@ func (r *rig) restart(downtime time.Duration) {
 		Slack: slack.New(r.slack.Bot()), PublicURL: "https://signalbox.example",
 	})
 	schedule.New(r.resources, r.queue).Handle(resource.FirePromote, r.service.Fire)
-	r.stop = queuetest.Run(r.t, r.queue)
+	r.stopQueue = queuetest.Run(r.t, r.queue)
 }
 
 func (r *rig) trackSet(spec string) {

@@ -40,6 +40,11 @@ func (s *Service) run(ctx context.Context, job queue.Job[resource.Ref]) error {
 	if a == nil {
 		return err
 	}
+	// A sweep or a restart wakes a job early.
+	if wait := a.promotion.Status.RetryTime.Sub(s.resources.Now()); wait > 0 {
+		return queue.Snooze(wait)
+	}
+	a.promotion.Status.RetryTime = time.Time{}
 	err = a.carryOut(ctx)
 	waited := s.resources.Now().Sub(a.promotion.Metadata.CreationTimestamp)
 	var limit *oci.RateLimitError
@@ -53,6 +58,7 @@ func (s *Service) run(ctx context.Context, job queue.Job[resource.Ref]) error {
 	case errors.Is(err, errNoImage) && waited < imagePatience:
 		return a.postpone(ctx, resource.PromotionAwaitsImage, err, queue.Snooze(min(time.Second+waited/10, time.Minute)))
 	case errors.As(err, &limit) && waited+limit.RetryAfter < limitPatience:
+		a.promotion.Status.RetryTime = s.resources.Now().Add(limit.RetryAfter)
 		return a.postpone(ctx, resource.PromotionRetrying, err, queue.Snooze(limit.RetryAfter))
 	case limit == nil && oci.Temporary(err) && !job.Last:
 		return a.postpone(ctx, resource.PromotionRetrying, err, err)
