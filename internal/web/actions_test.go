@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -62,6 +63,16 @@ func TestATrainIsFrozenResumedStartedAndCancelled(t *testing.T) {
 	b.post(shopTrain+"/resume").post(shopTrain+"/start").wants(http.StatusOK, "has started", "under way").lacks("stocktaking", "/start")
 	b.post(shopTrain+"/cancel", "run", b.hidden("run")).wants(http.StatusOK, "It is cancelled")
 	b.post(shopTrain+"/retry", "policy", "absent").wants(http.StatusNotFound)
+}
+
+func TestATargetWithManyReleasesHidesNoOther(t *testing.T) {
+	r := newRig(t, storetest.SQLite(t))
+	const release = "kind: Release\nconfig: {targetName: %s, revisions: [{name: image, id: v%d}]}"
+	for i := range resource.MaxPageSize {
+		applytest.Apply(t, r.Apply, fmt.Sprintf(release, "busy", i))
+	}
+	applytest.Apply(t, r.Apply, fmt.Sprintf(release, "quiet", 0))
+	r.admin().get("/releases").wants(http.StatusOK, "/releases/default/busy", "/releases/default/quiet").lacks("Next page")
 }
 
 func TestARollbackWaitsForApproval(t *testing.T) {

@@ -12,6 +12,8 @@ import (
 const (
 	releasesPerPage = 50
 	rollbacksShown  = 10
+	// releasesSearched bounds how many releases are read to find a page of targets.
+	releasesSearched = 20_000
 )
 
 // target is a name in the ledger. Active is nil if none of its releases is.
@@ -21,32 +23,52 @@ type target struct {
 }
 
 func showTargets(ctx context.Context, v *visit) (reply, error) {
-	releases, err := visiblePage[resource.Release](ctx, v, resource.MaxPageSize)
+	if !v.mayList(resource.KindRelease, "") {
+		return page("targets", "Releases", listing[target]{Barred: resource.KindRelease}), nil
+	}
+	targets, err := v.targets(ctx)
 	if err != nil {
 		return reply{}, err
 	}
-	targets, seen := listing[target]{Next: releases.Next, Barred: releases.Barred}, map[target]bool{}
-	for _, release := range releases.Rows {
-		row := target{Namespace: release.Metadata.Namespace, Name: release.Config.TargetName}
-		if seen[row] {
-			continue
-		}
-		seen[row] = true
+	for i, row := range targets.Rows {
 		active, err := visible[resource.Release](ctx, v, row.Namespace, resource.ActiveOf(row.Name))
 		if err != nil {
 			return reply{}, err
 		}
 		if len(active) > 0 {
-			row.Active = active[0]
+			targets.Rows[i].Active = active[0]
 		}
-		targets.Rows = append(targets.Rows, row)
 	}
 	return page("targets", "Releases", targets), nil
 }
 
+// targets reads releases until they name a page of targets, since one target may have thousands.
+func (v *visit) targets(ctx context.Context) (targets listing[target], err error) {
+	query, seen := resource.Query{Kind: resource.KindRelease, Limit: resource.MaxPageSize, Continue: v.param("continue")}, map[target]bool{}
+	for range releasesSearched / query.Limit {
+		found, err := v.view.List(ctx, query)
+		if err != nil {
+			return targets, err
+		}
+		for _, object := range found.Items {
+			release := object.(*resource.Release)
+			if row := (target{Namespace: release.Metadata.Namespace, Name: release.Config.TargetName}); !seen[row] {
+				seen[row], targets.Rows = true, append(targets.Rows, row)
+			}
+		}
+		if query.Continue = found.Continue; query.Continue == "" || len(targets.Rows) >= resource.DefaultPageSize {
+			break
+		}
+	}
+	targets.Next = v.nextPage(query.Continue)
+	return targets, nil
+}
+
 type timelinePage struct {
 	listing[*resource.Release]
-	Name      string
+	Namespace, Name string
+	// Versions gives the version of each release that has one, by its name.
+	Versions  map[string]string
 	Stranded  []ledger.StrandedVersion
 	Rollbacks []*resource.Rollback
 	// Suggested is where a rollback that names no release would go.
@@ -64,7 +86,13 @@ func showTimeline(ctx context.Context, v *visit) (reply, error) {
 		return reply{}, err
 	}
 	all := history.Releases
-	data := timelinePage{Name: v.name(), Stranded: history.Stranded, Rollbacks: newest(rollbacks, rollbacksShown), Suggested: ledger.NearestHealthy(all)}
+	data := timelinePage{
+		Namespace: v.namespace(), Name: v.name(), Versions: map[string]string{},
+		Stranded: history.Stranded, Rollbacks: newest(rollbacks, rollbacksShown), Suggested: ledger.NearestHealthy(all),
+	}
+	for _, release := range all {
+		data.Versions[release.Metadata.Name] = release.Version()
+	}
 	data.MayRollBack = v.mayCreate(resource.KindRollback, v.name()) && !slices.ContainsFunc(rollbacks, (*resource.Rollback).Active) &&
 		slices.ContainsFunc(all, func(release *resource.Release) bool { return release.Status.IsTrue(resource.Active) })
 	first := slices.IndexFunc(all, func(release *resource.Release) bool { return release.Metadata.Name == v.param("continue") })

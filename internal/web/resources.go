@@ -30,12 +30,12 @@ type listing[Row any] struct {
 }
 
 // visiblePage returns the page of a kind that the request asks for.
-func visiblePage[T any, P resource.Pointer[T]](ctx context.Context, v *visit, limit int) (listing[*T], error) {
+func visiblePage[T any, P resource.Pointer[T]](ctx context.Context, v *visit) (listing[*T], error) {
 	kind := resource.KindOf(P(nil)).Name
 	if !v.mayList(kind, "") {
 		return listing[*T]{Barred: kind}, nil
 	}
-	found, err := v.view.List(ctx, resource.Query{Kind: kind, Limit: limit, Continue: v.param("continue")})
+	found, err := v.view.List(ctx, resource.Query{Kind: kind, Limit: resource.DefaultPageSize, Continue: v.param("continue")})
 	list := listing[*T]{Next: v.nextPage(found.Continue)}
 	for _, object := range found.Items {
 		list.Rows = append(list.Rows, object.(P))

@@ -14,7 +14,7 @@ import (
 const promotionsShown = 10
 
 func showTrackSets(ctx context.Context, v *visit) (reply, error) {
-	sets, err := visiblePage[resource.TrackSet](ctx, v, resource.DefaultPageSize)
+	sets, err := visiblePage[resource.TrackSet](ctx, v)
 	return page("tracksets", "Tracks", sets), err
 }
 

@@ -118,7 +118,7 @@ func (t projectTrain) Stations() (stations []station) {
 }
 
 func showTrains(ctx context.Context, v *visit) (reply, error) {
-	projects, err := visiblePage[resource.Project](ctx, v, resource.DefaultPageSize)
+	projects, err := visiblePage[resource.Project](ctx, v)
 	if err != nil {
 		return reply{}, err
 	}
