@@ -130,6 +130,9 @@ func (v *visit) problem(ctx context.Context, err error) reply {
 		}
 		data.Message = "the server ran into trouble; try again, and see its log if this lasts"
 	}
+	if name, bare := strings.CutPrefix(data.Message, "not found: "); bare {
+		data.Message = "there is no " + name + " here; it may have been deleted"
+	}
 	title := http.StatusText(status)
 	if v.request.Method == http.MethodPost {
 		title, data.Back = "That did not go through", v.parent()
