@@ -4,10 +4,12 @@ import (
 	"archive/tar"
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -17,15 +19,25 @@ type entry struct {
 	name  string
 	mode  int64
 	owner int
-	// source is the file that has the content.
+	// source is the file that has the content, and edit, if set, changes it on the way.
 	source string
+	edit   func([]byte) []byte
 }
 
 // writeArchive packs the binary with the manual, the App's manifest, the chart and the examples.
-func writeArchive(to io.Writer, binary string) error {
+func writeArchive(to io.Writer, binary, version string) error {
 	entries, err := filesUnder(".", "README.md", "LICENSE", "app.yml", "docs", "deploy/signalbox", "examples")
 	if err != nil {
 		return err
+	}
+	// The chart then asks for this release's image.
+	appVersion := regexp.MustCompile(`(?m)^appVersion: .*$`)
+	for i := range entries {
+		if entries[i].name == "deploy/signalbox/Chart.yaml" {
+			entries[i].edit = func(chart []byte) []byte {
+				return appVersion.ReplaceAllLiteral(chart, fmt.Appendf(nil, "appVersion: %q", version))
+			}
+		}
 	}
 	return writeTarGz(to, append([]entry{{name: "signalbox", mode: 0o755, source: binary}}, entries...))
 }
@@ -62,6 +74,9 @@ func writeTar(to io.Writer, entries []entry) error {
 			if content, err = os.ReadFile(e.source); err != nil {
 				return err
 			}
+		}
+		if e.edit != nil {
+			content = e.edit(content)
 		}
 		// GNU tar warns of the zero time.
 		header := &tar.Header{Name: e.name, Mode: e.mode, Uid: e.owner, Gid: e.owner, Size: int64(len(content)), ModTime: time.Unix(1, 0)}

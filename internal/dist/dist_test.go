@@ -73,6 +73,9 @@ func TestArchivesRunAndMatchTheirChecksumsEveryTime(t *testing.T) {
 		if _, err := os.Stat(filepath.Join(dir, "deploy/signalbox/templates/_helpers.tpl")); err != nil {
 			t.Error(err)
 		}
+		if chart := string(must(os.ReadFile(filepath.Join(dir, "deploy/signalbox/Chart.yaml")))); !strings.Contains(chart, `appVersion: "1.2.3"`) {
+			t.Errorf("the chart is not of this release:\n%s", chart)
+		}
 	}
 }
 

@@ -94,7 +94,7 @@ func (r release) make(platformList string) error {
 		if err := r.build(p, binary); err != nil {
 			return fmt.Errorf("build %s/%s: %w", p.os, p.arch, err)
 		}
-		if err := r.write(p.os+"_"+p.arch+".tar.gz", &checksums, func(w io.Writer) error { return writeArchive(w, binary) }); err != nil {
+		if err := r.write(p.os+"_"+p.arch+".tar.gz", &checksums, func(w io.Writer) error { return writeArchive(w, binary, r.version) }); err != nil {
 			return err
 		}
 		if p.os == "linux" {
