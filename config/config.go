@@ -20,6 +20,7 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -89,7 +90,8 @@ func (r *Retention) Validate() error {
 }
 
 func checkAddress(key, address string) error {
-	if _, _, err := net.SplitHostPort(address); address != "" && err != nil {
+	_, port, _ := net.SplitHostPort(address) // An error leaves the port empty.
+	if _, err := strconv.ParseUint(port, 10, 16); address != "" && err != nil {
 		return fmt.Errorf("%s is %q; write HOST:PORT or :PORT", key, address)
 	}
 	return nil

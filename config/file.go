@@ -127,6 +127,9 @@ func (d *decoder) decodeScalar(node *yaml.Node, target reflect.Value, key string
 	}
 	d.setAt[key] = node
 	text := node.Value
+	if isPath && strings.HasPrefix(text, "~/") {
+		d.refuse(node, "%s starts with ~, which only a shell expands; write the whole path", key)
+	}
 	if isPath && text != "" && !filepath.IsAbs(text) {
 		text = filepath.Join(filepath.Dir(d.file), text)
 	}

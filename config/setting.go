@@ -136,9 +136,6 @@ func setText(target reflect.Value, text string) error {
 		duration, err := resource.ParseDuration(text)
 		target.SetInt(int64(duration))
 		return err
-	case target.Type() == reflect.TypeFor[Secret]():
-		// A secret that came from a file often brings its line end along.
-		target.SetString(strings.TrimSpace(text))
 	case kind == reflect.String:
 		target.SetString(text)
 	case kind == reflect.Bool:
