@@ -8,11 +8,15 @@ image:
 imagePullSecrets: []
 
 # A Secret that you make. Each of its keys becomes a variable:
-#   SIGNALBOX_ADMIN_TOKEN, SIGNALBOX_GITHUB_PRIVATE_KEY, SIGNALBOX_GITHUB_WEBHOOK_SECRET
-#   and, for PostgreSQL, SIGNALBOX_DATABASE.
+#   SIGNALBOX_ADMIN_TOKEN, SIGNALBOX_GITHUB_PRIVATE_KEY, SIGNALBOX_GITHUB_WEBHOOK_SECRET,
+#   SIGNALBOX_GITHUB_CLIENT_SECRET for signing in and SIGNALBOX_DATABASE for PostgreSQL.
 existingSecret: signalbox
 
-# The configuration file; see docs/configuration.md. Quote versions: Helm reads 1.30 as 1.3.
+# A Secret of type kubernetes.io/dockerconfigjson, with the logins for tracks and OCI charts.
+registrySecret: ""
+
+# The configuration file; see docs/configuration.md. It goes into a ConfigMap, so keep secrets out.
+# Quote versions: Helm reads 1.30 as 1.3.
 config: {}
 #  publicURL: https://signalbox.example.com
 #  github:
@@ -28,6 +32,8 @@ persistence:
   size: 10Gi
   storageClass: ""
   existingClaim: ""
+  # Where on the volume the data is. To restore a backup, fill another directory and name it here.
+  directory: data
 
 # Holds what can be fetched again.
 cacheSize: 4Gi

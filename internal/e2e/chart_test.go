@@ -47,6 +47,7 @@ func TestOurChartPassesOurCheckUnderRestrictedPodSecurity(t *testing.T) {
 	}{
 		"the defaults":       {"replicas: 1", 0, `"verdict": "pass"`},
 		"three replicas":     {"{database: postgres, replicas: 3, ingress: {enabled: true, host: signalbox.example.com, tlsSecret: tls}, nodeSelector: {pool: tools}}", 0, `"verdict": "pass"`},
+		"a pinned image":     {"{registrySecret: logins, image: {tag: '1.0.0@sha256:" + strings.Repeat("a", 64) + "'}}", 0, `"verdict": "pass"`},
 		"as root, it fails":  {"podSecurityContext: {runAsUser: 0}", 1, "runAsUser"},
 		"replicas of SQLite": {"replicas: 2", 3, "SQLite serves one replica"},
 	} {

@@ -9,7 +9,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 
 {{- define "signalbox.labels" -}}
 {{ include "signalbox.selector" . }}
-app.kubernetes.io/version: {{ .Values.image.tag | default .Chart.AppVersion | quote }}
+app.kubernetes.io/version: {{ .Values.image.tag | default .Chart.AppVersion | toString | splitList "@" | first | trunc 63 | trimAll "-_." | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 

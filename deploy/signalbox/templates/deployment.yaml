@@ -65,12 +65,15 @@ spec:
             - {name: SIGNALBOX_METRICS_LISTEN, value: ":9090"}
             - {name: SIGNALBOX_CACHE_DIR, value: /tmp/cache}
             {{- if $sqlite }}
-            - {name: SIGNALBOX_DATA_DIR, value: /var/lib/signalbox/data}
+            - {name: SIGNALBOX_DATA_DIR, value: {{ printf "/var/lib/signalbox/%s" (toString .Values.persistence.directory) | quote }}}
             {{- else }}
             # Named again so that a pod without it does not start.
             - name: SIGNALBOX_DATABASE
               valueFrom:
                 secretKeyRef: {name: {{ .Values.existingSecret | quote }}, key: SIGNALBOX_DATABASE}
+            {{- end }}
+            {{- if .Values.registrySecret }}
+            - {name: DOCKER_CONFIG, value: /etc/docker}
             {{- end }}
             {{- with .Values.env }}{{ toYaml . | nindent 12 }}{{ end }}
           ports:
@@ -103,6 +106,9 @@ spec:
             {{- if $sqlite }}
             - {name: data, mountPath: /var/lib/signalbox}
             {{- end }}
+            {{- if .Values.registrySecret }}
+            - {name: registries, mountPath: /etc/docker, readOnly: true}
+            {{- end }}
             {{- with .Values.volumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
         - name: config
@@ -115,5 +121,11 @@ spec:
         - name: data
           persistentVolumeClaim:
             claimName: {{ .Values.persistence.existingClaim | default (include "signalbox.name" .) }}
+        {{- end }}
+        {{- with .Values.registrySecret }}
+        - name: registries
+          secret:
+            secretName: {{ . | quote }}
+            items: [{key: .dockerconfigjson, path: config.json}]
         {{- end }}
         {{- with .Values.volumes }}{{ toYaml . | nindent 8 }}{{ end }}
