@@ -17,15 +17,15 @@ func accessKinds() []Kind {
 		},
 		{
 			Plural: "roles", Description: "What may be done in a namespace.",
-			New: func() Object { return &Role{} },
+			New: func() Object { return &Role{} }, Narrowing: []string{"spec.rules.names"},
 		},
 		{
 			Plural: "rolebindings", Description: "Who holds a Role.",
-			New: func() Object { return &RoleBinding{} },
+			New: func() Object { return &RoleBinding{} }, Narrowing: []string{"spec.subjects.ref", "spec.subjects.environment"},
 		},
 		{
 			Plural: "approvalpolicies", Description: "Which writes wait for approval, and whose.",
-			New: func() Object { return &ApprovalPolicy{} },
+			New: func() Object { return &ApprovalPolicy{} }, Narrowing: []string{"spec.approvers", "spec.approvers.ref", "spec.approvers.environment"},
 		},
 		{
 			Plural: "approvals", Description: "One write that waits for approval, or once did.",

@@ -43,17 +43,23 @@ func decodeDocument(file string, data []byte, document manifest.Document) ([]Obj
 	if document.Ambiguity != "" {
 		return nil, fmt.Errorf("%s: %s; keep one", file, document.Ambiguity)
 	}
+	listedAt := ""
+	top, _ := document.Value.(map[string]any)
+	if array, isArray := document.Value.([]any); isArray {
+		listedAt, document.Value = "[%d].%s", map[string]any{"kind": "List", "items": array}
+	} else if strings.HasSuffix(manifest.String(top, "kind"), "List") {
+		listedAt = "items[%d].%s"
+	}
 	items, err := document.Objects(file)
 	if err != nil {
 		return nil, err
 	}
-	top, _ := document.Value.(map[string]any)
 	objects := make([]Object, len(items))
 	for i, item := range items {
 		var path string
 		if objects[i], path, err = decodeObject(item); err != nil {
-			if strings.HasSuffix(manifest.String(top, "kind"), "List") {
-				path = fmt.Sprintf("items[%d].%s", i, path)
+			if listedAt != "" {
+				path = fmt.Sprintf(listedAt, i, path)
 			}
 			return nil, fmt.Errorf("%s: line %d: %w", file, lineOf(data, document.Line, path), err)
 		}
@@ -90,7 +96,34 @@ func decodeObject(item manifest.Object) (object Object, path string, err error) 
 		}
 		return nil, path, fmt.Errorf("%w in a %s; %s", unknown[0], kind.Name, fieldAdvice(reflect.TypeOf(object), path))
 	}
+	for _, field := range kind.Narrowing {
+		if path, blank := blankAt(fields, strings.Split(field, ".")); blank {
+			return nil, path[1:], fmt.Errorf("%s has no value; give it one, or leave it out to set no limit", path[1:])
+		}
+	}
 	return object, "", nil
+}
+
+// blankAt finds a field that is there with no value, as a template or an unset variable leaves it,
+// and returns its path as in ".spec.rules[1].names". The keys lead through every item of a list.
+func blankAt(value any, keys []string) (path string, blank bool) {
+	if len(keys) == 0 {
+		return "", value == nil || value == ""
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		if inner, there := value[keys[0]]; there {
+			path, blank = blankAt(inner, keys[1:])
+			return "." + keys[0] + path, blank
+		}
+	case []any:
+		for i, item := range value {
+			if path, blank = blankAt(item, keys); blank {
+				return fmt.Sprintf("[%d]%s", i, path), true
+			}
+		}
+	}
+	return "", false
 }
 
 // explainMismatch words an error about a value's type without the names of Go types.

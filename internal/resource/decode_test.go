@@ -28,6 +28,12 @@ var undecodable = map[string]struct{ text, want string }{
 	"a number for text":       {goodAccount + "  labels:\n    a.io/b: 12", "line 6: metadata.labels.a.io/b is a number, but must be a string"},
 	"a word read as boolean":  {header + "kind: Role\nmetadata: {name: no}", "line 3: metadata.name is a boolean"},
 	"a bad duration":          {header + "kind: ApprovalPolicy\nspec:\n  kinds: [Role]\n  expiresAfter: soon", `line 5: spec.expiresAfter: "soon" is not a duration`},
+	"names left blank":        {roleStart + "      kinds: [Project]\n      names:\n", "line 9: spec.rules[1].names has no value"},
+	"a ref left blank":        {header + "kind: RoleBinding\nspec:\n  subjects:\n  - {kind: GitHubActions, name: a/b, ref: ''}", "line 5: spec.subjects[0].ref has no value"},
+	"approvers left blank":    {header + "kind: ApprovalPolicy\nspec:\n  approvers:\n  # - {kind: Admin}", "line 4: spec.approvers has no value"},
+	"changes left blank":      {header + "kind: ReleaseRun\nspec:\n  changes:", "line 4: spec.changes has no value"},
+	"tracks left blank":       {header + "kind: Promotion\nspec:\n  tracks:", "line 4: spec.tracks has no value"},
+	"in an array":             {"[\n{\"apiVersion\": \"signalbox.dev/v1alpha1\", \"kind\": \"Role\",\n \"rules\": []}]", `line 3: unknown field "rules"`},
 	"a repeated key":          {goodAccount + "  name: other", `line 5: key "name" already set`},
 	"bad YAML":                {goodAccount + "---\na: [\n", "document 1: f: line 6"},
 	"unknown kind":            {header + "kind: Projekt", `line 2: unknown kind "Projekt"`},
@@ -54,6 +60,7 @@ var sameAccount = []string{
 	goodAccount + "spec:\nstatus: {anything: [at, all]}",
 	header + "kind: ServiceAccount\nstatus: &m {name: ci}\nmetadata: {<<: *m}",
 	`{"apiVersion": "signalbox.dev/v1alpha1", "kind": "ServiceAccount", "metadata": {"name": "ci", "creationTimestamp": null}}`,
+	`[{"apiVersion": "signalbox.dev/v1alpha1", "kind": "ServiceAccount", "metadata": {"name": "ci"}}]`,
 	`{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "signalbox.dev/v1alpha1", "kind": "ServiceAccount", "metadata": {"name": "ci"}}]}`,
 }
 

@@ -18,6 +18,8 @@ type Kind struct {
 	New         func() Object
 	// Immutable lists the dotted JSON paths that an update may not change, such as "spec.projectRef".
 	Immutable []string
+	// Narrowing lists the dotted JSON paths that mean "all" when left out. A document may not leave one blank.
+	Narrowing []string
 	// Verbs lists the kind's actions, such as "cancel".
 	Verbs []string
 	// Reconciled says that a controller owns Ready. When references resolve, Ready then

@@ -45,7 +45,7 @@ func releaseKinds() []Kind {
 		},
 		{
 			Plural: "releaseruns", Description: "One intent to release, and how it went.",
-			New: func() Object { return &ReleaseRun{} }, Verbs: []string{VerbCancel}, Immutable: []string{"spec"},
+			New: func() Object { return &ReleaseRun{} }, Verbs: []string{VerbCancel}, Immutable: []string{"spec"}, Narrowing: []string{"spec.changes"},
 		},
 		{
 			Plural: "releases", Description: "What was released.",

@@ -63,7 +63,7 @@ func TestReleaseKindsSayWhatIsWrong(t *testing.T) {
 		{resource.KindReleasePolicy, "metadata: {name: web}\nspec: {projectRef: {name: web}}", "spec.serviceAccountName: is required"},
 		{resource.KindReleasePolicy, "metadata: {name: web}\nspec: {projectRef: {name: web}, serviceAccountName: ci, maxAttempts: 0}", "from 1 to 100"},
 		{resource.KindReleaseRun, "spec: {projectRef: {name: web}, integrateAllGreen: true, changes: [1]}", "not both"},
-		{resource.KindReleaseRun, "spec: {projectRef: {name: web}, changes: []}", "name some changes"},
+		{resource.KindReleaseRun, "spec: {projectRef: {name: web}, changes: []}", "leave it out to take every"},
 		{resource.KindReleaseRun, "spec: {projectRef: {name: web}, changes: [1], pins: [{number: 2, head: abc}]}", "spec.pins[0]"},
 		{resource.KindReleaseRun, "metadata: {name: web.lock}\nspec: {projectRef: {name: web}}", "branch's name"},
 		{resource.KindRelease, "config: {revisions: {app: {id: a}}}", "config.targetName: is required"},

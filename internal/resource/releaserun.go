@@ -52,7 +52,7 @@ type ReleaseRunSpec struct {
 	// IntegrateAllGreen takes every green open change. It is the default when no changes are named.
 	IntegrateAllGreen bool `json:"integrateAllGreen,omitempty"`
 	// Changes are the numbers of the pull requests to take instead.
-	Changes []int `json:"changes,omitempty"`
+	Changes []int `json:"changes,omitzero"`
 	// Pins, if any, narrow the run to exactly these changes at these commits.
 	Pins []Pin `json:"pins,omitempty"`
 	// Bump is major, minor or patch. By default the changes' semver: labels decide.
@@ -146,8 +146,11 @@ func (r *ReleaseRun) Validate(problems *Problems) {
 	if r.Metadata.Name != "" && !isRefName(r.ScratchBranch()) {
 		problems.Addf("metadata.name", "cannot end a branch's name; shorten it, and do not end it with .lock")
 	}
-	if spec.IntegrateAllGreen == (len(spec.Changes) > 0) {
+	if spec.IntegrateAllGreen && len(spec.Changes) > 0 {
 		problems.Addf("spec.changes", "name some changes or set integrateAllGreen, not both")
+	}
+	if !spec.IntegrateAllGreen && len(spec.Changes) == 0 {
+		problems.Addf("spec.changes", "is empty; leave it out to take every green change")
 	}
 	if max(len(spec.Changes), len(spec.Pins)) > MaxChanges {
 		problems.Addf("spec.changes", "one run takes at most %d changes; release some first", MaxChanges)
@@ -188,6 +191,8 @@ func (r *ReleaseRun) IndexTerms() (terms []string) {
 	project := r.Status.Project
 	if outcome := r.Status.VersionOutcome; outcome == VersionPublishedNotLanded || outcome == VersionMaybePublished {
 		terms = append(terms, StrandedOf(project.TargetName))
+	} else if r.Spec.PolicyRef != nil && !r.Active() {
+		terms = append(terms, PrunableOf(r.Spec.ProjectRef.Name))
 	}
 	if r.Status.Condition(Reported).Status == Unknown {
 		terms = append(terms, Unfinished, OfRepository(project.Repository))
@@ -200,6 +205,9 @@ func (r *ReleaseRun) IndexTerms() (terms []string) {
 
 // StrandedOf is the index term of a target's runs that published a version, or may have, and did not land it.
 func StrandedOf(target string) string { return "stranded:" + target }
+
+// PrunableOf is the index term of a project's automatic runs that have ended and stranded no version.
+func PrunableOf(project string) string { return "prunable:" + project }
 
 // Releasing is the index term of the one active run of a branch, whatever its namespace.
 func Releasing(repository, branch string) string {

@@ -15,11 +15,11 @@ func trackKinds() []Kind {
 		},
 		{
 			Plural: "promotions", Description: "One planned set of track moves, and how it went.",
-			New: func() Object { return &Promotion{} }, Immutable: []string{"spec"},
+			New: func() Object { return &Promotion{} }, Immutable: []string{"spec"}, Narrowing: []string{"spec.tracks"},
 		},
 		{
 			Plural: "schedules", Description: "A cron line, a time zone and what to fire.",
-			New: func() Object { return &Schedule{} }, Reconciled: true,
+			New: func() Object { return &Schedule{} }, Reconciled: true, Narrowing: []string{"spec.promote.tracks"},
 		},
 	}
 }
