@@ -452,3 +452,30 @@ func TestTheAdministratorCanBeExempted(t *testing.T) {
 	Apply(t, r.Service, web("main"))
 	r.expectBranch("main")
 }
+
+func TestAWorkflowsRequestIsNotThatOfItsRepositorysOtherRuns(t *testing.T) {
+	each(t, "kinds: [Project]", func(r *rig) {
+		Apply(r, r.Service, `
+kind: RoleBinding
+metadata: {name: main}
+spec: {roleRef: {name: author}, subjects: [{kind: GitHubActions, name: acme/web, ref: refs/heads/main, environment: live}]}`)
+		run := func(ref, environment string) resource.Subject {
+			return resource.Subject{Kind: resource.SubjectGitHubActions, Name: "acme/web", Ref: ref, Environment: environment}
+		}
+		name := r.stageAs(run("refs/heads/main", "live"), web("main"))
+		for _, other := range []resource.Subject{run("refs/pull/7/merge", "live"), run("refs/heads/main", "")} {
+			view := r.As(other, apply.SourceAPI)
+			_, err := resource.Get[resource.Approval](r.Context(), view, "default", name)
+			Refused(r, err, resource.ErrForbidden)
+			if listed, err := resource.List[resource.Approval](r.Context(), view, resource.Query{Terms: []string{resource.RequestedBy(other)}}); len(listed) > 0 || err != nil {
+				r.Errorf("%+v lists %d: %v", other, len(listed), err)
+			}
+			_, err = r.approvals.Withdraw(r.Context(), by(other, name))
+			Refused(r, err, resource.ErrForbidden)
+		}
+		Account(r, r.Service, "default", "author")
+		if _, err := r.approvals.Withdraw(r.Context(), by(run("refs/heads/main", "live"), name)); err != nil {
+			r.Error(err)
+		}
+	})
+}

@@ -99,7 +99,7 @@ func FuzzSmallParsers(f *testing.F) {
 			}
 		}
 		if subject, err := resource.ParseSubject(text, "default"); err == nil && subject.Name != "" {
-			if again, _ := resource.ParseSubject(subject.String(), "other"); !again.Is(subject) {
+			if again, _ := resource.ParseSubject(subject.String(), "other"); again.String() != subject.String() {
 				t.Errorf("the subject %s became %s", subject, again)
 			}
 		}

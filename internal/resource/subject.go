@@ -46,9 +46,11 @@ func Account(namespace, name string) Subject {
 	return Subject{Kind: SubjectServiceAccount, Namespace: namespace, Name: name}
 }
 
-// Is reports whether two subjects are one identity.
+// Is reports whether two subjects are one identity. A repository's workflows on different refs or
+// in different environments are not, as bindings give them different rights.
 func (s Subject) Is(other Subject) bool {
-	return s.String() == other.String() && (s.UID == other.UID || s.UID == "" || other.UID == "")
+	return s.String() == other.String() && s.Ref == other.Ref && s.Environment == other.Environment &&
+		(s.UID == other.UID || s.UID == "" || other.UID == "")
 }
 
 // String returns "admin", "serviceaccount:default/ci", "user:reviewer" and so on.
