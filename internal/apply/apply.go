@@ -19,7 +19,7 @@ type Input struct {
 	DryRun bool
 	// CreateOnly makes it a conflict if the resource exists.
 	CreateOnly bool
-	// Assume holds references to take as existing, in a dry run only.
+	// Assume holds what has passed earlier in the subject's dry run, and is taken to exist.
 	Assume map[resource.Ref]bool
 	// Gate replaces the service's own.
 	Gate Gate

@@ -31,6 +31,10 @@ func (r *run) review(ctx context.Context, reader Writer) error {
 	if err := r.resolveReferences(ctx, reader); err != nil {
 		return inStep("refs", err)
 	}
+	// The same dry run has already shown that the subject holds all of that role.
+	if binding, ok := write.Object.(*resource.RoleBinding); ok && write.DryRun && r.input.Assume[binding.Role()] {
+		return nil
+	}
 	return grants.MayConfer(ctx, reader, write.Object)
 }
 

@@ -109,7 +109,22 @@ func (v View) Audit(ctx context.Context, query resource.AuditQuery) (resource.Au
 		return resource.AuditPage{}, v.audited(ctx, in(query.Namespace), grants.Refuse(in(query.Namespace)))
 	}
 	query.Kind, _ = resource.CanonicalKind(query.Kind)
-	return v.service.stored.Events(ctx, query, namespaces)
+	page, err := v.service.stored.Events(ctx, query, namespaces)
+	for i, event := range page.Items {
+		if event.Object != nil && !mayRead(grants, event) {
+			page.Items[i].Object = nil
+		}
+	}
+	return page, err
+}
+
+// mayRead keeps the audit log from being a way to read every resource of a namespace.
+func mayRead(grants *authz.Grants, event resource.AuditEvent) bool {
+	if grants.All() {
+		return true
+	}
+	object, err := resource.Unmarshal(event.Kind, event.Object)
+	return err == nil && (grants.AllowsOn(resource.VerbGet, object) || grants.AllowsOn(resource.VerbList, object))
 }
 
 func (v View) audited(ctx context.Context, asked resource.Permission, err error) error {

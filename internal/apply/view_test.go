@@ -115,6 +115,26 @@ func TestTheAuditLogIsQueriedWithinOnesNamespaces(t *testing.T) {
 	})
 }
 
+func TestTheAuditLogShowsOnlyTheContentThatOneMayRead(t *testing.T) {
+	each(t, func(t *testing.T, service *apply.Service) {
+		auditor := Account(t, service, "default", "auditor", Rule("list", "AuditEvent"), Rule("get", "Release", "web"), Rule("list", "Project"))
+		for _, kind := range []string{resource.KindRelease, resource.KindProject} {
+			Put(t, service, Sample(t, kind, "default", "web"))
+		}
+		Put(t, service, Sample(t, resource.KindRelease, "default", "api"))
+		page, err := service.As(auditor, apply.SourceAPI).Audit(t.Context(), resource.AuditQuery{})
+		var shown []string
+		for _, event := range page.Items {
+			if event.Object != nil {
+				shown = append(shown, event.Kind+"/"+event.Name[:3])
+			}
+		}
+		if got := strings.Join(shown, " "); err != nil || len(page.Items) != 6 || got != "Project/web Release/web" {
+			t.Errorf("of %d events, these have their content: %s (%v)", len(page.Items), got, err)
+		}
+	})
+}
+
 func TestTheDatabaseRefusesToChangeTheAuditLog(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		Put(t, apply.New(s, apply.Options{}), described("ci", ""))

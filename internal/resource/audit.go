@@ -30,7 +30,7 @@ type AuditEvent struct {
 	// Outcome is created, configured, staged, deleted, done or refused.
 	Outcome string `json:"outcome"`
 	Detail  string `json:"detail,omitempty"`
-	// Object is what was declared, for a create or an update.
+	// Object is what was declared, for a create or an update. It is left out for those who may not read the resource.
 	Object json.RawMessage `json:"object,omitempty"`
 }
 
