@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/authz"
 	"github.com/signalbox-dev/signalbox/internal/github"
 	"github.com/signalbox-dev/signalbox/internal/queue"
 	"github.com/signalbox-dev/signalbox/internal/resource"
@@ -42,7 +43,7 @@ func (l *Ledger) followDeployments() {
 	sweep := queue.Kind[struct{}]{Name: "ledger.sweep"}
 	sweep.Handle(l.options.Queue, func(ctx context.Context, _ queue.Job[struct{}]) error { return l.sweep(ctx) })
 	sweep.Every(l.options.Queue, l.options.SweepInterval, struct{}{})
-	apply.Register(l.options.Apply, apply.Hooks[resource.Release]{Written: l.recorded})
+	apply.Register(l.options.Apply, apply.Hooks[resource.Release]{Check: noteUnfollowed, Written: l.recorded})
 }
 
 // Hear takes a deployment_status event.
@@ -55,11 +56,33 @@ func (l *Ledger) Hear(ctx context.Context, tx *store.Tx, event github.Event) err
 
 // recorded looks for deployments that came first, as one made by a publish workflow does.
 func (l *Ledger) recorded(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Release]) error {
-	for _, revision := range change.Object.Config.Revisions {
-		if repository := strings.ToLower(revision.Repository()); repository != "" && change.Previous == nil {
-			if err := lookupJob.Insert(ctx, l.options.Queue, tx.Store, lookup{repository, revision.ID}); err != nil {
+	if change.Previous != nil {
+		return nil
+	}
+	commits, err := followed(ctx, tx, change.Object)
+	for repository, ids := range commits {
+		for _, id := range ids {
+			if err := lookupJob.Insert(ctx, l.options.Queue, tx.Store, lookup{repository, id}); err != nil {
 				return err
 			}
+		}
+	}
+	return err
+}
+
+// noteUnfollowed says on a new release why no deployment will set its health.
+func noteUnfollowed(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Release]) error {
+	release := change.Object
+	for _, revision := range release.Config.Revisions {
+		if revision.Repository() == "" || change.Previous != nil {
+			continue
+		}
+		if err := MayUse(ctx, tx, change.Subject, release, revision.Repository()); errors.Is(err, resource.ErrForbidden) {
+			health := release.Status.Condition(resource.Healthy)
+			health.Message = "its GitHub deployments are not followed: " + err.Error()
+			release.Status.SetCondition(health, tx.Now)
+		} else if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -79,11 +102,12 @@ func (l *Ledger) sweep(ctx context.Context) error {
 		}
 	}
 	for _, release := range releases {
-		for _, revision := range release.Config.Revisions {
-			repositories[strings.ToLower(revision.Repository())] = true
+		commits, trouble := followed(ctx, l.options.Apply, release)
+		for repository := range commits {
+			repositories[repository] = true
 		}
+		err = errors.Join(err, trouble)
 	}
-	delete(repositories, "")
 	for repository := range repositories {
 		err = errors.Join(err, lookupJob.Enqueue(ctx, l.options.Queue, lookup{Repository: repository}))
 	}
@@ -149,10 +173,15 @@ func (l *Ledger) observations(ctx context.Context, session *github.Session, comm
 }
 
 // deployedBy gives, for each target, the newest release that a deployment is of.
-func deployedBy(ctx context.Context, reader resource.Reader, repo github.Repo, deployment github.Deployment) (map[resource.Ref]*resource.Release, error) {
+func deployedBy(ctx context.Context, reader authz.Reader, repo github.Repo, deployment github.Deployment) (map[resource.Ref]*resource.Release, error) {
 	releases, err := resource.List[resource.Release](ctx, reader, resource.Query{Terms: []string{resource.AtCommit(repo.String(), deployment.SHA)}})
 	byTarget := map[resource.Ref]*resource.Release{}
 	for _, release := range releases {
+		if err := MayUse(ctx, reader, release.Metadata.Author, release, repo.String()); errors.Is(err, resource.ErrForbidden) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
 		environment, err := EnvironmentOf(ctx, reader, release)
 		if err != nil {
 			return nil, err

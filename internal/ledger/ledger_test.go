@@ -262,6 +262,34 @@ func TestDeploymentStatusesSetActiveAndHealthy(t *testing.T) {
 	b.want(staging, "True/True")
 }
 
+func TestDeploymentsAreFollowedOnlyWhereTheAuthorMayUseTheRepository(t *testing.T) {
+	hub := strict.Start(t, githubtest.Options{})
+	repo := hub.CreateRepo("acme/web", nil)
+	b := open(t, storetest.SQLite(t), strict.App(t, hub), time.Hour)
+	commit := repo.Commit("main", "One", nil)
+	applytest.Apply(t, b.apply, "kind: Project\nmetadata: {name: vouched}\nspec: {repository: acme/web}")
+	repo.SetDeploymentStatus(repo.Deploy(commit, "production", nil), "success")
+	record := func(target string, more ...resource.Rule) string {
+		author := applytest.Account(t, b.apply, resource.DefaultNamespace, target, append(more, applytest.Rule("create", resource.KindRelease))...)
+		result, err := applytest.Try(t, b.apply, author, fmt.Sprintf(
+			"kind: Release\nconfig: {targetName: %s, revisions: {app: {id: %q, type: git, source: acme/web, metadata: {environment: production}}}}", target, commit))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result.Name
+	}
+	stranger, granted, vouched := record("stranger"), record("granted", applytest.Rule("use", resource.KindRepository, "acme/web")), record("vouched")
+	stop := queuetest.Run(t, b.jobs)
+	b.await(granted, "True/True")
+	b.await(vouched, "True/True")
+	queuetest.Settle(t, b.jobs)
+	stop()
+	b.want(stranger, "Unknown/Unknown")
+	if message := b.get(stranger).Status.Condition(resource.Healthy).Message; !strings.Contains(message, `may not use Repository "acme/web"`) {
+		t.Errorf("its health says %q", message)
+	}
+}
+
 func TestTheSweepFindsADeploymentWhoseEventWasLost(t *testing.T) {
 	hub := strict.Start(t, githubtest.Options{})
 	repo := hub.CreateRepo("acme/web", nil)

@@ -2,7 +2,8 @@ package resource
 
 import "strings"
 
-// Needs names the release's images. A record makes the server do nothing at a source, so naming one takes no grant.
+// Needs names the release's images. Anything may be recorded as a source; the ledger and rollbacks
+// ask for a grant before they go there.
 func (r *Release) Needs() Needs {
 	var needs Needs
 	for _, revision := range r.Config.Revisions {

@@ -1,5 +1,7 @@
 package resource
 
+import "cmp"
+
 import (
 	"strconv"
 	"time"
@@ -21,9 +23,23 @@ type RollbackPolicySpec struct {
 	TargetName string `json:"targetName"`
 	// Enabled switches the policy on.
 	Enabled bool `json:"enabled,omitempty"`
+	// Trigger may be left out, as there is only one.
+	Trigger RollbackTrigger `json:"trigger,omitzero"`
 	// ServiceAccountName is who rolls back; by default the policy's author does.
 	ServiceAccountName string           `json:"serviceAccountName,omitempty"`
 	RollbackTemplate   RollbackTemplate `json:"rollbackTemplate,omitzero"`
+}
+
+// RollbackTrigger is Healthy at False, or RollbackRequired at True, which means the same.
+type RollbackTrigger struct {
+	ConditionType   string          `json:"conditionType,omitempty"`
+	ConditionStatus ConditionStatus `json:"conditionStatus,omitempty"`
+}
+
+func (t RollbackTrigger) meansUnhealthy() bool {
+	const required = "RollbackRequired"
+	t = RollbackTrigger{cmp.Or(t.ConditionType, required), cmp.Or(t.ConditionStatus, True)}
+	return t == RollbackTrigger{required, True} || t == RollbackTrigger{Healthy, False}
 }
 
 // RollbackTemplate is what a policy's rollbacks start from.
@@ -51,6 +67,9 @@ func (p *RollbackPolicy) Validate(problems *Problems) {
 	problems.target("spec.targetName", p.Spec.TargetName)
 	if p.Spec.ServiceAccountName != "" {
 		problems.Name("spec.serviceAccountName", p.Spec.ServiceAccountName)
+	}
+	if !p.Spec.Trigger.meansUnhealthy() {
+		problems.Addf("spec.trigger", `a policy fires only when the active release turns unhealthy; write {conditionType: Healthy, conditionStatus: "False"}, or leave it out`)
 	}
 	template := p.Spec.RollbackTemplate
 	template.Spec.validate(problems, "spec.rollbackTemplate.spec")

@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
-	"github.com/signalbox-dev/signalbox/internal/authz"
 	"github.com/signalbox-dev/signalbox/internal/github"
 	"github.com/signalbox-dev/signalbox/internal/ledger"
 	"github.com/signalbox-dev/signalbox/internal/resource"
@@ -89,7 +86,7 @@ func (s *Service) advance(ctx context.Context, rollback *resource.Rollback) (sta
 	case rollback.Status.Repository == "":
 		return awaitActivation(rollback, "it has no git revision to deploy"), nil
 	}
-	if err := mayUseRepository(ctx, s.options.Apply, rollback); err != nil {
+	if err := ledger.MayUse(ctx, s.options.Apply, rollback.Status.Actor, to, rollback.Status.Repository); err != nil {
 		return state{}, err
 	}
 	repo, err := github.ParseRepo(rollback.Status.Repository)
@@ -114,28 +111,6 @@ func deployedByRollback(rollback *resource.Rollback, to *resource.Release) bool 
 
 func awaitActivation(rollback *resource.Rollback, why string) state {
 	return underWay(WaitingForActivation, "deploy %s yourself, as %s, and then run `signalbox release activate %[1]s`", rollback.Spec.ToReleaseRef.Name, why)
-}
-
-// mayUseRepository keeps a made-up release from being a way into any repository that the App is
-// on. A project of the target vouches for its own.
-func mayUseRepository(ctx context.Context, reader authz.Reader, rollback *resource.Rollback) error {
-	if project, err := projectOf(ctx, reader, rollback); project != nil || err != nil {
-		return err
-	}
-	repository := resource.Ref{Kind: resource.KindRepository, Namespace: rollback.Metadata.Namespace, Name: rollback.Status.Repository}
-	return authz.Review(ctx, reader, rollback.Status.Actor, repository.Do(resource.VerbUse))
-}
-
-// projectOf is the target's project in the rollback's repository, or nil.
-func projectOf(ctx context.Context, reader resource.Reader, rollback *resource.Rollback) (*resource.Project, error) {
-	projects, err := ledger.OfTarget[resource.Project](ctx, reader, rollback.Metadata.Namespace, rollback.Spec.ToReleaseRef.Target)
-	i := slices.IndexFunc(projects, func(p *resource.Project) bool {
-		return strings.EqualFold(p.Spec.Repository, rollback.Status.Repository)
-	})
-	if i < 0 {
-		return nil, err
-	}
-	return projects[i], nil
 }
 
 // progress puts a state into a rollback's status.

@@ -110,7 +110,7 @@ func actorOf(policy *resource.RollbackPolicy) resource.Subject {
 
 func reviewAccess(ctx context.Context, reader authz.Reader, policy *resource.RollbackPolicy) error {
 	if err := authz.Review(ctx, reader, policy.Metadata.Author, authz.ToName(policy)...); err != nil {
-		return fmt.Errorf("the policy's author: %w", err)
+		return fmt.Errorf("%w; that is the policy's author, and whoever next changes the policy becomes its author", err)
 	}
 	rollBack := resource.Permission{Verb: resource.VerbCreate, Kind: resource.KindRollback, Namespace: policy.Metadata.Namespace, Name: policy.Spec.TargetName}
 	return authz.Review(ctx, reader, actorOf(policy), rollBack)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/github"
 	"github.com/signalbox-dev/signalbox/internal/inert"
+	"github.com/signalbox-dev/signalbox/internal/ledger"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
@@ -29,7 +30,7 @@ func (s *Service) propose(ctx context.Context, session *github.Session, rollback
 		return stateOfPull(pull), err
 	}
 	wanted := github.NewPullRequest{Head: branch, Title: "Roll " + to.Config.TargetName + " back to " + to.Metadata.Name, Body: describe(rollback)}
-	if wanted.Base, err = s.baseBranch(ctx, session, rollback); err != nil {
+	if wanted.Base, err = s.baseBranch(ctx, session, rollback, to); err != nil {
 		return state{}, err
 	}
 	commit, err := s.commitPins(ctx, session, rollback, to, wanted)
@@ -61,11 +62,11 @@ func stateOfPull(pull github.PullRequest) (now state) {
 	return now
 }
 
-func (s *Service) baseBranch(ctx context.Context, session *github.Session, rollback *resource.Rollback) (string, error) {
+func (s *Service) baseBranch(ctx context.Context, session *github.Session, rollback *resource.Rollback, to *resource.Release) (string, error) {
 	if branch := rollback.Spec.PullRequest.Branch; branch != "" {
 		return branch, nil
 	}
-	project, err := projectOf(ctx, s.options.Apply, rollback)
+	project, err := ledger.ProjectIn(ctx, s.options.Apply, to, rollback.Status.Repository)
 	switch {
 	case err != nil:
 		return "", err

@@ -39,7 +39,7 @@ type site struct {
 	shipped   int
 }
 
-func newSiteOn(t *testing.T, db *store.Store, withGitHub bool) *site {
+func newSiteOn(t *testing.T, db *store.Store, withGitHub bool, sweep time.Duration) *site {
 	s := &site{t: t, jobs: queuetest.New(t, db), hub: strict.Start(t, githubtest.Options{})}
 	s.repo = s.hub.CreateRepo("acme/web", nil)
 	s.apply = apply.New(db, apply.Options{Now: func() time.Time { return time.Now().Add(time.Duration(s.skew.Load())) }})
@@ -48,14 +48,14 @@ func newSiteOn(t *testing.T, db *store.Store, withGitHub bool) *site {
 		app = strict.App(t, s.hub)
 	}
 	s.ledger = ledger.New(ledger.Options{Apply: s.apply, Queue: s.jobs})
-	s.rollbacks = rollback.New(rollback.Options{Apply: s.apply, Queue: s.jobs, GitHub: app, SweepInterval: 200 * time.Millisecond})
+	s.rollbacks = rollback.New(rollback.Options{Apply: s.apply, Queue: s.jobs, GitHub: app, SweepInterval: sweep})
 	queuetest.Run(t, s.jobs)
 	return s
 }
 
 func newSite(t *testing.T, withGitHub bool) *site {
 	t.Parallel()
-	return newSiteOn(t, storetest.SQLite(t), withGitHub)
+	return newSiteOn(t, storetest.SQLite(t), withGitHub, 200*time.Millisecond)
 }
 
 func (s *site) must(_ any, err error) {
@@ -165,7 +165,7 @@ func TestWhatCannotBeRolledBackIsRefused(t *testing.T) {
 
 func TestOnlyOneOfManyRollbacksIsAdmitted(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.Store) {
-		s := newSiteOn(t, db, false)
+		s := newSiteOn(t, db, false, time.Hour)
 		s.ship(resource.True, nil)
 		s.ship(resource.False, nil)
 		var running sync.WaitGroup
@@ -291,7 +291,9 @@ func TestAPullRequestRestoresTheFilesOfAReleaseOfTheSameRepository(t *testing.T)
 }
 
 func TestAPolicyRollsBackOnceWithoutFlapping(t *testing.T) {
-	s := newSite(t, false)
+	t.Parallel()
+	// On a slow machine a queue with a quick sweep never settles.
+	s := newSiteOn(t, storetest.SQLite(t), false, time.Hour)
 	policy := func(name string, enabled bool) string {
 		return fmt.Sprintf("kind: RollbackPolicy\nmetadata: {name: %s}\nspec: {targetName: web, enabled: %v, rollbackTemplate: {metadata: {labels: {team: web}}}}", name, enabled)
 	}
@@ -329,6 +331,19 @@ func TestAPolicyRollsBackOnceWithoutFlapping(t *testing.T) {
 	want(1, rollback.Disarmed, "once already")
 	s.ship(resource.False, nil)
 	want(2, rollback.Disarmed, "reported healthy")
+}
+
+func TestAPolicyTakesOnlyATriggerThatMeansUnhealthy(t *testing.T) {
+	s := newSite(t, false)
+	for trigger, valid := range map[string]bool{
+		"": true, "conditionType: RollbackRequired": true, "conditionType: Healthy, conditionStatus: 'False'": true,
+		"conditionType: Healthy, conditionStatus: 'True'": false, "conditionStatus: 'False'": false, "conditionType: Active": false,
+	} {
+		_, err := applytest.Try(t, s.apply, resource.Admin(), "kind: RollbackPolicy\nmetadata: {name: web}\nspec: {targetName: web, trigger: {"+trigger+"}}")
+		if valid && err != nil || !valid && !errors.Is(err, resource.ErrInvalid) {
+			t.Errorf("{%s} gave %v", trigger, err)
+		}
+	}
 }
 
 func TestAPolicySaysWhyItCannotFire(t *testing.T) {
