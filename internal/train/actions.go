@@ -2,10 +2,12 @@ package train
 
 import (
 	"context"
+	"fmt"
 	"time"
 	"unicode/utf8"
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/authz"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
@@ -46,17 +48,24 @@ type FreezeRequest struct {
 	For resource.Duration `json:"for,omitempty"`
 }
 
-// Freeze stops all of a project's releases, the active run included.
+// Freeze stops all of a project's releases, the active run included. To shorten a freeze is to
+// resume early, and takes that verb too.
 func (t *Train) Freeze(ctx context.Context, action apply.Action, request FreezeRequest) (*resource.Project, error) {
 	action.Verb, action.Detail = resource.VerbFreeze, request.Reason
 	return apply.Act(ctx, t.Apply, action, func(tx *apply.Tx, project *resource.Project) error {
 		if utf8.RuneCountInString(request.Reason) > resource.MaxReason {
 			return resource.Invalidf("the reason is longer than %d characters; shorten it", resource.MaxReason)
 		}
-		project.Status.Freeze = &resource.Hold{By: action.Subject.String(), Reason: request.Reason, Since: tx.Now}
+		freeze := &resource.Hold{By: action.Subject.String(), Reason: request.Reason, Since: tx.Now}
 		if request.For > 0 {
-			project.Status.Freeze.Until = tx.Now.Add(time.Duration(request.For))
+			freeze.Until = tx.Now.Add(time.Duration(request.For))
 		}
+		if was := project.Status.Freeze; was != nil && request.For > 0 && (was.Until.IsZero() || was.Until.After(freeze.Until)) {
+			if err := authz.Review(ctx, tx, action.Subject, resource.PermissionTo(resource.VerbResume, project)); err != nil {
+				return fmt.Errorf("%w; this would end a longer freeze early: project %s is frozen %s", err, action.Name, was)
+			}
+		}
+		project.Status.Freeze = freeze
 		return nil
 	})
 }

@@ -43,6 +43,9 @@ func (t *Train) runChanged(ctx context.Context, tx *apply.Tx, change apply.Chang
 	if err := t.wake(ctx, tx.Store, resource.RefOf(run), 0); err != nil {
 		return err
 	}
+	if err := t.prune(ctx, tx, run.Metadata.Namespace, run.Spec.ProjectRef.Name); err != nil {
+		return err
+	}
 	return t.wakeIntakeOf(ctx, tx.Store, run.Status.Project.Repository, 0)
 }
 

@@ -90,7 +90,7 @@ func accountOf(policy *resource.ReleasePolicy) resource.Subject {
 func reviewAccess(ctx context.Context, reader authz.Reader, policy *resource.ReleasePolicy) error {
 	namespace := policy.Metadata.Namespace
 	if err := authz.Review(ctx, reader, policy.Metadata.Author, authz.ActAs(namespace, policy.Spec.ServiceAccountName)); err != nil {
-		return fmt.Errorf("the policy's author: %w", err)
+		return fmt.Errorf("%w; that is the policy's author, and whoever next changes the policy becomes its author", err)
 	}
 	release := resource.Permission{Verb: resource.VerbCreate, Kind: resource.KindReleaseRun, Namespace: namespace, Name: policy.Spec.ProjectRef.Name}
 	return authz.Review(ctx, reader, accountOf(policy), release)

@@ -382,3 +382,61 @@ func BenchmarkIntakeOf200PullRequests(b *testing.B) {
 	}
 	b.ReportMetric(float64(y.hub.RequestCount())/float64(b.N), "requests/op")
 }
+
+func TestShorteningAFreezeTakesTheRightToResume(t *testing.T) {
+	y := newYard(t)
+	action := y.action(shop)
+	freeze := func(verbs string, length time.Duration) error {
+		action.Subject = applytest.Account(t, y.Apply, y.namespace, "oncall", applytest.Rule(verbs, resource.KindProject))
+		_, err := y.Freeze(t.Context(), action, FreezeRequest{For: resource.Duration(length)})
+		return err
+	}
+	y.must(freeze("freeze", time.Hour))
+	applytest.Refused(t, freeze("freeze", time.Second), resource.ErrForbidden, "may not resume", "frozen by")
+	y.must(freeze("freeze", 2*time.Hour))
+	y.must(freeze("freeze", 0))
+	applytest.Refused(t, freeze("freeze", 100*time.Hour), resource.ErrForbidden, "may not resume")
+	y.must(freeze("freeze,resume", time.Hour))
+	y.elapse(time.Hour)
+	y.must(freeze("freeze", time.Second))
+}
+
+func TestAStagedRunFailsIfItsPolicysAuthorHasLostTheRight(t *testing.T) {
+	y := newYard(t)
+	applytest.Apply(t, y.Apply, y.document(resource.KindApprovalPolicy, "runs", "kinds: [ReleaseRun]"))
+	y.change()
+	author := applytest.Account(t, y.Apply, y.namespace, "author", applytest.Rule("create,impersonate", "ReleasePolicy,ServiceAccount"))
+	_, err := applytest.Try(t, y.Apply, author, y.policyDocument(shop, "enabled: true"))
+	y.must(err)
+	y.settle()
+	approvals, err := resource.List[resource.Approval](t.Context(), y.Apply, resource.Query{})
+	y.must(err)
+
+	applytest.Account(t, y.Apply, y.namespace, "author")
+	_, err = y.approvals.Approve(t.Context(), y.action(approvals[0].Metadata.Name))
+	applytest.Refused(t, err, resource.ErrConflict, "nothing was written", "impersonate")
+	y.settle()
+	y.wantReady(0, resource.False, Forbidden, "becomes its author")
+}
+
+func TestOnlyOldAutomaticRunsThatStrandedNothingArePruned(t *testing.T) {
+	y := newYard(t, publishes)
+	y.keptRuns = 2
+	y.change()
+	y.start()
+	y.failChecks()
+	y.enable("maxAttempts: 5")
+	y.settle()
+	y.passChecks()
+	y.answerPublish("failure")
+	var names []string
+	for range 4 {
+		names = append(names, y.last().Metadata.Name)
+		y.failChecks()
+	}
+	y.wantReady(4, resource.False, AttemptsExhausted, "5 of 5")
+	runs := y.runs()
+	if runs[0].Spec.PolicyRef != nil || runs[1].Status.VersionOutcome != resource.VersionMaybePublished || runs[2].Metadata.Name != names[2] {
+		t.Errorf("after %v, the runs are %s, %s and %s", names, resource.Encode(runs[0]), resource.Encode(runs[1]), resource.Encode(runs[2]))
+	}
+}

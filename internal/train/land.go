@@ -5,11 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
 	"github.com/signalbox-dev/signalbox/internal/github"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
+
+// tagPatience is how long a run that has landed keeps its branch while the tag or the release fails.
+const tagPatience = 6 * time.Hour
 
 // land moves the branch to the combined commit, by one fast-forward, and records the release.
 func (p *pass) land(ctx context.Context) error {
@@ -39,10 +43,16 @@ func (p *pass) afterAttempt(ctx context.Context, session *github.Session) (lande
 	if _, landed, err = p.whereIsBranch(ctx, session); landed || err != nil {
 		return landed, err
 	}
-	return false, p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+	err = p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		setCondition(run, resource.Landed, resource.Unknown, "NotYet", "", tx.Now)
 		return nil
 	})
+	// This is the only moment to give up on a fast-forward that fails each time: after the next try nothing is known again.
+	last := p.run.Status.Condition(resource.Succeeded)
+	if _, left := p.patience(); err == nil && left <= 0 && last.Reason == GitHubUnavailable {
+		return false, &wait{message: last.Message}
+	}
+	return false, err
 }
 
 func (p *pass) whereIsBranch(ctx context.Context, session *github.Session) (tip string, landed bool, err error) {

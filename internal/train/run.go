@@ -35,6 +35,10 @@ func admitRun(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Re
 		if policy == nil || accountOf(policy).String() != run.Status.Actor || policy.Spec.ProjectRef != run.Spec.ProjectRef {
 			return resource.Invalidf("spec.policyRef: only the runs that a policy starts may name it; leave it out")
 		}
+		// A run that waited for approval may have waited for days.
+		if err := reviewAccess(ctx, tx, policy); err != nil {
+			return err
+		}
 		run.Status.PolicyAuthor = policy.Metadata.Author.String()
 	}
 	err := takeBranch(ctx, tx, run)

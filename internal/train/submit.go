@@ -134,11 +134,13 @@ func (p *pass) settle(ctx context.Context, doing string, cause error) (time.Dura
 // A run that may have moved the branch goes on until it knows.
 func (p *pass) patience() (limit resource.Duration, left time.Duration) {
 	status := &p.run.Status
-	if mayHaveLanded(p.run) || status.StartTime.IsZero() {
-		return 0, 0
-	}
 	limit, since := status.Project.CheckTimeout, cmp.Or(status.Recheck.Time, status.StartTime)
-	if status.Condition(resource.Published).Reason == Publishing {
+	switch {
+	case status.IsTrue(resource.Landed):
+		limit = resource.Duration(tagPatience)
+	case mayHaveLanded(p.run) || status.StartTime.IsZero():
+		return 0, 0
+	case status.Condition(resource.Published).Reason == Publishing:
 		limit = status.Project.Publish.Timeout
 	}
 	for _, step := range steps() {

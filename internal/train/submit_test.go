@@ -458,3 +458,40 @@ func TestNobodyElsesRunPassesForAPolicys(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAWriteThatGitHubNeverTakesEndsTheRun(t *testing.T) {
+	t.Run("the fast-forward", func(t *testing.T) {
+		y := newYard(t)
+		main, pull := y.repo.Resolve("main"), y.change()
+		y.hub.Inject(githubtest.Fault{Match: "PATCH /refs/heads/main", Status: http.StatusForbidden, Body: `{"message": "not today"}`})
+		y.start()
+		y.passChecks()
+		y.wantRun(resource.Unknown, GitHubUnavailable, "not today")
+		y.elapse(time.Hour)
+		y.settle()
+		y.wantRun(resource.False, TimedOut, "not today")
+		y.wantComment(pull, "Not released: "+TimedOut)
+		y.wantUntouched(main)
+	})
+	t.Run("the release", func(t *testing.T) {
+		y := newYard(t)
+		pull := y.change()
+		y.hub.Inject(githubtest.Fault{Match: "POST /releases", Status: http.StatusForbidden, Body: `{"message": "not today"}`})
+		y.start()
+		y.passChecks()
+		y.elapse(2 * time.Hour)
+		y.settle()
+		y.wantRun(resource.Unknown, GitHubUnavailable, "not today")
+		y.elapse(4 * time.Hour)
+		y.settle()
+		y.wantRun(resource.False, TimedOut, "landed all the same")
+		y.wantComment(pull, "Landed, but not tagged")
+	})
+}
+
+func TestAnEmptyListOfChangesIsNotEveryChange(t *testing.T) {
+	y := newYard(t)
+	_, err := applytest.Try(t, y.Apply, resource.Admin(), y.document(resource.KindReleaseRun, "none", "projectRef: {name: shop}", "changes: []"))
+	applytest.Refused(t, err, resource.ErrInvalid, "spec.changes: is empty")
+	applytest.Apply(t, y.Apply, y.document(resource.KindReleaseRun, "all", "projectRef: {name: shop}", "changes: []", "integrateAllGreen: true"))
+}

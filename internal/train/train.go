@@ -51,6 +51,8 @@ type Train struct {
 	Options
 	// wake has reconcile called for a policy or a run, once tx has committed and delay has passed.
 	wake func(ctx context.Context, tx *store.Tx, ref resource.Ref, delay time.Duration) error
+	// keptRuns is lower in tests.
+	keptRuns int
 }
 
 // New adds the train's hooks to the apply path and its jobs to a queue.
@@ -77,7 +79,7 @@ func New(options Options, jobs *queue.Queue, sweepInterval time.Duration) *Train
 }
 
 func newTrain(options Options, wake func(context.Context, *store.Tx, resource.Ref, time.Duration) error) *Train {
-	t := &Train{Options: options, wake: wake}
+	t := &Train{Options: options, wake: wake, keptRuns: keptRuns}
 	t.registerHooks()
 	return t
 }

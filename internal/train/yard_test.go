@@ -57,7 +57,9 @@ func newYardOn(t testing.TB, db *store.Store, start startHub) *yard {
 			(*observe)(exchange)
 		}
 	}})
-	service := apply.New(db, apply.Options{Now: func() time.Time { return time.Now().Add(time.Duration(y.skew.Load())) }})
+	// The clock only ticks when it is read, so a slow machine ages no verdict and ends no wait.
+	began := time.Now()
+	service := apply.New(db, apply.Options{Now: func() time.Time { return began.Add(time.Duration(y.skew.Add(int64(time.Microsecond)))) }})
 	y.approvals = approval.New(service, queuetest.New(t, db), approval.Options{})
 	wake := func(_ context.Context, tx *store.Tx, ref resource.Ref, _ time.Duration) error {
 		tx.AfterCommit(func() { y.enqueue(ref) })

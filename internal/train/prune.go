@@ -1,0 +1,27 @@
+package train
+
+import (
+	"context"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// keptRuns is how many of a project's automatic runs are kept once they have ended.
+const keptRuns = 100
+
+// prune removes the oldest automatic runs of a project. A manual run stays, since applying its
+// document again would then start it again.
+func (t *Train) prune(ctx context.Context, tx *apply.Tx, namespace, project string) error {
+	runs, err := resource.List[resource.ReleaseRun](ctx, tx, resource.Query{Namespace: namespace, Terms: []string{resource.PrunableOf(project)}})
+	slices.SortFunc(runs, func(a, b *resource.ReleaseRun) int {
+		return b.Metadata.CreationTimestamp.Compare(a.Metadata.CreationTimestamp)
+	})
+	for _, old := range runs[min(t.keptRuns, len(runs)):] {
+		if _, err := tx.Delete(ctx, apply.Deletion{Subject: resource.System(component), Source: apply.SourceServer, Ref: resource.RefOf(old)}); err != nil {
+			return err
+		}
+	}
+	return err
+}
