@@ -52,6 +52,8 @@ type releaseAction struct {
 	done string
 	// within, if set, finds the resources that a name stands for when none of the kind has it.
 	within func(ctx context.Context, client *apiclient.Client) ([]string, error)
+	// sought says what within looks for, such as "a project with an active run".
+	sought string
 }
 
 // actOn does an action and prints it. It returns the resource as it then is.
@@ -76,7 +78,7 @@ func actOn[T any, P resource.Pointer[T]](cmd *cobra.Command, f *actionFlags, act
 	}
 	names, lookupErr := action.within(cmd.Context(), client)
 	if len(names) == 0 {
-		return nil, errors.Join(fmt.Errorf("%s: %w", resource.KindOf(P(nil)).Name, err), lookupErr)
+		return nil, errors.Join(fmt.Errorf("%w is neither a %s nor %s", err, resource.KindOf(P(nil)).Name, action.sought), lookupErr)
 	}
 	for _, name := range names {
 		if err := act(name); err != nil {
@@ -109,7 +111,7 @@ func (f *intentFlags) bind(command *cobra.Command) {
 	f.clientFlags.bind(command)
 	f.bindNamespace(command)
 	f.output.bind(command, "text", "json", "yaml")
-	command.Flags().BoolVar(&f.dryRun, "dry-run", false, "see whether the server would accept it, and store nothing")
+	f.bindDryRun(command, "see whether the server would accept it, and store nothing")
 	command.Flags().BoolVar(&f.wait, "wait", false, "follow it to its end, and fail if it does")
 	command.MarkFlagsMutuallyExclusive("dry-run", "wait")
 }

@@ -49,7 +49,7 @@ func releaseHealthCommand() *cobra.Command {
 				return usageErrorf("%q is not one of healthy, unhealthy, unknown", args[1])
 			}
 			_, err := actOn[resource.Release](cmd, &f, releaseAction{
-				name: args[0], verb: resource.VerbHealth, body: report, done: healthWord(report.Healthy),
+				name: args[0], verb: resource.VerbHealth, body: report, done: healthWord(report.Healthy), sought: "a target with an active release",
 				within: func(ctx context.Context, client *apiclient.Client) ([]string, error) {
 					history, err := readHistory(ctx, client, f.namespace(), args[0])
 					for _, release := range history.Releases {

@@ -64,10 +64,12 @@ A policy does not try the same changes again until "signalbox release retry".`,
 			action := releaseAction{name: args[0], verb: resource.VerbCancel, done: "cancelled"}
 			if rollback {
 				action.within = namesWhere(&f, func(r *resource.Rollback) bool { return r.Active() && r.AccessName() == args[0] })
+				action.sought = "a target with a rollback in progress"
 				_, err = actOn[resource.Rollback](cmd, &f, action)
 				return err
 			}
 			action.within = namesWhere(&f, func(r *resource.ReleaseRun) bool { return r.Active() && r.AccessName() == args[0] })
+			action.sought = "a project with an active run"
 			_, err = actOn[resource.ReleaseRun](cmd, &f, action)
 			return err
 		},
@@ -85,7 +87,7 @@ func releaseRetryCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			_, err := actOn[resource.ReleasePolicy](cmd, &f, releaseAction{
-				name: args[0], verb: resource.VerbRetry, done: "has its attempts back",
+				name: args[0], verb: resource.VerbRetry, done: "has its attempts back", sought: "a project that has one",
 				within: namesWhere(&f, func(p *resource.ReleasePolicy) bool { return p.Spec.ProjectRef.Name == args[0] }),
 			})
 			return err

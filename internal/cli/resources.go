@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,7 +36,27 @@ func (f *writeFlags) bind(command *cobra.Command) {
 	f.bindNamespace(command)
 	f.output.bind(command, "text", "json", "yaml")
 	command.Flags().StringArrayVarP(&f.files, "filename", "f", nil, "a YAML or JSON `FILE`, a directory of them, or - for standard input; may be repeated")
-	command.Flags().BoolVar(&f.dryRun, "dry-run", false, "run every step on the server and store nothing")
+	f.bindDryRun(command, "run every step on the server and store nothing")
+}
+
+func (f *writeFlags) bindDryRun(command *cobra.Command, usage string) {
+	command.Flags().VarPF((*dryRunFlag)(&f.dryRun), "dry-run", "", usage).NoOptDefVal = "true"
+}
+
+// dryRunFlag is a boolean that also takes kubectl's words.
+type dryRunFlag bool
+
+func (d *dryRunFlag) String() string { return strconv.FormatBool(bool(*d)) }
+func (*dryRunFlag) Type() string     { return "bool" }
+func (*dryRunFlag) IsBoolFlag() bool { return true }
+
+func (d *dryRunFlag) Set(text string) error {
+	set, err := strconv.ParseBool(text)
+	if err != nil && !slices.Contains([]string{"server", "client", "none"}, text) {
+		return errors.New("write --dry-run alone")
+	}
+	*d = dryRunFlag(set || text == "server" || text == "client")
+	return nil
 }
 
 func applyCommand() *cobra.Command {

@@ -96,7 +96,10 @@ func (o *outputFlag) writeResources(cmd *cobra.Command, objects []resource.Objec
 		return nil
 	}
 	withReady := slices.ContainsFunc(objects, func(object resource.Object) bool {
-		return resource.StatusOf(object).Condition(resource.Ready).Reason != ""
+		// Of a run that has failed, Ready says only that its project exists.
+		ready := resource.StatusOf(object).Condition(resource.Ready)
+		_, isWork := object.(resource.Owned)
+		return ready.Reason != "" && (!isWork || ready.Status != resource.True)
 	})
 	rows := make([][]resource.Column, len(objects))
 	for i, object := range objects {
@@ -123,17 +126,17 @@ func columnsOf(object resource.Object, withNamespace, withReady, wide bool) (row
 	}
 	row = append(row, cell("AGE", age))
 	if wide {
-		row = append(row, cell("AUTHOR", metadata.Author.String()), cell("MESSAGE", troubleOf(object)))
+		row = append(row, cell("AUTHOR", metadata.Author.String()), cell("MESSAGE", messageOf(object)))
 	}
 	return row
 }
 
-// troubleOf returns the message of the first condition that has one and is not True.
-func troubleOf(object resource.Object) string {
+// messageOf returns the message of the first condition that has one and is not True, or else Ready's.
+func messageOf(object resource.Object) string {
 	for _, condition := range resource.StatusOf(object).Conditions {
 		if condition.Status != resource.True && condition.Message != "" {
 			return condition.Message
 		}
 	}
-	return ""
+	return resource.StatusOf(object).Condition(resource.Ready).Message
 }

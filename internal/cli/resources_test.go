@@ -72,6 +72,7 @@ func TestApplyGetAndDeleteFeelLikeKubectl(t *testing.T) {
 	r.write("b.yml", "kind: RoleBinding\nmetadata: {name: b}\nspec: {roleRef: {name: reader}, subjects: [{kind: User, name: author}]}")
 	r.run("apply -f b.yml", 1, `^✗ RoleBinding/b failed: refs: Role default/reader does not exist.*1 of 1 failed`)
 	r.run("apply -f . --dry-run", 0, `✓ RoleBinding/b dry-run \(dry run\)\n$`)
+	r.run("apply -f . --dry-run=server", 0, `✓ RoleBinding/b dry-run \(dry run\)\n$`)
 	r.run("get roles", 0, `^No roles found in default namespace`)
 	r.run("apply -f a.yaml -f b.yml", 0, `^✓ Role/reader created\n✓ Role/other created\n✓ RoleBinding/b created\n$`)
 	r.run("apply -f a.yaml -n team -o json", 0, `"namespace": "team",\s+"name": "other",\s+"status": "created"`)
@@ -118,6 +119,33 @@ func TestResourceCommandsSayWhatIsWrongAndSendNothing(t *testing.T) {
 	r.run("apply -f good.yaml --server "+proxy.URL, 1, `answered 302 Found`)
 	proxy.Close()
 	r.run("get roles --server "+proxy.URL, 1, `check --server`)
+}
+
+func TestADryRunMayBindTheRoleThatItWouldCreate(t *testing.T) {
+	r := newResourcesRig(t)
+	lead := r.as("lead", applytest.Rule("apply", "Role,RoleBinding"), applytest.Rule("get", "Project"))
+	binding := "kind: RoleBinding\nmetadata: {name: b}\nspec: {roleRef: {name: new}, subjects: [{kind: User, name: author}]}"
+	r.write("held.yaml", "kind: Role\nmetadata: {name: new}\nspec: {rules: [{verbs: [get], kinds: [Project]}]}", binding)
+	r.run("apply -f held.yaml --dry-run"+lead, 0, `RoleBinding/b dry-run`)
+	r.write("more.yaml", "kind: Role\nmetadata: {name: new}\nspec: {rules: [{verbs: [delete], kinds: [Project]}]}", binding)
+	r.run("apply -f more.yaml --dry-run"+lead, 1, `2 of 2 failed`)
+}
+
+func TestGetSaysWhatAPolicyWaitsForAndCallsNoRunReady(t *testing.T) {
+	r := newResourcesRig(t)
+	applytest.Base(t, r.service, "default")
+	for _, kind := range []string{resource.KindReleasePolicy, resource.KindReleaseRun} {
+		applytest.Put(t, r.service, applytest.Sample(t, kind, "default", "web"))
+	}
+	_, err := apply.SetStatus(t.Context(), r.service, "test", "default", "web", func(tx *apply.Tx, policy *resource.ReleasePolicy) error {
+		policy.Status.SetCondition(resource.Condition{Type: resource.Ready, Status: resource.True, Reason: "ChangesNotGreen", Message: "#2 is failing ci"}, tx.Now)
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.run("get releasepolicies -o wide", 0, `ChangesNotGreen.*#2 is failing ci`)
+	r.run("get releaseruns", 0, `^NAME +PROJECT +STATE +VERSION +CHANGES +ACTOR +AGE\n`)
 }
 
 func TestTokensAndCanI(t *testing.T) {

@@ -281,4 +281,5 @@ func TestTheLedgerNeedsNoGitHub(t *testing.T) {
 		d.run(2, "", append([]string{"release"}, usage...)...)
 	}
 	d.mentions(d.run(1, "", "release", "activate", "web-0000000").Stderr, "not found")
+	d.mentions(d.run(1, "", "release", "cancel", "web").Stderr, "not found", "a project with an active run")
 }
