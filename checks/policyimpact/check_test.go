@@ -2,6 +2,7 @@ package policyimpact_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -143,5 +144,18 @@ func TestAnOutageIsNeverTakenForNoImpact(t *testing.T) {
 	_, err := policyimpact.Check{Fleet: fleet}.Run(t.Context(), policyChange("", "red: deny"))
 	if !github.Temporary(err) || strings.Contains(err.Error(), "payroll") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheFleetIsFoundWithoutListingInstallations(t *testing.T) {
+	fleet, hub := newFleet(t, config.PolicyValidation{})
+	hub.CreateRepo("acme/gitops-payroll", app(map[string]string{"prod/live": "red"}))
+	if _, err := fleet.GitHub.Installation(t.Context(), github.Repo{Owner: "acme", Name: "gitops-payroll"}); err != nil {
+		t.Fatal(err)
+	}
+	hub.Inject(githubtest.Fault{Match: "GET /app/installations", Status: http.StatusNotFound})
+	hub.Inject(githubtest.Fault{Match: "heads/main", Status: http.StatusNotFound})
+	if impact := run(t, fleet, policyChange("", "red: deny")).Report.Impact; impact.StartRefused != 1 {
+		t.Errorf("got %+v", impact)
 	}
 }

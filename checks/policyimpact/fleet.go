@@ -1,11 +1,10 @@
 package policyimpact
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -36,7 +35,7 @@ type judge func(ctx context.Context, repo github.Repo, request policyvalidation.
 // returns the reports that have an environment. A repository that cannot be read is reported as
 // such, but trouble that another try may not meet is an error.
 func (f Fleet) survey(ctx context.Context, except github.Repo, judge judge) (map[string]checks.Report, error) {
-	repositories, err := f.repositories(ctx, except.Owner)
+	repositories, err := f.GitHub.RepositoriesOf(ctx, except.Owner)
 	if err != nil {
 		return nil, err
 	}
@@ -56,19 +55,6 @@ func (f Fleet) survey(ctx context.Context, except github.Repo, judge judge) (map
 		})
 	}
 	return reports, group.Wait()
-}
-
-func (f Fleet) repositories(ctx context.Context, owner string) ([]github.Repository, error) {
-	installations, err := f.GitHub.Installations(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, installation := range installations {
-		if strings.EqualFold(installation.Account.Login, owner) {
-			return f.GitHub.Repositories(ctx, installation.ID)
-		}
-	}
-	return nil, fmt.Errorf("%s: %w; install the App on that account", owner, github.ErrNotInstalled)
 }
 
 func (f Fleet) visit(ctx context.Context, repository github.Repository, judge judge) (checks.Report, error) {
@@ -96,7 +82,8 @@ func (f Fleet) judgeDefaultBranch(ctx context.Context, repository github.Reposit
 		return checks.Report{}, err
 	}
 	defer session.Close(ctx)
-	if change.Commit, err = session.Resolve(ctx, "refs/heads/"+change.Branch); github.IsNotFound(err) {
+	change.Session = session
+	if change.Commit, err = session.Tip(ctx, cmp.Or(change.Branch, "HEAD")); github.IsNotFound(err) {
 		// Nothing has been pushed to it yet.
 		return checks.Report{}, nil
 	} else if err != nil {

@@ -87,7 +87,7 @@ func (a *App) wrote(ctx context.Context, comment Comment) (bool, error) {
 		return comment.Via.ID == a.id, nil
 	}
 	identity, err := a.Identity(ctx)
-	if IsNotFound(err) {
+	if IsNotFound(err) || err == nil && identity.Slug == "" {
 		// Better to edit another App's copy of the marker than to leave an outdated result on show.
 		return true, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 )
 
 // Resolve gives the commit that a branch, a tag, "HEAD" or a commit's id names now.
@@ -11,6 +12,46 @@ import (
 func (s *Session) Resolve(ctx context.Context, revision string) (string, error) {
 	if IsCommitID(revision) {
 		return revision, nil
+	}
+	if revision == "HEAD" {
+		// GitHub takes HEAD too, but does not say so.
+		branch, err := s.defaultBranch(ctx)
+		if err != nil {
+			return "", err
+		}
+		if branch != "" {
+			return s.Tip(ctx, branch)
+		}
+	}
+	return s.resolve(ctx, revision)
+}
+
+// Tip gives the commit of a branch, even where a tag has its name. No such branch is a 404.
+func (s *Session) Tip(ctx context.Context, branch string) (string, error) {
+	commit, err := s.resolve(ctx, "heads/"+branch)
+	if IsNotFound(err) {
+		// Callers take a 404 for a repository with nothing in it, so it must not rest on one spelling.
+		return s.resolve(ctx, branch)
+	}
+	return commit, err
+}
+
+// defaultBranch is empty if GitHub does not tell.
+func (s *Session) defaultBranch(ctx context.Context) (string, error) {
+	if s.grantedBranch != "" {
+		return s.grantedBranch, nil
+	}
+	repository, err := s.Repository(ctx)
+	if IsNotFound(err) {
+		return "", nil
+	}
+	return repository.DefaultBranch, err
+}
+
+func (s *Session) resolve(ctx context.Context, revision string) (string, error) {
+	if strings.HasPrefix(revision, "refs/heads/") || strings.HasPrefix(revision, "refs/tags/") {
+		// This is the form that GitHub documents.
+		revision = strings.TrimPrefix(revision, "refs/")
 	}
 	var commit struct{ SHA string }
 	// The reply lists the commit's files, of which one is more than enough.

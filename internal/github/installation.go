@@ -99,6 +99,26 @@ func (a *App) Repositories(ctx context.Context, installation int64) ([]Repositor
 	return all, nil
 }
 
+// RepositoriesOf is Repositories for the installation on an account. None is ErrNotInstalled.
+func (a *App) RepositoriesOf(ctx context.Context, owner string) ([]Repository, error) {
+	if id, known := a.installations.Load(strings.ToLower(owner)); known {
+		// A 404 may mean that the App was installed anew.
+		if all, err := a.Repositories(ctx, id.(int64)); !IsNotFound(err) {
+			return all, err
+		}
+	}
+	installations, err := a.Installations(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, installation := range installations {
+		if installation.Account.Is(owner) {
+			return a.Repositories(ctx, installation.ID)
+		}
+	}
+	return nil, fmt.Errorf("%s: %w; install the App on that account", owner, ErrNotInstalled)
+}
+
 // Repository reads the session's repository.
 func (s *Session) Repository(ctx context.Context) (Repository, error) {
 	var repository Repository

@@ -42,6 +42,8 @@ type Session struct {
 	app   *App
 	repo  Repo
 	token *token
+	// grantedBranch is the repository's default branch, if GitHub named it along with the token.
+	grantedBranch string
 }
 
 // Open mints a token for one repository with the given permissions. The caller must Close the session.
@@ -80,10 +82,15 @@ func (a *App) openSession(ctx context.Context, installation int64, wanted scope)
 		return nil, NoteTrouble(ctx, err)
 	}
 	token := &token{app: a, installation: installation, scope: wanted}
-	if err := token.mint(ctx); err != nil {
+	granted, err := token.mint(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return &Session{client: newClient(a.root.Load().rest.BaseURL, token, budget), app: a, token: token}, nil
+	session := &Session{client: newClient(a.root.Load().rest.BaseURL, token, budget), app: a, token: token}
+	if len(granted.Repositories) == 1 {
+		session.grantedBranch = granted.Repositories[0].DefaultBranch
+	}
+	return session, nil
 }
 
 // Repo names the session's repository.
@@ -114,7 +121,7 @@ type grant struct {
 	Token        string
 	Permissions  Permissions
 	Selection    string `json:"repository_selection"`
-	Repositories []struct{ Name string }
+	Repositories []Repository
 }
 
 func (g grant) exceeds(wanted scope) bool {
@@ -139,23 +146,22 @@ type token struct {
 	secret string
 }
 
-func (t *token) mint(ctx context.Context) error {
-	var granted grant
-	err := t.app.asApp(func(c client) error {
+func (t *token) mint(ctx context.Context) (granted grant, err error) {
+	err = t.app.asApp(func(c client) error {
 		_, err := c.call(repeatable(ctx), http.MethodPost, fmt.Sprintf("app/installations/%d/access_tokens", t.installation), t.scope, &granted)
 		return err
 	})
 	switch {
 	case err != nil:
-		return err
+		return grant{}, err
 	case granted.Token == "":
-		return incomplete("token")
+		return grant{}, incomplete("token")
 	case granted.exceeds(t.scope):
 		t.app.revoke(ctx, granted.Token)
-		return fmt.Errorf("GitHub granted more than was asked for: %w", ErrScope)
+		return grant{}, fmt.Errorf("GitHub granted more than was asked for: %w", ErrScope)
 	}
 	t.secret = granted.Token
-	return nil
+	return granted, nil
 }
 
 func (t *token) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -175,7 +181,7 @@ func (t *token) replace(ctx context.Context, refused *http.Request) bool {
 	if old == "" || refused.Header.Get("Authorization") != "Bearer "+old {
 		return old != ""
 	}
-	if t.mint(ctx) != nil {
+	if _, err := t.mint(ctx); err != nil {
 		return false
 	}
 	t.app.revoke(ctx, old)

@@ -1,7 +1,6 @@
 package github
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -118,11 +117,7 @@ func (w *treeWalk) list(ctx context.Context, id, query string) (entries []treeEn
 // TopFile reads the first of these files that is at the top of the default branch, without listing
 // the rest of the repository. If none is there, that is a 404.
 func (s *Session) TopFile(ctx context.Context, names ...string) ([]byte, error) {
-	repository, err := s.Repository(ctx)
-	if err != nil {
-		return nil, err
-	}
-	commit, err := s.Resolve(ctx, cmp.Or(repository.DefaultBranch, "HEAD"))
+	commit, err := s.Resolve(ctx, "HEAD")
 	if err != nil {
 		return nil, err
 	}

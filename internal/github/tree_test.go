@@ -127,3 +127,15 @@ func TestCompareFindsTheMergeBase(t *testing.T) {
 		t.Errorf("an absent branch: got %v", err)
 	}
 }
+
+func TestHEADIsTheDefaultBranchAndNoTagOfItsName(t *testing.T) {
+	h := newHub(t, githubtest.Options{}, nil)
+	h.repo.SetRef("refs/tags/main", h.repo.Resolve("main"))
+	tip := h.repo.Commit("main", "Move on", githubtest.Files{"a": "1"})
+	h.Inject(githubtest.Fault{Match: "/commits/HEAD", Status: http.StatusNotFound})
+	session := h.open(t)
+	before := h.RequestCount()
+	if got, err := session.Resolve(t.Context(), "HEAD"); got != tip || h.RequestCount() != before+1 {
+		t.Errorf("got %s, %v, in %d requests", got, err, h.RequestCount()-before)
+	}
+}
