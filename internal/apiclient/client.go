@@ -51,12 +51,6 @@ func newHTTPClient() *http.Client {
 	return &http.Client{Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
-// Server returns the server's address, with no slash at the end.
-func (c *Client) Server() string { return c.server }
-
-// Token returns the bearer token.
-func (c *Client) Token(ctx context.Context) (string, error) { return c.token(ctx) }
-
 // Error is a reply with a status other than 200. A refusal wraps resource.ErrForbidden and the like.
 type Error struct {
 	Status  int

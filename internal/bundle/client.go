@@ -1,18 +1,16 @@
 package bundle
 
 import (
-	"bytes"
-	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
 
 	kjson "sigs.k8s.io/json"
+
+	"github.com/signalbox-dev/signalbox/internal/apiclient"
 )
 
 const (
@@ -21,68 +19,47 @@ const (
 	retryPause     = 300 * time.Millisecond
 )
 
-// Client gets bundles from a signalbox server, so that CI needs no token for a cluster's repository.
-type Client struct {
-	Server, Token string
-}
-
-// Load returns the policies of an owner's cluster.
-func (c Client) Load(ctx context.Context, owner, cluster string) (Bundle, error) {
-	bundle, err := c.load(ctx, Request{Cluster: cluster, Owner: owner})
+// Fetch gets the policies of an owner's cluster from a signalbox server, so that CI needs no token
+// for the cluster's repository.
+func Fetch(ctx context.Context, server *apiclient.Client, owner, cluster string) (Bundle, error) {
+	bundle, err := fetch(ctx, server, Request{Cluster: cluster, Owner: owner})
 	if err != nil {
 		return Bundle{}, fmt.Errorf("get the policies of %s/%s from the server: %w", owner, cluster, err)
 	}
 	return bundle, nil
 }
 
-func (c Client) load(ctx context.Context, request Request) (Bundle, error) {
+func fetch(ctx context.Context, server *apiclient.Client, request Request) (Bundle, error) {
 	if err := request.Validate(); err != nil {
 		return Bundle{}, err
 	}
+	body, err := ask(ctx, server, request)
+	if err != nil {
+		return Bundle{}, err
+	}
+	var response Response
+	if kjson.UnmarshalCaseSensitivePreserveInts(body, &response) != nil {
+		return Bundle{}, errors.New("the answer is not a policy bundle; check --server")
+	}
+	return response.bundle(request.Cluster)
+}
+
+// ask tries again unless the server itself has answered, so that a roll-out fails no one's CI.
+func ask(ctx context.Context, server *apiclient.Client, request Request) (body json.RawMessage, err error) {
 	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
 	defer cancel()
 	for attempt := 1; ; attempt++ {
-		response, retry, err := c.ask(ctx, request)
-		if err == nil {
-			return response.bundle(request.Cluster)
+		err = server.Do(ctx, http.MethodPost, Route, nil, request, &body)
+		if refusal := (*apiclient.Error)(nil); errors.As(err, &refusal) {
+			return nil, fmt.Errorf("%d %s: %w", refusal.Status, http.StatusText(refusal.Status), err)
 		}
-		if !retry || attempt == clientAttempts {
-			return Bundle{}, err
+		if err == nil || attempt == clientAttempts {
+			return body, err
 		}
 		select {
 		case <-time.After(time.Duration(attempt) * retryPause):
 		case <-ctx.Done():
-			return Bundle{}, err
+			return nil, err
 		}
 	}
-}
-
-// ask makes one request. Retry says that it never reached a server, as during a roll-out.
-func (c Client) ask(ctx context.Context, question Request) (response Response, retry bool, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(c.Server, "/")+Route, bytes.NewReader(question.encode()))
-	if err != nil || request.URL.Host == "" {
-		return Response{}, false, errors.New("--server must look like https://signalbox.example.com")
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(c.Token))
-	// A redirect is a sign-in page or a change of scheme, and neither should get the token.
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	reply, err := client.Do(request)
-	if failure := (*url.Error)(nil); errors.As(err, &failure) {
-		return Response{}, true, fmt.Errorf("%w; check --server", failure.Err)
-	}
-	defer func() { _ = reply.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(reply.Body, 2*maxBytes))
-	if err != nil {
-		return Response{}, true, err
-	}
-	malformed := kjson.UnmarshalCaseSensitivePreserveInts(body, &response)
-	switch {
-	case reply.StatusCode != http.StatusOK:
-		reason := cmp.Or(response.Error, "check --server")
-		return Response{}, reply.StatusCode >= http.StatusInternalServerError && response.Error == "", fmt.Errorf("%s: %s", reply.Status, reason)
-	case malformed != nil:
-		return Response{}, false, errors.New("the answer is not a policy bundle; check --server")
-	}
-	return response, false, nil
 }

@@ -11,15 +11,20 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/signalbox-dev/signalbox/internal/apiclient"
 	"github.com/signalbox-dev/signalbox/internal/bundle"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 )
 
-func serve(t *testing.T, handler http.HandlerFunc) bundle.Client {
+func serve(t *testing.T, handler http.HandlerFunc) *apiclient.Client {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return bundle.Client{Server: server.URL + "/", Token: "token"}
+	client, err := apiclient.New(server.URL+"/", apiclient.StaticToken("token"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client
 }
 
 func TestABundleSurvivesTheWireAndARestartingServer(t *testing.T) {
@@ -38,7 +43,7 @@ func TestABundleSurvivesTheWireAndARestartingServer(t *testing.T) {
 		}
 		_ = json.NewEncoder(w).Encode(want.Response())
 	})
-	got, err := client.Load(t.Context(), "acme", "prod-1")
+	got, err := bundle.Fetch(t.Context(), client, "acme", "prod-1")
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
@@ -52,15 +57,16 @@ func TestClientTakesNothingButABundleForOne(t *testing.T) {
 		{http.StatusForbidden, `{"files":0,"documents":null,"error":"may not get"}`, "403 Forbidden: may not get"},
 		{http.StatusOK, `{"files":0,"documents":[]}`, "no policies"},
 		{http.StatusOK, `{"files":1,"documents":[{"spec":{}}]}`, "not a Kubernetes object"},
-		{http.StatusOK, `<html>Sign in</html>`, "not a policy bundle"},
-		{http.StatusFound, ``, "check --server"},
+		{http.StatusOK, `<html>Sign in</html>`, "check that --server"},
+		{http.StatusOK, `[]`, "not a policy bundle"},
+		{http.StatusFound, ``, "302 Found"},
 	} {
 		client := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/sign-in")
 			w.WriteHeader(tc.status)
 			_, _ = io.WriteString(w, tc.body)
 		})
-		if _, err := client.Load(t.Context(), "acme", "prod-1"); err == nil || !strings.Contains(err.Error(), tc.want) {
+		if _, err := bundle.Fetch(t.Context(), client, "acme", "prod-1"); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%d %s: got %v, want %q", tc.status, tc.body, err, tc.want)
 		}
 	}

@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"sync"
@@ -110,9 +109,4 @@ func (r Response) bundle(cluster string) (Bundle, error) {
 	}
 	bundle.Notes, bundle.KubeVersion, bundle.DefaultChart, bundle.Observability = r.Notes, r.KubeVersion, r.DefaultChart, r.Observability
 	return bundle, nil
-}
-
-func (r Request) encode() []byte {
-	encoded, _ := json.Marshal(r) // Strings always encode.
-	return encoded
 }

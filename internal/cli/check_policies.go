@@ -85,13 +85,7 @@ func (f *policyFlags) remote(originOwner, fallback string) loadPolicies {
 		case cluster == "":
 			return bundle.Bundle{}, errors.New("the environment names no cluster, so say whose policies the server is to read with --cluster")
 		}
-		load, _ := loads.LoadOrStore(cluster, sync.OnceValues(func() (bundle.Bundle, error) {
-			token, err := f.client.Token(ctx)
-			if err != nil {
-				return bundle.Bundle{}, err
-			}
-			return bundle.Client{Server: f.client.Server(), Token: token}.Load(ctx, owner, cluster)
-		}))
+		load, _ := loads.LoadOrStore(cluster, sync.OnceValues(func() (bundle.Bundle, error) { return bundle.Fetch(ctx, f.client, owner, cluster) }))
 		return load.(func() (bundle.Bundle, error))()
 	}
 }
