@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,11 +83,14 @@ func (b *Broker) Outdated(ctx context.Context, location Location, commits []stri
 
 func (b *Broker) cached(ctx context.Context, session *github.Session, location Location, commit string) (Bundle, error) {
 	return b.cache.get(ctx, location.Repo.Key()+" "+commit+" "+location.Path+" "+location.Name, func() (Bundle, error) {
-		files, err := session.Tree(ctx, commit)
-		if err != nil {
-			return Bundle{}, err
+		watched, trouble := github.WatchTrouble(ctx)
+		var bundle Bundle
+		files, err := session.Tree(watched, commit)
+		if err == nil {
+			bundle, err = b.read(watched, location, files, true)
 		}
-		return b.read(ctx, location, files, true)
+		// A build turns errors into text, and may take a file that it could not read for one that is not there.
+		return bundle, cmp.Or(github.NoteTrouble(ctx, trouble()), err)
 	})
 }
 

@@ -214,3 +214,16 @@ func TestHoldsPoliciesTellsAClustersRepositoryFromAnApplications(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOutageDuringABuildIsToldFromBrokenPolicies(t *testing.T) {
+	broker, fake := newBroker(t, config.PolicyValidation{})
+	fake.CreateRepo("acme/gitops-prod-1", githubtest.Files{"30-policy/kustomization.yaml": "resources: [../base]\n", "base/kustomization.yaml": "resources: [a.yaml]\n", "base/a.yaml": policy("a")})
+	lift := fake.Inject(githubtest.Fault{Match: "/git/blobs/" + tree.BlobID([]byte(policy("a")))})
+	if _, err := broker.Load(t.Context(), shop, "prod-1"); !github.Temporary(err) {
+		t.Errorf("got %v", err)
+	}
+	lift()
+	if got, err := broker.Load(t.Context(), shop, "prod-1"); names(got) != "a" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
