@@ -2,6 +2,7 @@ package policyimpact
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -17,6 +18,9 @@ import (
 
 // AuditName is the name of the check run that an audit leaves on the commit of the policies.
 const AuditName = "cluster-audit"
+
+// errUnposted marks trouble that came after the audit was stored, and takes nothing from it.
+var errUnposted = errors.New("the audit got no check run")
 
 var auditJob = queue.Kind[bundle.Request]{
 	Name:        "cluster-audit",
@@ -37,6 +41,9 @@ func (a Auditor) Start() {
 	auditJob.HandleOrGiveUp(a.Queue,
 		func(ctx context.Context, job queue.Job[bundle.Request]) error { return retry(a.audit(ctx, job.Args)) },
 		func(ctx context.Context, target bundle.Request, cause error) error {
+			if errors.Is(cause, errUnposted) {
+				return nil
+			}
 			return a.save(ctx, failedAudit(target, cause))
 		})
 }
@@ -75,7 +82,13 @@ func (a Auditor) audit(ctx context.Context, target bundle.Request) error {
 	if err := a.save(ctx, audit); err != nil || audit.Policies.Commit == "" {
 		return err
 	}
-	return a.post(ctx, location, audit)
+	if err = a.post(ctx, location, audit); err == nil {
+		return nil
+	}
+	if err = fmt.Errorf("%w: %w", errUnposted, err); github.Refused(err) {
+		return queue.Permanent(err)
+	}
+	return err
 }
 
 func (a Auditor) judgeOn(cluster string, private bool, shared bundle.Bundle) judge {
@@ -122,6 +135,9 @@ func unfinishedAudit(ctx context.Context, session *github.Session, audit Audit) 
 		if run.ExternalID == audit.Cluster && run.Conclusion == "" {
 			return run.ID, nil
 		}
+	}
+	if github.Refused(err) {
+		return 0, nil
 	}
 	return 0, err
 }

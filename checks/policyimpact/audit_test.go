@@ -3,6 +3,7 @@ package policyimpact_test
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -53,6 +54,13 @@ func TestAnAuditStoresFindingsAndPostsOnlyCounts(t *testing.T) {
 		cluster.Commit("main", "Allow every colour", githubtest.Files{policyFile: policy("")})
 		if got := audit("prod"); got.Verdict != checks.Pass {
 			t.Errorf("after the policy's change: %+v", got)
+		}
+		hub.Inject(githubtest.Fault{Match: "/check-runs", Status: http.StatusNotFound})
+		if got := audit("prod"); got.Verdict != checks.Pass {
+			t.Errorf("where GitHub takes no check run: %+v", got)
+		}
+		if depths, err := auditor.Queue.Depths(t.Context()); len(depths) > 0 || err != nil {
+			t.Errorf("the whole audit is to be repeated: %+v, %v", depths, err)
 		}
 		if got := audit("lab"); got.Verdict != checks.Error || !strings.Contains(got.Error, "gitops-lab") {
 			t.Errorf("a cluster with no policies: %+v", got)
