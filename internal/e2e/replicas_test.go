@@ -70,7 +70,7 @@ func TestThreeReplicasDoEachCheckScheduleAndReleaseOnce(t *testing.T) {
 		return green.Merged() && strings.Contains(mustAnswer(t, g.Server, http.MethodGet, "/v0/releases", ""), `"revisions"`)
 	})
 	testenv.Eventually(t, "the schedule to fire", func() bool {
-		return strings.Contains(mustAnswer(t, g.Server, http.MethodGet, "/v0/schedules/minutely", ""), `"lastRun"`)
+		return len(g.shop.Dispatches()) > 0 && strings.Contains(mustAnswer(t, g.Server, http.MethodGet, "/v0/schedules/minutely", ""), `"lastRun"`)
 	})
 
 	for _, pull := range append(denied, green) {
@@ -90,8 +90,5 @@ func TestThreeReplicasDoEachCheckScheduleAndReleaseOnce(t *testing.T) {
 		} else {
 			fired[firing] = true
 		}
-	}
-	if len(fired) == 0 {
-		t.Error("nothing was dispatched")
 	}
 }

@@ -202,7 +202,8 @@ func TestARunSurvivesKillsAndAnUnhealthyReleaseIsRolledBack(t *testing.T) {
 			run := d.awaitRun(1, "WaitingForChecks", "ci")
 			strict.Concluded(t, g.shop, run.Status.Commit, validation, 1)
 			g.shop.AddCheckRun(run.Status.Commit, "ci", "success")
-			d.awaitRun(1, "Publishing", "")
+			// The run says that it is publishing before it has sent anything.
+			testenv.Eventually(t, "the dispatch", func() bool { return d.awaitRun(1, "Publishing", "").Status.Dispatched })
 
 			// The answer comes while the server is down, and it dies again between moving the branch and tagging.
 			g.Kill()
