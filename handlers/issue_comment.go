@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -24,7 +25,7 @@ func (w *Webhook) comment(ctx context.Context, tx *store.Tx, event github.Event)
 		return nil
 	}
 	return w.checks.Retest(ctx, tx, runner.Retest{
-		Repo: event.Repo(), Pull: event.Issue.Number, Comment: event.Comment.ID, Login: event.Sender.Login, Checks: names,
+		Repo: event.Repo(), Pull: event.Issue.Number, Comment: event.Comment.ID, Login: cmp.Or(event.Sender.Login, event.Comment.Author.Login), Checks: names,
 	})
 }
 

@@ -7,7 +7,14 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/store"
 )
 
-func (w *Webhook) listenToMergeGroups() { w.Listen(w.mergeGroup, "merge_group.checks_requested") }
+func (w *Webhook) listenToMergeGroups() {
+	w.Listen(w.mergeGroup, "merge_group.checks_requested")
+	w.Listen(w.mergeGroupDestroyed, "merge_group.destroyed")
+}
+
+func (w *Webhook) mergeGroupDestroyed(ctx context.Context, tx *store.Tx, event github.Event) error {
+	return w.checks.ForgetMergeGroup(ctx, tx, event.Repo(), event.MergeGroup)
+}
 
 func (w *Webhook) mergeGroup(ctx context.Context, tx *store.Tx, event github.Event) error {
 	return w.checks.CheckMergeGroup(ctx, tx, event.Repo(), event.MergeGroup)

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -22,8 +23,8 @@ func TestAPullRequestsLife(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		r := newRig(t, rigOptions{store: s})
 		pull := r.open(nothing)
-		if r.expect(pull.Head(), 1, "skipped"); len(pull.Comments()) > 0 {
-			t.Error("a skipped check made a comment")
+		if r.expect(pull.Head(), 1, "skipped"); len(pull.Comments())+r.hub.Requests()["GET /repos/{owner}/{repo}/issues/{issue_number}/comments"] > 0 {
+			t.Error("a skipped check made a comment, or looked for one")
 		}
 		r.expect(pull.Push(bad), 1, "failure")
 		first := r.expectComment(pull, "deny this")
@@ -34,6 +35,10 @@ func TestAPullRequestsLife(t *testing.T) {
 		if comment := r.expectComment(pull, "passed"); comment.ID != first.ID {
 			t.Error("the comment was not edited in place")
 		}
+
+		r.expect(pull.Push(githubtest.Files{"prod-1/values.yaml": "first"}), 1, "skipped")
+		r.expectComment(pull, "skipped")
+		r.expect(pull.Push(good), 1, "success")
 
 		r.repo.SetBranch("release", r.repo.Resolve("main"))
 		pull.Retarget("release")
@@ -268,28 +273,31 @@ func TestReplicasCheckEachCommitOnce(t *testing.T) {
 	}
 }
 
-func TestABusyRepositoryLetsAnotherGoFirst(t *testing.T) {
+func TestABusyRepositoryLeavesRoomForAnother(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, rigOptions{})
-	turns := make(chan struct{}, 100)
+	var stalled atomic.Int64
+	released := make(chan struct{})
 	wait := func(ctx context.Context) {
+		stalled.Add(1)
 		select {
-		case <-turns:
+		case <-released:
 		case <-ctx.Done():
 		}
 	}
 	r.linter.before.Store(&wait)
-	for range 50 {
+	for range 40 {
 		r.open(bad)
 	}
-	var quiet *githubtest.Repo
-	r.capture(func() { quiet = r.hub.CreateRepo("acme/gitops-cart", nil) })
-	head := quiet.OpenPull(githubtest.PullOptions{Files: good}).Head()
 	r.hub.Flush()
-	// In the order of arrival, it would start only when 35 others have ended.
-	for range 20 {
-		turns <- struct{}{}
-	}
+	testenv.Eventually(t, "the long checks to start", func() bool { return stalled.Load() >= 12 })
+	quiet := r.hub.CreateRepo("acme/gitops-cart", nil)
+	head := quiet.OpenPull(githubtest.PullOptions{Files: good}).Head()
 	testenv.Eventually(t, "the quiet repository's check to start", func() bool { return len(quiet.CheckRuns(head, lint)) > 0 })
+	close(released)
+	for _, pull := range r.repo.Pulls() {
+		r.expect(pull.Head(), 1, "failure")
+	}
 }
 
 func TestARateLimitHoldsUpNoOtherInstallation(t *testing.T) {

@@ -3,14 +3,17 @@ package handlers
 import (
 	"context"
 	"errors"
+	"net/http"
 	"path"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
 	"github.com/signalbox-dev/signalbox/internal/store"
 	"github.com/signalbox-dev/signalbox/internal/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/testenv"
@@ -92,4 +95,13 @@ func TestReportsAreStoredUntilTheirRetentionEnds(t *testing.T) {
 			t.Errorf("an open pull request's last report: %v", err)
 		}
 	})
+}
+
+func TestACheckThatCannotTellWhetherItAppliesSaysWhy(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigOptions{more: []runner.Check{policyLinter{&linter{name: "impact"}}}})
+	r.hub.Inject(githubtest.Fault{Match: "/git/trees/", Status: http.StatusNotFound})
+	if run := strict.Concluded(t, r.repo, r.open(good).Head(), "impact", 1); run.Conclusion != "failure" || !strings.Contains(run.Output.Summary, "list the files") {
+		t.Errorf("got %+v", run)
+	}
 }

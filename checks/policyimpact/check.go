@@ -14,6 +14,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/github"
 	"github.com/signalbox-dev/signalbox/internal/layout"
 	"github.com/signalbox-dev/signalbox/internal/trace"
+	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
 // Name is the check's name on GitHub.
@@ -61,9 +62,10 @@ func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, e
 	}
 	edits := &edits{Fleet: c.Fleet, change: change}
 	var changed []*edit
+	var reads tree.Reads
 	for _, location := range locations {
 		if edit := edits.at(ctx, location); edit.changed {
-			changed = append(changed, edit)
+			changed, reads = append(changed, edit), append(reads, edit.reads...)
 		}
 	}
 	if len(changed) == 0 {
@@ -72,7 +74,7 @@ func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, e
 	if invalid := invalidPolicies(changed, trace.New(change.Head.ReadFile)); len(invalid) > 0 {
 		report := checks.NewReport(invalid)
 		report.Notes = []string{"No environment was judged, since no cluster could hold these policies."}
-		return runner.Result{Report: report}, nil
+		return runner.Result{Report: report, Reads: reads}, nil
 	}
 	own := c.judgeHead(ctx, change, edits.compare)
 	var others map[string]checks.Report
@@ -81,7 +83,7 @@ func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, e
 			return runner.Result{}, err
 		}
 	}
-	return runner.Result{Report: summarize(own, others, changed, change.DetailsURL), Withheld: others}, nil
+	return runner.Result{Report: summarize(own, others, changed, change.DetailsURL), Withheld: others, Reads: reads}, nil
 }
 
 func invalidPolicies(edits []*edit, tracer *trace.Tracer) []checks.Environment {

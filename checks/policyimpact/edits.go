@@ -22,6 +22,7 @@ type edits struct {
 type edit struct {
 	location      bundle.Location
 	changed       bool
+	reads         tree.Reads
 	before, after bundle.Bundle
 	// err says why the cluster could not hold the new policies.
 	err   error
@@ -49,7 +50,7 @@ func (e *edits) read(ctx context.Context, location bundle.Location) *edit {
 	found := &edit{location: location}
 	head, recorder := e.change.Head.Record()
 	found.after, found.err = e.load(ctx, location, head, e.change.Commit)
-	if reads := recorder.Reads(); e.change.Head.Digest(reads) == e.change.Base.Digest(reads) {
+	if found.reads = recorder.Reads(); e.change.Head.Digest(found.reads) == e.change.Base.Digest(found.reads) {
 		return found
 	}
 	before, err := e.load(ctx, location, e.change.Base, "")

@@ -95,3 +95,13 @@ func unique(notes []string) []string {
 		return repeated
 	})
 }
+
+func (r *run) tellReads(changes []change) {
+	for _, c := range changes {
+		for _, side := range []*layout.Environment{c.head, c.base} {
+			if side != nil && r.Read != nil {
+				r.Read(side.Reads)
+			}
+		}
+	}
+}

@@ -62,6 +62,8 @@ type Request struct {
 	User admission.User
 	// Strict makes what is undecided an error.
 	Strict bool
+	// Read, if set, is told what each environment in the report was rendered from, before and after.
+	Read func(tree.Reads)
 	// Progress, if set, is told how many environments have been judged. Calls may overlap.
 	Progress func(done, total int)
 }
@@ -110,6 +112,7 @@ func (v Validator) Check(ctx context.Context, request Request) checks.Report {
 		}
 	}
 	changes := r.changes(head, base)
+	r.tellReads(changes)
 	report := checks.NewReport(r.judgeAll(ctx, changes, newOwners(head), newOwners(base)))
 	report.App, report.Notes = request.App, slices.Concat(notes, notesOn(changes), r.notesOnBranch(changes))
 	r.citePolicies(&report, clustersOf(changes))

@@ -3,27 +3,27 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/github"
 	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
 // change gathers what a run judges. Its files are read under ctx.
 func (v *visit) change(ctx context.Context, run *run) (*Change, error) {
-	if v.compared == nil {
-		compared, err := v.compare(ctx)
-		if err != nil {
-			return nil, err
-		}
-		v.compared = &compared
+	compared, err := v.comparison(ctx)
+	if err != nil {
+		return nil, err
 	}
 	change := &Change{Repo: run.Repo, Pull: run.Pull, Commit: run.Commit, Branch: run.Branch, Session: v.session, DetailsURL: v.detailsURL(run.ID)}
 	loaders := map[string]func() (*tree.Tree, error){}
 	var group errgroup.Group
-	for files, commit := range map[**tree.Tree]string{&change.Head: run.Commit, &change.Base: v.compared.MergeBase, &change.Trusted: v.compared.Base} {
+	for files, commit := range map[**tree.Tree]string{&change.own: run.Commit, &change.Base: compared.MergeBase, &change.Trusted: compared.Base} {
 		if loaders[commit] == nil {
 			loaders[commit] = sync.OnceValues(func() (*tree.Tree, error) { return v.session.Tree(ctx, commit) })
 		}
@@ -33,7 +33,60 @@ func (v *visit) change(ctx context.Context, run *run) (*Change, error) {
 			return err
 		})
 	}
-	return change, group.Wait()
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	change.Head = change.own
+	if run.Pull == 0 || compared.MergeBase == compared.Base || v.landed {
+		return change, nil
+	}
+	return change, change.merge()
+}
+
+// merge puts what merging would give in place of the commit's own files, since the cluster gets that.
+// GitHub's own trial merge is of no use: it may be missing, or of an earlier tip.
+func (c *Change) merge() (err error) {
+	c.merged, err = tree.Merge(c.Base, c.own, c.Trusted)
+	if errors.Is(err, tree.ErrClash) {
+		// GitHub will not merge it either.
+		return nil
+	}
+	if err == nil {
+		c.Head, c.Base = c.merged.Tree, c.Trusted
+	}
+	return err
+}
+
+// explainMerge says what a report is about, and moves its findings to the lines of the commit that shows them.
+func (c *Change) explainMerge(report *checks.Report, tip string) {
+	if c.merged == nil || len(report.Environments) == 0 && report.Impact == nil {
+		return
+	}
+	for _, environment := range report.Environments {
+		for i, finding := range environment.Findings {
+			if finding.Line > 0 {
+				environment.Findings[i].Line = c.Head.LineIn(c.own, finding.File, finding.Line)
+			}
+		}
+	}
+	report.Notes = append(report.Notes, fmt.Sprintf("%s has moved on, so this change was judged as merged into it, at %.12s.", c.Branch, tip))
+	if conflicts := c.merged.Conflicts(); len(conflicts) > 0 {
+		if len(conflicts) > 1 {
+			conflicts[0] += " and " + checks.Count(len(conflicts)-1, "other file")
+		}
+		report.Notes = append(report.Notes, fmt.Sprintf("The two conflict in %s, where this change's version was judged alone; update the branch.", conflicts[0]))
+	}
+}
+
+func (v *visit) comparison(ctx context.Context) (github.Comparison, error) {
+	if v.compared == nil {
+		compared, err := v.compare(ctx)
+		if err != nil {
+			return compared, err
+		}
+		v.compared = &compared
+	}
+	return *v.compared, nil
 }
 
 // compare finds the branch's tip and the merge base. The files of the two sides are compared later,
@@ -47,7 +100,7 @@ func (v *visit) compare(ctx context.Context) (github.Comparison, error) {
 			return github.Comparison{Base: v.target.base, MergeBase: v.target.base}, nil
 		}
 	}
-	if compared.MergeBase == v.target.commit {
+	if v.landed = compared.MergeBase == v.target.commit; v.landed {
 		// The commit has landed since, and must not pass for an empty change.
 		compared.MergeBase = cmp.Or(v.target.base, compared.MergeBase)
 	}

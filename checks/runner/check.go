@@ -30,13 +30,17 @@ type Change struct {
 	// Pull is 0 for a merge queue's or the release train's commit.
 	Pull           int
 	Commit, Branch string
-	// Head holds the files of Commit, Base those of its merge base, and Trusted those of Branch's tip.
-	// They can be read until the check returns.
+	// Head holds the files that Branch would have with the change, Base those that the change is to
+	// be compared with, and Trusted those of Branch's tip. They can be read until the check returns.
 	Head, Base, Trusted *tree.Tree
 	// Session can read the repository for as long.
 	Session *github.Session
 	// DetailsURL is the run's page, if the server has a public address.
 	DetailsURL string
+
+	// own holds the files of Commit. Head is merged instead where Branch has moved on from it.
+	own    *tree.Tree
+	merged *tree.Merged
 }
 
 // Result is what a check found.
@@ -44,4 +48,8 @@ type Result struct {
 	Report checks.Report `json:"report"`
 	// Withheld holds findings about other repositories, by "owner/name". They are stored, never posted.
 	Withheld map[string]checks.Report `json:"withheld,omitempty"`
+	// Reads are what the report rests on. A push that changes them on the branch has the change judged again.
+	Reads tree.Reads `json:"-"`
+
+	basis basis
 }

@@ -20,7 +20,8 @@ const (
 	// runsPerCommit bounds how often the sweep runs a check again that GitHub's trouble has spoilt.
 	runsPerCommit = 4
 	// A long check looks whether its commit is still wanted after firstLook, and then ever less often.
-	firstLook, rarestLook = time.Second, 30 * time.Second
+	// Each look costs a request, which a check of usual length is spared.
+	firstLook, rarestLook = 4 * time.Second, 30 * time.Second
 )
 
 // What can fail around a check: the Policy of the finding that says so.
@@ -35,13 +36,14 @@ func (v *visit) applies(ctx context.Context, check Check, run *run) (bool, error
 		return true, nil
 	}
 	ctx, trouble := github.WatchTrouble(ctx)
+	var applies bool
 	change, err := v.change(ctx, run)
-	if err != nil {
-		return false, err
+	if err == nil {
+		applies, err = selective.Applies(ctx, change)
 	}
-	applies, err := selective.Applies(ctx, change)
+	_ = github.NoteTrouble(ctx, err)
 	// A check that cannot tell is run, and so shows its error.
-	return applies || err != nil, trouble()
+	return applies || err != nil, cmp.Or(trouble(), ctx.Err())
 }
 
 // judge runs the check and stores its result, unless another try might give a better one.
@@ -97,7 +99,12 @@ func (v *visit) evaluate(ctx context.Context, check Check, run *run) (_ Result, 
 	if err != nil {
 		return Result{}, err
 	}
-	return check.Run(ctx, change)
+	result, err := check.Run(ctx, change)
+	change.explainMerge(&result.Report, v.compared.Base)
+	if run.Pull > 0 && len(result.Reads) > 0 {
+		result.basis = basis{Tip: v.compared.Base, Reads: result.Reads, Digest: change.Trusted.Digest(result.Reads)}
+	}
+	return result, err
 }
 
 // watch returns a context that ends when the check has run too long, or its pull request has moved on.

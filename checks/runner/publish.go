@@ -106,12 +106,20 @@ func (v *visit) comment(ctx context.Context, run *run, output checks.Output) err
 	if run.Pull == 0 {
 		return nil
 	}
+	skipped := output.Conclusion == checks.ConclusionSkipped
+	if skipped {
+		// Most pull requests touch no environment, and have no comment to look for.
+		// A run of the same commit may have spoken for another pull request, whatever its own verdict.
+		spoken, err := queryRuns(ctx, v.store, `repo = $1 AND name = $3 AND verdict NOT IN ('', 'skipped') AND
+			head IN (SELECT head FROM check_runs WHERE repo = $1 AND pull = $2) LIMIT 1`, run.Repo.Key(), run.Pull, run.Check)
+		if err != nil || len(spoken) == 0 {
+			return err
+		}
+	}
 	if v.moved(ctx) {
 		return errMoved
 	}
-	return v.session.KeepComment(ctx, run.Pull, github.Sticky{
-		Marker: checks.CommentMarker(run.Check), Body: output.Comment, EditOnly: output.Conclusion == checks.ConclusionSkipped,
-	})
+	return v.session.KeepComment(ctx, run.Pull, github.Sticky{Marker: checks.CommentMarker(run.Check), Body: output.Comment, EditOnly: skipped})
 }
 
 // conclude completes the run's check run. An error means that it is to be tried again.

@@ -99,14 +99,14 @@ func (t trailing) Scan(destinations ...any) error {
 	return t.row.Scan(append(destinations, t.more...)...)
 }
 
-// PolicyUse says that an open pull request's result rests on a cluster's policies at a commit.
+// PolicyUse says that the result of an open pull request or a merge queue rests on a cluster's policies at a commit.
 // Commit is empty where they could not be read.
 type PolicyUse struct {
 	Repo                   github.Repo
 	Check, Cluster, Commit string
 }
 
-// PoliciesInUse lists what the standing results of open pull requests were judged by.
+// PoliciesInUse lists what the standing results of open pull requests and merge queues were judged by.
 func (r *Runner) PoliciesInUse(ctx context.Context) ([]PolicyUse, error) {
 	return store.All(ctx, r.store, func(row store.Scanner) (PolicyUse, error) {
 		var use PolicyUse
@@ -115,5 +115,5 @@ func (r *Runner) PoliciesInUse(ctx context.Context) ([]PolicyUse, error) {
 		use.Repo = repoNamed(repo)
 		return use, err
 	}, `SELECT DISTINCT repo_name, name, cluster, policy_commit FROM check_runs JOIN check_clusters ON run_id = id
-		WHERE standing AND pull > 0 AND NOT stale ORDER BY 1, 2, 3, 4`)
+		WHERE standing AND NOT stale AND `+awaitsMerging+` ORDER BY 1, 2, 3, 4`)
 }

@@ -23,6 +23,8 @@ type subject struct {
 	Commit string `json:"commit,omitempty"`
 	Branch string `json:"branch,omitempty"`
 	Base   string `json:"base,omitempty"`
+	// Review asks whether the results of a pull request still hold, now that its base branch has moved.
+	Review bool `json:"review,omitempty"`
 }
 
 func (s subject) String() string {
@@ -38,7 +40,7 @@ var checkJob = queue.Kind[subject]{
 	Group:       func(s subject) string { return s.Repo.Key() },
 	Attempts:    10,
 	Timeout:     3 * checkTimeout,
-	Concurrency: 16,
+	Concurrency: checksAtOnce,
 }
 
 // CheckPull brings a pull request's checks up to date. It repeats none that its head has had.
@@ -65,6 +67,12 @@ func (r *Runner) CheckCommit(ctx context.Context, tx *store.Tx, repo github.Repo
 func (r *Runner) CheckMergeGroup(ctx context.Context, tx *store.Tx, repo github.Repo, group github.MergeGroup) error {
 	branch := strings.TrimPrefix(group.BaseRef, "refs/heads/")
 	return checkJob.Insert(ctx, r.queue, tx, subject{Repo: repo, Commit: group.HeadSHA, Branch: branch, Base: group.BaseSHA})
+}
+
+// ForgetMergeGroup says that a merge queue has merged or dropped a commit, so that its results need not be kept up.
+func (r *Runner) ForgetMergeGroup(ctx context.Context, tx *store.Tx, repo github.Repo, group github.MergeGroup) error {
+	_, err := tx.Exec(ctx, `UPDATE check_runs SET standing = FALSE WHERE repo = $1 AND head = $2 AND pull = 0 AND NOT `+unfinished, repo.Key(), group.HeadSHA)
+	return err
 }
 
 // Rerun runs a check on a commit again, or all checks if the name is empty. The pull requests are
@@ -97,7 +105,7 @@ type Selection struct {
 	Repo  github.Repo
 	Pull  int
 	Check string
-	// Cluster picks those that judged an environment on it, and those that may yet.
+	// Cluster picks those that judged an environment on it, and those that may yet, in merge queues too.
 	Cluster string
 	// UnlessPolicyCommit leaves out those that Cluster's policies at this commit have judged.
 	UnlessPolicyCommit string
@@ -105,7 +113,7 @@ type Selection struct {
 
 // Recheck runs checks again. One that is under way is run again afterwards.
 func (r *Runner) Recheck(ctx context.Context, tx *store.Tx, selection Selection) error {
-	where := conditions{clauses: []string{`pull > 0`}}
+	where := conditions{clauses: []string{awaitsMerging}}
 	where.add(`owner = %s`, strings.ToLower(selection.Owner))
 	where.addRepo(selection.Repo)
 	where.add(`pull = %s`, selection.Pull)
@@ -116,6 +124,8 @@ func (r *Runner) Recheck(ctx context.Context, tx *store.Tx, selection Selection)
 		on.add(`policy_commit <> %s`, selection.UnlessPolicyCommit)
 		where.args = on.args
 		where.clauses = append(where.clauses, `(state = 'started' OR EXISTS (SELECT 1 FROM check_clusters WHERE `+on.String()+`))`)
+	} else {
+		where.clauses = append(where.clauses, `pull > 0`)
 	}
 	marked, err := r.markStale(ctx, tx, where)
 	switch {

@@ -24,12 +24,13 @@ const (
 type storedResult struct {
 	Version int `json:"version"`
 	Result
+	Basis basis `json:"basis,omitzero"`
 }
 
 func encodeResult(result Result) ([]byte, error) {
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
-	if err := errors.Join(json.NewEncoder(zipper).Encode(storedResult{resultVersion, result}), zipper.Close()); err != nil {
+	if err := errors.Join(json.NewEncoder(zipper).Encode(storedResult{resultVersion, result, result.basis}), zipper.Close()); err != nil {
 		return nil, fmt.Errorf("encode a report: %w", err)
 	}
 	return packed.Bytes(), nil
@@ -51,6 +52,7 @@ func loadResult(ctx context.Context, q store.Querier, id string) (Result, error)
 	if err != nil {
 		return Result{}, fmt.Errorf("decode the report of run %s: %w", id, err)
 	}
+	stored.basis = stored.Basis
 	return stored.Result, nil
 }
 

@@ -47,6 +47,9 @@ const (
 	exempt state = "exempt"
 
 	unfinished = `state IN ('started', 'judged', 'concluded')`
+	// awaitsMerging picks, among standing runs, those of pull requests and merge queues. The release
+	// train's commits name no base; it has them checked again itself before they land.
+	awaitsMerging = `(pull > 0 OR base <> '')`
 )
 
 // run is a row of check_runs.

@@ -44,6 +44,7 @@ type Runner struct {
 	app     *github.App
 	log     *slog.Logger
 	checks  []Check
+	shares  shares
 	// verdicts counts concluded runs, and latency times them from the event that asked for them.
 	verdicts *prometheus.CounterVec
 	latency  *prometheus.HistogramVec
@@ -53,7 +54,7 @@ type Runner struct {
 func New(options Options) *Runner {
 	options.SweepInterval = cmp.Or(options.SweepInterval, 5*time.Minute)
 	r := &Runner{
-		options: options, store: options.Store, queue: options.Queue, app: options.GitHub,
+		options: options, store: options.Store, queue: options.Queue, app: options.GitHub, shares: shares{byRepo: map[string]*share{}},
 		log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		verdicts: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "signalbox_verdicts_total", Help: "Check runs concluded, by check and verdict.",
@@ -67,6 +68,7 @@ func New(options Options) *Runner {
 		options.Metrics.MustRegister(r.verdicts, r.latency)
 	}
 	checkJob.Handle(r.queue, r.visit)
+	branchJob.Handle(r.queue, r.followBranch)
 	retestJob.Handle(r.queue, r.retest)
 	sweepJob.Handle(r.queue, r.sweep)
 	installationJob.Handle(r.queue, r.sweepInstallation)

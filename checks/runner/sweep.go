@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,6 +20,8 @@ const (
 	fewestRepos, mostRepos = 3, 100
 	// sweepLead is how long a pull request that the sweep has found gives its own event to arrive.
 	sweepLead = 5 * time.Second
+	// longestInQueue is when a merge queue is taken to be done with a commit, if it has not said so.
+	longestInQueue = 24 * time.Hour
 )
 
 // installation is the App on one account. Share is how many of its repositories to sweep, or 0 for all.
@@ -64,7 +67,7 @@ func (r *Runner) Forget(ctx context.Context, tx *store.Tx, repo github.Repo) err
 
 // sweep does first what needs no GitHub.
 func (r *Runner) sweep(ctx context.Context, job queue.Job[struct{}]) error {
-	if err := r.resume(ctx); err != nil {
+	if err := cmp.Or(r.expireMergeGroups(ctx), r.resume(ctx)); err != nil {
 		return err
 	}
 	installations, err := r.app.Installations(ctx)
@@ -74,7 +77,7 @@ func (r *Runner) sweep(ctx context.Context, job queue.Job[struct{}]) error {
 	}
 	for _, found := range installations {
 		if found.SuspendedAt == "" && err == nil {
-			err = installationJob.Enqueue(ctx, r.queue, installation{ID: found.ID, Owner: found.Account.Login, Share: share(len(installations))})
+			err = installationJob.Enqueue(ctx, r.queue, installation{ID: found.ID, Owner: found.Account.Login, Share: sweepShare(len(installations))})
 		}
 	}
 	return outcome(err, job.Since)
@@ -98,6 +101,16 @@ func (r *Runner) sweepRepos(ctx context.Context, repos []github.Repo) error {
 		}
 	}
 	return nil
+}
+
+// expireMergeGroups goes by a commit's first run, since each change of policies gives it a new one.
+func (r *Runner) expireMergeGroups(ctx context.Context) error {
+	_, err := r.store.Exec(ctx, `
+		UPDATE check_runs SET standing = FALSE WHERE standing AND pull = 0 AND base <> '' AND NOT `+unfinished+` AND EXISTS (
+			SELECT 1 FROM check_runs AS earlier
+			WHERE earlier.repo = check_runs.repo AND earlier.head = check_runs.head AND earlier.pull = 0 AND earlier.started_at < $1)`,
+		time.Now().Add(-longestInQueue))
+	return err
 }
 
 // resume takes up the runs whose jobs have given up, and those that are to be run again.
@@ -137,7 +150,7 @@ func (r *Runner) sweepInstallation(ctx context.Context, job queue.Job[installati
 	return r.forgetUnreachable(ctx, owner, reachable, began)
 }
 
-func share(installations int) int {
+func sweepShare(installations int) int {
 	return min(max(reposPerSweep/installations, fewestRepos), mostRepos)
 }
 
@@ -167,7 +180,7 @@ func (r *Runner) sweepRepo(ctx context.Context, job queue.Job[github.Repo]) erro
 	if r.app.BudgetScarce(repo.Owner) && time.Since(job.Since) < longestSnooze {
 		return queue.Snooze(r.options.SweepInterval)
 	}
-	session, err := r.app.Open(ctx, repo, github.Permissions{"pull_requests": github.Read})
+	session, err := r.app.Open(ctx, repo, github.Permissions{"pull_requests": github.Read, "contents": github.Read})
 	if err != nil {
 		return outcome(err, job.Since)
 	}
@@ -185,7 +198,7 @@ func (r *Runner) sweepRepo(ctx context.Context, job queue.Job[github.Repo]) erro
 			return err
 		}
 	}
-	return nil
+	return outcome(r.askForReviews(ctx, session, slices.DeleteFunc(standing, func(r *run) bool { return r.state == started })), job.Since)
 }
 
 // outOfDate lists the pull requests whose standing runs are not one of each check on the head,

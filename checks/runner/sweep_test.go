@@ -28,7 +28,7 @@ func TestOutOfDate(t *testing.T) {
 }
 
 func TestEveryRepositoryGetsItsTurn(t *testing.T) {
-	most := share(10)
+	most := sweepShare(10)
 	var repos []github.Repo
 	for i := range 2*most + 1 {
 		repos = append(repos, github.Repo{Owner: "acme", Name: fmt.Sprint("app-", i)})

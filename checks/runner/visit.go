@@ -38,10 +38,17 @@ type visit struct {
 	target  target
 	// compared is the first comparison, so that all checks see the same commits.
 	compared *github.Comparison
+	// landed says that the branch holds the commit already.
+	landed bool
 }
 
 func (r *Runner) visit(ctx context.Context, job queue.Job[subject]) error {
 	ctx = logs.With(ctx, "subject", job.Args.String())
+	leave, admitted := r.shares.enter(ctx, job.Args.Repo.Key())
+	if !admitted {
+		return queue.Snooze(sharePatience)
+	}
+	defer leave()
 	v := &visit{Runner: r, Job: job}
 	err := v.open(ctx)
 	if v.session != nil {
@@ -137,7 +144,9 @@ func (v *visit) advance(ctx context.Context, check Check, standing *run) error {
 		}
 	}
 	if standing != nil && !standing.stale {
-		return nil
+		if outdated, err := v.review(ctx, check, standing); err != nil || !outdated {
+			return err
+		}
 	}
 	fresh := &run{state: started, base: v.target.base, Run: Run{
 		ID: strings.ToLower(rand.Text()), Repo: v.Args.Repo, Pull: v.Args.Pull, Commit: v.target.commit, Branch: v.target.branch,

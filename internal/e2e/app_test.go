@@ -68,8 +68,7 @@ func TestARedPullRequestTurnsGreen(t *testing.T) {
 		t.Errorf("the stored report: %d %s", status, stored)
 	}
 
-	g.shop.Commit("main", "Scale up", githubtest.Files{"prod-1/base.yaml": "replicas: 3\n"})
-	g.expect(pull.Push(Image("1.1")), 1, "success", "main has changed files of prod-1/live")
+	g.expect(pull.Push(Image("1.1")), 1, "success")
 	if comment := onlyComment(t, pull); strings.Contains(comment, "❌") {
 		t.Errorf("after the fix, the comment is still red:\n%s", comment)
 	}
@@ -104,11 +103,32 @@ func TestARedPullRequestTurnsGreen(t *testing.T) {
 	}
 }
 
+func TestAPullRequestTurnsRedWhenAnotherMergesThatItIsRefusedWith(t *testing.T) {
+	g := startGitOps(t, githubtest.Options{}, Options{})
+	g.shop.Commit("main", "Pin every environment", githubtest.Files{"prod-1/stage/values.yaml": Image("1.0")[LiveValues]})
+	// Each is harmless alone: one makes "latest" the default, and the other stops overriding the default.
+	first := g.shop.OpenPull(githubtest.PullOptions{Files: githubtest.Files{"chart/values.yaml": "replicas: 1\ntag: latest\n"}})
+	second := g.shop.OpenPull(githubtest.PullOptions{Files: githubtest.Files{LiveValues: "replicas: 3\n"}})
+	g.expect(first.Head(), 1, "success")
+	g.expect(second.Head(), 1, "success")
+	first.Merge()
+	g.expect(second.Head(), 2, "failure", "pinned-images", "prod-1/live", "merged into it, at "+g.shop.Resolve("main")[:12])
+
+	// An environment that did not exist when the change was judged.
+	third := g.shop.OpenPull(githubtest.PullOptions{Files: githubtest.Files{"chart/templates/notes.yaml": "{{ if .Values.fragile }}{{ fail \"broken\" }}{{ end }}"}})
+	g.expect(third.Head(), 1, "success")
+	g.shop.Commit("main", "Add an environment", githubtest.Files{"prod-1/new/values.yaml": "tag: '1.0'\nfragile: true\n"})
+	g.expect(third.Head(), 2, "failure", "prod-1/new")
+}
+
 func TestAnAdvisoryClusterOnEnterpriseServer(t *testing.T) {
 	g := startGitOps(t, githubtest.Options{Enterprise: true}, Options{Config: "policyValidation:\n  clusters:\n    prod-1: {required: false}\n"})
 	pull := g.shop.OpenPull(githubtest.PullOptions{Author: "stranger", Fork: true, Files: Image("latest")})
 	g.expect(pull.Head(), 1, "neutral", "advisory", "pinned-images")
-	g.expect(pull.Enqueue(), 1, "neutral", "pinned-images")
+	queued := pull.Enqueue()
+	g.expect(queued, 1, "neutral", "pinned-images")
+	g.cluster.Commit("main", "Only warn", PolicyFiles("Warn"))
+	g.expect(queued, 2, "success")
 
 	elsewhere := g.shop.OpenPull(githubtest.PullOptions{Files: githubtest.Files{"prod-2/live/values.yaml": "replicas: 1\n"}})
 	g.expect(elsewhere.Head(), 1, "failure", "could not evaluate", "gitops-prod-2")

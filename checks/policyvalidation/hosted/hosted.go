@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +19,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/bundle"
 	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/render"
 	"github.com/signalbox-dev/signalbox/internal/tree"
 )
@@ -56,7 +58,17 @@ func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, e
 			return content, err
 		}
 	}
+	reads := map[tree.Read]bool{}
+	request.Read = func(more tree.Reads) {
+		for _, read := range more {
+			reads[read] = true
+		}
+	}
 	report := c.Validator.Check(ctx, request)
+	if len(report.Environments) > 0 {
+		// Other settings, or a new environment, can bring more of the change into play.
+		request.Read(tree.Reads{{Aspect: tree.ReadContent, Path: settings.File}, {Aspect: tree.ReadGlob, Path: "**/*.{yaml,yml}"}})
+	}
 	if unread != "" && slices.ContainsFunc(report.Environments, isClusterDirectory) {
 		report.Notes = append(report.Notes, "The App sees no repository "+unread+", so no cicd.yaml there could name another chart.")
 	}
@@ -64,7 +76,7 @@ func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, e
 		// What fails before any cluster is known is advisory only where all of them are.
 		report.Environments[i].Advisory = environment.Advisory || c.Settings.AllAdvisory()
 	}
-	return runner.Result{Report: report}, nil
+	return runner.Result{Report: report, Reads: slices.Collect(maps.Keys(reads))}, nil
 }
 
 func isClusterDirectory(environment checks.Environment) bool {
@@ -73,7 +85,7 @@ func isClusterDirectory(environment checks.Environment) bool {
 
 // Request is how a change is checked. Its files can be read until done, which revokes the tokens.
 func (c Check) Request(ctx context.Context, change *runner.Change) (_ policyvalidation.Request, done func()) {
-	reach := c.reach(ctx, change.Repo)
+	reach := c.reach(ctx, change.Repo, change.Session)
 	request := policyvalidation.Request{
 		Head: change.Head, Base: change.Base, Trusted: change.Trusted,
 		Name: change.Repo.Name, App: policyvalidation.AppOf(change.Repo.Name), URL: c.GitHub.WebURL() + "/" + change.Repo.String(), Branch: change.Branch,

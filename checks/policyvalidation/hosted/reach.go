@@ -35,11 +35,15 @@ type revision struct {
 }
 
 // reach reads under ctx, which outlives each of the renders that share what was read.
-func (c Check) reach(ctx context.Context, checked github.Repo) *reach {
+// The checked repository's session may be nil.
+func (c Check) reach(ctx context.Context, checked github.Repo, own *github.Session) *reach {
 	var opened sync.Map
 	r := &reach{checked: checked, app: c.GitHub, remote: c.Remote()}
 	r.holdsPolicies = memoize(func(repo github.Repo) (bool, error) { return c.Broker.HoldsPolicies(ctx, repo) })
 	r.session = memoize(func(repo github.Repo) (*github.Session, error) {
+		if own != nil && repo == checked {
+			return own, nil
+		}
 		session, err := c.GitHub.Open(ctx, repo, github.Permissions{"contents": github.Read})
 		if err == nil {
 			opened.Store(session, nil)
@@ -89,7 +93,7 @@ func newestTag(ctx context.Context, session *github.Session, versions string, no
 
 // Sources fetches what a repository's files may refer to on a cluster, until done.
 func (c Check) Sources(ctx context.Context, repo github.Repo, cluster config.Cluster) (_ render.Sources, done func()) {
-	reach := c.reach(ctx, repo)
+	reach := c.reach(ctx, repo, nil)
 	return reach.sources(cluster), reach.close
 }
 

@@ -1,0 +1,162 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/queue"
+	"github.com/signalbox-dev/signalbox/internal/store"
+	"github.com/signalbox-dev/signalbox/internal/tree"
+)
+
+// basis is what a pull request's result rests on in its base branch. It is zero if that is nothing.
+type basis struct {
+	// Tip is the branch's commit, and Digest sums up what Reads found in it.
+	Tip    string     `json:"tip"`
+	Reads  tree.Reads `json:"reads"`
+	Digest string     `json:"digest"`
+}
+
+// branch is the base of some pull requests.
+type branch struct {
+	Repo github.Repo `json:"repo"`
+	Name string      `json:"name"`
+}
+
+var branchJob = queue.Kind[branch]{
+	Name: "check.follow-branch", Timeout: 5 * time.Minute, Concurrency: 4,
+	Key:   func(b branch) string { return "follow/" + b.Repo.Key() },
+	Group: func(b branch) string { return "follow/" + b.Repo.Key() },
+}
+
+// onBranch picks the runs that a push to a branch may have outdated.
+const onBranch = `repo = $1 AND branch = $2 AND standing AND pull > 0 AND state <> 'exempt' AND verdict <> 'skipped'`
+
+// BranchMoved has the pull requests into a branch judged again, if it has changed what they rest on.
+func (r *Runner) BranchMoved(ctx context.Context, tx *store.Tx, repo github.Repo, name string) error {
+	runs, err := queryRuns(ctx, tx, onBranch+` LIMIT 1`, repo.Key(), name)
+	if err != nil || len(runs) == 0 {
+		return err
+	}
+	return branchJob.Insert(ctx, r.queue, tx, branch{Repo: repo, Name: name})
+}
+
+func (r *Runner) followBranch(ctx context.Context, job queue.Job[branch]) error {
+	runs, err := queryRuns(ctx, r.store, onBranch, job.Args.Repo.Key(), job.Args.Name)
+	if err != nil || len(runs) == 0 {
+		return err
+	}
+	session, err := r.app.Open(ctx, job.Args.Repo, github.Permissions{"contents": github.Read})
+	if err != nil {
+		return outcome(err, job.Since)
+	}
+	defer session.Close(ctx)
+	return outcome(r.askForReviews(ctx, session, runs), job.Since)
+}
+
+// askForReviews queues a review for each run whose basis is gone, or not yet known. It reads each
+// branch once, so a pull request that a push leaves alone costs no request.
+func (r *Runner) askForReviews(ctx context.Context, session *github.Session, runs []*run) error {
+	tips := map[string]*tip{}
+	for _, run := range runs {
+		if tips[run.Branch] == nil {
+			tips[run.Branch] = newTip(ctx, session, func() (string, error) { return session.Tip(ctx, run.Branch) })
+		}
+		outdated, err := run.state == started, error(nil)
+		if !outdated {
+			outdated, err = r.lostBasis(ctx, run, tips[run.Branch])
+		}
+		if outdated && err == nil {
+			err = checkJob.Enqueue(ctx, r.queue, subject{Repo: run.Repo, Pull: run.Pull, Review: true})
+		}
+		// A branch that is gone takes no merge.
+		if err != nil && !github.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// tip is the newest commit of a branch, read when it is first needed.
+type tip struct {
+	commit func() (string, error)
+	files  func() (*tree.Tree, error)
+}
+
+func newTip(ctx context.Context, session *github.Session, resolve func() (string, error)) *tip {
+	t := &tip{commit: sync.OnceValues(resolve)}
+	t.files = sync.OnceValues(func() (*tree.Tree, error) {
+		commit, err := t.commit()
+		if err != nil {
+			return nil, err
+		}
+		return session.Tree(ctx, commit)
+	})
+	return t
+}
+
+// lostBasis reports whether the branch has changed what a judged run rests on.
+func (r *Runner) lostBasis(ctx context.Context, run *run, now *tip) (bool, error) {
+	if run.Verdict == "" || run.Verdict == checks.Skipped {
+		return false, nil
+	}
+	result, err := loadResult(ctx, r.store, run.ID)
+	if err != nil || result.basis.Tip == "" {
+		return false, err
+	}
+	if commit, err := now.commit(); err != nil || commit == result.basis.Tip {
+		return false, err
+	}
+	files, err := now.files()
+	return err == nil && files.Digest(result.basis.Reads) != result.basis.Digest, err
+}
+
+// review judges a change again in silence, and reports whether its finished run says something else.
+// Most pushes change no finding, and a new run would hold up merging and spend GitHub's few writes.
+func (v *visit) review(ctx context.Context, check Check, run *run) (outdated bool, err error) {
+	if !v.Args.Review {
+		return false, nil
+	}
+	lost, err := v.lostBasis(ctx, run, newTip(ctx, v.session, func() (string, error) {
+		compared, err := v.comparison(ctx)
+		return compared.Base, err
+	}))
+	if err != nil || !lost {
+		return false, err
+	}
+	watched, stop := v.watch(ctx)
+	defer stop()
+	watched, trouble := github.WatchTrouble(watched)
+	result, failure := v.evaluate(watched, check, run)
+	if ended := context.Cause(watched); errors.Is(ended, errMoved) || ctx.Err() != nil {
+		return false, ended
+	}
+	if _ = github.NoteTrouble(watched, failure); trouble() != nil {
+		return false, fmt.Errorf("review %s: %w", v.Args, trouble())
+	}
+	posted, err := loadResult(ctx, v.store, run.ID)
+	if err != nil || failure != nil || !sameFindings(posted.Report, result.Report) {
+		return true, err
+	}
+	posted.basis = result.basis
+	encoded, err := encodeResult(posted)
+	if err == nil {
+		_, err = v.store.Exec(ctx, `UPDATE check_reports SET result = $2 WHERE run_id = $1`, run.ID, encoded)
+	}
+	return false, err
+}
+
+func sameFindings(a, b checks.Report) bool {
+	var none checks.Impact
+	impactA, impactB := *cmp.Or(a.Impact, &none), *cmp.Or(b.Impact, &none)
+	return a.Verdict == b.Verdict && impactA == impactB && slices.EqualFunc(a.Environments, b.Environments, func(x, y checks.Environment) bool {
+		return x.Name == y.Name && x.Verdict == y.Verdict && x.Advisory == y.Advisory && slices.Equal(x.Findings, y.Findings)
+	})
+}
