@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/authz"
 	"github.com/signalbox-dev/signalbox/internal/resource"
@@ -12,7 +13,7 @@ import (
 // review is the steps that need only the store: authorization, validation and references.
 func (r *run) review(ctx context.Context, reader Writer) error {
 	write := &r.write
-	if err := write.compare(ctx, reader); err != nil {
+	if err := write.compare(ctx, reader, r.isEdit()); err != nil {
 		return err
 	}
 	grants, err := authz.GrantsOf(ctx, reader, write.Subject)
@@ -38,8 +39,11 @@ func (r *run) review(ctx context.Context, reader Writer) error {
 	return grants.MayConfer(ctx, reader, write.Object)
 }
 
+// isEdit tells a document that was read and changed from one that is declared afresh.
+func (r *run) isEdit() bool { return r.input.Object.Head().Metadata.ResourceVersion != "" }
+
 // compare reads what the write would replace, and so learns its verb.
-func (w *Write) compare(ctx context.Context, reader resource.Reader) (err error) {
+func (w *Write) compare(ctx context.Context, reader resource.Reader, isEdit bool) (err error) {
 	w.Verb, w.Unchanged = resource.VerbCreate, false
 	w.Previous, err = reader.Get(ctx, resource.RefOf(w.Object))
 	if errors.Is(err, resource.ErrNotFound) {
@@ -48,7 +52,8 @@ func (w *Write) compare(ctx context.Context, reader resource.Reader) (err error)
 	if err != nil {
 		return err
 	}
-	if inheritor, ok := w.Object.(resource.Inheritor); ok {
+	// Inheriting would drop an edit in silence.
+	if inheritor, ok := w.Object.(resource.Inheritor); ok && !isEdit {
 		inheritor.Inherit(resource.Clone(w.Previous))
 	}
 	w.Verb = resource.VerbUpdate
@@ -78,7 +83,11 @@ func authorize(grants *authz.Grants, write *Write) error {
 
 func (r *run) preconditions(ctx context.Context, reader Writer) error {
 	write, ref := &r.write, resource.RefOf(r.write.Object)
-	switch {
+	switch given := r.input.Object.Head().Metadata.Name; {
+	case r.isEdit() && given != "" && given != ref.Name:
+		// Its name follows from its content.
+		return inStep("validation", resource.Invalidf("%s: is immutable; to add another %s, leave out the metadata",
+			strings.Join(resource.KindOf(write.Object).Immutable, ", "), ref.Kind))
 	case write.Previous != nil && write.Previous.Head().Terminating():
 		return resource.Conflictf("%s is terminating; apply it again once it is gone", ref)
 	case write.Previous != nil && r.input.CreateOnly:

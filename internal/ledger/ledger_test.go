@@ -109,6 +109,24 @@ func TestRecordingTwiceChangesNothing(t *testing.T) {
 	}
 }
 
+func TestAnEditOfWhatWasRecordedIsRefused(t *testing.T) {
+	b := open(t, storetest.SQLite(t), nil, 0)
+	name := b.record("web", "abc", "author: first")
+	edit := func(change func(*resource.Release)) error {
+		release := b.get(name)
+		change(release)
+		_, err := b.apply.Apply(t.Context(), apply.Input{Subject: resource.Admin(), Object: release})
+		return err
+	}
+	applytest.Refused(t, edit(func(r *resource.Release) { r.Config.Revisions[0].Source = "acme/other" }), resource.ErrInvalid, "config: is immutable")
+	applytest.Refused(t, edit(func(r *resource.Release) { r.Config.Revisions[0].ID = "def" }), resource.ErrInvalid, "config: is immutable")
+	for _, labels := range []map[string]string{{"team": "web"}, nil} {
+		if err := edit(func(r *resource.Release) { r.Metadata.Labels = labels }); err != nil || len(b.get(name).Metadata.Labels) != len(labels) {
+			t.Errorf("setting the labels to %v gave %v and %v", labels, b.get(name).Metadata.Labels, err)
+		}
+	}
+}
+
 func TestActivationLinksBothSides(t *testing.T) {
 	b := open(t, storetest.SQLite(t), nil, 0)
 	old, newer, other := b.record("web", "1", ""), b.record("web", "2", ""), b.record("api", "1", "")

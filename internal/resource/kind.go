@@ -33,7 +33,8 @@ type Kind struct {
 // object, so it must bear invalid input; it may derive the name; twice is the same as once.
 type Defaulter interface{ Default() }
 
-// Inheritor is an Object that, before it is validated, takes over parts of the one it replaces.
+// Inheritor is an Object that, before it is validated, takes over parts of the one it replaces,
+// unless it carries a resourceVersion.
 type Inheritor interface{ Inherit(previous Object) }
 
 // Owned is an Object whose own name is generated, so that the names in a Role's rules match
