@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -73,6 +74,8 @@ func actOn[T any, P resource.Pointer[T]](cmd *cobra.Command, f *actionFlags, act
 		}
 		return printResults(cmd, false, ref.Outcome(action.done))
 	}
+	// As `get -o name` prints it.
+	action.name = strings.TrimPrefix(action.name, strings.ToLower(resource.KindOf(P(nil)).Name)+"/")
 	if err = act(action.name); !errors.Is(err, resource.ErrNotFound) || action.within == nil {
 		return object, err
 	}

@@ -272,7 +272,7 @@ func TestTheLedgerNeedsNoGitHub(t *testing.T) {
 	d.release("health", "web", "unhealthy", "--message", "it crashes")
 	d.release("rollback", "web", "--reason", "it crashes")
 	awaitNth[resource.Rollback](d, 1, resource.Succeeded, "WaitingForActivation", first)
-	d.release("activate", first)
+	d.release("activate", "release/"+first)
 	awaitNth[resource.Rollback](d, 1, resource.Succeeded, "ReleaseActivated", "")
 	lines := strings.Split(d.release("history", "web"), "\n")
 	d.mentions(lines[1], first, "active", " healthy")
