@@ -8,6 +8,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/layout"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/render"
 )
 
 // change is one environment after and before; it is absent from at most one side.
@@ -28,8 +29,13 @@ func (r *run) changes(head, base layout.Found) []change {
 
 func (r *run) touches(c change) bool {
 	return c.base == nil || !c.sameOutput() || r.Head.Digest(c.head.Reads) != r.Base.Digest(c.head.Reads) ||
-		// Nothing shows that two failures would have come to the same objects, but what they were asked.
-		c.head.Err != nil && c.head.Definition != c.base.Definition
+		c.head.Definition != c.base.Definition || !c.sameRemarks()
+}
+
+// sameRemarks reports whether rendering had the same to say, wherever the causes have moved to.
+func (c change) sameRemarks() bool {
+	return slices.EqualFunc(c.head.Warnings, c.base.Warnings, func(a, b render.Warning) bool { return a.Message == b.Message }) &&
+		slices.EqualFunc(c.head.Objections, c.base.Objections, func(a, b layout.Objection) bool { return a.Message == b.Message })
 }
 
 // sameOutput reports whether the deployer would send the same requests to the same cluster.

@@ -31,12 +31,17 @@ func labelled(name, labels string) string {
 
 func argoApplication(name, source string) string {
 	return fmt.Sprintf("---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: %[1]s}\n"+
-		"spec: {destination: {namespace: %[1]s}, source: {repoURL: '%[2]s', %[3]s}}\n", name, fleetURL, source)
+		"spec: {project: default, destination: {name: in-cluster, namespace: %[1]s}, source: {repoURL: '%[2]s', %[3]s}}\n", name, fleetURL, source)
 }
 
 func fluxRelease(fields string) string {
-	return "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: release}\n" +
-		"spec: {chart: {spec: {chart: chart, sourceRef: {kind: GitRepository, name: flux-system}}}, " + fields + "}"
+	return "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: release, namespace: flux-system}\n" +
+		"spec: {interval: 5m, chart: {spec: {chart: chart, sourceRef: {kind: GitRepository, name: flux-system}}}, " + fields + "}"
+}
+
+func fluxKustomization(fields string) string {
+	return "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: flux}\nspec: {interval: 5m, prune: true, path: flux, components: [../part], " +
+		"sourceRef: {kind: GitRepository, name: flux-system}, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}, " + fields + "}"
 }
 
 // fleet has an environment of each layout. A base, a component and a chart are shared among them.
@@ -52,9 +57,8 @@ func fleet(edits ...files) *tree.Tree {
 		"apps/argo.yaml": argoApplication("argo", "path: overlays/argo"),
 		"apps/set.yaml": "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: set}\nspec:\n" +
 			"  generators: [{git: {repoURL: '" + fleetURL + "', directories: [{path: 'teams/*'}]}}]\n" +
-			"  template: {metadata: {name: '{{path.basename}}'}, spec: {destination: {namespace: '{{path.basename}}'}, source: {repoURL: '" + fleetURL + "', path: '{{path}}'}}}",
-		"clusters/prod/flux.yaml": "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: flux}\n" +
-			"spec: {path: flux, components: [../part], sourceRef: {kind: GitRepository, name: flux-system}, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}}",
+			"  template: {metadata: {name: '{{path.basename}}'}, spec: {project: default, destination: {name: in-cluster, namespace: '{{path.basename}}'}, source: {repoURL: '" + fleetURL + "', path: '{{path}}'}}}",
+		"clusters/prod/flux.yaml": fluxKustomization("targetNamespace: flux-system"),
 		"clusters/prod/vars.yaml": labelled("vars", "") + "data: {RESULT: x}", "flux/release.yaml": fluxRelease("values: {labels: {note: '${RESULT}'}}"),
 	}
 	for _, edit := range edits {
@@ -96,6 +100,13 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		"a moved Application":      {nil, files{"apps/argo.yaml": absent, "argo.yaml": argoApplication("argo", "path: overlays/argo")}, "pass; root pass"},
 		"a namesake elsewhere":     {nil, files{"other/argo.yaml": argoApplication("argo", "path: overlays/argo")}, "pass; other/argo pass"},
 		"a parent that fails":      {nil, files{"flux/stray.yaml": "a: b", "flux/kustomization.yaml": "resources: [release.yaml, stray.yaml]"}, "error; flux error [render]"},
+
+		"a declaration alone":  {nil, files{"clusters/prod/flux.yaml": fluxKustomization("targetNamespace: flux-system, wait: true")}, "pass; flux pass"},
+		"a misspelt field":     {nil, files{"clusters/prod/flux.yaml": fluxKustomization("targetNamespace: flux-system, wiat: true")}, "deny; flux deny [new Deployer]"},
+		"a mistyped version":   {nil, files{"root.yaml": strings.Replace(argoApplication("root", "path: apps"), "v1alpha1", "v1", 1)}, "deny; root deny [new Deployer]"},
+		"no namespace in Flux": {nil, files{"clusters/prod/flux.yaml": fluxKustomization("wait: true")}, "deny; flux deny [new Deployer]"},
+		"no namespace in Argo CD": {nil, files{"twin.yaml": strings.Replace(argoApplication("twin", "path: teams/red"), ", namespace: twin", "", 1)},
+			"deny; twin deny [new Deployer]"},
 
 		"the files of a plugin":       {remote, files{"chart/notes.txt": "x"}, "error; helm error [render]"},
 		"a plugin that is left alone": {remote, files{"plain/a.yaml": labelled("a", "a: b")}, "pass; plain pass"},

@@ -84,6 +84,8 @@ type Environment struct {
 	Cluster string
 	// Namespace is for namespaced objects that name none.
 	Namespace string
+	// Unplaced, if set, is why the deployer refuses such an object when Namespace is empty.
+	Unplaced string
 	// User is the deployer; the zero value is Argo CD's.
 	User admission.User
 	// Recreate says that the deployer deletes and creates whatever it cannot update.
@@ -92,6 +94,8 @@ type Environment struct {
 	// Objects are as the deployer sends them. Their File is a path of Files, or empty.
 	Objects  []manifest.Object
 	Warnings []render.Warning
+	// Objections are to the environment's declaration and its sources.
+	Objections []Objection
 	// Notes join the report's if the environment is checked.
 	Notes []string
 	// File declares the environment, and ValuesFiles feed its templates, weakest first.
@@ -102,8 +106,8 @@ type Environment struct {
 	// they give other answers on the base, or when anything else here differs from the base's; so
 	// they need not include what only led to the environment's declaration.
 	Reads tree.Reads
-	// Definition sums up a declaration that is not among the reads. Where the render fails, and so
-	// there are no objects to compare, a new definition still has the environment checked.
+	// Definition sums up the declaration and the objects that it refers to, which are not among the
+	// reads since one file may hold many.
 	Definition string
 	// Err says why the environment could not be rendered.
 	Err error
@@ -122,6 +126,14 @@ type Environment struct {
 	Parents []string
 	// Inferred says that no deployer names the environment; it is one because nothing else uses its files.
 	Inferred bool
+}
+
+// Objection is what a deployer, or its CRD, has against one of the deployer's own objects.
+type Objection struct {
+	Result                  admission.Result
+	Rule, Resource, Message string
+	File                    string
+	Line                    int
 }
 
 // Doubt lowers the refusal of an object to Result, for a reason.

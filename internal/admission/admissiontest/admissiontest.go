@@ -42,7 +42,7 @@ func (j judge) Judge(_ context.Context, batch admission.Batch) admission.Outcome
 		if finding.Result != "" {
 			outcome.Findings = append(outcome.Findings, finding)
 		}
-		outcome.Resources[i].Namespace = cmp.Or(object.Namespace(), batch.Namespace)
+		outcome.Resources[i].Namespace = cmp.Or(object.Namespace(), batch.Namespace, "default")
 		outcome.Resources[i].Admitted = new(finding.Result != admission.Deny)
 	}
 	return outcome

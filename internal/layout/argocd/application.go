@@ -41,10 +41,8 @@ func (s *Server) Render(ctx context.Context, site *deployer.Site, object manifes
 	if manifest.Field(object.Content, "spec", "destination") == nil {
 		return errors.New("has no spec.destination; add it")
 	}
-	for _, field := range unknownFields(manifest.Map(object.Content, "spec")) {
-		site.Warn(render.Warning{Rule: "unknown-field", Line: object.Line, Message: fmt.Sprintf(
-			"%s has the unknown field %s, which has no effect; correct or remove it", object.Ref(), field)})
-	}
+	app.review(object)
+	site.Unplaced = "has no namespace, and Argo CD does not sync it without one; set spec.destination.namespace in the Application"
 	site.Namespace, site.User = app.spec.Destination.Namespace, s.impersonated(app.spec)
 	site.Recreate = slices.Contains(options, "Force=true")
 	if !slices.Contains(options, "Replace=true") {

@@ -14,6 +14,7 @@ import (
 // Generate puts an ApplicationSet's Applications in site.Generated, those of its other generators
 // even if one fails.
 func (s *Server) Generate(ctx context.Context, site *deployer.Site, set manifest.Object) error {
+	site.Review(set, setSchema())
 	output, err := render.ApplicationSet.Run(ctx, site.Commit.Runner, render.Scope{Sources: generatorSources(site)}, render.ApplicationSetRequest{
 		Spec: manifest.Map(set.Content, "spec"), Clusters: s.clusters, StrictGlobs: s.StrictFileGlobs,
 	})

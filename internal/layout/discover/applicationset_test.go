@@ -8,7 +8,7 @@ import (
 // applicationSet makes a set whose Applications all render the directory dir, and have this name.
 func applicationSet(name, fields string) string {
 	return object("argoproj.io/v1alpha1", "ApplicationSet", "name: set", "spec:\n  template:\n    metadata: {name: '"+name+"'}\n"+
-		"    spec: {project: default, destination: {namespace: shop}, source: "+source("path: dir")+"}\n  "+strings.ReplaceAll(fields, "\n", "\n  "))
+		"    spec: {project: default, destination: {"+here+", namespace: shop}, source: "+source("path: dir")+"}\n  "+strings.ReplaceAll(fields, "\n", "\n  "))
 }
 
 func git(fields string) string { return "{git: " + source("revision: HEAD, "+fields) + "}" }

@@ -35,6 +35,7 @@ func (d *discovery) environments(others []layout.Environment) []layout.Environme
 		u.Key, u.Installation = unique(u.Key, keys), u.installation(clashing)
 		if u.parent != nil && argocd.IsApplicationSet(u.parent.object) {
 			u.Warnings = append(u.Warnings, u.parent.Warnings...)
+			u.Objections = append(u.Objections, u.parent.Objections...)
 		}
 	}
 	introduceNeighbours(units)
@@ -51,7 +52,7 @@ func (d *discovery) keeps(u *unit) bool {
 	switch {
 	case u.excluded, u.isEnvironment() && d.Settings.OnlyListed && !u.listed:
 		d.excluded = append(d.excluded, u.Name)
-	case argocd.IsApplicationSet(u.object) && u.Err == nil && len(u.Generated) == 0:
+	case argocd.IsApplicationSet(u.object) && !u.isEnvironment() && len(u.Generated) == 0:
 		d.notes = append(d.notes, fmt.Sprintf("%s in %s generates no Application.", u.object.Ref(), u.File))
 	case isInferred && arePolicies(u.root.Path, u.Objects):
 		d.policies = append(d.policies, u.Name)

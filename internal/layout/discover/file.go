@@ -113,20 +113,21 @@ func isForTool(object manifest.Object) bool {
 
 // isDeclaration reports whether an object has a deployer deploy something.
 func isDeclaration(object manifest.Object) bool {
-	return intendedKind(object) != ""
+	_, kind := intendedType(object)
+	return kind != ""
 }
 
-// intendedKind is the kind of declaration that an object is, or looks like if its kind is misspelt.
-func intendedKind(object manifest.Object) string {
+// intendedType is that of the declaration that an object is, or looks like if its type is misspelt.
+func intendedType(object manifest.Object) (group, kind string) {
 	switch spec := manifest.Map(object.Content, "spec"); {
 	case argocd.IsApplication(object), argocd.IsApplicationSet(object):
-		return object.Kind()
+		return argocd.Group, object.Kind()
 	case object.Group() == argocd.Group && spec["destination"] != nil:
-		return "Application"
+		return argocd.Group, "Application"
 	case object.Group() == argocd.Group && spec["generators"] != nil:
-		return "ApplicationSet"
+		return argocd.Group, "ApplicationSet"
 	}
-	return flux.KindOf(object.Group())
+	return flux.IntendedType(object)
 }
 
 func isForDeployer(object manifest.Object) bool {

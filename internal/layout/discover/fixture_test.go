@@ -266,6 +266,20 @@ func (e environment) warns(want ...string) environment {
 	return e.is("warnings", rules, want)
 }
 
+// opposed compares the results and rules of the objections, and looks for a text in their messages.
+func (e environment) opposed(want, text string) environment {
+	e.t.Helper()
+	var got []string
+	var messages string
+	for _, objection := range e.Objections {
+		got, messages = append(got, string(objection.Result)+" "+objection.Rule), messages+objection.Resource+" "+objection.Message
+	}
+	if !strings.Contains(messages, text) {
+		e.t.Errorf("%s: the objections %q lack %q", e.Name, messages, text)
+	}
+	return e.is("objections", strings.Join(got, ", "), want)
+}
+
 func (e environment) reads(names ...string) environment {
 	e.t.Helper()
 	for _, name := range names {

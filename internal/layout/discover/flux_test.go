@@ -12,11 +12,15 @@ const (
 )
 
 func fluxObject(group, kind, name, spec string) string {
-	return object(group+".fluxcd.io/v1", kind, "name: "+name+", namespace: flux-system", "spec: {"+spec+"}")
+	version := "v1"
+	if kind == "HelmRelease" {
+		version = "v2"
+	}
+	return object(group+".fluxcd.io/"+version, kind, "name: "+name+", namespace: flux-system", "spec: {interval: 5m, "+spec+"}")
 }
 
 func kustomizationOf(name, spec string) string {
-	return fluxObject("kustomize.toolkit", "Kustomization", name, spec)
+	return fluxObject("kustomize.toolkit", "Kustomization", name, "prune: true, "+spec)
 }
 
 func kustomization(name, spec string) string { return kustomizationOf(name, ownSource+", "+spec) }

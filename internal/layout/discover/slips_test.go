@@ -3,6 +3,9 @@ package discover_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/signalbox-dev/signalbox/internal/layout"
+	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
 func TestAnObjectWithHalfItsTypeIsNotTakenForDeleted(t *testing.T) {
@@ -21,17 +24,84 @@ func TestAnApplicationNeedsADestination(t *testing.T) {
 	find(t, files{"app.yaml": app, "web/a.yaml": configMap("a")}).fails("shop", "has no spec.destination")
 }
 
-func TestAnApplicationsUnknownFieldWarns(t *testing.T) {
-	for field, app := range map[string]string{
-		"spec.source.helm.valuesFiles": application("shop", "path: chart, helm: {valuesFiles: [prod.yaml], version: v3}"),
-		"spec.sources[0].revision":     applicationOf("shop", "sources: ["+source("path: chart, revision: main")+"]"),
-		"spec.helm":                    applicationOf("shop", "helm: {}, source: "+source("path: chart")),
-	} {
-		found := find(t, probe("chart").with(files{"app.yaml": app})).env("shop").warns("unknown-field")
-		for _, warning := range found.Warnings {
-			if !strings.Contains(warning.Message, field) {
-				t.Errorf("%q does not name %s", warning.Message, field)
-			}
-		}
+func TestADeclarationIsHeldToItsSchema(t *testing.T) {
+	web, db, app := kustomization("web", "path: dir"), release("web", gitChart), application("web", "path: dir")
+	edited := func(text, old, replacement string) string { return strings.Replace(text, old, replacement, 1) }
+	set := func(fields string) string {
+		return applicationSet("web", "generators: [{list: {elements: [{}]}}]\n"+fields)
 	}
+	for name, tc := range map[string]struct{ declaration, want, text string }{
+		"a sound Kustomization": {web, "", ""},
+		"a sound HelmRelease":   {edited(db, "spec: {", "spec: {values: {prun: x}, "), "", ""},
+		"a sound Application":   {app, "", ""},
+		"a sound set":           {set(""), "", ""},
+
+		"a lost letter":        {kustomization("web", "path: dir, targetNamespce: a"), "deny unknown-field", "spec.targetNamespce is not a field, and server-side apply refuses it; write targetNamespace"},
+		"swapped letters":      {kustomization("web", "path: dir, wiat: true"), "deny unknown-field", "write wait"},
+		"a slip in a list":     {kustomization("web", "path: dir, images: [{name: a}, {name: b, newtag: x}]"), "deny unknown-field", "spec.images[1].newtag"},
+		"a slip in a release":  {release("web", gitChart+", install: {createNamespaces: true}"), "deny unknown-field", "write createNamespace"},
+		"a slip in a source":   {web + fluxSource("GitRepository", "flux-system", "url: '"+ownURL+"', ref: {brach: a}"), "deny unknown-field", "GitRepository/flux-system spec.ref.brach"},
+		"perhaps a new field":  {kustomization("web", "path: dir, telemetry: {}"), "undecided unknown-field", "spec.telemetry"},
+		"a required field":     {edited(web, "prune: true, ", ""), "undecided required-field", "spec.prune"},
+		"a duration in days":   {edited(web, "5m", "1d"), "deny duration", "spec.interval"},
+		"a bare number":        {edited(db, "5m", "300"), "deny duration", "spec.interval"},
+		"a variable":           {edited(web, "5m", "'${EVERY}'"), "", ""},
+		"a version never made": {edited(db, "io/v2", "io/v1"), "deny version", "write helm.toolkit.fluxcd.io/v2"},
+
+		"a slip in helm":     {application("web", "path: chart, helm: {valuesFiles: [prod.yaml], version: v3}"), "warn unknown-field", "spec.source.helm.valuesFiles is not a field, and has no effect; write valueFiles"},
+		"a slip in sources":  {applicationOf("web", "sources: ["+source("path: dir, revision: main")+"]"), "warn unknown-field", "spec.sources[0].revision"},
+		"a misplaced field":  {applicationOf("web", "helm: {}, source: "+source("path: dir")), "warn unknown-field", "spec.helm"},
+		"a slip in a policy": {edited(app, "spec: {", "spec: {syncPolicy: {syncOption: []}, "), "warn unknown-field", "write syncOptions"},
+		"a slip in a set":    {set("gotemplate: true"), "warn unknown-field", "ApplicationSet/set spec.gotemplate"},
+		"two destinations":   {edited(app, here, here+", name: in-cluster"), "deny invalid-spec", "both a name and a server"},
+		"no cluster":         {edited(app, here+", ", ""), "undecided required-field", "spec.destination.server"},
+		"no path":            {application("web", "targetRevision: HEAD"), "deny invalid-spec", "neither a path nor a chart"},
+		"no chart version":   {application("web", "chart: web"), "deny invalid-spec", "targetRevision"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			find(t, probe("chart").with(files{"apps/web.yaml": tc.declaration, "dir/a.yaml": configMap("a")})).named("web").opposed(tc.want, tc.text)
+		})
+	}
+}
+
+func TestAGeneratedApplicationNeedsAValidName(t *testing.T) {
+	repo := files{"set.yaml": applicationSet("{{.name}}", "generators: [{list: {elements: [{name: a}]}}]"), "dir/a.yaml": configMap("a")}
+	find(t, repo).env("{{.name}}").opposed("deny name", "metadata.name")
+}
+
+func TestASetThatASlipEmptiesIsReported(t *testing.T) {
+	repo := files{"set.yaml": applicationSet("web", "generators: [{list: {element: [{name: a}]}}]")}
+	find(t, repo).are("set").env("set").opposed("warn unknown-field", "write elements")
+}
+
+func TestADeclarationInAMistypedGroupIsNamed(t *testing.T) {
+	repo := files{"apps/web.yaml": strings.Replace(kustomization("web", "path: dir"), ".toolkit", "", 1)}
+	find(t, repo).fails("web", "write the group kustomize.toolkit.fluxcd.io")
+}
+
+func TestFluxLeavesSymlinksOut(t *testing.T) {
+	with := func(content files, link, target string) result {
+		content = probe("chart").with(files{"shared/a.yaml": configMap("shared"), "dir/b.yaml": configMap("b")}, content)
+		all := map[string]tree.File{link: {Kind: tree.Symlink, Data: []byte(target)}}
+		for name, text := range content {
+			all[name] = tree.File{Data: []byte(text)}
+		}
+		linked, err := tree.Snapshot(all)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return find(t, nil, func(repo *layout.Repository) { repo.Files = linked })
+	}
+	web := files{"apps/web.yaml": kustomization("web", "path: dir")}
+	with(web, "dir/a.yaml", "../shared/a.yaml").env("web").sends("ConfigMap/b").warns("symlink")
+	with(web, "dir/README.md", "../shared/a.yaml").env("web").warns()
+	with(web.with(files{"dir/kustomization.yaml": "resources: [more/a.yaml]"}), "dir/more", "../shared").fails("web", "leaves the symlink dir/more out")
+	with(files{"apps/web.yaml": kustomization("web", "path: alias")}, "alias", "dir").fails("web", "leaves the symlink alias out")
+	with(files{"apps/web.yaml": release("web", gitChart)}, "chart/templates/a.yaml", "../../shared/a.yaml").env("web").sends("ConfigMap/probe").warns("symlink")
+	with(files{"apps/web.yaml": application("web", "path: dir")}, "dir/a.yaml", "../shared/a.yaml").env("web").sends("ConfigMap/b ConfigMap/shared").warns()
+}
+
+func TestAChartInGitIsTakenFromTheSourcesArtifact(t *testing.T) {
+	repo := probe("chart").with(files{"apps/web.yaml": release("web", gitChart), ".sourceignore": "/*\n!/apps/"})
+	find(t, repo).fails("web", "left out", ".sourceignore")
 }

@@ -70,7 +70,8 @@ func (u *unit) isEnvironment() bool {
 	case u.Err != nil:
 		return true
 	case argocd.IsApplicationSet(u.object):
-		return false
+		// Its Applications carry the objections to it.
+		return len(u.Generated) == 0 && len(u.Objections) > 0
 	}
 	// A bootstrap directory with no objects is a stub that Flux will fill in.
 	return u.parent != nil || u.root.form != declarations && (len(u.Objects) > 0 || !isBootstrap(u.root.Path))
@@ -114,6 +115,7 @@ func (d *discovery) render(ctx context.Context, u *unit, site *deployer.Site) (e
 			err = fmt.Errorf("signalbox failed on it: %v; please report this", cause)
 		}
 	}()
+	group, kind := intendedType(u.object)
 	switch object := u.object; {
 	case u.parent == nil:
 		return renderRoot(ctx, u.root, site)
@@ -121,8 +123,10 @@ func (d *discovery) render(ctx context.Context, u *unit, site *deployer.Site) (e
 		return fmt.Errorf("more than %d declarations lead one to the next; break the chain", maxDepth)
 	case object.Name() == "":
 		return errors.New("has no name; add metadata.name")
-	case object.Kind() != intendedKind(object):
-		return fmt.Errorf("%s has no kind %s; write %s", object.Group(), object.Kind(), intendedKind(object))
+	case object.Kind() != kind:
+		return fmt.Errorf("%s has no kind %s; write %s", object.Group(), object.Kind(), kind)
+	case object.Group() != group:
+		return fmt.Errorf("%s has no kind %s; write the group %s", object.Group(), kind, group)
 	case argocd.IsApplication(object):
 		return d.argoCD.Render(ctx, site, object)
 	case argocd.IsApplicationSet(object):

@@ -82,8 +82,8 @@ func (r *reconciler) builtChart(ctx context.Context, spec chartSpec, namespace s
 		}
 		place, err = r.Locate(ctx, render.Source{RepoURL: repository.URL, Chart: spec.Chart, TargetRevision: cmp.Or(spec.Version, "*")})
 		valuesDir = place.Dir
-	} else if place, _, err = r.locate(ctx, ref, spec.Chart); err == nil {
-		err = place.MustBeDir()
+	} else if place, err = r.artifact(ctx, ref, spec.Chart); err == nil {
+		err = r.mustBeIn(ref, place)
 	}
 	if err != nil {
 		return deployer.Place{}, err

@@ -29,9 +29,17 @@ func IsKustomization(object manifest.Object) bool { return object.Is(kustomizeGr
 // IsHelmRelease reports whether an object is a HelmRelease.
 func IsHelmRelease(object manifest.Object) bool { return object.Is(helmGroup, "HelmRelease") }
 
-// KindOf returns the one kind of an API group that holds declarations, or "".
-func KindOf(group string) string {
-	return map[string]string{kustomizeGroup: "Kustomization", helmGroup: "HelmRelease"}[group]
+// IntendedType returns the group and kind of the declaration that an object is, or would be if one
+// of the two were not mistyped. For any other object they are empty.
+func IntendedType(object manifest.Object) (group, kind string) {
+	spec := manifest.Map(object.Content, "spec")
+	switch {
+	case object.Group() == kustomizeGroup, Configures(object) && object.Kind() == "Kustomization":
+		return kustomizeGroup, "Kustomization"
+	case object.Group() == helmGroup, Configures(object) && object.Kind() == "HelmRelease" && manifest.Field(spec, "chart", "spec") != nil:
+		return helmGroup, "HelmRelease"
+	}
+	return "", ""
 }
 
 // Configures reports whether an object is for Flux's controllers alone, as sources and alerts are.

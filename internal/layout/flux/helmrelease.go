@@ -50,6 +50,11 @@ type action struct {
 
 // RenderHelmRelease renders a HelmRelease into what helm-controller would install.
 func (c *Controllers) RenderHelmRelease(ctx context.Context, site *deployer.Site, object manifest.Object) error {
+	review(site, object, releaseSchema())
+	return mindingSymlinks(site, func() error { return c.renderHelmRelease(ctx, site, object) })
+}
+
+func (c *Controllers) renderHelmRelease(ctx context.Context, site *deployer.Site, object manifest.Object) error {
 	var spec releaseSpec
 	r, err := c.reconcile(site, object, &spec)
 	if err != nil {

@@ -19,7 +19,7 @@ const ignoreFile = ".sourceignore"
 const defaultIgnores = "*.jpg *.jpeg *.gif *.png *.wmv *.flv *.tar.gz *.zip .github/ .circleci/ .travis.yml .gitlab-ci.yml appveyor.yml" +
 	" .drone.yml cloudbuild.yaml codeship-services.yml codeship-steps.yml **/.goreleaser.yml **/.sops.yaml **/.flux.yaml"
 
-// filteredStore lists a tree as it is asked to, less what its rules ignore.
+// filteredStore lists a tree as it is asked to, less its symlinks and what its rules ignore.
 type filteredStore struct {
 	files *tree.Tree
 	// last are the source's own rules, which outrank those of its files.
@@ -74,6 +74,9 @@ func (s filteredStore) List(dir string) ([]tree.Entry, error) {
 	rules, err := s.rulesIn(dir)
 	matcher := gitignore.NewMatcher(append(rules, s.last...))
 	return slices.DeleteFunc(slices.Clone(entries), func(entry tree.Entry) bool {
+		if entry.Kind == tree.Symlink {
+			return true
+		}
 		name, isDir := path.Join(dir, entry.Name), entry.Kind == tree.Directory
 		if ignored := matcher.Match(strings.Split(name, "/"), isDir); !ignored || !isDir {
 			return ignored

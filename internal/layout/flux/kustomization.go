@@ -58,6 +58,11 @@ func (s patchSpec) edits() render.KustomizeEdits {
 
 // RenderKustomization renders a Kustomization into what kustomize-controller would apply.
 func (c *Controllers) RenderKustomization(ctx context.Context, site *deployer.Site, object manifest.Object) error {
+	review(site, object, kustomizationSchema())
+	return mindingSymlinks(site, func() error { return c.renderKustomization(ctx, site, object) })
+}
+
+func (c *Controllers) renderKustomization(ctx context.Context, site *deployer.Site, object manifest.Object) error {
 	var spec kustomizationSpec
 	r, err := c.reconcile(site, object, &spec)
 	if err != nil {
@@ -65,6 +70,7 @@ func (c *Controllers) RenderKustomization(ctx context.Context, site *deployer.Si
 	}
 	site.Namespace, site.User, site.Recreate = spec.TargetNamespace, r.user(spec.commonSpec, "kustomize-controller"), spec.Force
 	site.Apply = admission.ServerSide
+	site.Unplaced = "has no namespace, and Flux gives it none; set metadata.namespace, or spec.targetNamespace in the Kustomization"
 	variables, variablesErr := r.variables(spec.PostBuild)
 	place, err := r.directory(ctx, spec)
 	if err = firstToTell(err, variablesErr); err != nil {
@@ -94,10 +100,7 @@ func (r *reconciler) directory(ctx context.Context, spec kustomizationSpec) (dep
 	if err != nil {
 		return place, err
 	}
-	if origin := place.Position(place.Dir); origin != "" && !place.Files.IsDir(place.Dir) && r.Files.IsDir(origin) {
-		return place, fmt.Errorf("the path %s is left out of the %s by %s or spec.ignore; include it there", place.Dir, ref, ignoreFile)
-	}
-	return place, place.MustBeDir()
+	return place, r.mustBeIn(ref, place)
 }
 
 // prepare turns what was built into what is applied.

@@ -86,6 +86,7 @@ func (r *reconciler) findSource(ref reference, spec any) (bool, error) {
 	if err != nil || !found {
 		return false, err
 	}
+	review(r.Site, object, sourceSchema())
 	if err := manifest.Decode(object.Content["spec"], spec); err != nil {
 		return false, fmt.Errorf("%s: spec.%w", ref, err)
 	}
@@ -141,6 +142,16 @@ func (r *reconciler) artifact(ctx context.Context, ref reference, dir string) (d
 		return place, err
 	}
 	return r.view(filtered, place.Dir), nil
+}
+
+// mustBeIn says how to mend a place that is not a directory of its source's artifact.
+func (r *reconciler) mustBeIn(ref reference, place deployer.Place) error {
+	if origin := place.Position(place.Dir); origin != "" && !place.Files.IsDir(place.Dir) && r.Files.IsDir(origin) {
+		if resolved, _ := r.Files.Resolve(origin); resolved == origin {
+			return fmt.Errorf("the path %s is left out of the %s by %s or spec.ignore; include it there", place.Dir, ref, ignoreFile)
+		}
+	}
+	return place.MustBeDir()
 }
 
 // filter returns a source's repository less what it ignores.
