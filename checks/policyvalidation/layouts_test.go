@@ -116,8 +116,10 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		"a hook never run":   {nil, files{"teams/red/hook.yaml": hook}, "warn; red warn [new labels]"},
 		"two owners": {nil, files{"twin.yaml": strings.Replace(argoApplication("twin", "path: teams/red"), "namespace: twin", "namespace: red", 1)},
 			"warn; twin warn [new ownership]"},
-		"an exclusion of its own":  {nil, files{".signalbox.yaml": "exclude: [plain]", "plain/a.yaml": labelled("a", "result: deny")}, "deny; plain deny [new labels]"},
-		"an exclusion on the base": {files{".signalbox.yaml": "exclude: [plain]"}, files{"plain/a.yaml": labelled("a", "result: deny")}, "skipped"},
+		"an exclusion of its own":                      {nil, files{".signalbox.yaml": "exclude: [plain]", "plain/a.yaml": labelled("a", "result: deny")}, "deny; plain deny [new labels]"},
+		"broken settings":                              {nil, files{".signalbox.yaml": "exclud: [plain]"}, "error; .signalbox.yaml error [layout]"},
+		"a broken manifest that looks like a template": {nil, files{"plain/a.yaml": labelled("a", "a: {{ b }}")}, "error; plain error [render]"},
+		"an exclusion on the base":                     {files{".signalbox.yaml": "exclude: [plain]"}, files{"plain/a.yaml": labelled("a", "result: deny")}, "skipped"},
 	} {
 		report := fleetValidator().Check(t.Context(), policyvalidation.Request{URL: fleetURL, Base: fleet(tc.base), Head: fleet(tc.base, tc.head)})
 		if got := summary(report); got != tc.want {

@@ -17,6 +17,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/bundle"
 	"github.com/signalbox-dev/signalbox/internal/layout"
 	"github.com/signalbox-dev/signalbox/internal/layout/discover"
+	"github.com/signalbox-dev/signalbox/internal/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/render"
 	"github.com/signalbox-dev/signalbox/internal/tree"
 )
@@ -114,6 +115,10 @@ func (v Validator) Check(ctx context.Context, request Request) checks.Report {
 	changes := r.changes(head, base)
 	r.tellReads(changes)
 	report := checks.NewReport(r.judgeAll(ctx, changes, newOwners(head), newOwners(base)))
+	if head.OnceMerged != nil && !report.Verdict.Blocks() {
+		// Such settings have no say in this check, but would fail every later one.
+		report = checks.NewReport(append(report.Environments, Unevaluated(settings.File, checks.StageLayout, head.OnceMerged).Environments...))
+	}
 	report.App, report.Notes = request.App, slices.Concat(notes, notesOn(changes), r.notesOnBranch(changes))
 	r.citePolicies(&report, clustersOf(changes))
 	return report

@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -10,6 +12,7 @@ import (
 	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
 func checkCommands(engines Engines) []*cobra.Command {
@@ -89,6 +92,7 @@ func (o *checkOptions) check(ctx context.Context, tools *toolbox, dir string, pr
 	} else {
 		report = tools.validator(progress).Check(ctx, request)
 	}
+	report.Notes = slices.Concat(report.Notes, o.notes(), o.notesOnPolicies(request, dir))
 	if err := o.unknownCluster(); err != nil {
 		return report, err
 	}
@@ -99,6 +103,31 @@ func (o *checkOptions) check(ctx context.Context, tools *toolbox, dir string, pr
 		return policyvalidation.Unevaluated("policies", checks.StageBundle, err), nil
 	}
 	return report, nil
+}
+
+// notesOnPolicies says where the change itself edits the policies, which bind untouched environments too.
+func (o *checkOptions) notesOnPolicies(request policyvalidation.Request, dir string) []string {
+	var notes []string
+	root, _ := realPath(dir) // The request was made from it.
+	for _, given := range o.paths {
+		resolved, _ := realPath(given) // A path that is absent is reported as such.
+		inside, err := filepath.Rel(root, resolved)
+		if request.Base == nil || err != nil || !filepath.IsLocal(inside) {
+			continue
+		}
+		files, recorder := request.Head.Record()
+		inside = filepath.ToSlash(inside)
+		files.Replay(tree.Reads{{Aspect: tree.ReadContent, Path: inside}})
+		_ = files.Walk(inside, func(name string, _ tree.Entry) error { // A file has nothing below it.
+			files.Replay(tree.Reads{{Aspect: tree.ReadContent, Path: name}})
+			return nil
+		})
+		if reads := recorder.Reads(); request.Head.Digest(reads) != request.Base.Digest(reads) {
+			notes = append(notes, fmt.Sprintf("This change edits the policies in %s, but only the environments that it touches were judged. "+
+				"For the rest, run check --all, with --base-policies to compare.", given))
+		}
+	}
+	return notes
 }
 
 // unnoticed returns the trouble with policies that a check with nothing to judge would pass over:

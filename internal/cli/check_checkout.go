@@ -73,6 +73,19 @@ func (c *checkout) name() string {
 	return cmp.Or(remote, dir)
 }
 
+// applicationURL is that of the repository named app beside a gitops- origin, or "".
+func (c *checkout) applicationURL(app string) string {
+	url := strings.TrimRight(c.url, "/")
+	owner, name := url[:strings.LastIndexByte(url, '/')+1], url[strings.LastIndexByte(url, '/')+1:]
+	if owner == "" || !strings.HasPrefix(strings.ToLower(name), layout.GitOpsPrefix) {
+		return ""
+	}
+	if strings.HasSuffix(name, ".git") {
+		app += ".git"
+	}
+	return owner + app
+}
+
 // targetBranch is the branch that the change is for: base if it names one, or else the origin's default.
 func (c *checkout) targetBranch(ctx context.Context, base string) string {
 	if !c.isClone {

@@ -3,11 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +29,8 @@ type repositoryFlags struct {
 	clusters map[string]bool
 	// unserved is why the server gave no settings for some cluster.
 	unserved atomic.Pointer[error]
+	// unread says why the application's own repository had no say in the chart.
+	unread atomic.Pointer[string]
 }
 
 func (f *repositoryFlags) add(command *cobra.Command) {
@@ -68,6 +73,9 @@ func (f *repositoryFlags) request(ctx context.Context, tools *toolbox, dir, base
 		Head: local.files, Name: local.name(), App: cmp.Or(f.app, policyvalidation.AppOf(local.name())), URL: local.url,
 		Branch: local.targetBranch(ctx, base), Revision: local.revision, Sources: tools.sources, Only: f.picks,
 	}
+	if url := local.applicationURL(request.App); url != "" {
+		request.AppConfig = f.appConfig(tools.sources, url)
+	}
 	if base != "" {
 		if request.Base, request.Trusted, err = local.before(ctx, base); err != nil {
 			return request, err
@@ -93,6 +101,34 @@ func (f *repositoryFlags) request(ctx context.Context, tools *toolbox, dir, base
 		return cluster
 	}
 	return request, nil
+}
+
+// appConfig reads cicd.yaml from the default branch of the application's own repository. Git does not
+// tell a repository that is absent from one that is out of reach, so neither is an error.
+func (f *repositoryFlags) appConfig(sources render.Sources, url string) func(context.Context) ([]byte, error) {
+	const patience = 20 * time.Second
+	return func(ctx context.Context) ([]byte, error) {
+		ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer within %s", patience))
+		defer cancel()
+		source := render.Source{RepoURL: url}
+		fetched, err := sources.Fetch(ctx, source)
+		if err != nil {
+			f.unread.Store(new(fmt.Sprintf("A cicd.yaml in %s could name another chart or target, but that repository %v.", source, err)))
+			return nil, fs.ErrNotExist
+		}
+		if !fetched.Files.IsFile("cicd.yaml") {
+			return fetched.Files.ReadFile("cicd.yml")
+		}
+		return fetched.Files.ReadFile("cicd.yaml")
+	}
+}
+
+// notes say what the command could not take into account.
+func (f *repositoryFlags) notes() []string {
+	if note := f.unread.Load(); note != nil {
+		return []string{*note}
+	}
+	return nil
 }
 
 // locateChart takes the default chart's path from the working directory if it is there, and else

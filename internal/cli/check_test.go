@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -164,6 +165,32 @@ func TestTheDefaultChartMayBeAnywhere(t *testing.T) {
 	}
 }
 
+func TestTheApplicationsOwnRepositoryMayNameTheChart(t *testing.T) {
+	dir := enterShop(t)
+	dir.Commit(map[string]string{"cicd.yaml": workdir.Absent})
+	application := workdir.New(t, "shop", map[string]string{"cicd.yaml": "deploy: {chart: {path: chart}}"})
+	dir.Git("remote", "add", "origin", "file://"+filepath.ToSlash(application.Join("../gitops-shop")))
+	runCheck(t, "", "check --no-policies --default-chart chart").expect(t, 0, "could name another chart")
+	application.Commit(nil)
+	runCheck(t, "", "check --no-policies").expect(t, 0, "ConfigMap/shop")
+	runCheck(t, "", "check --no-policies --offline").expect(t, 0, "ConfigMap/shop")
+	application.Commit(map[string]string{"cicd.yaml": "deploy: {target: aws-lambda}"})
+	runCheck(t, "", "check --no-policies").expect(t, 0, "deploy.target is aws-lambda")
+}
+
+func TestAChangeToTheRepositorysOwnPoliciesIsPointedOut(t *testing.T) {
+	dir := enterShop(t)
+	dir.Commit(map[string]string{"policies/a.yaml": checkPolicy})
+	const note = "edits the policies in"
+	if result := runCheck(t, "", "check --base HEAD --policies policies --policies ../policies"); strings.Contains(result.stdout, note) {
+		t.Errorf("got %+v", result)
+	}
+	dir.Write(map[string]string{"policies/a.yaml": checkPolicy + " # edited"})
+	for _, path := range []string{"policies", "policies/a.yaml"} {
+		runCheck(t, "", "check --base HEAD --policies "+path).expect(t, 0, note)
+	}
+}
+
 func TestCheckTakesPoliciesAndSettingsFromAServer(t *testing.T) {
 	dir := enterShop(t)
 	dir.Commit(map[string]string{"cicd.yaml": workdir.Absent})
@@ -181,9 +208,9 @@ func TestCheckTakesPoliciesAndSettingsFromAServer(t *testing.T) {
 	runCheck(t, "", "check --token token").expect(t, 3, "--owner")
 	runCheck(t, "", "check --token token --owner acme").expect(t, 0, "in app-shop-live on 1.35 with 1 policies")
 	dir.Git("remote", "add", "origin", "git@git.test:acme/gitops-cart.git")
-	runCheck(t, "", "check --token token --kube-version 1.34").expect(t, 0, "in app-cart-live on 1.34 with 1 policies")
-	runCheck(t, "", "check --token wrong").expect(t, 3, "403")
-	runCheck(t, "", "check --no-policies --default-chart chart").expect(t, 0, "with 0 policies")
+	runCheck(t, "", "check --offline --token token --kube-version 1.34").expect(t, 0, "in app-cart-live on 1.34 with 1 policies")
+	runCheck(t, "", "check --offline --token wrong").expect(t, 3, "403")
+	runCheck(t, "", "check --offline --no-policies --default-chart chart").expect(t, 0, "with 0 policies")
 	unnamed := workdir.New(t, "deployments", map[string]string{"prod/live/values.yaml": ""})
 	runCheck(t, "", "check --owner acme --token wrong "+unnamed.Path).expect(t, 3, "403")
 }

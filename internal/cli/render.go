@@ -74,7 +74,9 @@ func (o *renderOptions) render(ctx context.Context, tools *toolbox, dir string, 
 	if request.Preload = false; o.withoutSettings {
 		request.Trusted = tree.Of(nil)
 	}
-	return tools.validator(progress).Environments(ctx, request)
+	found, err := tools.validator(progress).Environments(ctx, request)
+	found.Notes = append(found.Notes, o.notes()...)
+	return found, err
 }
 
 func (o *renderOptions) narrow(found *layout.Found) error {
@@ -94,9 +96,6 @@ func (o *renderOptions) narrow(found *layout.Found) error {
 
 func printEnvironments(cmd *cobra.Command, found layout.Found) error {
 	remark := func(parts ...string) { _, _ = fmt.Fprintln(cmd.ErrOrStderr(), inert.Line(strings.Join(parts, ": "))) }
-	if len(found.Environments) == 0 {
-		remark("signalbox", "no environment was found")
-	}
 	for _, note := range found.Notes {
 		remark("signalbox", note)
 	}

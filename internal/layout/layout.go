@@ -73,6 +73,8 @@ type Found struct {
 	Environments []Environment
 	// Notes say what was left out on purpose, and why.
 	Notes []string
+	// OnceMerged is what is wrong with settings that will apply only after the change.
+	OnceMerged error
 }
 
 // Environment is one unit that a deployer renders and sends to a cluster.

@@ -21,6 +21,10 @@ import (
 // maxNamed is how many things a note names.
 const maxNamed = 5
 
+const nothingFound = "No environment was found, so nothing was checked. Looked for: Argo CD Applications and ApplicationSets, " +
+	"Flux Kustomizations and HelmReleases, Kustomize overlays, Helm charts, manifests outside hidden directories, and " +
+	"<cluster>/<env>/values.yaml at the root, given a cicd.yaml, a default chart or a repository named gitops-<app>."
+
 // discovery is the state of one commit's search.
 type discovery struct {
 	*deployer.Commit
@@ -32,8 +36,9 @@ type discovery struct {
 	claims      claims
 	units       int
 	notes       []string
+	onceMerged  error
 	// These name what was left out for such a reason.
-	excluded, policies, spare []string
+	excluded, policies, spare, chartless []string
 }
 
 // All implements layout.Discover.
@@ -53,7 +58,8 @@ func All(ctx context.Context, repo layout.Repository) (layout.Found, error) {
 	if err != nil {
 		return layout.Found{}, err
 	}
-	if len(found.Environments)+len(found.Notes) > 0 {
+	isLaidOut := len(found.Environments)+len(found.Notes) > 0
+	if isLaidOut {
 		charts, d.spare = nil, d.unusedCharts()
 	} else if declaresLayout {
 		// A cicd.yaml may be some other tool's.
@@ -66,7 +72,10 @@ func All(ctx context.Context, repo layout.Repository) (layout.Found, error) {
 		return layout.Found{}, err
 	}
 	found.Environments = d.environments(d.settle(found.Environments))
-	found.Notes = append(found.Notes, d.allNotes()...)
+	if len(found.Environments) == 0 && !isLaidOut {
+		found.Notes = append(found.Notes, nothingFound)
+	}
+	found.Notes, found.OnceMerged = append(found.Notes, d.allNotes()...), d.onceMerged
 	return found, d.Budget.Exceeded()
 }
 
@@ -74,12 +83,16 @@ func newDiscovery(repo layout.Repository) (*discovery, error) {
 	if repo.Trusted == nil {
 		repo.Trusted = repo.Files
 	}
-	s, notes, err := loadSettings(repo)
+	d := &discovery{controllers: map[string]*flux.Controllers{}, inventory: newInventory(), claims: claims{}}
+	s, err := d.loadSettings(repo)
 	if err != nil {
 		return nil, err
 	}
-	d := &discovery{notes: notes, controllers: map[string]*flux.Controllers{}, inventory: newInventory(), claims: claims{}}
-	if d.scan, err = scanTree(repo.Files.Unrecorded(), s); err != nil {
+	var trusted *tree.Tree
+	if repo.Trusted != repo.Files {
+		trusted = repo.Trusted.Unrecorded()
+	}
+	if d.scan, err = scanTree(repo.Files.Unrecorded(), trusted, s); err != nil {
 		return nil, err
 	}
 	d.Commit = deployer.NewCommit(repo, s, &d.scan.budget, d.scan.sources())
@@ -90,22 +103,24 @@ func newDiscovery(repo layout.Repository) (*discovery, error) {
 
 // loadSettings takes them from the trusted commit. If those are broken, the change that mends them
 // is checked with none, since it could never pass otherwise.
-func loadSettings(repo layout.Repository) (settings.Settings, []string, error) {
+func (d *discovery) loadSettings(repo layout.Repository) (settings.Settings, error) {
 	trusted, err := settings.Load(repo.Trusted.Unrecorded())
 	file := tree.Reads{{Aspect: tree.ReadContent, Path: settings.File}}
 	if repo.Files == repo.Trusted || err == nil && repo.Files.Digest(file) == repo.Trusted.Digest(file) {
-		return trusted, nil, err
+		return trusted, err
 	}
 	note := settings.File + " is read from the base branch, so this version of it applies only once it is there."
 	switch _, changedErr := settings.Load(repo.Files.Unrecorded()); {
 	case err != nil && changedErr != nil:
-		return trusted, nil, err
+		return trusted, err
 	case err != nil:
 		note = fmt.Sprintf("The base branch's settings were not used, since they are broken: %v.", err)
 	case changedErr != nil:
+		d.onceMerged = changedErr
 		note = fmt.Sprintf("Once this is merged, every check will fail until the settings are mended: %v.", changedErr)
 	}
-	return trusted, []string{note}, nil
+	d.notes = append(d.notes, note)
+	return trusted, nil
 }
 
 // clusterEnvironments are those of the <cluster>/<env> layout. Where the repository does not say that
@@ -113,7 +128,14 @@ func loadSettings(repo layout.Repository) (settings.Settings, []string, error) {
 func (d *discovery) clusterEnvironments(ctx context.Context, declared bool) (layout.Found, error) {
 	found, err := clusterenv.Discover(ctx, d.Repository, func(file string) bool { return !declared && d.claims.covers(file) })
 	if !declared && slices.ContainsFunc(d.roots, func(r *root) bool { return r.hasEnvironments() }) {
-		found.Environments = slices.DeleteFunc(found.Environments, func(e layout.Environment) bool { return errors.Is(e.Err, clusterenv.ErrNoChart) })
+		found.Environments = slices.DeleteFunc(found.Environments, func(e layout.Environment) bool {
+			// One values.yaml may be anybody's; a base.yaml or a release.yaml beside it is this layout's.
+			stray := errors.Is(e.Err, clusterenv.ErrNoChart) && len(e.ValuesFiles) < 2
+			if stray {
+				d.chartless = append(d.chartless, e.ValuesFiles...)
+			}
+			return stray
+		})
 	}
 	for _, environment := range found.Environments {
 		for _, file := range environment.Reads.Files() {
@@ -152,6 +174,7 @@ func (d *discovery) allNotes() []string {
 		{"Left out by " + settings.File + ": %s.", d.excluded},
 		{"Taken for policies, and not for environments: %s.", d.policies},
 		{"Charts that no environment uses, and so not checked: %s.", d.spare},
+		{"Values for which nothing names a chart, and so not checked: %s.", d.chartless},
 		{"Taken for templates, and not checked: %s.", d.scan.templates()},
 	} {
 		if len(group.names) > 0 {

@@ -64,7 +64,10 @@ func (d *discovery) keeps(u *unit) bool {
 
 // arePolicies reports whether a directory that no deployer names is what environments are judged by.
 func arePolicies(dir string, objects []manifest.Object) bool {
-	named := strings.Contains(strings.ToLower(dir), "polic")
+	// The name of policy-service says what it serves, and that of 30-policy what it holds.
+	named := slices.ContainsFunc(strings.Split(strings.ToLower(dir), "/"), func(name string) bool {
+		return strings.HasSuffix(name, "policy") || strings.Contains(name, "policies")
+	})
 	hasPolicy := slices.ContainsFunc(objects, func(o manifest.Object) bool { return admission.KindOf(o).IsPolicy() })
 	onlyStanding := len(objects) > 0 && !slices.ContainsFunc(objects, func(o manifest.Object) bool { return !admission.IsStandingKind(o) && !isData(o) })
 	return hasPolicy && (named || onlyStanding) || named && onlyStanding

@@ -18,6 +18,8 @@ type file struct {
 	name   string
 	text   []byte
 	budget *deployer.Budget
+	// trusted, if set, is the commit that the change is for.
+	trusted *tree.Tree
 	// forDeployer says that it mentions a kind of Argo CD's or Flux's.
 	forDeployer bool
 	// mayBeInput says that it mentions a kind that a declaration can refer to.
@@ -56,22 +58,28 @@ func (f *file) look(files *tree.Tree) {
 func (f *file) objects() ([]manifest.Object, error) {
 	f.once.Do(func() {
 		if f.err == nil {
-			f.parsed, f.err = f.budget.Parse(func() ([]manifest.Object, error) { return parseLoosely(f.name, f.text) })
+			f.parsed, f.err = f.budget.Parse(func() ([]manifest.Object, error) {
+				return parseLoosely(f.name, f.text, f.wasManifest)
+			})
 		}
 	})
 	return f.parsed, f.err
 }
 
 // parseLoosely passes over whatever is plainly not meant for a cluster, since nothing says that the file is.
-func parseLoosely(name string, text []byte) ([]manifest.Object, error) {
+func parseLoosely(name string, text []byte, wasManifest func() bool) ([]manifest.Object, error) {
 	documents, err := manifest.Documents(name, text)
-	if err != nil && !startsLines(text, "apiVersion", "metadata") {
+	if err != nil && !startsLines(text, "apiVersion", "metadata") && !startsLines(text, "kind", "metadata") && !wasManifest() {
 		return nil, nil
 	}
 	var objects []manifest.Object
 	for _, document := range documents {
 		content, _ := document.Value.(map[string]any)
-		if content["apiVersion"] == nil && !document.IsDamaged() || content["metadata"] == nil && content["items"] == nil || isForTool(manifest.Object{Content: content}) {
+		object := manifest.Object{Content: content}
+		isWhole := content["apiVersion"] != nil && (content["metadata"] != nil || content["items"] != nil)
+		// YAML ends a document at a line that is indented less than its first, which leaves only that one.
+		isCutShort := object.APIVersion() != "" && len(content) == 1
+		if !isWhole && !isCutShort && !document.IsDamaged() && !lacksMetadata(object) || isForTool(object) {
 			continue
 		}
 		found, err := document.Objects(name)
@@ -81,6 +89,23 @@ func parseLoosely(name string, text []byte) ([]manifest.Object, error) {
 		objects = append(objects, found...)
 	}
 	return objects, err
+}
+
+// lacksMetadata tells an object whose metadata is lost or misspelt from a tool's settings, which need none.
+func lacksMetadata(object manifest.Object) bool {
+	isBuiltIn := slices.Contains([]string{"v1", "apps/v1", "batch/v1"}, object.APIVersion()) || strings.HasSuffix(object.Group(), ".k8s.io")
+	return object.Kind() != "" && object.Content["metadata"] == nil && (object.Content["spec"] != nil || object.Content["data"] != nil) && (isBuiltIn || isForDeployer(object))
+}
+
+// wasManifest reports whether the file holds objects without the change. If it does not parse now,
+// it is broken, and must not pass for deleted.
+func (f *file) wasManifest() bool {
+	if f.trusted == nil {
+		return false
+	}
+	data, _ := f.trusted.ReadFile(f.name) // The change may have added it.
+	objects, _ := f.budget.Parse(func() ([]manifest.Object, error) { return parseLoosely(f.name, data, func() bool { return false }) })
+	return len(objects) > 0
 }
 
 // startsLines reports whether each key starts a line, as those of an object's top level do.
@@ -96,7 +121,7 @@ func startsLines(text []byte, keys ...string) bool {
 // isTemplate reports whether a file that does not parse is for some tool to fill in. An
 // ApplicationSet has such marks of its own.
 func (f *file) isTemplate() bool {
-	return containsAny(f.text, "{{", "{%", "<%") && !containsAny(f.text, "ApplicationSet")
+	return containsAny(f.text, "{{", "{%", "<%") && !containsAny(f.text, "ApplicationSet") && !f.wasManifest()
 }
 
 // isForTool picks configuration that is shaped like an object but never sent to a cluster.

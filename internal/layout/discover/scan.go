@@ -42,7 +42,7 @@ func isForeign(name string) bool {
 	return false
 }
 
-func scanTree(files *tree.Tree, s settings.Settings) (*scan, error) {
+func scanTree(files, trusted *tree.Tree, s settings.Settings) (*scan, error) {
 	found := &scan{tree: files, kustomizations: map[string]*kustomization{}}
 	rootIsChart := found.enter(".")
 	err := files.Walk(".", func(name string, entry tree.Entry) error {
@@ -55,7 +55,7 @@ func scanTree(files *tree.Tree, s settings.Settings) (*scan, error) {
 		case isDir && found.enter(name):
 			return fs.SkipDir
 		case !isDir && manifest.HasExtension(name) && !slices.Contains(render.KustomizationNames(), entry.Name) && files.IsFile(name):
-			found.files = append(found.files, &file{name: name, budget: &found.budget})
+			found.files = append(found.files, &file{name: name, budget: &found.budget, trusted: trusted})
 		}
 		return nil
 	})

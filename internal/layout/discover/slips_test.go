@@ -19,6 +19,42 @@ func TestAnObjectWithHalfItsTypeIsNotTakenForDeleted(t *testing.T) {
 	find(t, values.with(files{"app.yaml": application("shop", "path: web")})).env("shop").sends("ConfigMap/a")
 }
 
+func TestABrokenFileIsNotTakenForDeleted(t *testing.T) {
+	pod := "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\nspec: {}\n"
+	base := files{"web/a.yaml": pod, "apps/app.yaml": application("shop", "path: dir"), "dir/a.yaml": configMap("a")}
+	for _, text := range []string{strings.Replace(pod, "name: a", "name: {{ name }}", 1), strings.Replace(pod, "metadata", " metadata", 1)} {
+		find(t, base.with(files{"web/a.yaml": text}), basedOn(base)).fails("web", "web/a.yaml")
+		find(t, base.with(files{"web/a.yaml": text})).are("shop")
+	}
+	find(t, base.with(files{"apps/app.yaml": application("shop", "path: dir, helm: {values: 'a: {{ b }}'")}), basedOn(base)).fails("apps/app.yaml", "line")
+
+	find(t, base.with(files{"web/a.yaml": " " + pod})).fails("web", "web/a.yaml")
+
+	misspelt := func(name string) files {
+		return base.with(files{name: strings.Replace(base[name], "metadata", "metdata", 1)})
+	}
+	find(t, misspelt("web/a.yaml")).env("web").sends("Pod/")
+	find(t, misspelt("apps/app.yaml")).fails("apps/app.yaml", "metadata.name")
+	find(t, files{"audit.yaml": "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: []", "tool.yaml": "apiVersion: tool.example/v1\nkind: Config\nspec: {}"}).are()
+}
+
+func TestWhatIsNotCheckedIsSaid(t *testing.T) {
+	find(t, files{"README.md": "", "prod/live/values.yaml": ""}).are().notes("No environment was found")
+	find(t, files{"cicd.yaml": "deploy: {target: ecs}", "prod/live/values.yaml": ""}).are().notes("deploy.target is ecs")
+	empty := find(t, files{"apps/app.yaml": application("shop", "path: dir"), "dir/below/a.yaml": configMap("a")}).env("shop")
+	empty.is("notes", empty.Notes, []string{"Application/shop in apps/app.yaml renders no object."})
+
+	named := func(repo *layout.Repository) { repo.Name = "gitops-shop" }
+	repo := files{"overlay/kustomization.yaml": "resources: [a.yaml]", "overlay/a.yaml": configMap("a"), "prod/live/values.yaml": ""}
+	find(t, repo, named).are("overlay").notes("not checked: prod/live/values.yaml")
+	find(t, repo.with(files{"prod/live/release.yaml": ""}), named).are("overlay", "prod/live").fails("prod/live", "no chart is named")
+}
+
+func TestAServiceIsNotTakenForPoliciesByItsName(t *testing.T) {
+	content := object("kyverno.io/v1", "ClusterPolicy", "name: a", "") + deployment("web", "web:1")
+	find(t, files{"policy-service/a.yaml": content, "30-policy/a.yaml": content}).are("policy-service")
+}
+
 func TestAnApplicationNeedsADestination(t *testing.T) {
 	app := strings.Replace(application("shop", "path: web"), "destination", "target", 1)
 	find(t, files{"app.yaml": app, "web/a.yaml": configMap("a")}).fails("shop", "has no spec.destination")

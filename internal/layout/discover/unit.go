@@ -95,6 +95,9 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 	if err != nil && u.parent != nil {
 		err = fmt.Errorf("%w (%s in %s)", err, u.object.Ref(), u.File)
 	}
+	if err == nil && u.parent != nil && len(site.Objects) == 0 && !argocd.IsApplicationSet(u.object) {
+		site.Note("%s in %s renders no object.", u.object.Ref(), u.File)
+	}
 	if site.Reads, site.Err = recorder.Reads(), err; err != nil {
 		site.Objects, site.MakesNamespace = nil, false
 	}
