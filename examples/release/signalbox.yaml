@@ -8,8 +8,9 @@ spec:
   mode: release-gated
   requiredChecks: [ci]
   publish: {}
-  freezeWindows:
-    - {reason: the weekend, cron: "0 16 * * FRI", duration: 64h}
+  # To release nothing over the weekend:
+  # freezeWindows:
+  #   - {reason: the weekend, cron: "0 16 * * FRI", duration: 64h}
 ---
 apiVersion: signalbox.dev/v1alpha1
 kind: ServiceAccount

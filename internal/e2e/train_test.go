@@ -97,7 +97,7 @@ const (
 	shopsReleaser = "projectRef: {name: shop}, serviceAccountName: releaser"
 )
 
-// startTrain applies the example, less its freeze window and with its release policy off.
+// startTrain applies the example, less its publish step and with its release policy off.
 func startTrain(t *testing.T, options Options) (gitops, releaseDesk) {
 	g := startGitOps(t, githubtest.Options{}, options)
 	d := releaseDesk{g.Server}
