@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -159,6 +160,7 @@ func (p part) decodeJSON() ([]Document, bool) {
 		if err != nil {
 			return nil, false
 		}
+		document.Value = withWholeNumbers(document.Value)
 		if len(repeated) > 0 {
 			document.Ambiguity = p.explain(errors.Join(repeated...))
 		}
@@ -210,4 +212,23 @@ func deeperThan(value any, limit int) bool {
 		}
 	}
 	return false
+}
+
+// withWholeNumbers turns 2.0 into 2, as the YAML reader does and as any deployer would send it.
+func withWholeNumbers(value any) any {
+	switch typed := value.(type) {
+	case float64:
+		if typed == math.Trunc(typed) && math.Abs(typed) < math.MaxInt64 {
+			return int64(typed)
+		}
+	case map[string]any:
+		for key, item := range typed {
+			typed[key] = withWholeNumbers(item)
+		}
+	case []any:
+		for i, item := range typed {
+			typed[i] = withWholeNumbers(item)
+		}
+	}
+	return value
 }

@@ -122,3 +122,12 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestWholeNumbersAreIntegersInJSONAsInYAML(t *testing.T) {
+	for _, text := range []string{`{"a": [2.0, 2.5, 1e30]}`, "a: [2.0, 2.5, 1e30]"} {
+		documents, err := manifest.Documents("values", []byte(text))
+		if want := (map[string]any{"a": []any{int64(2), 2.5, 1e30}}); err != nil || !reflect.DeepEqual(documents[0].Value, want) {
+			t.Errorf("%s gave %#v, %v", text, documents, err)
+		}
+	}
+}
