@@ -21,9 +21,10 @@ import (
 
 // builtIn is the kinds that Kubernetes itself serves at one version.
 type builtIn struct {
-	kinds    map[schema.GroupVersionKind]*Kind
-	mappings []Mapping
-	groups   map[string]bool
+	kinds map[schema.GroupVersionKind]*Kind
+	// resources holds the same kinds by their resource.
+	resources map[schema.GroupVersionResource]Mapping
+	groups    map[string]bool
 	// installed keeps each *definition that an Installed function gave, by its schema.GroupKind.
 	installed sync.Map
 }
@@ -33,7 +34,11 @@ func newBuiltIn(minor int) (*builtIn, error) {
 	if err != nil {
 		return nil, err
 	}
-	served := &builtIn{kinds: map[schema.GroupVersionKind]*Kind{}, groups: map[string]bool{}}
+	served := &builtIn{
+		kinds: map[schema.GroupVersionKind]*Kind{}, resources: map[schema.GroupVersionResource]Mapping{},
+		// These groups have no stable version, and so no provider here.
+		groups: map[string]bool{"internal.apiserver.k8s.io": true, "storagemigration.k8s.io": true},
+	}
 	enabled := newDefaultAPIs(minor)
 	equivalents := runtime.NewEquivalentResourceRegistryWithIdentity(storedAs)
 	for _, provider := range providers() {
@@ -57,7 +62,7 @@ func newBuiltIn(minor int) (*builtIn, error) {
 					return nil, fmt.Errorf("resource %s: %w", resource, err)
 				}
 				served.kinds[kind.GVK] = kind
-				served.mappings = append(served.mappings, kind.Mapping)
+				served.resources[kind.Resource] = kind.Mapping
 				equivalents.RegisterKindFor(kind.Resource, "", kind.GVK)
 			}
 		}

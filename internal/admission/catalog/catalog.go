@@ -16,10 +16,12 @@ import (
 
 // Catalog is the kinds of one cluster. It never changes, and is safe for concurrent use.
 type Catalog struct {
-	minor     int
-	builtIn   *builtIn
-	custom    map[schema.GroupKind]*definition
-	installed Installed
+	minor   int
+	builtIn *builtIn
+	custom  map[schema.GroupKind]*definition
+	// customResources indexes the kinds in custom.
+	customResources map[schema.GroupVersionResource]schema.GroupVersionKind
+	installed       Installed
 }
 
 // Installed returns the CustomResourceDefinition of a kind that an operator is known to bring.
@@ -60,6 +62,12 @@ func (c *Catalog) WithDefinitions(objects []manifest.Object) *Catalog {
 	maps.Copy(extended.custom, c.custom)
 	for _, definition := range added {
 		extended.custom[definition.groupKind] = definition
+	}
+	extended.customResources = make(map[schema.GroupVersionResource]schema.GroupVersionKind, len(extended.custom))
+	for _, definition := range extended.custom {
+		for _, mapping := range definition.mappings {
+			extended.customResources[mapping.Resource] = mapping.GVK
+		}
 	}
 	return &extended
 }
@@ -132,7 +140,7 @@ func (c *Catalog) notServed(gvk schema.GroupVersionKind) error {
 
 // Served lists the built-in and defined kinds, in no order, without compiling any.
 func (c *Catalog) Served() []Mapping {
-	served := slices.Clone(c.builtIn.mappings)
+	served := slices.Collect(maps.Values(c.builtIn.resources))
 	for _, definition := range c.custom {
 		served = append(served, definition.mappings...)
 	}
@@ -141,12 +149,11 @@ func (c *Catalog) Served() []Mapping {
 
 // KindFor returns the served kind that has this resource.
 func (c *Catalog) KindFor(resource schema.GroupVersionResource) (schema.GroupVersionKind, bool) {
-	for _, mapping := range c.Served() {
-		if mapping.Resource == resource {
-			return mapping.GVK, true
-		}
+	if mapping, ok := c.builtIn.resources[resource]; ok {
+		return mapping.GVK, true
 	}
-	return schema.GroupVersionKind{}, false
+	kind, ok := c.customResources[resource]
+	return kind, ok
 }
 
 // APIVersions lists what is served, as "group/version" and "group/version/Kind".
