@@ -26,6 +26,10 @@ func TestOnlyWhatAPolicyCanReadIsStanding(t *testing.T) {
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: password}}
 ---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: plain}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: strict, annotations: {kubernetes.io/enforce-mountable-secrets: "true"}}}
+---
 {apiVersion: v1, kind: Namespace, metadata: {name: shop}}
 ---
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: teams}}
@@ -39,7 +43,7 @@ func TestOnlyWhatAPolicyCanReadIsStanding(t *testing.T) {
 	}
 	want := []string{
 		"ValidatingAdmissionPolicy/limits", "ValidatingAdmissionPolicyBinding/limits", "ClusterPolicy/teams",
-		"ConfigMap/selected", "ConfigMap/teams", "ConfigMap/kyverno", "Namespace/shop",
+		"ConfigMap/selected", "ConfigMap/teams", "ConfigMap/kyverno", "ServiceAccount/strict", "Namespace/shop",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

@@ -152,8 +152,7 @@ func (n Needs) Has(object manifest.Object) bool {
 		return true
 	case kind == configMapKind && n.words[object.Name()]:
 		return true
-	case kind == serviceAccountKind && (object.Content["automountServiceAccountToken"] == false || object.Content["imagePullSecrets"] != nil):
-		// Any other account changes a pod no more than the one that is taken to exist.
+	case kind == serviceAccountKind && bearsOnPods(object):
 		return true
 	}
 	for _, ref := range n.parameters[kind] {
@@ -162,6 +161,12 @@ func (n Needs) Has(object manifest.Object) bool {
 		}
 	}
 	return false
+}
+
+// bearsOnPods reports whether an account does more to a pod than the one that is taken to exist.
+func bearsOnPods(account manifest.Object) bool {
+	return account.Content["automountServiceAccountToken"] == false || account.Content["imagePullSecrets"] != nil ||
+		account.Annotations()["kubernetes.io/enforce-mountable-secrets"] != ""
 }
 
 // couldSelect errs toward yes for a selector's expressions; the engine applies them exactly.
