@@ -8,6 +8,13 @@ import (
 	kjson "sigs.k8s.io/json"
 )
 
+// Annotations that tell a deployer how to send an object.
+const (
+	HelmHookAnnotation    = "helm.sh/hook"
+	ArgoHookAnnotation    = "argocd.argoproj.io/hook"
+	ArgoOptionsAnnotation = "argocd.argoproj.io/sync-options"
+)
+
 // Object is one Kubernetes object and the place it was read from.
 // Content holds JSON values only, with whole numbers as int64.
 type Object struct {

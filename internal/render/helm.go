@@ -77,10 +77,7 @@ const (
 	RuleNullValue = "helm3-null"
 )
 
-// HelmHookAnnotation lists the events that a Helm hook runs on.
-const HelmHookAnnotation = "helm.sh/hook"
-
 // IsHelmHook reports whether Helm keeps the object apart from its release.
 func IsHelmHook(object manifest.Object) bool {
-	return manifest.String(object.Content, "metadata", "annotations", HelmHookAnnotation) != ""
+	return manifest.String(object.Content, "metadata", "annotations", manifest.HelmHookAnnotation) != ""
 }

@@ -16,10 +16,8 @@ import (
 )
 
 const (
-	hookAnnotation     = "argocd.argoproj.io/hook"
 	waveAnnotation     = "argocd.argoproj.io/sync-wave"
 	trackingAnnotation = "argocd.argoproj.io/tracking-id"
-	optionsAnnotation  = "argocd.argoproj.io/sync-options"
 	instanceLabel      = "app.kubernetes.io/instance"
 	maxLabelValue      = 63
 )
@@ -54,7 +52,7 @@ func (a *application) sync() {
 		if managed := policy.NamespaceMetadata; managed == nil {
 			a.MakeNamespace(a.Namespace, false, nil, nil)
 		} else {
-			annotations := map[string]string{optionsAnnotation: "ServerSideApply=true"}
+			annotations := map[string]string{manifest.ArgoOptionsAnnotation: "ServerSideApply=true"}
 			for key, value := range managed.Annotations {
 				annotations[key] = cmp.Or(annotations[key], value)
 			}
@@ -99,10 +97,10 @@ func annotation(object manifest.Object, key string) string {
 	return manifest.String(object.Content, "metadata", "annotations", key)
 }
 
-func hookOf(object manifest.Object) string { return annotation(object, hookAnnotation) }
+func hookOf(object manifest.Object) string { return annotation(object, manifest.ArgoHookAnnotation) }
 
 func phaseOf(object manifest.Object) phase {
-	events := cmp.Or(hookOf(object), annotation(object, render.HelmHookAnnotation), "Sync")
+	events := cmp.Or(hookOf(object), annotation(object, manifest.HelmHookAnnotation), "Sync")
 	earliest := never
 	for event := range strings.SplitSeq(events, ",") {
 		switch strings.TrimSpace(event) {
