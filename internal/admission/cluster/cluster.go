@@ -54,7 +54,7 @@ func Compile(ctx context.Context, kubeVersion string, standing []manifest.Object
 	if err := errors.Join(standingErr, podSecurityErr, nativeErr, kyvernoErr); err != nil {
 		return nil, err
 	}
-	c.notes = slices.Clone(c.native.Orphans)
+	c.notes = slices.Concat(c.native.Orphans, c.kyverno.Notes())
 	if version.Minor != version.Emulated() {
 		c.notes = append(c.notes, admission.Finding{
 			Result: admission.Warn, Policy: engineStage, Rule: "kube-version", Object: admission.NoObject,
@@ -76,8 +76,10 @@ func (c *cluster) Judge(ctx context.Context, batch admission.Batch) admission.Ou
 	release := c.newRelease(batch)
 	outcome := admission.Outcome{Resources: make([]admission.Resource, len(batch.Objects)), Findings: slices.Clone(c.notes)}
 	findings := make([][]admission.Finding, len(batch.Objects))
+	repeats := release.repeats()
 	request.Parallel(len(batch.Objects), func(i int) {
 		outcome.Resources[i], findings[i] = release.judge(ctx, batch.Objects[i])
+		findings[i] = append(findings[i], repeats[i]...)
 		mask := secretMask(batch.Objects[i], release.previous[release.identify(batch.Objects[i])])
 		for j := range findings[i] {
 			finding := &findings[i][j]

@@ -36,10 +36,10 @@ func TestACrossplaneDefinitionGivesItsClaimAPluralAndASchema(t *testing.T) {
   spec: {group: db.example.com, names: {kind: XRedis, plural: xredis}, claimNames: {kind: Redis, plural: redis}, versions: [{name: v1, served: true, referenceable: true,
   schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {size: {type: integer, default: 1}}}}}}}]}}`,
 		nativePolicy(matching("db.example.com", "redis")+`, validations: [{expression: "object.spec.size < 5"}]`, "validationActions: [Deny]"))
-	claim := func(spec string) string {
-		return "{apiVersion: db.example.com/v1, kind: Redis, metadata: {name: a}, spec: {" + spec + "}}"
+	claim := func(name, spec string) string {
+		return "{apiVersion: db.example.com/v1, kind: Redis, metadata: {name: " + name + "}, spec: {" + spec + "}}"
 	}
-	expect(t, create(t, judge, claim("compositionRef: {name: small}"), claim("size: 9"), claim("sise: 1")), "yes no no",
+	expect(t, create(t, judge, claim("a", "compositionRef: {name: small}"), claim("b", "size: 9"), claim("c", "sise: 1")), "yes no no",
 		"deny ValidatingAdmissionPolicy/p", `deny Schema decoding | unknown field "spec.sise"`)
 }
 
@@ -103,4 +103,13 @@ func TestEachVersionHasItsOwnAPIsAndGates(t *testing.T) {
 		"{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}, spec: {ingress: [{from: [{ipBlock: {cidr: 010.0.0.0/8}}]}]}}")
 	outcome.Findings = slices.DeleteFunc(outcome.Findings, func(f admission.Finding) bool { return f.Result == admission.Warn && f.Object == 2 })
 	expect(t, outcome, cases[version].answers, cases[version].findings...)
+}
+
+func TestAnObjectThatIsGivenTwiceGetsAWarning(t *testing.T) {
+	const (
+		inDefault = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: default}}"
+		elsewhere = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: other}}"
+		hook      = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {helm.sh/hook: pre-install}}}"
+	)
+	expect(t, create(t, compile(t), configMap("a", ""), elsewhere, hook, inDefault), "yes yes yes yes", "warn signalbox duplicate | the first is in test.yaml:1")
 }

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/kubernetes/pkg/apis/core"
 
+	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/admission/plugins"
@@ -78,4 +79,26 @@ func (rel *release) noteNamespace(answer *request.Answer, object, previous manif
 			answer.Warn(request.Source{Policy: reach.Policy, Rule: "namespaceSelector"}, "this change takes namespace "+name+" out of the policy's selector")
 		}
 	}
+}
+
+// repeats warns, by index, of each object that the batch has had before. Each is judged by itself,
+// but a cluster holds only one. Hooks are deleted between their runs.
+func (rel *release) repeats() map[int][]admission.Finding {
+	warnings, seen := map[int][]admission.Finding{}, map[identity]manifest.Object{}
+	for i, object := range rel.batch.Objects {
+		if isOnlyCreated(object) {
+			continue
+		}
+		id := rel.identify(object)
+		if first, repeated := seen[id]; repeated {
+			message := "given more than once; a deployer either refuses that or lets the last one win, so keep one"
+			if position := first.Position(); position != "" {
+				message += " (the first is in " + position + ")"
+			}
+			warnings[i] = []admission.Finding{{Result: admission.Warn, Policy: engineStage, Rule: "duplicate", Message: message}}
+		} else {
+			seen[id] = object
+		}
+	}
+	return warnings
 }

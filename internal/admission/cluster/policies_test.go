@@ -131,3 +131,17 @@ func TestACancelledRunIsNoVerdict(t *testing.T) {
 	cancel()
 	expect(t, judge.Judge(ctx, admission.Batch{Objects: parse(t, configMap("a", ""))}), "unknown", "error signalbox | canceled")
 }
+
+func TestARuleThatCanMatchNothingGetsAWarning(t *testing.T) {
+	policy := celPolicy("ValidatingPolicy", `matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [pods]}]}, validations: [{expression: "false"}]`)
+	const warning = "warn ValidatingPolicy/p | resourceRules[0] has no operations"
+	expect(t, create(t, compile(t, policy), workload("Deployment", "a", "", "")), "yes", warning)
+	expect(t, create(t, compile(t), policy), "yes", warning)
+}
+
+func TestBothVersionsOfAPolicyThatIsGivenTwiceApply(t *testing.T) {
+	saying := func(expression string) string {
+		return nativePolicy(fmt.Sprintf("%s, validations: [{expression: %q}]", matching("", "configmaps"), expression), "validationActions: [Deny]")
+	}
+	expect(t, create(t, compile(t, saying("true"), saying("false")), configMap("a", "")), "no", "deny ValidatingAdmissionPolicy/p")
+}

@@ -103,8 +103,16 @@ func (rel *release) admit(ctx context.Context, chain *plugins.Chain, r *request.
 
 // prepare lets the kind's registry finish and validate the object.
 func prepare(ctx context.Context, r *request.Request) {
+	// A policy may have moved the object.
+	accessor, err := meta.Accessor(r.GetObject())
+	if err == nil {
+		err = rest.EnsureObjectNamespaceMatchesRequestNamespace(rest.ExpectedNamespaceForScope(r.GetNamespace(), r.Kind.Namespaced), accessor)
+	}
+	if err != nil {
+		r.DenyFor(validation, err)
+		return
+	}
 	var prepared runtime.Object
-	var err error
 	if old := r.GetOldObject(); old == nil {
 		prepared, err = r.Kind.Create(ctx, r.GetObject())
 	} else {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/kubernetes/pkg/apis/core"
@@ -21,7 +22,7 @@ import (
 // its update is refused.
 func isOnlyCreated(object manifest.Object) bool {
 	annotations := object.Annotations()
-	return annotations["helm.sh/hook"] != "" || annotations["argocd.argoproj.io/hook"] != "" ||
+	return annotations[manifest.HelmHookAnnotation] != "" || annotations[manifest.ArgoHookAnnotation] != "" ||
 		strings.EqualFold(annotations["kustomize.toolkit.fluxcd.io/force"], "enabled") ||
 		hasSyncOption(object, "Replace=true") || hasSyncOption(object, "Force=true") ||
 		manifest.String(object.Content, "metadata", "name") == ""
@@ -41,7 +42,7 @@ func (rel *release) applyOf(content map[string]any) admission.Apply {
 }
 
 func hasSyncOption(object manifest.Object, option string) bool {
-	options := manifest.String(object.Content, "metadata", "annotations", "argocd.argoproj.io/sync-options")
+	options := manifest.String(object.Content, "metadata", "annotations", manifest.ArgoOptionsAnnotation)
 	return slices.Contains(strings.Split(strings.ReplaceAll(options, " ", ""), ","), option)
 }
 
@@ -135,10 +136,20 @@ func (rel *release) asCreated(ctx context.Context, chain *plugins.Chain, kind *c
 		if r.Refused() {
 			continue
 		}
-		if claim, ok := r.GetObject().(*core.PersistentVolumeClaim); ok && !rel.batch.UpdateOnly {
-			claim.Status.Phase = core.ClaimBound
-		}
+		rel.settle(r.GetObject())
 		return r.GetObject()
 	}
 	return nil
+}
+
+// settle writes the status that controllers give a new object, where updates depend on it.
+func (rel *release) settle(object runtime.Object) {
+	switch typed := object.(type) {
+	case *core.PersistentVolumeClaim:
+		if !rel.batch.UpdateOnly {
+			typed.Status.Phase = core.ClaimBound
+		}
+	case *apiextensions.CustomResourceDefinition:
+		apiextensions.SetCRDCondition(typed, apiextensions.CustomResourceDefinitionCondition{Type: apiextensions.Established, Status: apiextensions.ConditionTrue})
+	}
 }

@@ -3,6 +3,7 @@ package kyverno
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,7 +15,6 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/signalbox-dev/signalbox/internal/admission/request"
@@ -37,6 +37,11 @@ type celPolicy[T any] struct {
 	library                    *library
 	exceptions                 []*policiesv1.PolicyException
 	onFailure                  registrationv1.FailurePolicyType
+	// webhook holds the rules of the webhook that the policy is behind, which others may share.
+	webhook       *request.Criteria
+	hasOwnWebhook bool
+	// idle says which of its rules can match no request.
+	idle []string
 	// variants are the policy as written and then those generated for pod controllers. There are
 	// none if it does not run at admission.
 	variants []*variant[T]
@@ -104,16 +109,25 @@ func newCELPolicy[T any](object manifest.Object, exceptions []*policiesv1.Policy
 	}
 	return &celPolicy[T]{
 		name: object.Ref(), namespace: object.Namespace(), library: libraryFor(expressions), exceptions: exceptions, onFailure: onFailure,
-		readsRequest: slices.ContainsFunc(expressions, anyRequest().MatchString),
-		readsObjects: slices.ContainsFunc(expressions, wholeRequest().MatchString),
+		hasOwnWebhook: manifest.Field(object.Content, "spec", "webhookConfiguration", "timeoutSeconds") != nil,
+		readsRequest:  slices.ContainsFunc(expressions, anyRequest().MatchString),
+		readsObjects:  slices.ContainsFunc(expressions, wholeRequest().MatchString),
 	}, nil
 }
 
 func (p *celPolicy[T]) addVariant(constraints *registrationv1.MatchResources, conditions []registrationv1.MatchCondition,
 	compile func([]*policiesv1.PolicyException) (T, error),
 ) error {
-	if constraints == nil || len(constraints.ResourceRules) == 0 {
+	asWritten := len(p.variants) == 0
+	switch {
+	case constraints == nil && !asWritten:
+		// Kyverno generates nothing from a rule with no operations.
+		return nil
+	case constraints == nil || len(constraints.ResourceRules) == 0:
 		return errors.New("spec.matchConstraints needs at least one resource rule")
+	case asWritten:
+		exact := constraints.MatchPolicy != nil && *constraints.MatchPolicy == registrationv1.Exact
+		p.idle, p.hasOwnWebhook = idleRules(constraints), p.hasOwnWebhook || exact || len(conditions) > 0
 	}
 	criteria, err := request.NewCriteria(constraints)
 	if err != nil {
@@ -127,6 +141,19 @@ func (p *celPolicy[T]) addVariant(constraints *registrationv1.MatchResources, co
 	return nil
 }
 
+// idleRules describes the rules that lack a list. Kyverno accepts them, and they match nothing.
+func idleRules(constraints *registrationv1.MatchResources) []string {
+	var idle []string
+	for i, rule := range constraints.ResourceRules {
+		lengths := []int{len(rule.APIGroups), len(rule.APIVersions), len(rule.Resources), len(rule.Operations)}
+		if lacking := slices.Index(lengths, 0); lacking >= 0 {
+			list := []string{"apiGroups", "apiVersions", "resources", "operations"}[lacking]
+			idle = append(idle, fmt.Sprintf("spec.matchConstraints.resourceRules[%d] has no %s, so it matches no request; list them", i, list))
+		}
+	}
+	return idle
+}
+
 // finish proves that the policy as written compiles.
 func (p *celPolicy[T]) finish(runsAtAdmission bool) (*celPolicy[T], error) {
 	_, err := p.compiled(p.variants[0])
@@ -138,7 +165,6 @@ func (p *celPolicy[T]) finish(runsAtAdmission bool) (*celPolicy[T], error) {
 
 // call is a request as Kyverno's CEL engines take it.
 type call struct {
-	kind       schema.GroupVersionKind
 	attributes admission.Attributes
 	review     *admissionv1.AdmissionRequest
 	namespace  *corev1.Namespace
@@ -147,12 +173,12 @@ type call struct {
 // run evaluates each variant that matches the request. The error of an evaluation is the policy's.
 func (p *celPolicy[T]) run(ctx context.Context, s *session, evaluate func(T, call) error) {
 	r, source := s.r, request.Source{Policy: p.name}
-	if p.namespace != "" && p.namespace != r.GetNamespace() {
+	if len(p.variants) == 0 || p.namespace != "" && p.namespace != r.GetNamespace() {
 		return
 	}
+	match := p.sentAs(r)
 	for _, v := range p.variants {
-		match, matches, _ := r.Matches(v.criteria)
-		if !matches || !s.meets(ctx, source, v.conditions, match) {
+		if !r.MatchesAs(match, v.criteria) || !s.meets(ctx, source, v.conditions, match) {
 			continue
 		}
 		compiled, err := p.compiled(v)
@@ -185,11 +211,9 @@ func (s *session) newCall(match request.Match, withObjects bool) (call, error) {
 	if old == nil {
 		old = &unstructured.Unstructured{}
 	}
-	input := call{kind: match.Kind, attributes: admission.NewAttributesRecord(versioned.VersionedObject, old, match.Kind,
+	input := call{attributes: admission.NewAttributesRecord(versioned.VersionedObject, old, match.Kind,
 		r.GetNamespace(), r.GetName(), match.Resource, "", r.GetOperation(), nil, false, r.GetUserInfo())}
-	if name := r.GetNamespace(); name != "" {
-		input.namespace = r.View.Namespace(name)
-	}
+	input.namespace = r.StoredNamespace()
 	input.review, err = s.review(match, withObjects)
 	return input, err
 }

@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 
 	"github.com/signalbox-dev/signalbox/internal/admission/catalog"
-	"github.com/signalbox-dev/signalbox/internal/admission/request"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 )
 
@@ -61,9 +60,13 @@ func addMutator(p *celPolicy[mutator], policy policiesv1.MutatingPolicyLike) err
 
 // mutateWithCEL is the webhook of the cluster-wide MutatingPolicies, or that of the namespaced ones.
 func (s *session) mutateWithCEL(ctx context.Context, namespaced bool) {
+	defer s.handIn()
 	for _, policy := range s.mutating {
-		if (policy.namespace != "") != namespaced || s.r.Refused() {
+		if (policy.namespace != "") != namespaced || len(policy.variants) == 0 {
 			continue
+		}
+		if s.turnTo(policy.webhook, policy.sentAs(s.r).Kind); s.r.Refused() {
+			return
 		}
 		s.r.Invoke(policy, false, func() {
 			policy.run(ctx, s, func(compiled mutator, input call) error {
@@ -72,10 +75,7 @@ func (s *session) mutateWithCEL(ctx context.Context, namespaced bool) {
 					return nil
 				}
 				if result.Error == nil && result.PatchedResource != nil {
-					// A patch that does not decode is refused by the API server, whatever the failurePolicy.
-					if err := s.r.Patched(input.kind, result.PatchedResource.Object); err != nil {
-						s.r.Deny(request.Source{Policy: policy.name}, err.Error())
-					}
+					s.patch(policy.name, result.PatchedResource.Object)
 				}
 				return result.Error
 			})

@@ -145,24 +145,7 @@ func (p *classicPolicy) hasKind(kind schema.GroupVersionKind) bool {
 	return has == true
 }
 
-// matchIn returns the version in which the policy's webhook would be sent the request.
-func (p *classicPolicy) matchIn(r *request.Request) (request.Match, bool) {
-	if p.policy.IsNamespaced() && p.policy.GetNamespace() != r.GetNamespace() {
-		return request.Match{}, false
-	}
-	if p.hasKind(r.Kind.GVK) {
-		return request.Match{Resource: r.Kind.Resource, Kind: r.Kind.GVK}, true
-	}
-	equivalents := r.Kind.Types.GetEquivalentResourceMapper()
-	for _, resource := range equivalents.EquivalentResourcesFor(r.Kind.Resource, "") {
-		if kind := equivalents.KindFor(resource, ""); kind != r.Kind.GVK && p.hasKind(kind) {
-			return request.Match{Resource: resource, Kind: kind}, true
-		}
-	}
-	return request.Match{}, false
-}
-
-// oneResource files every policy under one key, since matchIn has already matched the kind.
+// oneResource files every policy under one key, since sentAs has already matched the kind.
 type oneResource struct{}
 
 func (oneResource) FindResources(_, _, _, _ string) (map[dclient.TopLevelApiDescription]metav1.APIResource, error) {
@@ -172,8 +155,8 @@ func (oneResource) FindResources(_, _, _, _ string) (map[dclient.TopLevelApiDesc
 // validatingRules returns the policy with only the rules that are enforced in a namespace, or only
 // those that are audited; nil if there are none.
 func (p *classicPolicy) validatingRules(enforced bool, namespace *corev1.Namespace, kind string) kyvernov1.PolicyInterface {
-	if p.policy.GetSpec().CustomWebhookMatchConditions() {
-		// Such a policy has a webhook of its own, which runs all its rules as the enforced ones are run.
+	if p.hasOwnWebhook() {
+		// That webhook runs all the policy's rules as the enforced ones are run.
 		if !enforced {
 			return nil
 		}

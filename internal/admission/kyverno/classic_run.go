@@ -9,7 +9,6 @@ import (
 	"github.com/kyverno/kyverno/pkg/engine"
 	engineapi "github.com/kyverno/kyverno/pkg/engine/api"
 	kyvernoexceptions "github.com/kyverno/kyverno/pkg/exceptions"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/signalbox-dev/signalbox/internal/admission/request"
@@ -42,13 +41,21 @@ func (s *session) newClassicState(match request.Match) (*classicState, error) {
 	}, nil
 }
 
-// enter reports whether the policy's webhook would be called, and in which version.
-func (s *session) enter(ctx context.Context, policy *classicPolicy) (request.Match, bool) {
-	match, matches := policy.matchIn(s.r)
-	if !matches {
-		return match, false
+// isCalled reports whether the conditions of the policy's webhook hold.
+func (s *session) isCalled(ctx context.Context, policy *classicPolicy, match request.Match) bool {
+	if policy.hasOwnWebhook() {
+		return s.meets(ctx, request.Source{Policy: policy.name}, policy.conditions, match)
 	}
-	return match, s.meets(ctx, request.Source{Policy: policy.name}, policy.conditions, match)
+	// The conditions in Kyverno's ConfigMap are on the shared webhooks of classic policies only.
+	source := request.Source{Policy: "Kyverno", Rule: "matchConditions"}
+	met, err := s.r.Meets(ctx, s.settings.conditions[policy.failsClosed], match.Kind)
+	if s.r.SettleNeeds(source, true) {
+		return true
+	}
+	if err != nil {
+		s.r.Deny(source, err.Error())
+	}
+	return met
 }
 
 // meets evaluates the conditions that the API server checks before it calls a webhook.
@@ -67,14 +74,11 @@ func (s *session) validateWithClassic(ctx context.Context, policy *classicPolicy
 	if !policy.policy.GetSpec().HasValidate() {
 		return
 	}
-	match, called := s.enter(ctx, policy)
-	if !called {
+	match, matches := s.sentAs(policy, false)
+	if !matches || !s.isCalled(ctx, policy, match) {
 		return
 	}
-	var namespace *corev1.Namespace
-	if name := s.r.GetNamespace(); name != "" {
-		namespace = s.r.View.Namespace(name)
-	}
+	namespace := s.r.StoredNamespace()
 	for _, enforced := range []bool{true, false} {
 		if !enforced && s.r.MadeBy != nil && policy.hasKind(s.r.MadeBy.Kind.GVK) {
 			// The workload has had this policy's warnings.
@@ -103,29 +107,39 @@ func (s *session) validateWithClassic(ctx context.Context, policy *classicPolicy
 // mutateWithClassic is one of Kyverno's two webhooks, for the policies that fail closed or open.
 func (s *session) mutateWithClassic(ctx context.Context, failsClosed bool) {
 	s.r.Invoke([2]any{s.Policies, failsClosed}, true, func() {
+		defer s.handIn()
 		for _, policy := range s.classic {
-			if policy.failsClosed != failsClosed || !policy.mutates() || s.r.Refused() {
+			if policy.failsClosed != failsClosed || !policy.mutates() {
 				continue
 			}
-			if match, called := s.enter(ctx, policy); called {
-				if err := s.mutateOnce(ctx, policy, match); err != nil {
-					s.r.Deny(request.Source{Policy: policy.name}, err.Error())
-				}
+			sent, matches := s.sentAs(policy, true)
+			if !matches {
+				continue
+			}
+			webhook := any(s.Policies)
+			if policy.hasOwnWebhook() {
+				webhook = policy
+			}
+			if s.turnTo(webhook, sent.Kind); s.r.Refused() {
+				return
+			}
+			if s.isCalled(ctx, policy, sent) {
+				s.mutateOnce(ctx, policy, sent)
 			}
 		}
 	})
 }
 
-func (s *session) mutateOnce(ctx context.Context, policy *classicPolicy, match request.Match) error {
+func (s *session) mutateOnce(ctx context.Context, policy *classicPolicy, match request.Match) {
 	state, err := s.newClassicState(match)
 	if err != nil {
-		return err
+		s.r.Deny(request.Source{Policy: policy.name}, err.Error())
+		return
 	}
 	response := state.engine.Mutate(ctx, state.context.WithPolicy(policy.expand(policy.policy.GetSpec().Rules, "")))
-	if decided := s.report(policy, state, response, true); !decided || !response.IsSuccessful() || len(response.GetSuccessRules()) == 0 {
-		return nil
+	if decided := s.report(policy, state, response, true); decided && response.IsSuccessful() && len(response.GetSuccessRules()) > 0 {
+		s.patch(policy.name, response.PatchedResource.Object)
 	}
-	return s.r.Patched(match.Kind, response.PatchedResource.Object)
 }
 
 // report turns the rules' results into findings, and says whether every rule could be decided.

@@ -9,6 +9,7 @@ import (
 
 	engineapi "github.com/kyverno/kyverno/pkg/engine/api"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -53,9 +54,13 @@ func (c client) RawAbsPath(ctx context.Context, path, method string, _ io.Reader
 
 func get(r *request.Request, kind schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error) {
 	content, err := r.View.Get(kind.GroupKind(), namespace, name)
-	if err != nil && kind.Kind == "Namespace" && name == r.GetNamespace() && !r.IsNamespace() {
+	if kind.GroupKind() == (schema.GroupKind{Kind: "Namespace"}) && name == r.GetNamespace() {
 		// Selectors see a namespace that nothing describes as one with no labels, and so does this.
-		content, err = runtime.DefaultUnstructuredConverter.ToUnstructured(r.Namespace())
+		own := r.StoredNamespace()
+		if own == nil {
+			return nil, apierrors.NewNotFound(corev1.Resource("namespaces"), name)
+		}
+		content, err = runtime.DefaultUnstructuredConverter.ToUnstructured(own)
 	}
 	if err != nil {
 		return nil, r.Note(err)

@@ -57,31 +57,25 @@ func Compile(ctx context.Context, standing []manifest.Object) (*Policies, error)
 	if err := errors.Join(validatingErr, mutatingErr, classicErr); err != nil {
 		return nil, err
 	}
+	shareWebhooks(p.validating)
+	shareWebhooks(p.mutating)
+	sortByWebhook(p.mutating)
 	return p, nil
 }
 
-// CheckPolicy refuses a rendered policy or exception that Kyverno would not accept.
-func CheckPolicy(_ context.Context, r *request.Request) {
-	if group := r.Kind.GVK.Group; group != admission.KyvernoGroup && group != admission.KyvernoCELGroup {
-		return
-	}
-	content, err := r.Kind.Content(r.GetObject(), r.Kind.GVK)
-	switch object := (manifest.Object{Content: content}); {
-	case err != nil:
-	case isClassic(object):
-		_, err = compileClassic(object)
-	case isValidating(object):
-		_, err = compileValidating(object, &exceptions{})
-	case isMutating(object):
-		_, err = compileMutating(object, &exceptions{})
-	case object.Kind() == exceptionKind:
-		if _, err = compileException(object); err == nil {
-			r.Warn(request.Source{Policy: object.Ref()}, "an exception that a release brings exempts nothing in this check; it counts once it is among the cluster's policies")
+// Notes warns of the rules that can match no request.
+func (p *Policies) Notes() []admission.Finding {
+	return slices.Concat(idleNotes(p.validating), idleNotes(p.mutating))
+}
+
+func idleNotes[T any](policies []*celPolicy[T]) []admission.Finding {
+	var notes []admission.Finding
+	for _, policy := range policies {
+		for _, message := range policy.idle {
+			notes = append(notes, admission.Finding{Result: admission.Warn, Policy: policy.name, Message: message, Object: admission.NoObject})
 		}
 	}
-	if err != nil {
-		r.Deny(request.Source{Policy: "Kyverno"}, "Kyverno would refuse this policy: "+err.Error())
-	}
+	return notes
 }
 
 // Mutate runs the mutating policies in the order of their webhooks' names.
@@ -89,7 +83,7 @@ func (p *Policies) Mutate(ctx context.Context, r *request.Request) {
 	if len(p.mutating) == 0 && !slices.ContainsFunc(p.classic, (*classicPolicy).mutates) {
 		return
 	}
-	s := p.open(ctx, r)
+	s := p.open(r)
 	if s == nil {
 		return
 	}
@@ -104,7 +98,7 @@ func (p *Policies) Validate(ctx context.Context, r *request.Request) {
 	if len(p.validating)+len(p.classic) == 0 {
 		return
 	}
-	s := p.open(ctx, r)
+	s := p.open(r)
 	if s == nil {
 		return
 	}

@@ -1,7 +1,6 @@
 package kyverno
 
 import (
-	"context"
 	"encoding/json"
 
 	kyvernov2 "github.com/kyverno/kyverno/api/kyverno/v2"
@@ -30,10 +29,11 @@ type session struct {
 	// classicState is built on first use, and shared by the classic policies that see one version.
 	classicState map[schema.GroupVersionKind]*classicState
 	namespace    runtime.Object
+	draft        draft
 }
 
 // open returns nil for a request that never reaches Kyverno, or that its configuration filters out.
-func (p *Policies) open(ctx context.Context, r *request.Request) *session {
+func (p *Policies) open(r *request.Request) *session {
 	gvk := r.Kind.GVK
 	if r.ConfiguresAdmission() || webhookutils.ExcludeKyvernoResources(gvk.Kind) || p.settings.ToFilter(gvk, "", r.GetNamespace(), r.GetName()) {
 		return nil
@@ -48,17 +48,6 @@ func (p *Policies) open(ctx context.Context, r *request.Request) *session {
 		standingList[rbacv1.RoleBinding]{r.View, "RoleBinding"}, standingList[rbacv1.ClusterRoleBinding]{r.View, "ClusterRoleBinding"}, user, r.GetNamespace())
 	s.sender = kyvernov2.RequestInfo{AdmissionUserInfo: user, Roles: roles, ClusterRoles: clusterRoles}
 	if p.settings.IsExcluded(user.Username, user.Groups, roles, clusterRoles) {
-		return nil
-	}
-	source := request.Source{Policy: "Kyverno", Rule: "matchConditions"}
-	met, err := r.Meets(ctx, p.settings.conditions, gvk)
-	if r.SettleNeeds(source, true) {
-		return s
-	}
-	if err != nil {
-		r.Deny(source, err.Error())
-	}
-	if !met {
 		return nil
 	}
 	return s

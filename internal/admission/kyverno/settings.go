@@ -39,9 +39,10 @@ func installedSettings() map[string]string {
 // settings is Kyverno's own configuration.
 type settings struct {
 	config.Configuration
-	jmespath   jmespath.Interface
-	webhook    *request.Criteria
-	conditions request.WebhookConditions
+	jmespath jmespath.Interface
+	webhook  *request.Criteria
+	// conditions are those of the shared webhooks, by whether they fail closed.
+	conditions map[bool]request.WebhookConditions
 }
 
 func newSettings(standing []manifest.Object) (*settings, error) {
@@ -60,6 +61,9 @@ func newSettings(standing []manifest.Object) (*settings, error) {
 	}
 	return &settings{
 		Configuration: configuration, jmespath: jmespath.New(configuration), webhook: criteria,
-		conditions: request.NewWebhookConditions(configuration.GetMatchConditions(), registrationv1.Fail),
+		conditions: map[bool]request.WebhookConditions{
+			true:  request.NewWebhookConditions(configuration.GetMatchConditions(), registrationv1.Fail),
+			false: request.NewWebhookConditions(configuration.GetMatchConditions(), registrationv1.Ignore),
+		},
 	}, nil
 }

@@ -115,9 +115,17 @@ func applyPatch(ctx context.Context, r *request.Request, call invocation, patche
 	if err != nil {
 		return err
 	}
+	gvk := call.Kind
+	if !r.Kind.IsCustom() {
+		// The API server converts straight back, which fails between versions of a built-in kind.
+		gvk = r.Kind.GVK
+		if patched, err = r.Kind.Types.GetObjectConvertor().ConvertToVersion(patched, gvk.GroupVersion()); err != nil {
+			return err
+		}
+	}
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(patched)
 	if err != nil {
 		return err
 	}
-	return r.Patched(call.Kind, content)
+	return r.Patched(gvk, content)
 }

@@ -46,8 +46,12 @@ func Compile(ctx context.Context, kinds *catalog.Catalog, standing []manifest.Ob
 	}
 	all := p.all()
 	for _, b := range bindings {
-		if i := slices.IndexFunc(all, func(policy *bound) bool { return policy.name == b.policy }); i >= 0 {
-			all[i].bindings = append(all[i].bindings, b)
+		// Of a policy that is given twice we cannot tell which the cluster holds, so both apply.
+		named := slices.DeleteFunc(slices.Clone(all), func(policy *bound) bool { return policy.name != b.policy })
+		for _, policy := range named {
+			policy.bindings = append(policy.bindings, b)
+		}
+		if len(named) > 0 {
 			continue
 		}
 		p.Orphans = append(p.Orphans, admission.Finding{

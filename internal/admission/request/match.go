@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/admission"
 	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/matching"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/matchconditions"
@@ -139,3 +140,30 @@ func (r *Request) Meets(ctx context.Context, conditions WebhookConditions, kind 
 func (c *Criteria) CoversNamespace(set map[string]string) bool {
 	return c.namespaces.Matches(labels.Set(set))
 }
+
+// Equivalents lists the other versions in which the request could be sent to a webhook.
+func (r *Request) Equivalents() []Match {
+	var others []Match
+	mapper := r.Kind.Types.GetEquivalentResourceMapper()
+	for _, resource := range mapper.EquivalentResourcesFor(r.Kind.Resource, "") {
+		if resource != r.Kind.Resource {
+			others = append(others, Match{resource, mapper.KindFor(resource, "")})
+		}
+	}
+	return others
+}
+
+// MatchesAs applies criteria to the request as a webhook gets it, in one version and no other.
+func (r *Request) MatchesAs(sent Match, criteria *Criteria) bool {
+	exact := *criteria
+	exact.resources.MatchPolicy = new(registrationv1.Exact)
+	matches, _, _, _ := matching.NewMatcher(NamespaceLister(r.View), nil).Matches(inVersion{r.Attributes, sent.Resource}, r.Kind.Types, &exact)
+	return matches
+}
+
+type inVersion struct {
+	admission.Attributes
+	resource schema.GroupVersionResource
+}
+
+func (v inVersion) GetResource() schema.GroupVersionResource { return v.resource }

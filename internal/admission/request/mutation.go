@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -60,10 +61,19 @@ func (r *Request) Invoke(mutator any, reinvocable bool, mutate func()) {
 	}
 }
 
+// Preview shows policies this content in place of the object, until Patched. The object must have
+// been asked for in that version.
+func (r *Request) Preview(gvk schema.GroupVersionKind, content map[string]any) {
+	previewed := *r.versioned[gvk]
+	previewed.VersionedObject = &unstructured.Unstructured{Object: content}
+	r.versioned[gvk] = &previewed
+}
+
 // Patched replaces the object with a mutator's output, given in this or an equivalent version, and
 // applies defaults again.
 func (r *Request) Patched(gvk schema.GroupVersionKind, content map[string]any) error {
 	kind := r.Kind
+	r.versioned = nil
 	if gvk != kind.GVK {
 		var err error
 		if kind, err = r.View.Kinds.Kind(gvk); err != nil {

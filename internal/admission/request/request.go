@@ -2,8 +2,10 @@
 package request
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -51,7 +53,8 @@ func (r *Request) setAttributes(object, old runtime.Object, sender user.Info) {
 		name, namespace = accessor.GetName(), accessor.GetNamespace()
 	}
 	if r.Attributes != nil {
-		namespace = r.GetNamespace()
+		// A mutation does not change what was asked for; only a generated name is filled in.
+		name, namespace = cmp.Or(r.GetName(), name), r.GetNamespace()
 	}
 	// The API server reads the namespace from the URL, which for a Namespace holds its name.
 	if r.IsNamespace() {
@@ -80,6 +83,25 @@ func (r *Request) Namespace() *corev1.Namespace {
 		return nil
 	}
 	return r.View.Namespace(r.GetNamespace())
+}
+
+// StoredNamespace returns what a webhook finds when it looks up the request's namespace. For a
+// Namespace that is the object before the request, and nil if it is new.
+func (r *Request) StoredNamespace() *corev1.Namespace {
+	if !r.IsNamespace() {
+		return r.Namespace()
+	}
+	standing := r.View.StandingNamespace(r.GetName())
+	old, err := meta.Accessor(r.GetOldObject())
+	if standing == nil && err != nil {
+		return nil
+	}
+	namespace := lookup.MergedNamespace(r.GetName(), standing)
+	if err == nil {
+		maps.Copy(namespace.Labels, old.GetLabels())
+		maps.Copy(namespace.Annotations, old.GetAnnotations())
+	}
+	return namespace
 }
 
 // Replace puts another object in the request's place.
