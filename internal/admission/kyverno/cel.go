@@ -52,6 +52,9 @@ type variant[T any] struct {
 	conditions request.WebhookConditions
 	compile    func(exceptions []*policiesv1.PolicyException) (T, error)
 
+	// podSpec, if set, says where a workload keeps its pod's spec. The variant is then not compiled:
+	// the policy as written is run on that spec.
+	podSpec []string
 	// mutex guards what follows: the compiled form, and how many exceptions it was compiled with.
 	mutex          sync.Mutex
 	program        func() (T, error)
@@ -181,10 +184,14 @@ func (p *celPolicy[T]) run(ctx context.Context, s *session, evaluate func(T, cal
 		if !r.MatchesAs(match, v.criteria) || !s.meets(ctx, source, v.conditions, match) {
 			continue
 		}
-		compiled, err := p.compiled(v)
+		program := v
+		if v.podSpec != nil {
+			program = p.variants[0]
+		}
+		compiled, err := p.compiled(program)
 		var input call
 		if err == nil {
-			input, err = s.newCall(match, p.readsObjects)
+			input, err = s.newCall(match, p.readsObjects, v.podSpec)
 		}
 		if err != nil {
 			r.Fail(source, err)
@@ -201,7 +208,7 @@ func (p *celPolicy[T]) run(ctx context.Context, s *session, evaluate func(T, cal
 	}
 }
 
-func (s *session) newCall(match request.Match, withObjects bool) (call, error) {
+func (s *session) newCall(match request.Match, withObjects bool, podSpec []string) (call, error) {
 	r := s.r
 	versioned, err := r.Versioned(match.Kind)
 	if err != nil {
@@ -211,7 +218,11 @@ func (s *session) newCall(match request.Match, withObjects bool) (call, error) {
 	if old == nil {
 		old = &unstructured.Unstructured{}
 	}
-	input := call{attributes: admission.NewAttributesRecord(versioned.VersionedObject, old, match.Kind,
+	object := versioned.VersionedObject
+	if workload, ok := object.(*unstructured.Unstructured); ok && podSpec != nil {
+		object = &unstructured.Unstructured{Object: map[string]any{"spec": manifest.Field(workload.Object, podSpec...)}}
+	}
+	input := call{attributes: admission.NewAttributesRecord(object, old, match.Kind,
 		r.GetNamespace(), r.GetName(), match.Resource, "", r.GetOperation(), nil, false, r.GetUserInfo())}
 	input.namespace = r.StoredNamespace()
 	input.review, err = s.review(match, withObjects)

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	policiesv1 "github.com/kyverno/api/api/policies.kyverno.io/v1beta1"
+	celautogen "github.com/kyverno/kyverno/pkg/cel/autogen"
 	celengine "github.com/kyverno/kyverno/pkg/cel/engine"
 	"github.com/kyverno/kyverno/pkg/cel/policies/vpol/autogen"
 	"github.com/kyverno/kyverno/pkg/cel/policies/vpol/compiler"
@@ -49,14 +52,46 @@ func compileValidating(object manifest.Object, all *exceptions) (*celPolicy[vali
 	if err != nil {
 		return nil, err
 	}
+	sharesProgram := len(exceptions) == 0 && readsOnlySpec(spec)
 	for _, target := range slices.Sorted(maps.Keys(generated)) {
 		variant, _ := typed.DeepCopyObject().(policiesv1.ValidatingPolicyLike)
 		*variant.GetValidatingPolicySpec() = *generated[target].Spec
 		if err := addValidator(p, variant, target == autogen.ExtractionReplacementsRef); err != nil {
 			return nil, err
 		}
+		for _, replacement := range celautogen.ReplacementsMap[target] {
+			if sharesProgram && replacement.From == "spec" && generated[target].Spec.MatchConstraints != nil {
+				p.variants[len(p.variants)-1].podSpec = strings.Split(replacement.To, ".")
+			}
+		}
 	}
 	return p.finish(spec.AdmissionEnabled() && spec.EvaluationMode() == "Kubernetes")
+}
+
+var specOfObject = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^\w.'"])object\.spec\b`) })
+
+// readsOnlySpec reports whether the policy mentions an object only as object.spec. Kyverno generates
+// its variants by rewriting just that, so they need no program of their own, and compiling takes
+// longer than all the evaluations of a check.
+func readsOnlySpec(spec *policiesv1.ValidatingPolicySpec) bool {
+	var expressions []string
+	for _, variable := range spec.Variables {
+		expressions = append(expressions, variable.Expression)
+	}
+	for _, condition := range spec.MatchConditions {
+		expressions = append(expressions, condition.Expression)
+	}
+	for _, annotation := range spec.AuditAnnotations {
+		expressions = append(expressions, annotation.ValueExpression)
+	}
+	for _, validation := range spec.Validations {
+		if strings.Contains(strings.ToLower(validation.Message), "object.") {
+			return false
+		}
+		expressions = append(expressions, validation.Expression, validation.MessageExpression)
+	}
+	rest := specOfObject().ReplaceAllString(strings.Join(expressions, "\n"), "$1")
+	return !strings.Contains(rest, "object") && !strings.Contains(rest, "oldObject")
 }
 
 // addValidator adds a variant. One that extracts looks for pod templates inside a custom resource.
