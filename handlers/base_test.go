@@ -3,6 +3,7 @@ package handlers
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -108,6 +109,8 @@ func TestABaseThatMovesDuringACheck(t *testing.T) {
 func TestTheSweepNoticesABaseWhosePushWasLost(t *testing.T) {
 	t.Parallel()
 	r, _ := newChemistRig(t, rigOptions{sweep: 500 * time.Millisecond})
+	// Nor does it matter whether GitHub takes a full ref for a comparison.
+	r.hub.Inject(githubtest.Fault{Match: "/compare/refs/", Status: http.StatusNotFound})
 	pull := r.open(shelf("salt soda soap bleach"))
 	r.expectChemist(pull.Head(), 1, "success")
 	r.hub.Intercept(dropping)

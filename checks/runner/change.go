@@ -94,6 +94,13 @@ func (v *visit) comparison(ctx context.Context) (github.Comparison, error) {
 func (v *visit) compare(ctx context.Context) (github.Comparison, error) {
 	// In full, because a tag of the same name would win.
 	compared, err := v.session.Compare(ctx, "refs/heads/"+v.target.branch, v.target.commit)
+	if refused(err) {
+		// GitHub does not document that form, and the commit that the pull request names may be old.
+		var tip string
+		if tip, err = v.session.Tip(ctx, v.target.branch); err == nil {
+			compared, err = v.session.Compare(ctx, tip, v.target.commit)
+		}
+	}
 	if refused(err) && v.target.base != "" {
 		// The branch is gone, or shares no history with the commit.
 		if compared, err = v.session.Compare(ctx, v.target.base, v.target.commit); refused(err) {

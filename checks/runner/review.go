@@ -36,8 +36,11 @@ var branchJob = queue.Kind[branch]{
 	Group: func(b branch) string { return "follow/" + b.Repo.Key() },
 }
 
-// onBranch picks the runs that a push to a branch may have outdated.
-const onBranch = `repo = $1 AND branch = $2 AND standing AND pull > 0 AND state <> 'exempt' AND verdict <> 'skipped'`
+// followsBase picks the runs that a push may outdate, and onBranch those of one branch.
+const (
+	followsBase = `standing AND pull > 0 AND state <> 'exempt' AND verdict <> 'skipped'`
+	onBranch    = `repo = $1 AND branch = $2 AND ` + followsBase
+)
 
 // BranchMoved has the pull requests into a branch judged again, if it has changed what they rest on.
 func (r *Runner) BranchMoved(ctx context.Context, tx *store.Tx, repo github.Repo, name string) error {
@@ -58,27 +61,17 @@ func (r *Runner) followBranch(ctx context.Context, job queue.Job[branch]) error 
 		return outcome(err, job.Since)
 	}
 	defer session.Close(ctx)
-	return outcome(r.askForReviews(ctx, session, runs), job.Since)
-}
-
-// askForReviews queues a review for each run whose basis is gone, or not yet known. It reads each
-// branch once, so a pull request that a push leaves alone costs no request.
-func (r *Runner) askForReviews(ctx context.Context, session *github.Session, runs []*run) error {
-	tips := map[string]*tip{}
+	// The branch is read once, so a pull request that the push leaves alone costs no request.
+	now := newTip(ctx, session, func() (string, error) { return session.Tip(ctx, job.Args.Name) })
 	for _, run := range runs {
-		if tips[run.Branch] == nil {
-			tips[run.Branch] = newTip(ctx, session, func() (string, error) { return session.Tip(ctx, run.Branch) })
-		}
-		outdated, err := run.state == started, error(nil)
-		if !outdated {
-			outdated, err = r.lostBasis(ctx, run, tips[run.Branch])
-		}
-		if outdated && err == nil {
+		lost, err := r.lostBasis(ctx, run, now)
+		// A run that is under way may have read the branch before the push.
+		if err == nil && (lost || run.state == started) {
 			err = checkJob.Enqueue(ctx, r.queue, subject{Repo: run.Repo, Pull: run.Pull, Review: true})
 		}
 		// A branch that is gone takes no merge.
 		if err != nil && !github.IsNotFound(err) {
-			return err
+			return outcome(err, job.Since)
 		}
 	}
 	return nil

@@ -180,7 +180,7 @@ func (r *Runner) sweepRepo(ctx context.Context, job queue.Job[github.Repo]) erro
 	if r.app.BudgetScarce(repo.Owner) && time.Since(job.Since) < longestSnooze {
 		return queue.Snooze(r.options.SweepInterval)
 	}
-	session, err := r.app.Open(ctx, repo, github.Permissions{"pull_requests": github.Read, "contents": github.Read})
+	session, err := r.app.Open(ctx, repo, github.Permissions{"pull_requests": github.Read})
 	if err != nil {
 		return outcome(err, job.Since)
 	}
@@ -198,7 +198,11 @@ func (r *Runner) sweepRepo(ctx context.Context, job queue.Job[github.Repo]) erro
 			return err
 		}
 	}
-	return outcome(r.askForReviews(ctx, session, slices.DeleteFunc(standing, func(r *run) bool { return r.state == started })), job.Since)
+	branches, err := store.All(ctx, r.store, store.Column[string], `SELECT DISTINCT branch FROM check_runs WHERE repo = $1 AND state = 'done' AND `+followsBase, repo.Key())
+	for _, name := range branches {
+		err = cmp.Or(err, branchJob.Enqueue(ctx, r.queue, branch{Repo: repo, Name: name}))
+	}
+	return err
 }
 
 // outOfDate lists the pull requests whose standing runs are not one of each check on the head,
