@@ -3,6 +3,7 @@ package policyimpact_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -157,5 +158,21 @@ func TestTheFleetIsFoundWithoutListingInstallations(t *testing.T) {
 	hub.Inject(githubtest.Fault{Match: "heads/main", Status: http.StatusNotFound})
 	if impact := run(t, fleet, policyChange("", "red: deny")).Report.Impact; impact.StartRefused != 1 {
 		t.Errorf("got %+v", impact)
+	}
+}
+
+func TestAnotherClustersPoliciesAreReadOnceForTheWholeFleet(t *testing.T) {
+	fleet, hub := newFleet(t, config.PolicyValidation{})
+	hub.CreateRepo("acme/gitops-lab", githubtest.Files{policyFile: policy("")})
+	for i := range 5 {
+		hub.CreateRepo(fmt.Sprint("acme/gitops-app", i), app(map[string]string{"prod/live": "red", "lab/live": "red"}))
+	}
+	if impact := run(t, fleet, policyChange("", "red: deny")).Report.Impact; impact.StartRefused != 5 {
+		t.Errorf("got %+v", impact)
+	}
+	// One token reads its policies, and one looks for environments of its own.
+	tokens := slices.DeleteFunc(hub.Tokens(), func(token githubtest.Token) bool { return !slices.Contains(token.Repositories, "gitops-lab") })
+	if len(tokens) > 2 {
+		t.Errorf("%d tokens were minted for it", len(tokens))
 	}
 }

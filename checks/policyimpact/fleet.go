@@ -39,13 +39,19 @@ func (f Fleet) survey(ctx context.Context, except github.Repo, judge judge) (map
 	if err != nil {
 		return nil, err
 	}
+	// A render asks for its cluster's policies, which would cost a token for each repository and cluster.
+	load := f.Broker.Pinned()
+	withSharedPolicies := func(ctx context.Context, repo github.Repo, request policyvalidation.Request) checks.Report {
+		request.Policies = func(ctx context.Context, cluster string) (bundle.Bundle, error) { return load(ctx, repo, cluster) }
+		return judge(ctx, repo, request)
+	}
 	var mu sync.Mutex
 	reports := map[string]checks.Report{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(repositoriesAtOnce)
 	for _, repository := range slices.DeleteFunc(repositories, func(r github.Repository) bool { return r.Archived || r.Repo().Key() == except.Key() }) {
 		group.Go(func() error {
-			report, err := f.visit(ctx, repository, judge)
+			report, err := f.visit(ctx, repository, withSharedPolicies)
 			if len(report.Environments) > 0 {
 				mu.Lock()
 				defer mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/admission"
@@ -35,6 +36,46 @@ func NewBroker(app *github.App, settings config.PolicyValidation, runner render.
 // Load returns the policies that now judge a repository's environments on a cluster.
 // With an error, the bundle's Source still says as much as was known.
 func (b *Broker) Load(ctx context.Context, checked github.Repo, cluster string) (Bundle, error) {
+	return b.Pinned()(ctx, checked, cluster)
+}
+
+// Loader is Broker.Load.
+type Loader func(ctx context.Context, checked github.Repo, cluster string) (Bundle, error)
+
+// Pinned returns a Loader for one piece of work, which resolves each revision once. Clusters that
+// share a repository are then judged at one commit, and a bundle that is cached costs no token.
+func (b *Broker) Pinned() Loader {
+	var pins sync.Map
+	return func(ctx context.Context, checked github.Repo, cluster string) (Bundle, error) {
+		return b.load(ctx, checked, cluster, &pins)
+	}
+}
+
+// pin is the commit of a revision, once that is known.
+type pin struct {
+	sync.Mutex
+	commit string
+}
+
+// pinned reads a location at the pin's commit, and sets that first if it is empty.
+func (b *Broker) pinned(ctx context.Context, location Location, at *pin) (bundle Bundle, commit string, err error) {
+	at.Lock()
+	defer at.Unlock()
+	if at.commit != "" {
+		if bundle, known := b.cache.peek(cacheKey(location, at.commit)); known {
+			return bundle, at.commit, nil
+		}
+		location.Revision = at.commit
+	}
+	err = b.at(ctx, location, func(session *github.Session, commit string) (err error) {
+		at.commit = commit
+		bundle, err = b.cached(ctx, session, location, commit)
+		return err
+	})
+	return bundle, at.commit, err
+}
+
+func (b *Broker) load(ctx context.Context, checked github.Repo, cluster string, pins *sync.Map) (Bundle, error) {
 	if settings := b.settings.For(ClusterOf(b.settings, checked, cluster)); settings.NoPolicies {
 		return Bundle{Notes: []string{"The operator has said that a cluster has no policies, so only Kubernetes' own rules apply there."}}.on(settings), nil
 	}
@@ -42,13 +83,9 @@ func (b *Broker) Load(ctx context.Context, checked github.Repo, cluster string) 
 	if err != nil {
 		return Bundle{}, err
 	}
-	var bundle Bundle
-	source := Source{Cluster: cluster, RepoURL: location.RepoURL, Path: location.Path, Revision: location.Revision}
-	err = b.at(ctx, location, func(session *github.Session, commit string) (err error) {
-		source.Commit = commit
-		bundle, err = b.cached(ctx, session, location, commit)
-		return err
-	})
+	at, _ := pins.LoadOrStore(location.Repo.Key()+" "+location.Revision, &pin{})
+	bundle, commit, err := b.pinned(ctx, location, at.(*pin))
+	source := Source{Cluster: cluster, RepoURL: location.RepoURL, Path: location.Path, Revision: location.Revision, Commit: commit}
 	bundle.Source = source
 	if errors.Is(err, fs.ErrNotExist) && cluster == "" && b.settings.DefaultCluster == "" && location.Name != "" {
 		err = fmt.Errorf("%w. That repository was tried because %s", err, unnamedCluster)
@@ -82,7 +119,7 @@ func (b *Broker) Outdated(ctx context.Context, location Location, commits []stri
 }
 
 func (b *Broker) cached(ctx context.Context, session *github.Session, location Location, commit string) (Bundle, error) {
-	return b.cache.get(ctx, location.Repo.Key()+" "+commit+" "+location.Path+" "+location.Name, func() (Bundle, error) {
+	return b.cache.get(ctx, cacheKey(location, commit), func() (Bundle, error) {
 		watched, trouble := github.WatchTrouble(ctx)
 		var bundle Bundle
 		files, err := session.Tree(watched, commit)

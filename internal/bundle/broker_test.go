@@ -227,3 +227,18 @@ func TestAnOutageDuringABuildIsToldFromBrokenPolicies(t *testing.T) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
+
+func TestClustersThatShareARepositoryAreReadAtOneCommit(t *testing.T) {
+	broker, fake := newBroker(t, general(config.ClusterSettings{RepoURL: "platform", Path: "{cluster}"}))
+	repo := fake.CreateRepo("acme/platform", githubtest.Files{"prod/a.yaml": policy("a"), "lab/b.yaml": policy("b")})
+	load, first := broker.Pinned(), repo.Resolve("main")
+	for _, cluster := range []string{"prod", "lab", "prod", "lab"} {
+		if got, err := load(t.Context(), shop, cluster); err != nil || got.Source.Commit != first || got.Source.Revision != "main" {
+			t.Errorf("%s: got %+v, %v", cluster, got.Source, err)
+		}
+		repo.Commit("main", "Move on", githubtest.Files{"README.md": cluster})
+	}
+	if tokens := len(fake.Tokens()); tokens != 2 {
+		t.Errorf("%d tokens were minted, want one for each bundle that was not cached", tokens)
+	}
+}

@@ -3,6 +3,7 @@ package bundle
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/utils/lru"
 )
@@ -19,7 +20,7 @@ type cache struct {
 type cacheEntry struct {
 	// turn is held by whoever reads or fills the entry.
 	turn   chan struct{}
-	bundle *Bundle
+	bundle atomic.Pointer[Bundle]
 }
 
 func newCache() *cache { return &cache{entries: lru.New(maxCached)} }
@@ -34,14 +35,25 @@ func (c *cache) get(ctx context.Context, key string, load func() (Bundle, error)
 	case <-ctx.Done():
 		return Bundle{}, context.Cause(ctx)
 	}
-	if entry.bundle == nil {
+	if entry.bundle.Load() == nil {
 		bundle, err := load()
 		if err != nil {
 			return Bundle{}, err
 		}
-		entry.bundle = &bundle
+		entry.bundle.Store(&bundle)
 	}
-	return *entry.bundle, nil
+	return *entry.bundle.Load(), nil
+}
+
+func (c *cache) peek(key string) (Bundle, bool) {
+	if bundle := c.entry(key).bundle.Load(); bundle != nil {
+		return *bundle, true
+	}
+	return Bundle{}, false
+}
+
+func cacheKey(location Location, commit string) string {
+	return location.Repo.Key() + " " + commit + " " + location.Path + " " + location.Name
 }
 
 func (c *cache) entry(key string) *cacheEntry {

@@ -26,7 +26,7 @@ import (
 
 // Broker reads clusters' policies.
 type Broker interface {
-	Load(ctx context.Context, checked github.Repo, cluster string) (bundle.Bundle, error)
+	Pinned() bundle.Loader
 	HoldsPolicies(ctx context.Context, repo github.Repo) (bool, error)
 }
 
@@ -85,7 +85,7 @@ func isClusterDirectory(environment checks.Environment) bool {
 
 // Request is how a change is checked. Its files can be read until done, which revokes the tokens.
 func (c Check) Request(ctx context.Context, change *runner.Change) (_ policyvalidation.Request, done func()) {
-	reach := c.reach(ctx, change.Repo, change.Session)
+	reach, load := c.reach(ctx, change.Repo, change.Session), c.Broker.Pinned()
 	request := policyvalidation.Request{
 		Head: change.Head, Base: change.Base, Trusted: change.Trusted,
 		Name: change.Repo.Name, App: policyvalidation.AppOf(change.Repo.Name), URL: c.GitHub.WebURL() + "/" + change.Repo.String(), Branch: change.Branch,
@@ -102,7 +102,7 @@ func (c Check) Request(ctx context.Context, change *runner.Change) (_ policyvali
 			}
 		},
 		Policies: func(ctx context.Context, cluster string) (bundle.Bundle, error) {
-			policies, err := c.Broker.Load(ctx, change.Repo, cluster)
+			policies, err := load(ctx, change.Repo, cluster)
 			return policies, github.NoteTrouble(ctx, err)
 		},
 	}
