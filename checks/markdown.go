@@ -60,7 +60,7 @@ func (r Report) page(check, commit, retry string) page {
 // notesWithUnevaluated names what has no verdict, since a long table may drop those rows.
 func (r Report) notesWithUnevaluated() []string {
 	if names := r.unevaluated(); names != nil {
-		return append([]string{"Not evaluated, or only in part: " + someOf(names) + "."}, r.remarks()...)
+		return append([]string{"Not evaluated, or only in part: " + SomeOf(names) + "."}, r.remarks()...)
 	}
 	return r.remarks()
 }

@@ -115,7 +115,7 @@ func annotate(rows []row) []Annotation {
 	annotations := make([]Annotation, min(len(causes), MaxAnnotations))
 	for i := range annotations {
 		annotations[i] = causes[i].Annotation
-		where := joinNonEmpty(" in ", causes[i].resource, someOf(environments[causes[i]]))
+		where := joinNonEmpty(" in ", causes[i].resource, SomeOf(environments[causes[i]]))
 		annotations[i].Message += "\n" + inert.Cut(inert.Line(where), maxMessage)
 	}
 	return annotations

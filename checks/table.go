@@ -59,7 +59,7 @@ func (r Report) table(style Style) string {
 		t.paragraph("Objects: "+tallyChanges(changes)+". --output markdown shows the diff.", "")
 	}
 	if passed := r.namesWhere(func(e Environment) bool { return e.Verdict == Pass && !e.Removed }); passed != nil {
-		t.paragraph("Passed: "+someOf(passed)+".", "")
+		t.paragraph("Passed: "+SomeOf(passed)+".", "")
 	}
 	for _, remark := range slices.Concat(r.remarks(), r.advice(rows, "run the check again")) {
 		t.paragraph(remark, "")
@@ -68,7 +68,7 @@ func (r Report) table(style Style) string {
 		t.paragraph(source.describe(), dim)
 	}
 	t.paragraph(r.scope(), dim)
-	t.paragraph(strings.ToUpper(string(r.Verdict.known()))+": "+r.outcome(rows), bold+";"+colorOf(r.Verdict))
+	t.paragraph(strings.ToUpper(string(r.Verdict.known()))+": "+r.conclusion(rows), bold+";"+colorOf(r.Verdict))
 	// GitHub Actions and Azure Pipelines obey these anywhere in a line of a log.
 	return strings.NewReplacer("##[", "# [", "##vso[", "# vso[").Replace(t.String())
 }

@@ -43,6 +43,15 @@ func (r Report) outcome(rows []row) string {
 	return "passed"
 }
 
+// conclusion is the outcome where it follows the verdict's own name.
+func (r Report) conclusion(rows []row) string {
+	outcome := r.outcome(rows)
+	if outcome == "passed" {
+		return "the cluster would admit this"
+	}
+	return strings.TrimPrefix(outcome, "skipped, ")
+}
+
 func (i Impact) outcome() string {
 	var parts []string
 	for _, part := range []struct {
@@ -121,10 +130,10 @@ func (r Report) advice(rows []row, retry string) []string {
 func (r Report) remarks() []string {
 	var remarks []string
 	if names := r.namesWhere(func(e Environment) bool { return e.Advisory && e.Verdict.Blocks() }); names != nil {
-		remarks = append(remarks, "The cluster is advisory, so this does not block: "+someOf(names)+".")
+		remarks = append(remarks, "The cluster is advisory, so this does not block: "+SomeOf(names)+".")
 	}
 	if names := r.namesWhere(func(e Environment) bool { return e.Removed }); names != nil {
-		remarks = append(remarks, "Removed by this change: "+someOf(names)+".")
+		remarks = append(remarks, "Removed by this change: "+SomeOf(names)+".")
 	}
 	if r.Impact != nil && r.Impact.Withheld > 0 {
 		remarks = append(remarks, "Other repositories hold "+Count(r.Impact.Withheld, "environment")+
@@ -159,8 +168,8 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun
 }
 
-// someOf lists the first few names and counts the rest.
-func someOf(names []string) string {
+// SomeOf lists the first few names and counts the rest.
+func SomeOf(names []string) string {
 	const shown = 10
 	if len(names) <= shown {
 		return strings.Join(names, ", ")

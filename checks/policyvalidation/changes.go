@@ -35,7 +35,7 @@ func (r *run) touches(c change) bool {
 // sameRemarks reports whether rendering had the same to say, wherever the causes have moved to.
 func (c change) sameRemarks() bool {
 	return slices.EqualFunc(c.head.Warnings, c.base.Warnings, func(a, b render.Warning) bool { return a.Message == b.Message }) &&
-		slices.EqualFunc(c.head.Objections, c.base.Objections, func(a, b layout.Objection) bool { return a.Message == b.Message })
+		slices.EqualFunc(c.head.Objections, c.base.Objections, layout.Objection.Repeats)
 }
 
 // sameOutput reports whether the deployer would send the same requests to the same cluster.

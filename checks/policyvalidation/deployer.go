@@ -8,15 +8,19 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/layout"
 	"github.com/signalbox-dev/signalbox/internal/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/trace"
 )
 
 // deployerPolicy is the policy of the findings that come from what Argo CD or Flux asks.
 const deployerPolicy = "Deployer"
 
-func objections(environment layout.Environment) []checks.Finding {
+func objections(environment layout.Environment, tracer *trace.Tracer) []checks.Finding {
 	findings := make([]checks.Finding, len(environment.Objections))
 	for i, o := range environment.Objections {
-		findings[i] = checks.Finding{Result: o.Result, Policy: deployerPolicy, Rule: o.Rule, Resource: o.Resource, Message: o.Message, File: o.File, Line: o.Line}
+		findings[i] = checks.Finding{Result: o.Result, Policy: deployerPolicy, Rule: o.Rule, Resource: o.Object.Ref(), Message: o.Message}
+		if tracer != nil {
+			findings[i].File, findings[i].Line = tracer.Locate(trace.Cause{Object: o.Object, Field: o.Field, Inputs: []string{environment.File}})
+		}
 	}
 	return findings
 }

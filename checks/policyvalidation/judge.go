@@ -39,7 +39,7 @@ func (r *run) judge(ctx context.Context, c change, head, base owners) checks.Env
 // evaluate asks an environment's cluster about it. Findings are traced only if there is a tracer.
 func (r *run) evaluate(ctx context.Context, environment layout.Environment, previous []manifest.Object, owners owners, tracer *trace.Tracer) ([]admission.Resource, []checks.Finding) {
 	if environment.Err != nil {
-		return nil, append([]checks.Finding{r.renderTrouble(environment, tracer)}, objections(environment)...)
+		return nil, append([]checks.Finding{r.renderTrouble(environment, tracer)}, objections(environment, tracer)...)
 	}
 	cluster := r.cluster(environment.Cluster)
 	standing, _ := cluster.policies() // admit reports its failure.
@@ -53,7 +53,7 @@ func (r *run) evaluate(ctx context.Context, environment layout.Environment, prev
 	outcome.Findings = weighDoubts(outcome.Findings, environment.Doubts)
 	return outcome.Resources, slices.Concat(
 		findingsOf(batch, outcome, trace.Cause{Inputs: environment.ValuesFiles, Environment: environment.Name}, tracer),
-		objections(environment),
+		objections(environment, tracer),
 		renderWarnings(environment),
 		owners.conflicts(environment, outcome.Resources),
 	)

@@ -128,6 +128,22 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 	}
 }
 
+func TestASkippedChangeNamesTheYAMLThatItEdits(t *testing.T) {
+	head := fleet(files{"README.md": "x", ".github/ci.yaml": "a: b", "base/unlisted.yaml": labelled("a", ""), "lone/values.prod.yaml": "a: b"})
+	report := fleetValidator().Check(t.Context(), policyvalidation.Request{URL: fleetURL, Base: fleet(), Head: head})
+	if len(report.Notes) != 1 || !strings.HasSuffix(report.Notes[0], "checked: base/unlisted.yaml, lone/values.prod.yaml.") {
+		t.Errorf("%s with the notes %q", summary(report), report.Notes)
+	}
+}
+
+func TestAnObjectionPointsAtItsField(t *testing.T) {
+	head := fleet(files{"clusters/prod/flux.yaml": fluxKustomization("targetNamespace: flux-system,\n  wait: true,\n  froce: true")})
+	report := fleetValidator().Check(t.Context(), policyvalidation.Request{URL: fleetURL, Base: fleet(), Head: head})
+	if got := report.Environments[0].Findings[0]; got.File != "clusters/prod/flux.yaml" || got.Line != 6 || got.Resource != "Kustomization/flux" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestANamespaceThatTheClusterHasIsNotCreated(t *testing.T) {
 	app := strings.Replace(argoApplication("web", "path: dir"), "spec: {", "spec: {syncPolicy: {syncOptions: [CreateNamespace=true]}, ", 1)
 	for held, want := range map[string]int{"web": 1, "other": 2} {

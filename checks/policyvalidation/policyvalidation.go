@@ -114,6 +114,9 @@ func (v Validator) Check(ctx context.Context, request Request) checks.Report {
 	}
 	changes := r.changes(head, base)
 	r.tellReads(changes)
+	if len(changes) == 0 && len(head.Environments) > 0 {
+		notes = append(notes, r.notesOnIdleFiles()...)
+	}
 	report := checks.NewReport(r.judgeAll(ctx, changes, newOwners(head), newOwners(base)))
 	if head.OnceMerged != nil && !report.Verdict.Blocks() {
 		// Such settings have no say in this check, but would fail every later one.

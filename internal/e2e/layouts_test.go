@@ -17,7 +17,7 @@ func layoutPod(image string) string {
 func TestOneKustomizationsNamespaceBindsAnothersPods(t *testing.T) {
 	kustomization := func(name, more string) string {
 		return "---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: " + name + ", namespace: flux-system}\n" +
-			"spec: {path: " + name + ", sourceRef: {kind: GitRepository, name: flux-system}" + more + "}\n"
+			"spec: {interval: 5m, prune: true, path: " + name + ", sourceRef: {kind: GitRepository, name: flux-system}" + more + "}\n"
 	}
 	namespace := func(level string) map[string]string {
 		return map[string]string{"spaces/shop.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: " + level + "}}}"}
@@ -44,7 +44,7 @@ func TestTheAppChecksTheApplicationsThatAChangeReaches(t *testing.T) {
 		"set.yaml": "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: set}\nspec:\n" +
 			"  generators: [{git: {repoURL: '" + url + "', revision: main, directories: [{path: 'apps/*'}]}}]\n" +
 			"  template:\n    metadata: {name: 'shop-{{path.basename}}'}\n" +
-			"    spec: {destination: {name: prod-1, namespace: '{{path.basename}}'}, source: {repoURL: '" + url + "', targetRevision: main, path: '{{path}}'}}\n",
+			"    spec: {project: default, destination: {name: prod-1, namespace: '{{path.basename}}'}, source: {repoURL: '" + url + "', targetRevision: main, path: '{{path}}'}}\n",
 		"base/kustomization.yaml": "resources: [web.yaml]", "base/web.yaml": layoutPod("shop:1.0"), "apps/overlay/kustomization.yaml": "resources: [../../base]",
 		"apps/jsonnet/main.jsonnet": "{apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: 'a'}}",
 	})

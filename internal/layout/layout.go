@@ -96,7 +96,7 @@ type Environment struct {
 	// Objects are as the deployer sends them. Their File is a path of Files, or empty.
 	Objects  []manifest.Object
 	Warnings []render.Warning
-	// Objections are to the environment's declaration and its sources.
+	// Objections are mostly to the environment's declaration and its sources.
 	Objections []Objection
 	// Notes join the report's if the environment is checked.
 	Notes []string
@@ -130,12 +130,17 @@ type Environment struct {
 	Inferred bool
 }
 
-// Objection is what a deployer, or its CRD, has against one of the deployer's own objects.
+// Objection is what a deployer, or its CRD, has against an object.
 type Objection struct {
-	Result                  admission.Result
-	Rule, Resource, Message string
-	File                    string
-	Line                    int
+	Result admission.Result
+	Object manifest.Object
+	// Field is the path at fault, or empty.
+	Rule, Field, Message string
+}
+
+// Repeats reports whether two objections say the same of the same object, wherever it is written.
+func (o Objection) Repeats(other Objection) bool {
+	return o.Message == other.Message && o.Object.Ref() == other.Object.Ref()
 }
 
 // Doubt lowers the refusal of an object to Result, for a reason.

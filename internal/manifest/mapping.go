@@ -1,10 +1,13 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 
 	kjson "sigs.k8s.io/json"
 )
@@ -50,7 +53,7 @@ func Decode(value, into any) error {
 	if err == nil {
 		err = kjson.UnmarshalCaseSensitivePreserveInts(data, into)
 	}
-	return explainMismatch(err)
+	return explainMismatch(err, data)
 }
 
 // DecodeStrict is Decode, but refuses fields that the struct lacks.
@@ -63,10 +66,10 @@ func DecodeStrict(value, into any) error {
 	if err == nil && len(unknown) > 0 {
 		return fmt.Errorf("%w; correct or remove it", unknown[0])
 	}
-	return explainMismatch(err)
+	return explainMismatch(err, data)
 }
 
-func explainMismatch(err error) error {
+func explainMismatch(err error, data []byte) error {
 	var mismatch *json.UnmarshalTypeError
 	if !errors.As(err, &mismatch) {
 		return err
@@ -82,5 +85,7 @@ func explainMismatch(err error) error {
 	case reflect.Map, reflect.Struct:
 		want = "a map"
 	}
-	return fmt.Errorf("%s must be %s", mismatch.Field, want)
+	// The decoder's path also has the names of embedded Go structs.
+	steps := slices.DeleteFunc(strings.Split(mismatch.Field, "."), func(step string) bool { return !bytes.Contains(data, []byte(`"`+step+`":`)) })
+	return fmt.Errorf("%s must be %s", strings.Join(steps, "."), want)
 }

@@ -80,7 +80,7 @@ func (a *application) renderSource(ctx context.Context, s source) ([]manifest.Ob
 		err = place.MustBeDir()
 	}
 	if err == nil {
-		s, err = a.overridden(s, place)
+		s, err = a.overridden(s.normalized(), place)
 	}
 	if err != nil {
 		a.touchValues(ctx, s)

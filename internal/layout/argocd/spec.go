@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"github.com/signalbox-dev/signalbox/internal/manifest"
 	"github.com/signalbox-dev/signalbox/internal/render"
 )
 
@@ -94,6 +95,38 @@ type directorySource struct {
 		Arguments []render.JsonnetVariable `json:"tlas"`
 		Externals []render.JsonnetVariable `json:"extVars"`
 	} `json:"jsonnet"`
+}
+
+// normalized drops the settings that say nothing, as Argo CD does before it looks for an explicit
+// type: a kustomization with `directory: {recurse: false}` is still built.
+func (s source) normalized() source {
+	var fields map[string]any
+	_ = manifest.Decode(s, &fields) // It was decoded from JSON values.
+	if isBlank(fields["helm"]) {
+		s.Helm = nil
+	}
+	if isBlank(fields["kustomize"]) {
+		s.Kustomize = nil
+	}
+	if isBlank(fields["directory"]) {
+		s.Directory = nil
+	}
+	return s
+}
+
+func isBlank(value any) bool {
+	switch typed := value.(type) {
+	case map[string]any:
+		for name, field := range typed {
+			if name == "valuesObject" && field != nil || !isBlank(field) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		return len(typed) == 0
+	}
+	return value == nil || value == "" || value == false
 }
 
 func (s spec) sources() []source {

@@ -53,7 +53,7 @@ func TestAnApplicationThatCannotBeRenderedIsNamedAndOthersAreChecked(t *testing.
 		"values outside":        {"source: " + source(`path: chart, helm: {valueFiles: [../../x.yaml], ignoreMissingValueFiles: true}`), "outside the repository"},
 		"values at a URL":       {"source: " + source(`path: chart, helm: {valueFiles: ["https://files.example/v.yaml"]}`), "not fetched"},
 		"a plugin":              {"source: " + source("path: chart, plugin: {name: tanka}"), "plugin tanka"},
-		"two types":             {"source: " + source("path: chart, helm: {}, directory: {}"), "more than one"},
+		"two types":             {"source: " + source("path: chart, helm: {skipCrds: true}, directory: {recurse: true}"), "more than one"},
 		"a missing path":        {"source: " + source("path: gone"), "gone does not exist"},
 		"a number for a string": {"source: " + source("path: chart, targetRevision: 1.10"), "targetRevision must be a string"},
 		"no source":             {"info: []", "neither spec.source"},

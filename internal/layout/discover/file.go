@@ -25,6 +25,7 @@ type file struct {
 	// mayBeInput says that it mentions a kind that a declaration can refer to.
 	mayBeInput        bool
 	skippedAsTemplate bool
+	inChart           bool
 
 	once   sync.Once
 	parsed []manifest.Object

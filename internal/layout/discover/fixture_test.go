@@ -272,7 +272,7 @@ func (e environment) opposed(want, text string) environment {
 	var got []string
 	var messages string
 	for _, objection := range e.Objections {
-		got, messages = append(got, string(objection.Result)+" "+objection.Rule), messages+objection.Resource+" "+objection.Message
+		got, messages = append(got, string(objection.Result)+" "+objection.Rule), messages+objection.Object.Ref()+" "+objection.Message
 	}
 	if !strings.Contains(messages, text) {
 		e.t.Errorf("%s: the objections %q lack %q", e.Name, messages, text)

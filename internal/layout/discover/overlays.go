@@ -47,8 +47,13 @@ func readKustomization(files *tree.Tree, name string) *kustomization {
 	return k
 }
 
-// referenced returns the files and directories that any kustomization names.
-func (s *scan) referenced() map[string]bool {
+// isUnlisted reports whether a file lies beside a kustomization, and none names it.
+func (s *scan) isUnlisted(name string) bool {
+	return name != "" && s.kustomizations[path.Dir(name)] != nil && !s.referenced[name]
+}
+
+// references returns the files and directories that any kustomization names.
+func (s *scan) references() map[string]bool {
 	paths := map[string]bool{}
 	for _, k := range s.kustomizations {
 		for _, name := range k.paths {
@@ -61,7 +66,7 @@ func (s *scan) referenced() map[string]bool {
 // overlays returns the directories of the kustomizations that no other builds on, and one of each
 // cycle, whose build will say what is wrong.
 func (s *scan) overlays() []string {
-	referenced, reached := s.referenced(), map[string]bool{}
+	referenced, reached := s.referenced, map[string]bool{}
 	var reach func(dir string)
 	reach = func(dir string) {
 		if k := s.kustomizations[dir]; k != nil && !reached[dir] {

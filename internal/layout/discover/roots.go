@@ -124,7 +124,7 @@ func (d *discovery) declarationRoots() (first, nested []*root) {
 			namedBy[source.Dir()] = append(namedBy[source.Dir()], source.file)
 		}
 	}
-	referenced := d.scan.referenced()
+	referenced := d.scan.referenced
 	for _, f := range d.scan.files {
 		if !f.forDeployer || referenced[f.name] || !d.isApplied(f) {
 			continue
@@ -161,7 +161,7 @@ func (d *discovery) isApplied(f *file) bool {
 
 // plainRoots returns the directories of manifests that nothing else speaks for.
 func (d *discovery) plainRoots() []*root {
-	referenced, reported := d.scan.referenced(), map[string]bool{}
+	referenced, reported := d.scan.referenced, map[string]bool{}
 	for _, r := range d.roots {
 		if r.form == declarations && r.hasBrokenFile() {
 			reported[r.anchor] = true
@@ -169,7 +169,7 @@ func (d *discovery) plainRoots() []*root {
 	}
 	files := slices.DeleteFunc(slices.Clone(d.scan.files), func(f *file) bool {
 		hidden := strings.HasPrefix(f.name, ".") || strings.Contains(f.name, "/.")
-		return hidden || path.Base(f.name) == "cicd.yaml" || reported[f.name] || referenced[f.name] || d.claims.covers(f.name) || d.scan.inKustomization(f.name)
+		return hidden || f.inChart || path.Base(f.name) == "cicd.yaml" || reported[f.name] || referenced[f.name] || d.claims.covers(f.name) || d.scan.inKustomization(f.name)
 	})
 	inParallel(files, func(f *file) {
 		_, err := f.objects()

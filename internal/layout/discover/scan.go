@@ -26,7 +26,9 @@ type scan struct {
 	// charts are directories; kustomizations maps a directory to its file.
 	charts         []string
 	kustomizations map[string]*kustomization
-	// files are those outside charts that may hold objects, by path.
+	// referenced has the files and directories that any kustomization names.
+	referenced map[string]bool
+	// files are those that may hold objects, by path. Of a chart's, they are only those at its top.
 	files    []*file
 	excluded []string
 	// mentions keeps the answers of mentioning.
@@ -53,6 +55,7 @@ func scanTree(files, trusted *tree.Tree, s settings.Settings) (*scan, error) {
 			found.excluded = append(found.excluded, name)
 			return fs.SkipDir
 		case isDir && found.enter(name):
+			found.addTopOfChart(name, trusted, s)
 			return fs.SkipDir
 		case !isDir && manifest.HasExtension(name) && !slices.Contains(render.KustomizationNames(), entry.Name) && files.IsFile(name):
 			found.files = append(found.files, &file{name: name, budget: &found.budget, trusted: trusted})
@@ -62,9 +65,22 @@ func scanTree(files, trusted *tree.Tree, s settings.Settings) (*scan, error) {
 	if err != nil {
 		return nil, err
 	}
+	found.referenced = found.references()
 	inParallel(found.files, func(f *file) { f.look(files) })
-	found.files = slices.DeleteFunc(found.files, func(f *file) bool { return f.text == nil && f.err == nil })
+	found.files = slices.DeleteFunc(found.files, func(f *file) bool { return f.text == nil && f.err == nil || f.inChart && !f.forDeployer })
 	return found, nil
+}
+
+// addTopOfChart takes the files beside a Chart.yaml, since the Application that deploys it may be one.
+func (s *scan) addTopOfChart(dir string, trusted *tree.Tree, given settings.Settings) {
+	entries, _ := s.tree.ReadDir(dir) // Rendering reports a chart that cannot be listed.
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name)
+		isHelms := entry.Name == render.ChartFile || strings.HasPrefix(entry.Name, "values")
+		if entry.Kind == tree.Regular && manifest.HasExtension(name) && !isHelms && !given.Excludes(name) {
+			s.files = append(s.files, &file{name: name, budget: &s.budget, trusted: trusted, inChart: true})
+		}
+	}
 }
 
 // enter notes a directory's kustomization or chart, and reports whether it is a chart.

@@ -137,6 +137,57 @@ func TestFluxLeavesSymlinksOut(t *testing.T) {
 	with(files{"apps/web.yaml": application("web", "path: dir")}, "dir/a.yaml", "../shared/a.yaml").env("web").sends("ConfigMap/b ConfigMap/shared").warns()
 }
 
+func TestASparseCheckoutHoldsOnlyItsDirectories(t *testing.T) {
+	with := func(dirs string) result {
+		return find(t, files{
+			"apps/web.yaml":                kustomization("web", "path: envs/prod") + fluxSource("GitRepository", "flux-system", "url: '"+ownURL+"', sparseCheckout: ["+dirs+"]"),
+			"envs/prod/kustomization.yaml": "resources: [../../base]", "base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": configMap("a"),
+		})
+	}
+	with("./envs/prod/, base").env("web").sends("ConfigMap/a")
+	with("envs/prod").fails("web", "base")
+	with("base").fails("web", "spec.sparseCheckout")
+}
+
+func TestFluxRefusesWhatAChartRepeats(t *testing.T) {
+	with := func(fields, template string) environment {
+		return find(t, probe("chart").with(files{"apps/web.yaml": release("web", gitChart+fields), "chart/templates/more.yaml": template})).env("web")
+	}
+	hook := object("v1", "ConfigMap", "name: probe, annotations: {helm.sh/hook: pre-install}", "data: {a: b, a: c}")
+	with("", configMap("probe")).opposed("deny repeated", "renders an object twice")
+	with("", hook).opposed("deny repeated", "repeated key")
+	with(", postRenderStrategy: nohooks", hook).opposed("", "")
+}
+
+func TestAnInputThatNoKustomizationListsIsUndecided(t *testing.T) {
+	repo := probe("chart").with(files{
+		"clusters/prod/apps.yaml": kustomization("apps", "path: apps"), "apps/values.yaml": data("ConfigMap", "values", "data: {values.yaml: 'a: b'}"),
+		"apps/web.yaml": release("web", gitChart+", valuesFrom: [{kind: ConfigMap, name: values}]"),
+	})
+	find(t, repo.with(files{"apps/kustomization.yaml": "resources: [web.yaml, values.yaml]"})).env("web").warns()
+	find(t, repo.with(files{"apps/kustomization.yaml": "resources: [web.yaml]"})).env("web").warns("unlisted?")
+}
+
+func TestSettingsThatSayNothingChooseNoRenderer(t *testing.T) {
+	repo := files{"dir/kustomization.yaml": "resources: [a.yaml]\nnamePrefix: built-", "dir/a.yaml": configMap("a")}
+	for fields, want := range map[string]string{
+		"directory: {recurse: false, jsonnet: {}}": "ConfigMap/built-a", "helm: {valueFiles: []}, kustomize: {nameSuffix: -z}": "ConfigMap/built-a-z",
+		"directory: {include: a.yaml}, kustomize: {}": "ConfigMap/a",
+	} {
+		find(t, repo.with(files{"app.yaml": application("web", "path: dir, "+fields)})).env("web").sends(want)
+	}
+}
+
+func TestAnApplicationMayLieBesideItsChart(t *testing.T) {
+	repo := probe("apps/web").with(files{"apps/web/application.yaml": application("web", "path: apps/web, helm: {values: 'a: set'}"), "apps/web/sample.yaml": configMap("a")})
+	find(t, repo).are("web").env("web").values(`{"a":"set","b":"chart","c":"chart","d":"chart"}`)
+}
+
+func TestAFieldOfTheWrongTypeIsNamedAsItIsWritten(t *testing.T) {
+	find(t, files{"app.yaml": application("web", "path: dir, targetRevision: 1.10")}).fails("web", "spec.source.targetRevision must be a string")
+	find(t, files{"app.yaml": kustomization("web", "targetNamespace: [a]")}).fails("web", "spec.targetNamespace must be a string")
+}
+
 func TestAChartInGitIsTakenFromTheSourcesArtifact(t *testing.T) {
 	repo := probe("chart").with(files{"apps/web.yaml": release("web", gitChart), ".sourceignore": "/*\n!/apps/"})
 	find(t, repo).fails("web", "left out", ".sourceignore")

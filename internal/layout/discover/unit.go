@@ -86,7 +86,12 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 	site := deployer.Site{Environment: u.Environment, Commit: d.Commit, Files: files}
 	site.Definition = deployer.Sum(u.object)
 	site.Inventory = func(need deployer.Need, matches func(manifest.Object) bool, name string) ([]manifest.Object, error) {
-		return d.lookUp(u, need, matches, name)
+		found, err := d.lookUp(u, need, matches, name)
+		if len(found) > 0 && !d.inventory.files[found[0].File] && d.scan.isUnlisted(found[0].File) {
+			site.Warn(render.Warning{Rule: "unlisted", Undecided: true, File: found[0].File, Line: found[0].Line, Message: fmt.Sprintf(
+				"needs %s, but no kustomization lists %s; list it, unless it is applied by hand", found[0].Ref(), found[0].File)})
+		}
+		return found, err
 	}
 	err := d.render(ctx, u, &site)
 	if errors.Is(err, deployer.ErrLater) {

@@ -79,7 +79,7 @@ func review(site *deployer.Site, object manifest.Object, schema deployer.Schema)
 		value := manifest.Field(object.Content, "spec", field)
 		text, _ := value.(string)
 		if _, err := time.ParseDuration(text); value != nil && !deployer.HasVariable(text) && (err != nil || strings.ContainsAny(text, "+-nuµ") || text == "0") {
-			site.Oppose(admission.Deny, "duration", object, "spec.%s is not a duration; write it in ms, s, m or h, as in 1h30m", field)
+			site.Oppose(admission.Deny, "duration", object, "spec."+field, "spec.%s is not a duration; write it in ms, s, m or h, as in 1h30m", field)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/layout"
 	"github.com/signalbox-dev/signalbox/internal/layout/deployer"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
@@ -143,9 +144,31 @@ func parameter(path, value string, literal bool) render.Parameter {
 	return render.Parameter{Flag: flag, Assignment: path + "=" + value}
 }
 
+// opposeRepeats reports what Helm lets pass and Kustomize does not. Flux adds its labels with
+// Kustomize, so that holds for a release with no post-renderer too.
+func (r *reconciler) opposeRepeats(sparesHooks bool) {
+	seen := map[string]bool{}
+	for _, object := range r.Objects {
+		isHook := render.IsHelmHook(object)
+		if isHook && sparesHooks || object.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
+			continue
+		}
+		if object.Ambiguity != "" {
+			r.Oppose(admission.Deny, "repeated", object, "", "Flux refuses a release with a repeated key (%s); keep one", object.Ambiguity)
+		}
+		identity := object.APIVersion() + " " + object.Namespace() + " " + object.Ref()
+		if seen[identity] && !isHook {
+			r.Oppose(admission.Deny, "repeated", object, "metadata.name", "Flux refuses a release that renders an object twice; rename or remove one")
+		}
+		seen[identity] = seen[identity] || !isHook
+	}
+}
+
 func (r *reconciler) postRender(ctx context.Context, spec releaseSpec) error {
 	var spared []manifest.Object
-	if len(spec.PostRenderers) > 0 && (spec.PostRenderStrategy == "nohooks" || spec.PostRenderStrategy == "" && r.controllers.Helm3Defaults) {
+	sparesHooks := spec.PostRenderStrategy == "nohooks" || spec.PostRenderStrategy == "" && r.controllers.Helm3Defaults
+	r.opposeRepeats(sparesHooks)
+	if len(spec.PostRenderers) > 0 && sparesHooks {
 		spared = slices.DeleteFunc(slices.Clone(r.Objects), func(o manifest.Object) bool { return !render.IsHelmHook(o) })
 		r.Objects = slices.DeleteFunc(r.Objects, render.IsHelmHook)
 	}

@@ -24,10 +24,12 @@ type filteredStore struct {
 	files *tree.Tree
 	// last are the source's own rules, which outrank those of its files.
 	last []gitignore.Pattern
+	// sparse, if any, are the only directories that are checked out.
+	sparse []string
 }
 
-func withoutIgnored(files *tree.Tree, rules string) (*tree.Tree, error) {
-	store := filteredStore{files: files, last: parseRules(rules, nil)}
+func withoutIgnored(files *tree.Tree, rules string, sparse []string) (*tree.Tree, error) {
+	store := filteredStore{files: files, last: parseRules(rules, nil), sparse: sparse}
 	atRoot, err := store.rulesIn(".")
 	if len(atRoot)+len(store.last) == 0 {
 		store.last = parseRules(strings.ReplaceAll(defaultIgnores, " ", "\n"), nil)
@@ -74,10 +76,10 @@ func (s filteredStore) List(dir string) ([]tree.Entry, error) {
 	rules, err := s.rulesIn(dir)
 	matcher := gitignore.NewMatcher(append(rules, s.last...))
 	return slices.DeleteFunc(slices.Clone(entries), func(entry tree.Entry) bool {
-		if entry.Kind == tree.Symlink {
+		name, isDir := path.Join(dir, entry.Name), entry.Kind == tree.Directory
+		if entry.Kind == tree.Symlink || !s.checksOut(name) {
 			return true
 		}
-		name, isDir := path.Join(dir, entry.Name), entry.Kind == tree.Directory
 		if ignored := matcher.Match(strings.Split(name, "/"), isDir); !ignored || !isDir {
 			return ignored
 		}
@@ -85,6 +87,14 @@ func (s filteredStore) List(dir string) ([]tree.Entry, error) {
 		kept, err := s.List(name)
 		return err == nil && len(kept) == 0
 	}), err
+}
+
+// checksOut reports whether a path is in a sparse directory, or on the way to one.
+func (s filteredStore) checksOut(name string) bool {
+	return len(s.sparse) == 0 || slices.ContainsFunc(s.sparse, func(dir string) bool {
+		dir = path.Clean(dir)
+		return dir == "." || strings.HasPrefix(name, dir) || strings.HasPrefix(dir, name+"/")
+	})
 }
 
 func (s filteredStore) Read(name string) ([]byte, error) { return s.files.ReadFile(name) }

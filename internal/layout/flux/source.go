@@ -32,8 +32,9 @@ type sourceSpec struct {
 		Commit string `json:"commit"`
 		Digest string `json:"digest"`
 	} `json:"ref"`
-	Ignore  *string `json:"ignore"`
-	Include []struct {
+	Ignore         *string  `json:"ignore"`
+	SparseCheckout []string `json:"sparseCheckout"`
+	Include        []struct {
 		Repository reference `json:"repository"`
 		FromPath   string    `json:"fromPath"`
 		ToPath     string    `json:"toPath"`
@@ -148,7 +149,7 @@ func (r *reconciler) artifact(ctx context.Context, ref reference, dir string) (d
 func (r *reconciler) mustBeIn(ref reference, place deployer.Place) error {
 	if origin := place.Position(place.Dir); origin != "" && !place.Files.IsDir(place.Dir) && r.Files.IsDir(origin) {
 		if resolved, _ := r.Files.Resolve(origin); resolved == origin {
-			return fmt.Errorf("the path %s is left out of the %s by %s or spec.ignore; include it there", place.Dir, ref, ignoreFile)
+			return fmt.Errorf("the path %s is left out of the %s by %s, spec.ignore or spec.sparseCheckout; include it there", place.Dir, ref, ignoreFile)
 		}
 	}
 	return place.MustBeDir()
@@ -157,13 +158,13 @@ func (r *reconciler) mustBeIn(ref reference, place deployer.Place) error {
 // filter returns a source's repository less what it ignores.
 func (r *reconciler) filter(place deployer.Place, spec sourceSpec) (*derived, error) {
 	type key struct {
-		files  tree.Location
-		ignore string
+		files          tree.Location
+		ignore, sparse string
 	}
 	location, _ := place.Files.Export()
 	rules := cmp.Or(spec.Ignore, new(string))
-	return r.controllers.artifact(key{location, *rules}, func() (*derived, error) {
-		files, err := withoutIgnored(place.Files.Unrecorded(), *rules)
+	return r.controllers.artifact(key{location, *rules, strings.Join(spec.SparseCheckout, "\n")}, func() (*derived, error) {
+		files, err := withoutIgnored(place.Files.Unrecorded(), *rules, spec.SparseCheckout)
 		return &derived{files: files, origin: place.Position}, err
 	})
 }

@@ -1,0 +1,34 @@
+package policyvalidation
+
+import (
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/tree"
+)
+
+// notesOnIdleFiles explains a change that edits YAML and yet touches no environment: its author may
+// expect a manifest that no kustomization lists, or values that nothing names, to have been checked.
+func (r *run) notesOnIdleFiles() []string {
+	if r.Base == nil {
+		return nil
+	}
+	var changed []string
+	_ = r.Head.Unrecorded().Walk(".", func(name string, entry tree.Entry) error { // The note is a courtesy.
+		if strings.HasPrefix(entry.Name, ".") || entry.Name == "node_modules" {
+			return fs.SkipDir
+		}
+		content := tree.Reads{{Aspect: tree.ReadContent, Path: name}}
+		if entry.Kind == tree.Regular && manifest.HasExtension(name) && r.Head.Digest(content) != r.Base.Digest(content) {
+			changed = append(changed, name)
+		}
+		return nil
+	})
+	if len(changed) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("Changed, but with no effect on any environment that is checked: %s.", checks.SomeOf(changed))}
+}
