@@ -55,7 +55,7 @@ func (r *run) evaluate(ctx context.Context, environment layout.Environment, prev
 		findingsOf(batch, outcome, trace.Cause{Inputs: environment.ValuesFiles, Environment: environment.Name}, tracer),
 		objections(environment, tracer),
 		renderWarnings(environment),
-		owners.conflicts(environment, outcome.Resources),
+		owners.conflicts(environment, outcome),
 	)
 }
 

@@ -52,9 +52,13 @@ func isOwned(object manifest.Object) bool {
 }
 
 // conflicts warns of the environment's objects that another environment sends to the same cluster.
-func (o owners) conflicts(environment layout.Environment, resources []admission.Resource) []checks.Finding {
+func (o owners) conflicts(environment layout.Environment, outcome admission.Outcome) []checks.Finding {
+	// Only a cluster that has judged the objects has said which of them are namespaced.
+	if slices.ContainsFunc(outcome.Findings, func(f admission.Finding) bool { return f.Result == admission.Error && f.Object == admission.NoObject }) {
+		return nil
+	}
 	var findings []checks.Finding
-	for i, resource := range resources {
+	for i, resource := range outcome.Resources {
 		object := environment.Objects[i]
 		names := o[keyOf(environment, object, resource.Namespace)]
 		if len(names) < 2 || !isOwned(object) {

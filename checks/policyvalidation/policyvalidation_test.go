@@ -181,6 +181,18 @@ func TestEachClusterHasItsOwnSettingsAndPolicies(t *testing.T) {
 	}
 }
 
+func TestObjectsThatWereNotJudgedAreNotSaidToShareAnOwner(t *testing.T) {
+	report := check(t.Context(), policyvalidation.Request{
+		Head: shop(),
+		Policies: func(context.Context, string) (bundle.Bundle, error) {
+			return bundle.Bundle{}, errors.New("no such repository")
+		},
+	})
+	if got, want := summary(report), "error; dev/test error [bundle]; prod/canary error [bundle]; prod/live error [bundle]"; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAFailedRenderIsTracedToItsLine(t *testing.T) {
 	report := check(t.Context(), policyvalidation.Request{Base: shop(), Head: shop(files{"next/templates/a.yaml": "\n\n{{ fail \"no\" }}"})})
 	if finding := report.Environments[0].Findings[0]; finding.File != "next/templates/a.yaml" || finding.Line != 3 {
