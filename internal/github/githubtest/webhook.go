@@ -162,8 +162,9 @@ func (s *Server) SendTo(ctx context.Context, url string, event Event) Delivery {
 		_ = response.Body.Close()
 		delivery.Status = response.StatusCode
 	}
+	delivery.Took = time.Since(start)
 	defer s.lock()()
-	delivery.At, delivery.Took = time.Now(), time.Since(start)
+	delivery.At = time.Now()
 	s.hooks.log = append(s.hooks.log, delivery)
 	return delivery
 }
