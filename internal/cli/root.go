@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/signalbox-dev/signalbox/internal/version"
 )
 
 // Exit codes that all commands share.
@@ -71,6 +73,7 @@ func newRoot(engines Engines) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "signalbox",
 		Short:         "A release gatekeeper for GitOps teams on GitHub",
+		Version:       version.Read().Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
