@@ -43,6 +43,12 @@ func (r Resources) Referrers(ctx context.Context, ref resource.Ref) ([]resource.
 	}, `SELECT kind, namespace, name FROM resource_terms WHERE term = $1 ORDER BY kind, namespace, name`, keyText(resource.RefersTo(ref)))
 }
 
+// Any reports whether a resource of any kind has an index term, at a fraction of a list's cost.
+func (r Resources) Any(ctx context.Context, term string) (found bool, err error) {
+	err = r.q.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM resource_terms WHERE term = $1)`, keyText(term)).Scan(&found)
+	return found, err
+}
+
 // Put stores an object as the given version. It replaces the version that the object carries,
 // or nothing if it carries none, and fails if that is not what is stored.
 func (r Resources) Put(ctx context.Context, object resource.Object, version int64) error {

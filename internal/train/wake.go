@@ -24,6 +24,11 @@ func (t *Train) Hear(ctx context.Context, tx *store.Tx, event github.Event) erro
 	if event.Type == "push" && (!strings.HasPrefix(event.Ref, "refs/heads/") || strings.HasPrefix(event.Ref, "refs/heads/signalbox/")) {
 		return nil
 	}
+	ofRepository := resource.OfRepository(event.Repo().String())
+	// Most events are from repositories that have no project, and GitHub is waiting for its answer.
+	if known, err := store.ResourcesIn(tx).Any(ctx, ofRepository); err != nil || !known {
+		return err
+	}
 	concerned := func(run *resource.ReleaseRun) bool {
 		switch event.Type {
 		case "push":
@@ -33,7 +38,7 @@ func (t *Train) Hear(ctx context.Context, tx *store.Tx, event github.Event) erro
 		}
 		return run.Status.Commit == event.SHA+event.CheckRun.HeadSHA+event.CheckSuite.HeadSHA
 	}
-	if err := t.wakeRuns(ctx, tx, concerned, resource.OfRepository(event.Repo().String())); err != nil {
+	if err := t.wakeRuns(ctx, tx, concerned, ofRepository); err != nil {
 		return err
 	}
 	return t.wakeIntakeOf(ctx, tx, event.Repo().String(), burst)
