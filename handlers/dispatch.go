@@ -32,7 +32,8 @@ func (d dispatcher) Handle(ctx context.Context, eventType, delivery string, payl
 	if owner := event.Repo().Owner; owner != "" {
 		d.options.GitHub.NoteInstallation(owner, event.Installation.ID)
 	}
-	d.options.Queue.NoteArrival()
+	answered := d.options.Queue.NoteArrival()
+	defer answered()
 	outcome := "ignored"
 	if listeners := d.listeners(event); len(listeners) > 0 {
 		if outcome, err = d.store(ctx, event, listeners); err != nil {

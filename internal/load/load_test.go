@@ -66,14 +66,16 @@ func TestLoad(t *testing.T) {
 	r := startRig(t)
 	if *scale > 0 {
 		// A server's first checks start its workers, which is not growth.
-		r.awaitVerdicts(r.send(2 * wave).wait().changes)
+		r.awaitAnswered(r.send(2*wave).wait().changes, 1)
 	}
 	r.hub.Inject(githubtest.Fault{Rate: 0.05})
 	r.hub.Inject(githubtest.Fault{Rate: 0.05 / 0.95, LoseReply: true})
 	requests := r.hub.RequestCount()
 	traffic := r.send(max(int(fullPulls*cmp.Or(*scale, smallScale)), 1))
 
-	first := r.peakMemory(traffic, 0.1)
+	firstPeak := r.watchMemory()
+	traffic.reach(0.1)
+	first := firstPeak()
 	traffic.reach(0.2)
 	r.kill(1)
 	traffic.reach(0.4)
@@ -83,10 +85,15 @@ func TestLoad(t *testing.T) {
 	traffic.reach(0.75)
 	r.kill(1)
 	traffic.reach(0.9)
-	last := r.peakMemory(traffic, 1)
+	lastPeak := r.watchMemory()
 	traffic.wait()
-	r.awaitVerdicts(traffic.changes)
-	drained := time.Since(traffic.ended)
+	// Checks give way to a storm, so it is now that most are there to be interrupted.
+	r.awaitAnswered(traffic.changes, 0.25)
+	r.kill(2)
+	r.awaitAnswered(traffic.changes, 0.5)
+	r.restartDatabase()
+	r.awaitAnswered(traffic.changes, 1)
+	drained, last := time.Since(traffic.ended), lastPeak()
 	r.awaitIdle()
 	runs := r.verify(traffic.changes)
 
@@ -97,7 +104,7 @@ func TestLoad(t *testing.T) {
 		traffic.total, len(traffic.changes), rate, traffic.total-len(times), traffic.refused)
 	t.Logf("acknowledged in %s at the median, %s at the 99th percentile and %s at worst", percentile(50), percentile(99), percentile(100))
 	t.Logf("%d check runs and %d requests to GitHub; the last verdict came %s after the last delivery", runs, r.hub.RequestCount()-requests, drained.Round(time.Second))
-	t.Logf("peak memory in the first tenth: %s; in the last: %s; at the end: %s", first, last, r.memory())
+	t.Logf("peak memory in the first tenth: %s; from the last tenth to the last verdict: %s", first, last)
 	if *scale > 0 && rate < 0.95/deliveryGap.Seconds() {
 		t.Error("the sender fell behind, so this was a lighter load than intended")
 	}
@@ -123,12 +130,12 @@ func (r *rig) restartDatabase() {
 	r.databaseState.Add(1)
 }
 
-// awaitVerdicts gives up in silence, since verify says what is missing.
-func (r *rig) awaitVerdicts(changes []*change) {
-	deadline := time.Now().Add(drainPatience)
-	for _, c := range changes {
-		for !c.answered() && time.Now().Before(deadline) {
-			time.Sleep(100 * time.Millisecond)
+// awaitAnswered waits for a share of the verdicts. It gives up in silence, since verify says what is missing.
+func (r *rig) awaitAnswered(changes []*change, share float64) {
+	open := slices.Clone(changes)
+	for deadline := time.Now().Add(drainPatience); time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
+		if open = slices.DeleteFunc(open, (*change).answered); float64(len(changes)-len(open)) >= share*float64(len(changes)) {
+			return
 		}
 	}
 }

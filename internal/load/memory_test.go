@@ -1,6 +1,7 @@
 package load
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -37,13 +38,25 @@ func (r *rig) memory() memory {
 	return m
 }
 
-// peakMemory samples until this share of the traffic has been sent.
-func (r *rig) peakMemory(t *traffic, share float64) (peak memory) {
-	for {
-		now := r.memory()
-		if peak = (memory{max(peak.server, now.server), max(peak.worker, now.worker)}); t.reached(share) {
-			return peak
+// watchMemory samples until peak is called.
+func (r *rig) watchMemory() (peak func() memory) {
+	ctx, stop := context.WithCancel(r.t.Context())
+	most := make(chan memory, 1)
+	go func() {
+		var seen memory
+		defer func() { most <- seen }()
+		for {
+			now := r.memory()
+			seen = memory{max(seen.server, now.server), max(seen.worker, now.worker)}
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(time.Second):
+			}
 		}
-		time.Sleep(min(time.Second, time.Duration(t.total)*deliveryGap/20))
+	}()
+	return func() memory {
+		stop()
+		return <-most
 	}
 }

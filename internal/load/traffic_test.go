@@ -150,12 +150,8 @@ func (r *rig) deliver(t *traffic, event githubtest.Event, serial int) {
 	t.acknowledgements = append(t.acknowledgements, delivery.Took)
 }
 
-func (t *traffic) reached(share float64) bool {
-	return float64(t.sent.Load()) >= share*float64(t.total)
-}
-
 func (t *traffic) reach(share float64) {
-	for !t.reached(share) {
+	for float64(t.sent.Load()) < share*float64(t.total) {
 		time.Sleep(deliveryGap)
 	}
 }

@@ -57,7 +57,8 @@ func (w *worker) Work(ctx context.Context, job *riverJob) error {
 	for key, value := range job.Args.Log {
 		ctx = logs.With(ctx, key, value)
 	}
-	q.pace.await(ctx)
+	leave := q.pace.await(ctx, turn{kind: job.Queue, priority: job.Priority, due: job.ScheduledAt})
+	defer leave()
 	var verdict error
 	started := false
 	start := func(leased context.Context) error {
