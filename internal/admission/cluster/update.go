@@ -18,12 +18,13 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 )
 
-// isOnlyCreated reports whether the deployer deletes the object before it sends it again, or when
-// its update is refused.
+// isOnlyCreated reports whether the deployer never updates the object, or deletes it before it sends
+// it again or when its update is refused.
 func isOnlyCreated(object manifest.Object) bool {
 	annotations := object.Annotations()
 	return annotations[manifest.HelmHookAnnotation] != "" || annotations[manifest.ArgoHookAnnotation] != "" ||
 		strings.EqualFold(annotations["kustomize.toolkit.fluxcd.io/force"], "enabled") ||
+		strings.EqualFold(annotations["kustomize.toolkit.fluxcd.io/ssa"], "IfNotPresent") ||
 		hasSyncOption(object, "Replace=true") || hasSyncOption(object, "Force=true") ||
 		manifest.String(object.Content, "metadata", "name") == ""
 }

@@ -34,6 +34,7 @@ func TestHooksAndReplacedObjectsAreOnlyCreated(t *testing.T) {
 	for _, annotation := range []string{
 		"helm.sh/hook: pre-upgrade", "argocd.argoproj.io/hook: PreSync",
 		`argocd.argoproj.io/sync-options: "Force=true, Replace=true"`, "kustomize.toolkit.fluxcd.io/force: enabled",
+		"kustomize.toolkit.fluxcd.io/ssa: IfNotPresent",
 	} {
 		expect(t, judge.Judge(t.Context(), change(t, job(annotation, "a"), job(annotation, "b"))), "yes")
 	}
