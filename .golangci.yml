@@ -71,7 +71,7 @@ linters:
             - "!$test"
           deny:
             - {pkg: github.com/signalbox-dev/signalbox/handlers, desc: features do not import entry points}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/api, desc: features do not import entry points}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/api$, desc: features do not import entry points}
             - {pkg: github.com/signalbox-dev/signalbox/internal/web, desc: features do not import entry points}
         engines:
           list-mode: lax
@@ -105,6 +105,7 @@ linters:
             - "**/internal/slack/**"
             - "**/internal/store/**"
             - "**/internal/queue/**"
+            - "**/internal/apiclient/**"
             - "!$test"
           deny:
             - {pkg: github.com/signalbox-dev/signalbox/handlers, desc: adapters do not import upwards}

@@ -63,7 +63,7 @@ func (l Local) read(ctx context.Context, name string) (content, error) {
 		return l.readDir(ctx, filepath.Dir(name))
 	}
 	// This may be a pipe, whose size is not known.
-	file, err := os.Open(name) //nolint:gosec // The user named it.
+	file, err := os.Open(name)
 	if err != nil {
 		return content{}, err
 	}
@@ -108,7 +108,7 @@ func rootOf(dir string) string {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || parent == dir {
 			return dir
 		}
-		listing, err := os.Open(parent) //nolint:gosec // It lies above a directory that the user named.
+		listing, err := os.Open(parent)
 		if err != nil {
 			return dir
 		}

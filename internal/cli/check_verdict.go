@@ -75,7 +75,7 @@ func (f *verdictFlags) conclude(cmd *cobra.Command, report checks.Report, dir st
 		format, path, _ := strings.Cut(file, "=")
 		var text bytes.Buffer
 		err := report.Write(&text, checks.Format(format), checks.Style{Version: style.Version, Dir: style.Dir})
-		if err = cmp.Or(err, os.WriteFile(path, text.Bytes(), 0o644)); err != nil { //nolint:gosec // Later steps of a CI job read it.
+		if err = cmp.Or(err, os.WriteFile(path, text.Bytes(), 0o644)); err != nil {
 			return exitWith(exitUnevaluated, fmt.Errorf("--output-file: %w", err))
 		}
 	}

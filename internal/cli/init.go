@@ -61,7 +61,7 @@ func (o *initOptions) run(cmd *cobra.Command, engines Engines, dir string) error
 	if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := os.WriteFile(file, draft, 0o644); err != nil { //nolint:gosec // it is for the repository
+	if err := os.WriteFile(file, draft, 0o644); err != nil {
 		return err
 	}
 	return describeDraft(cmd, file, found.Environments)

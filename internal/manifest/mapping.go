@@ -75,7 +75,7 @@ func explainMismatch(err error, data []byte) error {
 		return err
 	}
 	want := "a number"
-	switch mismatch.Type.Kind() { //nolint:exhaustive // the rest are numbers
+	switch mismatch.Type.Kind() { // The rest are numbers.
 	case reflect.String:
 		want = "a string, in quotes if it looks like anything else"
 	case reflect.Bool:

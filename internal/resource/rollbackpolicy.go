@@ -1,8 +1,7 @@
 package resource
 
-import "cmp"
-
 import (
+	"cmp"
 	"strconv"
 	"time"
 )

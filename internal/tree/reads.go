@@ -2,7 +2,7 @@ package tree
 
 import (
 	"cmp"
-	"crypto/sha1" //nolint:gosec // git names blobs by SHA-1
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -180,7 +180,7 @@ func (t *Tree) blobOf(file located) (string, error) {
 
 // BlobID returns the id that git gives a file with this content.
 func BlobID(data []byte) string {
-	hash := sha1.New() //nolint:gosec // git names blobs by SHA-1
+	hash := sha1.New()
 	_, _ = fmt.Fprintf(hash, "blob %d\x00", len(data))
 	hash.Write(data)
 	return hex.EncodeToString(hash.Sum(nil))

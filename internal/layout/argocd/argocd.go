@@ -17,7 +17,7 @@ import (
 // Group is the API group of Argo CD's kinds.
 const Group = "argoproj.io"
 
-const secretTypeLabel = "argocd.argoproj.io/secret-type" //nolint:gosec // a label's name
+const secretTypeLabel = "argocd.argoproj.io/secret-type"
 
 // IsApplication reports whether an object is an Application.
 func IsApplication(object manifest.Object) bool { return object.Is(Group, "Application") }

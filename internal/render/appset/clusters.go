@@ -10,7 +10,7 @@ import (
 )
 
 // secretTypeLabel is on every cluster's Secret, and selecting by it leaves out the local cluster.
-const secretTypeLabel = "argocd.argoproj.io/secret-type" //nolint:gosec // a label's name
+const secretTypeLabel = "argocd.argoproj.io/secret-type"
 
 func (e *expansion) clusters(spec map[string]any) ([]parameters, error) {
 	clusters, err := e.selectClusters(manifest.Map(spec, "selector"))

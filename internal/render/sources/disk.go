@@ -57,7 +57,7 @@ func pinKey(source render.Source) string {
 }
 
 func (d disk) remember(source render.Source, pinned pin) {
-	data, _ := json.Marshal(pinned) //nolint:errchkjson // strings and a bool always encode
+	data, _ := json.Marshal(pinned) // Strings and a bool always encode.
 	d.write("pins", pinKey(source), data)
 }
 

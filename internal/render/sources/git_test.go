@@ -1,7 +1,7 @@
 package sources_test
 
 import (
-	"net/http/cgi" //nolint:gosec // a test's own server
+	"net/http/cgi"
 	"net/http/httptest"
 	"path/filepath"
 	"strconv"

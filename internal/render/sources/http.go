@@ -94,7 +94,7 @@ func (r HelmRepository) client() (*http.Client, error) {
 	if r.CAFile == "" && r.CertFile == "" && !r.InsecureSkipTLSVerify {
 		return http.DefaultClient, nil
 	}
-	config := &tls.Config{InsecureSkipVerify: r.InsecureSkipTLSVerify} //nolint:gosec // the user told Helm so
+	config := &tls.Config{InsecureSkipVerify: r.InsecureSkipTLSVerify}
 	if r.CAFile != "" {
 		authorities, err := os.ReadFile(r.CAFile)
 		if err != nil {

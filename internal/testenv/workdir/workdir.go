@@ -77,7 +77,7 @@ func (d *Dir) Commit(files map[string]string) (commit string) {
 func (d *Dir) Git(args ...string) string {
 	d.t.Helper()
 	identity := []string{"-c", "user.name=author", "-c", "user.email=author@example.com"}
-	command := exec.CommandContext(d.t.Context(), testenv.Tool(d.t, "git"), append(identity, args...)...) //nolint:gosec // a test's own arguments
+	command := exec.CommandContext(d.t.Context(), testenv.Tool(d.t, "git"), append(identity, args...)...)
 	command.Dir, command.Env = d.Path, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
 	output, err := command.CombinedOutput()
 	if err != nil {
