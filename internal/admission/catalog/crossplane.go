@@ -34,6 +34,7 @@ func crossplaneCRD(xrd manifest.Object, names, scope string, ownFields []string)
 	var versions []any
 	for _, declared := range manifest.Maps(spec, "versions") {
 		version := manifest.CloneMap(declared)
+		version["storage"] = declared["referenceable"] == true
 		version["subresources"] = map[string]any{"status": map[string]any{}}
 		manifest.Set(version, "object", "schema", "openAPIV3Schema", "type")
 		root := manifest.Map(version, "schema", "openAPIV3Schema")

@@ -2,8 +2,6 @@ package catalog
 
 import (
 	"fmt"
-	"slices"
-	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -17,34 +15,19 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/registry/rest"
-	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 )
 
 // newCustomKind assembles one version of a custom kind as the API server's CRD handler does.
-func newCustomKind(crd *apiextensionsv1.CustomResourceDefinition, mapping Mapping, equivalents runtime.EquivalentResourceMapper) (*Kind, error) {
-	index := slices.IndexFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == mapping.GVK.Version })
-	var version apiextensions.CustomResourceDefinitionVersion
-	if err := apiextensionsv1.Convert_v1_CustomResourceDefinitionVersion_To_apiextensions_CustomResourceDefinitionVersion(&crd.Spec.Versions[index], &version, nil); err != nil {
-		return nil, err
-	}
-	properties := &apiextensions.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
-	if version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
-		properties = version.Schema.OpenAPIV3Schema
-	}
-	structural, err := structuralschema.NewStructural(properties)
+func newCustomKind(versions *customVersions, mapping Mapping, equivalents runtime.EquivalentResourceMapper) (*Kind, error) {
+	version, err := versions.byName[mapping.GVK.Version]()
 	if err != nil {
 		return nil, err
 	}
-	structural = structural.DeepCopy()
-	if err := defaulting.PruneDefaults(structural); err != nil {
-		return nil, err
-	}
-	validator, _, err := validation.NewSchemaValidator(properties)
+	validator, _, err := validation.NewSchemaValidator(version.properties)
 	if err != nil {
 		return nil, err
 	}
@@ -54,28 +37,29 @@ func newCustomKind(crd *apiextensionsv1.CustomResourceDefinition, mapping Mappin
 	}
 	typer := crdserverscheme.NewUnstructuredObjectTyper()
 	resource := mapping.Resource.GroupResource()
-	strategy := customresource.NewStrategy(typer, mapping.Namespaced, mapping.GVK, validator, nil, structural, subresources.Status, subresources.Scale, nil)
+	strategy := customresource.NewStrategy(typer, mapping.Namespaced, mapping.GVK, validator, nil, version.structural, subresources.Status, subresources.Scale, nil)
 	storage, err := customresource.NewStorage(resource, resource, mapping.GVK, mapping.GVK.GroupVersion().WithKind(mapping.GVK.Kind+"List"),
 		strategy, noStorage{}, nil, rest.NewDefaultTableConvertor(resource), nil)
 	if err != nil {
 		return nil, err
 	}
-	types := customTypes{structural}
+	types, conversion := customTypes{version.structural}, versions.crd.Spec.Conversion
 	return &Kind{
 		Mapping:           mapping,
 		Warning:           deprecationOf(version, mapping.GVK),
-		ConvertsByWebhook: crd.Spec.Conversion != nil && crd.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter,
+		ConvertsByWebhook: conversion != nil && conversion.Strategy == apiextensionsv1.WebhookConverter,
 		Types: &admission.RuntimeObjectInterfaces{
 			ObjectCreater: types, ObjectTyper: typer, ObjectDefaulter: types, ObjectConvertor: types, EquivalentResourceMapper: equivalents,
 		},
 		registry:      storage.CustomResource,
 		hub:           mapping.GVK.GroupVersion(),
 		decode:        types.decode,
-		typeConverter: sync.OnceValues(func() (managedfields.TypeConverter, error) { return types.typeConverter(mapping.GVK) }),
+		typeConverter: versions.typeConverter,
+		versions:      versions,
 	}, nil
 }
 
-func deprecationOf(version apiextensions.CustomResourceDefinitionVersion, gvk schema.GroupVersionKind) string {
+func deprecationOf(version *customVersion, gvk schema.GroupVersionKind) string {
 	switch {
 	case !version.Deprecated:
 		return ""
@@ -157,14 +141,4 @@ func (customTypes) ConvertToVersion(in runtime.Object, target runtime.GroupVersi
 
 func (customTypes) ConvertFieldLabel(_ schema.GroupVersionKind, label, value string) (string, string, error) {
 	return label, value, nil
-}
-
-// typeConverter lets unknown fields through, since decoding has refused them already.
-func (t customTypes) typeConverter(gvk schema.GroupVersionKind) (managedfields.TypeConverter, error) {
-	model := t.schema.ToKubeOpenAPI()
-	metadata := spec.Schema{SchemaProps: spec.SchemaProps{Type: []string{"object"}}}
-	metadata.AddExtension("x-kubernetes-preserve-unknown-fields", true)
-	model.SetProperty("metadata", metadata)
-	model.AddExtension("x-kubernetes-group-version-kind", []any{map[string]any{"group": gvk.Group, "version": gvk.Version, "kind": gvk.Kind}})
-	return managedfields.NewTypeConverter(map[string]*spec.Schema{gvk.Kind: model}, true)
 }

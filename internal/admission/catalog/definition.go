@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
 
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 )
@@ -42,9 +43,7 @@ func newDefinition(crd manifest.Object, served *builtIn) *definition {
 		groupKind: schema.GroupKind{Group: manifest.String(spec, "group"), Kind: manifest.String(spec, "names", "kind")},
 		versions:  map[string]func() (*Kind, error){},
 	}
-	decoded := sync.OnceValues(func() (*apiextensionsv1.CustomResourceDefinition, error) {
-		return decodeCRD(crd, served.kinds[crdKind])
-	})
+	decoded := sync.OnceValues(func() (*customVersions, error) { return decodeCRD(crd, served.kinds[crdKind]) })
 	equivalents := runtime.NewEquivalentResourceRegistry()
 	for _, version := range manifest.Maps(spec, "versions") {
 		gvk := d.groupKind.WithVersion(manifest.String(version, "name"))
@@ -59,10 +58,10 @@ func newDefinition(crd manifest.Object, served *builtIn) *definition {
 		}
 		d.mappings = append(d.mappings, mapping)
 		d.versions[gvk.Version] = sync.OnceValues(func() (*Kind, error) {
-			typed, err := decoded()
+			versions, err := decoded()
 			var kind *Kind
 			if err == nil {
-				kind, err = newCustomKind(typed, mapping, equivalents)
+				kind, err = newCustomKind(versions, mapping, equivalents)
 			}
 			if err != nil {
 				return nil, fmt.Errorf("%s: %s cannot be served: %w; correct it", crd.Position(), crd.Ref(), err)
@@ -73,13 +72,16 @@ func newDefinition(crd manifest.Object, served *builtIn) *definition {
 	return d
 }
 
-func decodeCRD(crd manifest.Object, kind *Kind) (*apiextensionsv1.CustomResourceDefinition, error) {
+func decodeCRD(crd manifest.Object, kind *Kind) (*customVersions, error) {
 	internal, err := kind.DecodeLeniently(crd.Content)
 	if err != nil {
 		return nil, err
 	}
 	typed := &apiextensionsv1.CustomResourceDefinition{}
-	return typed, kind.Types.GetObjectConvertor().Convert(internal, typed, nil)
+	if err := kind.Types.GetObjectConvertor().Convert(internal, typed, nil); err != nil {
+		return nil, err
+	}
+	return newCustomVersions(typed), nil
 }
 
 func (d *definition) kind(version string) (*Kind, error) {
@@ -113,10 +115,12 @@ func guessedMapping(gvk schema.GroupVersionKind) Mapping {
 
 // guessedKind accepts any content under the plural that the API machinery would guess.
 func guessedKind(gvk schema.GroupVersionKind) *Kind {
-	// Without a schema there is nothing that could fail to compile.
-	kind, _ := newCustomKind(&apiextensionsv1.CustomResourceDefinition{Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+	versions := newCustomVersions(&apiextensionsv1.CustomResourceDefinition{Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 		Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: gvk.Version, Served: true}},
-	}}, guessedMapping(gvk), runtime.NewEquivalentResourceRegistry())
+	}})
+	versions.typeConverter = func() (managedfields.TypeConverter, error) { return managedfields.NewDeducedTypeConverter(), nil }
+	// Without a schema there is nothing that could fail to compile.
+	kind, _ := newCustomKind(versions, guessedMapping(gvk), runtime.NewEquivalentResourceRegistry())
 	kind.Unknown = true
 	return kind
 }

@@ -43,6 +43,8 @@ type Kind struct {
 	// decode defaults the object too. It returns it along with a strict decoding error.
 	decode        func(content map[string]any) (runtime.Object, error)
 	typeConverter func() (managedfields.TypeConverter, error)
+	// versions is nil for a built-in kind.
+	versions *customVersions
 }
 
 // Decode decodes strictly and applies defaults. It leaves content as it is.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -112,7 +113,12 @@ func (rel *release) judgeServed(ctx context.Context, v *verdict, kind *catalog.K
 	content := rel.sent(kind, object.Content)
 	previous, exists := rel.previous[rel.identify(object)]
 	if exists && (rel.batch.UpdateOnly || !rel.batch.Recreate && !isOnlyCreated(object)) {
-		v.update = rel.update(ctx, chain, kind, previous, content)
+		if from := catalog.GVKOf(previous).Version; kind.ConvertsByWebhook && from != kind.GVK.Version {
+			v.general.Undecided(request.Source{Policy: schemaStage, Rule: "api"}, true,
+				fmt.Sprintf("the webhook that converts %s from %s to %s, to judge the update", kind.GVK.Kind, from, kind.GVK.Version))
+		} else {
+			v.update = rel.update(ctx, chain, kind, previous, content)
+		}
 	}
 	if v.update == nil || !rel.batch.UpdateOnly {
 		v.create = rel.create(ctx, chain, kind, content, rel.deployer, nil)

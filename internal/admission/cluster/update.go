@@ -58,7 +58,7 @@ func (rel *release) update(ctx context.Context, chain *plugins.Chain, kind *cata
 		return nil
 	}
 	before := rel.sent(previousKind, previous.Content)
-	unchanged := reflect.DeepEqual(before, content)
+	unchanged := reflect.DeepEqual(before, content) && kind.IsStoredWhole()
 	// An object read from a cluster is already as the cluster holds it.
 	isLive := rel.batch.UpdateOnly && manifest.String(before, "metadata", "uid") != "" && manifest.String(before, "metadata", "resourceVersion") != ""
 	serverSide := !unchanged && !isLive && rel.applyOf(content) != admission.ClientSide
@@ -66,8 +66,8 @@ func (rel *release) update(ctx context.Context, chain *plugins.Chain, kind *cata
 	if old == nil {
 		return nil
 	}
-	if kind.IsCustom() {
-		old.GetObjectKind().SetGroupVersionKind(kind.GVK)
+	if err := kind.ReadBack(old); err != nil {
+		return refusedAtOnce(err)
 	}
 	var object runtime.Object
 	switch {
