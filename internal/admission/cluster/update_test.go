@@ -80,6 +80,17 @@ func TestAClaimGrowsOnlyIfItsClassAllows(t *testing.T) {
 	expect(t, compile(t).Judge(t.Context(), grown), "unknown", "undecided PersistentVolumeClaimResize | StorageClass disk")
 }
 
+func TestAnUpdateToAnotherVersionNeedsTheConversionWebhook(t *testing.T) {
+	judge := compile(t, strings.Replace(signalDefinition, "versions: [", `conversion: {strategy: Webhook},
+  versions: [{name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}, `, 1))
+	signal := func(version, aspect string) string {
+		return "{apiVersion: rail.example.com/" + version + ", kind: Signal, metadata: {name: a}, spec: {aspect: " + aspect + "}}"
+	}
+	expect(t, judge.Judge(t.Context(), change(t, signal("v2", "green"), signal("v2", "red"))), "yes")
+	expect(t, judge.Judge(t.Context(), change(t, signal("v1", "1"), signal("v2", "red"))), "unknown", "undecided Schema api | converts Signal from v1 to v2")
+	expect(t, judge.Judge(t.Context(), change(t, signal("v2", "red"), signal("v1", "red"))), "no", "undecided Schema api", "deny Schema validation | spec.aspect")
+}
+
 func TestLooseningANamespaceWarns(t *testing.T) {
 	selected := strings.Replace(matching("", "pods"), "{resourceRules", "{namespaceSelector: {matchLabels: {tier: gold}}, resourceRules", 1) + `, validations: [{expression: "true"}]`
 	judge := compile(t, nativePolicy(selected, "validationActions: [Deny]"), celPolicy("ValidatingPolicy", selected),
