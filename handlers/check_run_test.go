@@ -4,7 +4,7 @@ import (
 	"context"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/store"
 )
 

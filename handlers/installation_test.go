@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
 
 func TestOpenPullRequestsAreCheckedOnInstallation(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/checks/runner"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
 
 var retestComments = map[string][]string{

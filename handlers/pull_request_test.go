@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/signalbox-dev/signalbox/checks"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/store"
 	"github.com/signalbox-dev/signalbox/internal/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/testenv"

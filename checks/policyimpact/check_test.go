@@ -12,7 +12,7 @@ import (
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/github"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 

@@ -12,11 +12,11 @@ import (
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/bundle"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 	"github.com/signalbox-dev/signalbox/internal/render"
 	"github.com/signalbox-dev/signalbox/internal/render/helm"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
 
 // colours judges by policies whose spec maps a colour to a result. The real engine is in internal/e2e.

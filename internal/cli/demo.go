@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/signalbox-dev/signalbox/internal/demo"
 	"github.com/signalbox-dev/signalbox/internal/logs"
+	"github.com/signalbox-dev/signalbox/internal/sim/demo"
 )
 
 func demoCommand(engines Engines) *cobra.Command {

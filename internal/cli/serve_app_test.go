@@ -14,8 +14,8 @@ import (
 
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/handlers"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
 
 func TestTheManifestSubscribesToJustWhatIsHeard(t *testing.T) {

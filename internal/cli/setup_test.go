@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/doctor"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
 	"github.com/signalbox-dev/signalbox/internal/setup"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 

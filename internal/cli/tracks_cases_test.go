@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/oci/ocitest"
 	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/sim/ocitest"
 	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 

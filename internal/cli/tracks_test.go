@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/cli"
-	"github.com/signalbox-dev/signalbox/internal/oci/ocitest"
 	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
-	"github.com/signalbox-dev/signalbox/internal/slack/slacktest"
+	"github.com/signalbox-dev/signalbox/internal/sim/ocitest"
+	"github.com/signalbox-dev/signalbox/internal/sim/slacktest"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/signalbox-dev/signalbox/internal/apply/applytest"
-	"github.com/signalbox-dev/signalbox/internal/authz/identity/oidctest"
 	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/sim/oidctest"
 )
 
 // applyAs applies one document, given without its apiVersion.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
 
 // BenchmarkDeliveryToConclusion times a push to one environment on a warm server, from before the

@@ -3,7 +3,7 @@ package e2e
 import (
 	"fmt"
 
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
 
 // LiveValues is the values file of the environment prod-1/live in AppFiles.

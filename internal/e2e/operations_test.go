@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 

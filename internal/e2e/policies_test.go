@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/bundle"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
 
 // readerToken makes a service account that may get one thing of one kind.

@@ -15,9 +15,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
-	"github.com/signalbox-dev/signalbox/internal/slack/slacktest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/slacktest"
 	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/github"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
 
 func TestKeepComment(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/github"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/github"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
 
 func TestFault07HalfAListIsNeverUsed(t *testing.T) {

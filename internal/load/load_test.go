@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/e2e"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/oci"
-	"github.com/signalbox-dev/signalbox/internal/oci/ocitest"
 	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/sim/ocitest"
 )
 
 func wantError(t *testing.T, err error, text string) {

@@ -9,8 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/signalbox-dev/signalbox/internal/sim/slacktest"
 	"github.com/signalbox-dev/signalbox/internal/slack"
-	"github.com/signalbox-dev/signalbox/internal/slack/slacktest"
 )
 
 func TestPostsByTokenAndByWebhook(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
 	"github.com/signalbox-dev/signalbox/internal/apply/applytest"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 	"github.com/signalbox-dev/signalbox/internal/store"
 	"github.com/signalbox-dev/signalbox/internal/store/storetest"
 )

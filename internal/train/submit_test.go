@@ -12,8 +12,8 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
 	"github.com/signalbox-dev/signalbox/internal/apply/applytest"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
 
 const publishes = "publish: {}"

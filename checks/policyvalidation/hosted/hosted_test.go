@@ -12,9 +12,9 @@ import (
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/bundle"
 	"github.com/signalbox-dev/signalbox/internal/github"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest/strict"
 	"github.com/signalbox-dev/signalbox/internal/render"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
-	"github.com/signalbox-dev/signalbox/internal/oci/ocitest"
+	"github.com/signalbox-dev/signalbox/internal/sim/ocitest"
 	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 

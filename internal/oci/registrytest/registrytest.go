@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/oci"
-	"github.com/signalbox-dev/signalbox/internal/oci/ocitest"
+	"github.com/signalbox-dev/signalbox/internal/sim/ocitest"
 )
 
 // Path is the repository that a Registry's methods work on.

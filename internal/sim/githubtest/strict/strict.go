@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/github"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
 
 // Octokit is the variable that names the @octokit directory of an npm installation of openapi and

@@ -6,8 +6,8 @@ import (
 
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
 
 // Invite adds what makes the pages worth a visit after the story: more apps, a change of policy

@@ -12,8 +12,8 @@ import (
 	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/apiclient"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/handlers"
-	"github.com/signalbox-dev/signalbox/internal/github/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/ledger/rollback"
-	"github.com/signalbox-dev/signalbox/internal/oci/ocitest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/ocitest"
 	"github.com/signalbox-dev/signalbox/internal/train"
 )
 
