@@ -59,10 +59,10 @@ faults: build ## Run the fault scenarios
 	$(TEST) -v -run '^TestFault' $$(grep -rl --include='*_test.go' '^func TestFault' . | sed 's|/[^/]*$$||' | sort -u)
 
 load: build ## Send SCALE times 10,000 deliveries to replicas that are being killed
-	$(TEST) -v ./internal/load -scale $(SCALE)
+	$(TEST) -v ./internal/dev/load -scale $(SCALE)
 
 dist: ## Write archives for PLATFORMS, an OCI image and checksums to dist/
-	GOOS= GOARCH= go run ./internal/dist -version '$(VERSION)' -platforms '$(PLATFORMS)' -push '$(IMAGE)' -- $(BUILD) $(DIST_FLAGS)
+	GOOS= GOARCH= go run ./internal/dev/dist -version '$(VERSION)' -platforms '$(PLATFORMS)' -push '$(IMAGE)' -- $(BUILD) $(DIST_FLAGS)
 
 clean: ## Remove what was built
 	rm -rf bin dist

@@ -14,6 +14,7 @@ import (
 	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/github"
 	"github.com/signalbox-dev/signalbox/internal/queue"
 	"github.com/signalbox-dev/signalbox/internal/queue/queuetest"
@@ -21,7 +22,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 	"github.com/signalbox-dev/signalbox/internal/store"
 	"github.com/signalbox-dev/signalbox/internal/store/storetest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 

@@ -19,7 +19,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
 
-// colours judges by policies whose spec maps a colour to a result. The real engine is in internal/e2e.
+// colours judges by policies whose spec maps a colour to a result. The real engine is in internal/dev/e2e.
 type colours []manifest.Object
 
 func (colours) APIVersions() []string { return nil }

@@ -14,10 +14,10 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/admission/admissiontest"
 	"github.com/signalbox-dev/signalbox/internal/bundle"
 	"github.com/signalbox-dev/signalbox/internal/cli"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 	"github.com/signalbox-dev/signalbox/internal/render"
 	"github.com/signalbox-dev/signalbox/internal/render/helm"
-	"github.com/signalbox-dev/signalbox/internal/testenv/workdir"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/testenv/workdir"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
 )
 
 func TestInitListsWhatItFindsAndLosesNothing(t *testing.T) {

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/doctor"
 	"github.com/signalbox-dev/signalbox/internal/setup"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 // confirmApp does a browser's part, and returns the address that GitHub sends it back to.

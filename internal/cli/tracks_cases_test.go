@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/dev/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/sim/ocitest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 // trackCase is a dry run over a repository whose digests are made up.

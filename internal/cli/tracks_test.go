@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/cli"
-	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/dev/registrytest"
 	"github.com/signalbox-dev/signalbox/internal/sim/ocitest"
 	"github.com/signalbox-dev/signalbox/internal/sim/slacktest"
 	"github.com/signalbox-dev/signalbox/internal/tracks"

@@ -17,9 +17,10 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/apply"
 	"github.com/signalbox-dev/signalbox/internal/apply/applytest"
 	"github.com/signalbox-dev/signalbox/internal/bundle"
+	"github.com/signalbox-dev/signalbox/internal/dev/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/github"
 	"github.com/signalbox-dev/signalbox/internal/oci"
-	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
 	"github.com/signalbox-dev/signalbox/internal/setup"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
@@ -27,7 +28,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/slack"
 	"github.com/signalbox-dev/signalbox/internal/store"
 	"github.com/signalbox-dev/signalbox/internal/store/storetest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 const policy = "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: labels}}"

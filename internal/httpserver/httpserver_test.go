@@ -15,8 +15,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/httpserver"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 var quiet = slog.New(slog.DiscardHandler)

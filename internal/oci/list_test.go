@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/registrytest"
 	"github.com/signalbox-dev/signalbox/internal/oci"
-	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
 )
 
 func TestTagsArePagedToTheEnd(t *testing.T) {

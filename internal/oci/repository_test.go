@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/registrytest"
 	"github.com/signalbox-dev/signalbox/internal/oci"
-	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
 	"github.com/signalbox-dev/signalbox/internal/sim/ocitest"
 )
 

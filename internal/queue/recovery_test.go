@@ -9,12 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/logs"
 	"github.com/signalbox-dev/signalbox/internal/queue"
 	"github.com/signalbox-dev/signalbox/internal/queue/queuetest"
 	"github.com/signalbox-dev/signalbox/internal/store"
 	"github.com/signalbox-dev/signalbox/internal/store/storetest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 // crash leaves every job as a replica would that died during the given attempt.

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/store"
 	"github.com/signalbox-dev/signalbox/internal/store/storetest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 func must(t testing.TB, err error) {

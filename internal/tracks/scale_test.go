@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/dev/registrytest"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
 

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/testenv"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 )
 
 // apiServer is a real kube-apiserver on loopback, with the contexts admin and nobody.

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/admission/snapshot"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 const applied = `

@@ -14,6 +14,7 @@ import (
 	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive // The tests' own vocabulary.
 	"github.com/signalbox-dev/signalbox/internal/authz"
 	"github.com/signalbox-dev/signalbox/internal/authz/identity"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/github"
 	"github.com/signalbox-dev/signalbox/internal/queue/queuetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
@@ -22,7 +23,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/sim/oidctest"
 	"github.com/signalbox-dev/signalbox/internal/store"
 	"github.com/signalbox-dev/signalbox/internal/store/storetest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 var listProjects = resource.Permission{Verb: resource.VerbList, Kind: resource.KindProject, Namespace: "default"}

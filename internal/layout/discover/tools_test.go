@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/layout/discover"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 	"github.com/signalbox-dev/signalbox/internal/render"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 

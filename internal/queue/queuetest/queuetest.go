@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/logs"
 	"github.com/signalbox-dev/signalbox/internal/queue"
 	"github.com/signalbox-dev/signalbox/internal/store"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 // New returns a queue that logs to the test. Register its handlers, then call Run.

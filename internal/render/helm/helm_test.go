@@ -11,10 +11,10 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
 	"github.com/signalbox-dev/signalbox/internal/render"
 	"github.com/signalbox-dev/signalbox/internal/render/helm"
-	"github.com/signalbox-dev/signalbox/internal/testenv/workdir"
 	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
 	"github.com/signalbox-dev/signalbox/internal/render"
 	"github.com/signalbox-dev/signalbox/internal/render/sources"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
-	"github.com/signalbox-dev/signalbox/internal/testenv/workdir"
 )
 
 func TestGitRevisions(t *testing.T) {

@@ -5,11 +5,11 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/dev/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
 	"github.com/signalbox-dev/signalbox/internal/render"
 	"github.com/signalbox-dev/signalbox/internal/render/sources"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
-	"github.com/signalbox-dev/signalbox/internal/testenv/workdir"
 )
 
 func TestChartsThatHelmPushedToARegistry(t *testing.T) {

@@ -16,9 +16,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
 	"github.com/signalbox-dev/signalbox/internal/render"
 	"github.com/signalbox-dev/signalbox/internal/render/sources"
-	"github.com/signalbox-dev/signalbox/internal/testenv/workdir"
 )
 
 func chartYAML(version string) string { return "apiVersion: v2\nname: web\nversion: " + version + "\n" }

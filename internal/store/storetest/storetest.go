@@ -4,8 +4,8 @@ package storetest
 import (
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/store"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 // Each runs test as two subtests, on a fresh SQLite and a fresh PostgreSQL database.

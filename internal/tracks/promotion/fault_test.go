@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/apply/applytest"
-	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/dev/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/sim/slacktest"
 	"github.com/signalbox-dev/signalbox/internal/store/storetest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 	"github.com/signalbox-dev/signalbox/internal/tracks/promotion"
 )
 

@@ -11,8 +11,9 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/apply"
 	"github.com/signalbox-dev/signalbox/internal/apply/applytest"
 	"github.com/signalbox-dev/signalbox/internal/approval"
+	"github.com/signalbox-dev/signalbox/internal/dev/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/oci"
-	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
 	"github.com/signalbox-dev/signalbox/internal/queue"
 	"github.com/signalbox-dev/signalbox/internal/queue/queuetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
@@ -21,7 +22,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/slack"
 	"github.com/signalbox-dev/signalbox/internal/store"
 	"github.com/signalbox-dev/signalbox/internal/store/storetest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 	"github.com/signalbox-dev/signalbox/internal/tracks/promotion"
 )
 

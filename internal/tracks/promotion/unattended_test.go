@@ -11,9 +11,9 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
 	"github.com/signalbox-dev/signalbox/internal/apply/applytest"
+	"github.com/signalbox-dev/signalbox/internal/dev/registrytest"
 	"github.com/signalbox-dev/signalbox/internal/dispatch"
 	"github.com/signalbox-dev/signalbox/internal/github"
-	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
 	"github.com/signalbox-dev/signalbox/internal/queue/queuetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/sim/ocitest"

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 // Concluded waits for the nth run, from 1, of a check on a commit to conclude, and returns it.

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/internal/e2e"
+	"github.com/signalbox-dev/signalbox/internal/dev/e2e"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
 

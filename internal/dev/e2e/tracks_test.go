@@ -15,10 +15,10 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/signalbox-dev/signalbox/internal/oci/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/dev/registrytest"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/slacktest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 // trackStream is Debian's registry with a release for each track.

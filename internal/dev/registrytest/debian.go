@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/sim/ocitest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 // The login that Debian's registry is started with.

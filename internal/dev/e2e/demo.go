@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/testenv"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 )
 
 // StartDemo runs `signalbox demo --serve` until the test ends, and returns when its story is told.

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 func onBothDatabases(t *testing.T, test func(t *testing.T, database string)) {

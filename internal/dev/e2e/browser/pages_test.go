@@ -9,8 +9,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/signalbox-dev/signalbox/internal/e2e"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
+	"github.com/signalbox-dev/signalbox/internal/dev/e2e"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 )
 
 //go:embed flaws.js

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/internal/e2e"
+	"github.com/signalbox-dev/signalbox/internal/dev/e2e"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 var scale = flag.Float64("scale", 0, "the share of 10,000 deliveries to send; with it, speed and memory are judged too")

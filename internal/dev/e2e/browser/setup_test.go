@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/e2e"
+	"github.com/signalbox-dev/signalbox/internal/dev/e2e"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 // launch runs the binary in a directory until the test ends, with no settings but its arguments.

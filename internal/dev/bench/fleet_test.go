@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/checks"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
-	"github.com/signalbox-dev/signalbox/internal/testenv/workdir"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
 )
 
 // fleet is a repository in which every environment whose number ends in 3 is privileged, and

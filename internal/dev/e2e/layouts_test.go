@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
-	"github.com/signalbox-dev/signalbox/internal/testenv/workdir"
 )
 
 func layoutPod(image string) string {

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 // The secrets of every server that Start starts.

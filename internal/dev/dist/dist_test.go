@@ -23,7 +23,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 
-	"github.com/signalbox-dev/signalbox/internal/testenv"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 )
 
 func must[T any](value T, err error) T {

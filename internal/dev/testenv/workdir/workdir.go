@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/testenv"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 )
 
 // Absent is the content that removes a file.

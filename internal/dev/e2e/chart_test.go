@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/config"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/manifest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 const restrictedNamespace = `apiVersion: v1

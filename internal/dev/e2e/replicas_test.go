@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/testenv"
 )
 
 const replicatedResources = `apiVersion: signalbox.dev/v1alpha1
