@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 VERSION ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v*' --dirty 2>/dev/null)),0.0.0-dev)
-LDFLAGS := -s -w -X github.com/signalbox-dev/signalbox/internal/version.release=$(VERSION)
+LDFLAGS := -s -w -X github.com/signalbox-dev/signalbox/internal/platform/version.release=$(VERSION)
 BUILD := -buildvcs=false -ldflags '$(LDFLAGS)'
 # `make lint` runs vet.
 TEST := SIGNALBOX_BINARY='$(CURDIR)/bin/signalbox' go test -buildvcs=false -vet=off -count=1 -timeout 45m

@@ -4,8 +4,8 @@ import (
 	"context"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/store"
 )
 
 func TestFault06ForksAndMergeGroupsAreCheckedOnTheRightCommit(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/palantir/go-githubapp/githubapp"
 
-	"github.com/signalbox-dev/signalbox/internal/github"
-	"github.com/signalbox-dev/signalbox/internal/store"
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/store"
 )
 
 const (

@@ -3,8 +3,8 @@ package handlers
 import (
 	"context"
 
-	"github.com/signalbox-dev/signalbox/internal/github"
-	"github.com/signalbox-dev/signalbox/internal/store"
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/store"
 )
 
 // maxNamedRepositories is how many jobs one delivery queues. For more, one job lists the installation.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/github"
-	"github.com/signalbox-dev/signalbox/internal/store"
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/store"
 )
 
 func (w *Webhook) listenToPullRequests() {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/bundle"
-	"github.com/signalbox-dev/signalbox/internal/store"
+	"github.com/signalbox-dev/signalbox/internal/platform/store"
 )
 
 // ErrNoAudit means that no audit of a cluster has finished yet.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/internal/github"
-	"github.com/signalbox-dev/signalbox/internal/logs"
-	"github.com/signalbox-dev/signalbox/internal/queue"
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/logs"
+	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 )
 
 // lagTries is how often a pull request is looked for: GitHub can announce one before it serves it.

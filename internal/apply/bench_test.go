@@ -7,10 +7,10 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/apply"
 	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive // The tests' own vocabulary.
 	"github.com/signalbox-dev/signalbox/internal/approval"
-	"github.com/signalbox-dev/signalbox/internal/queue/queuetest"
+	"github.com/signalbox-dev/signalbox/internal/platform/queue/queuetest"
+	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/store"
-	"github.com/signalbox-dev/signalbox/internal/store/storetest"
 )
 
 func onEachDatabase(b *testing.B, bench func(b *testing.B, s *store.Store)) {

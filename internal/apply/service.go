@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/authz"
+	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/store"
 )
 
 // Where a write came from. It goes to the audit log and to hooks, and never changes what is allowed.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/store"
 )
 
 const refusalTimeout = 10 * time.Second

@@ -7,7 +7,7 @@ import (
 	"errors"
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
-	"github.com/signalbox-dev/signalbox/internal/queue"
+	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 

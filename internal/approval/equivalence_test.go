@@ -11,8 +11,8 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/apply"
 	. "github.com/signalbox-dev/signalbox/internal/apply/applytest" //nolint:revive // The tests' own vocabulary.
+	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/store/storetest"
 )
 
 // Two servers get the same random writes. On one, each waits and is approved.

@@ -10,7 +10,7 @@ import (
 
 	kjson "sigs.k8s.io/json"
 
-	"github.com/signalbox-dev/signalbox/internal/apiclient"
+	"github.com/signalbox-dev/signalbox/internal/platform/apiclient"
 )
 
 const (

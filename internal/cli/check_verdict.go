@@ -13,8 +13,8 @@ import (
 
 	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/platform/version"
 	"github.com/signalbox-dev/signalbox/internal/tree"
-	"github.com/signalbox-dev/signalbox/internal/version"
 )
 
 const (

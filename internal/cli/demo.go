@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/signalbox-dev/signalbox/internal/logs"
+	"github.com/signalbox-dev/signalbox/internal/platform/logs"
 	"github.com/signalbox-dev/signalbox/internal/sim/demo"
 )
 

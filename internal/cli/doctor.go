@@ -12,9 +12,9 @@ import (
 	"github.com/signalbox-dev/signalbox/handlers"
 	"github.com/signalbox-dev/signalbox/internal/bundle"
 	"github.com/signalbox-dev/signalbox/internal/doctor"
-	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 	"github.com/signalbox-dev/signalbox/internal/render/sources"
-	"github.com/signalbox-dev/signalbox/internal/slack"
 )
 
 func doctorCommand(engines Engines) *cobra.Command {

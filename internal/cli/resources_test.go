@@ -14,9 +14,9 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/approval"
 	"github.com/signalbox-dev/signalbox/internal/authz/identity"
 	"github.com/signalbox-dev/signalbox/internal/cli"
-	"github.com/signalbox-dev/signalbox/internal/queue/queuetest"
+	"github.com/signalbox-dev/signalbox/internal/platform/queue/queuetest"
+	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/store/storetest"
 )
 
 // resourcesRig runs commands as the administrator, in an empty directory, against an API of its own.

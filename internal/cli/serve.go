@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/signalbox-dev/signalbox/config"
-	"github.com/signalbox-dev/signalbox/internal/httpserver"
-	"github.com/signalbox-dev/signalbox/internal/logs"
-	"github.com/signalbox-dev/signalbox/internal/version"
+	"github.com/signalbox-dev/signalbox/internal/platform/httpserver"
+	"github.com/signalbox-dev/signalbox/internal/platform/logs"
+	"github.com/signalbox-dev/signalbox/internal/platform/version"
 )
 
 func serverCommands(engines Engines) []*cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/apply"
 	"github.com/signalbox-dev/signalbox/internal/approval"
 	"github.com/signalbox-dev/signalbox/internal/authz/identity"
-	"github.com/signalbox-dev/signalbox/internal/oci"
+	"github.com/signalbox-dev/signalbox/internal/platform/oci"
 )
 
 type applyServices struct {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/internal/oci"
+	"github.com/signalbox-dev/signalbox/internal/platform/oci"
+	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/slack"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
 

@@ -14,10 +14,10 @@ import (
 
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/bundle"
-	"github.com/signalbox-dev/signalbox/internal/github"
-	"github.com/signalbox-dev/signalbox/internal/oci"
-	"github.com/signalbox-dev/signalbox/internal/slack"
-	"github.com/signalbox-dev/signalbox/internal/store"
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/oci"
+	"github.com/signalbox-dev/signalbox/internal/platform/slack"
+	"github.com/signalbox-dev/signalbox/internal/platform/store"
 )
 
 const (

@@ -14,15 +14,15 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/apply"
 	"github.com/signalbox-dev/signalbox/internal/apply/applytest"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
-	"github.com/signalbox-dev/signalbox/internal/github"
 	"github.com/signalbox-dev/signalbox/internal/ledger"
-	"github.com/signalbox-dev/signalbox/internal/queue"
-	"github.com/signalbox-dev/signalbox/internal/queue/queuetest"
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/queue"
+	"github.com/signalbox-dev/signalbox/internal/platform/queue/queuetest"
+	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
-	"github.com/signalbox-dev/signalbox/internal/store"
-	"github.com/signalbox-dev/signalbox/internal/store/storetest"
 )
 
 type book struct {

@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
 )
 
 // A file above this directory cannot be embedded, so this is a copy that a test keeps equal.

@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
 )
 
 // TokenVariable names a person's token, for an Enterprise Server that refuses anonymous requests.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/internal/oci"
+	"github.com/signalbox-dev/signalbox/internal/platform/oci"
 )
 
 // Action is something that an operator does to a marker.

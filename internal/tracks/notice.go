@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/signalbox-dev/signalbox/internal/slack"
+	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 )
 
 // Notice returns what Slack is told about an outcome: a failure, or what moved.

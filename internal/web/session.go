@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/internal/store"
+	"github.com/signalbox-dev/signalbox/internal/platform/store"
 )
 
 const sessionLife = 8 * time.Hour

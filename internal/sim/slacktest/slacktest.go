@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/slack"
+	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 )
 
 // The secrets that the stand-in accepts.

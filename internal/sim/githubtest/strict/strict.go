@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
 
