@@ -3,8 +3,8 @@ package api
 import (
 	"context"
 
-	"github.com/signalbox-dev/signalbox/internal/apply"
-	"github.com/signalbox-dev/signalbox/internal/approval"
+	"github.com/signalbox-dev/signalbox/internal/access/apply"
+	"github.com/signalbox-dev/signalbox/internal/access/approval"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 

@@ -3,7 +3,7 @@ package api
 import (
 	"context"
 
-	"github.com/signalbox-dev/signalbox/internal/apply"
+	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/ledger"
 	"github.com/signalbox-dev/signalbox/internal/ledger/rollback"
 	"github.com/signalbox-dev/signalbox/internal/resource"

@@ -3,8 +3,8 @@ package api
 import (
 	"context"
 
-	"github.com/signalbox-dev/signalbox/internal/apply"
-	"github.com/signalbox-dev/signalbox/internal/authz/identity"
+	"github.com/signalbox-dev/signalbox/internal/access/apply"
+	"github.com/signalbox-dev/signalbox/internal/access/identity"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 

@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/signalbox-dev/signalbox/config"
+	"github.com/signalbox-dev/signalbox/internal/access/apply"
+	"github.com/signalbox-dev/signalbox/internal/access/approval"
+	"github.com/signalbox-dev/signalbox/internal/access/identity"
 	"github.com/signalbox-dev/signalbox/internal/api"
-	"github.com/signalbox-dev/signalbox/internal/apply"
-	"github.com/signalbox-dev/signalbox/internal/approval"
-	"github.com/signalbox-dev/signalbox/internal/authz/identity"
 	"github.com/signalbox-dev/signalbox/internal/platform/oci"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/internal/authz/identity"
+	"github.com/signalbox-dev/signalbox/internal/access/identity"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 

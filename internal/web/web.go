@@ -13,9 +13,9 @@ import (
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/checks/runner"
+	"github.com/signalbox-dev/signalbox/internal/access/apply"
+	"github.com/signalbox-dev/signalbox/internal/access/approval"
 	"github.com/signalbox-dev/signalbox/internal/api"
-	"github.com/signalbox-dev/signalbox/internal/apply"
-	"github.com/signalbox-dev/signalbox/internal/approval"
 	"github.com/signalbox-dev/signalbox/internal/ledger/rollback"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/authz"
+	"github.com/signalbox-dev/signalbox/internal/access/authz"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 

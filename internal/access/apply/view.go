@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/authz"
+	"github.com/signalbox-dev/signalbox/internal/access/authz"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
