@@ -41,7 +41,7 @@ docs: ## Write docs/configuration.md from the settings' declarations
 	$(TEST) ./config -run TestTheManualIsCurrent -update
 
 simulate: ## Run the release train through 1,000 seeded schedules of crashes and lost events
-	go test -vet=off -timeout 30m ./internal/train -run '^TestSimulation$$' -schedules 1000
+	go test -vet=off -timeout 30m ./internal/release/train -run '^TestSimulation$$' -schedules 1000
 
 bench: build ## Run the benchmarks that match BENCH
 	$(TEST) -p 1 -run '^$$' -bench '$(BENCH)' -benchmem $(PACKAGES)

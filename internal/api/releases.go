@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
-	"github.com/signalbox-dev/signalbox/internal/ledger"
-	"github.com/signalbox-dev/signalbox/internal/ledger/rollback"
+	"github.com/signalbox-dev/signalbox/internal/release/ledger"
+	"github.com/signalbox-dev/signalbox/internal/release/rollback"
+	"github.com/signalbox-dev/signalbox/internal/release/train"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/train"
 )
 
 // AddReleases adds the actions of the train, the ledger and rollbacks, and a target's history.

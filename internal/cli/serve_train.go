@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
-	"github.com/signalbox-dev/signalbox/internal/ledger"
-	"github.com/signalbox-dev/signalbox/internal/ledger/rollback"
-	"github.com/signalbox-dev/signalbox/internal/train"
+	"github.com/signalbox-dev/signalbox/internal/release/ledger"
+	"github.com/signalbox-dev/signalbox/internal/release/rollback"
+	"github.com/signalbox-dev/signalbox/internal/release/train"
 )
 
 type trainServices struct {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/release/train"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/train"
 )
 
 const runsShown = 20

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/internal/ledger/rollback"
+	"github.com/signalbox-dev/signalbox/internal/release/rollback"
+	"github.com/signalbox-dev/signalbox/internal/release/train"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/train"
 )
 
 // crew is CI, the publish workflow and the deployer for what visitors start. It always succeeds.

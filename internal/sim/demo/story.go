@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/handlers"
-	"github.com/signalbox-dev/signalbox/internal/ledger/rollback"
+	"github.com/signalbox-dev/signalbox/internal/release/rollback"
+	"github.com/signalbox-dev/signalbox/internal/release/train"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/ocitest"
-	"github.com/signalbox-dev/signalbox/internal/train"
 )
 
 // How many days ago the shop's earlier releases were.
