@@ -11,10 +11,10 @@ import (
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/handlers"
 	"github.com/signalbox-dev/signalbox/internal/bundle"
-	"github.com/signalbox-dev/signalbox/internal/doctor"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 	"github.com/signalbox-dev/signalbox/internal/render/sources"
+	"github.com/signalbox-dev/signalbox/internal/server/doctor"
 )
 
 func doctorCommand(engines Engines) *cobra.Command {

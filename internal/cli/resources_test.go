@@ -12,11 +12,11 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/access/apply/applytest"
 	"github.com/signalbox-dev/signalbox/internal/access/approval"
 	"github.com/signalbox-dev/signalbox/internal/access/identity"
-	"github.com/signalbox-dev/signalbox/internal/api"
 	"github.com/signalbox-dev/signalbox/internal/cli"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue/queuetest"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/server/api"
 )
 
 // resourcesRig runs commands as the administrator, in an empty directory, against an API of its own.

@@ -7,8 +7,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/access/approval"
 	"github.com/signalbox-dev/signalbox/internal/access/identity"
-	"github.com/signalbox-dev/signalbox/internal/api"
 	"github.com/signalbox-dev/signalbox/internal/platform/oci"
+	"github.com/signalbox-dev/signalbox/internal/server/api"
 )
 
 type applyServices struct {

@@ -5,12 +5,12 @@ import (
 
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/config"
-	"github.com/signalbox-dev/signalbox/internal/dispatch"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/schedule"
+	"github.com/signalbox-dev/signalbox/internal/server/dispatch"
+	"github.com/signalbox-dev/signalbox/internal/server/schedule"
 	"github.com/signalbox-dev/signalbox/internal/tracks/promotion"
 )
 

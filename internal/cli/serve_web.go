@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 
-	"github.com/signalbox-dev/signalbox/internal/web"
+	"github.com/signalbox-dev/signalbox/internal/server/web"
 )
 
 func (s *server) wireWeb(context.Context) error {

@@ -13,8 +13,8 @@ import (
 	"github.com/signalbox-dev/signalbox/handlers"
 	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
-	"github.com/signalbox-dev/signalbox/internal/setup"
-	"github.com/signalbox-dev/signalbox/internal/web"
+	"github.com/signalbox-dev/signalbox/internal/server/setup"
+	"github.com/signalbox-dev/signalbox/internal/server/web"
 )
 
 type setupFlags struct {

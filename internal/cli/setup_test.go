@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
-	"github.com/signalbox-dev/signalbox/internal/doctor"
-	"github.com/signalbox-dev/signalbox/internal/setup"
+	"github.com/signalbox-dev/signalbox/internal/server/doctor"
+	"github.com/signalbox-dev/signalbox/internal/server/setup"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )

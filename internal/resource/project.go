@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/internal/cronline"
+	"github.com/signalbox-dev/signalbox/internal/resource/cronline"
 )
 
 // How a project's branch moves.

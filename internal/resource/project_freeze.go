@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/internal/cronline"
+	"github.com/signalbox-dev/signalbox/internal/resource/cronline"
 )
 
 // FreezeWindow is a time without releases: once, from start to end, or for a duration each time a cron line fires.

@@ -3,7 +3,7 @@ package resource
 import (
 	"time"
 
-	"github.com/signalbox-dev/signalbox/internal/cronline"
+	"github.com/signalbox-dev/signalbox/internal/resource/cronline"
 )
 
 // Timed is an Object that is due at the times of a cron line.

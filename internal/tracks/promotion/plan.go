@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
-	"github.com/signalbox-dev/signalbox/internal/cronline"
 	"github.com/signalbox-dev/signalbox/internal/platform/oci"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/resource/cronline"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
 

@@ -20,7 +20,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/schedule"
+	"github.com/signalbox-dev/signalbox/internal/server/schedule"
 	"github.com/signalbox-dev/signalbox/internal/sim/slacktest"
 	"github.com/signalbox-dev/signalbox/internal/tracks/promotion"
 )

@@ -15,7 +15,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/schedule"
+	"github.com/signalbox-dev/signalbox/internal/server/schedule"
 )
 
 const component = "tracks"

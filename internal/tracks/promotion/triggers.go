@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
-	"github.com/signalbox-dev/signalbox/internal/dispatch"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/schedule"
+	"github.com/signalbox-dev/signalbox/internal/server/dispatch"
+	"github.com/signalbox-dev/signalbox/internal/server/schedule"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/schedule"
+	"github.com/signalbox-dev/signalbox/internal/server/schedule"
 )
 
 // Sender returns the handler of Schedules that dispatch. If GitHub's reply is lost, the event is

@@ -10,7 +10,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
-	"github.com/signalbox-dev/signalbox/internal/setup"
+	"github.com/signalbox-dev/signalbox/internal/server/setup"
 )
 
 const (

@@ -24,7 +24,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
-	"github.com/signalbox-dev/signalbox/internal/setup"
+	"github.com/signalbox-dev/signalbox/internal/server/setup"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 	"github.com/signalbox-dev/signalbox/internal/sim/slacktest"

@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/signalbox-dev/signalbox/internal/cronline"
+	"github.com/signalbox-dev/signalbox/internal/resource/cronline"
 )
 
 func parse(t interface{ Fatal(...any) }, text, zoneName string) (cronline.Line, *time.Location) {

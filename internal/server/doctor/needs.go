@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
-	"github.com/signalbox-dev/signalbox/internal/setup"
+	"github.com/signalbox-dev/signalbox/internal/server/setup"
 )
 
 // needs are all that the App asks for, and the part of it without which this server fails.

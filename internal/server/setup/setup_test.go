@@ -120,7 +120,7 @@ func expectError(t *testing.T, err error, text string) {
 
 func TestTheBuiltInManifestIsAppYML(t *testing.T) {
 	if !bytes.Equal(appYAML, must(os.ReadFile("../../app.yml"))) {
-		t.Error("app.yml has changed; run go generate ./internal/setup")
+		t.Error("app.yml has changed; run go generate ./internal/server/setup")
 	}
 }
 

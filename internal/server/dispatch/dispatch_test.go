@@ -13,13 +13,13 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/access/apply/applytest"
-	"github.com/signalbox-dev/signalbox/internal/dispatch"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue/queuetest"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
-	"github.com/signalbox-dev/signalbox/internal/schedule"
+	"github.com/signalbox-dev/signalbox/internal/server/dispatch"
+	"github.com/signalbox-dev/signalbox/internal/server/schedule"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )

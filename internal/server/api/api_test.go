@@ -14,10 +14,10 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	. "github.com/signalbox-dev/signalbox/internal/access/apply/applytest" //nolint:revive // The tests' own vocabulary.
 	"github.com/signalbox-dev/signalbox/internal/access/identity"
-	"github.com/signalbox-dev/signalbox/internal/api"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/server/api"
 )
 
 type apiRig struct {

@@ -14,8 +14,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/internal/api"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/server/api"
 )
 
 //go:embed templates static

@@ -15,11 +15,11 @@ import (
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/access/approval"
-	"github.com/signalbox-dev/signalbox/internal/api"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/release/rollback"
 	"github.com/signalbox-dev/signalbox/internal/release/train"
+	"github.com/signalbox-dev/signalbox/internal/server/api"
 	"github.com/signalbox-dev/signalbox/internal/tracks/promotion"
 )
 
