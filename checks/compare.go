@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 )
 
 // place is a rule applied to an object. The request is no part of it, since only the head is

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/checks"
-	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 )
 
 func TestCompare(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"sigs.k8s.io/yaml"
 
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/inert"
-	"github.com/signalbox-dev/signalbox/internal/manifest"
 )
 
 // How much of one object's diff is kept.

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/inert"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 )
 
 type junitCounts struct {

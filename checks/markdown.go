@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/inert"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 )
 
 // listReserve keeps room for notes, sources and deletions below a table that would fill the page.

@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/signalbox-dev/signalbox/checks"
-	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 )
 
 func TestConclusion(t *testing.T) {

@@ -1,7 +1,7 @@
 // Package checks holds what every check shares: the report, its renderings and the runner.
 package checks
 
-import "github.com/signalbox-dev/signalbox/internal/admission"
+import "github.com/signalbox-dev/signalbox/internal/predict/admission"
 
 // Verdict sums up an environment or a report. The zero value blocks.
 type Verdict string

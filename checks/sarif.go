@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/inert"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 )
 
 // object is a JSON object. SARIF nests deeply and we only ever write it.

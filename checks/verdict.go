@@ -1,6 +1,6 @@
 package checks
 
-import "github.com/signalbox-dev/signalbox/internal/admission"
+import "github.com/signalbox-dev/signalbox/internal/predict/admission"
 
 // Blocks reports whether the verdict stops a release.
 func (v Verdict) Blocks() bool { return v != Skipped && v != Pass && v != Warn }

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 )
 
 // How many characters of a name and of a message are shown. JSON has them whole.

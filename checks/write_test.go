@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/signalbox-dev/signalbox/checks"
-	"github.com/signalbox-dev/signalbox/internal/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")

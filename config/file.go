@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/admission"
-	"github.com/signalbox-dev/signalbox/internal/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // Where a cluster's policies are unless the operator says otherwise.

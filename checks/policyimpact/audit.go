@@ -9,11 +9,11 @@ import (
 
 	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
-	"github.com/signalbox-dev/signalbox/internal/bundle"
-	"github.com/signalbox-dev/signalbox/internal/layout"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 )
 
 // AuditName is the name of the check run that an audit leaves on the commit of the policies.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/checks"
-	"github.com/signalbox-dev/signalbox/internal/bundle"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 )
 
 // ErrNoAudit means that no audit of a cluster has finished yet.

@@ -11,9 +11,9 @@ import (
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/config"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
 const policyFile = "30-policy/colours.yaml"

@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/checks/runner"
-	"github.com/signalbox-dev/signalbox/internal/bundle"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
-	"github.com/signalbox-dev/signalbox/internal/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 )
 
 // edits works out, once for each cluster, what a change does to its policies.

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/checks"
-	"github.com/signalbox-dev/signalbox/internal/admission"
-	"github.com/signalbox-dev/signalbox/internal/layout"
-	"github.com/signalbox-dev/signalbox/internal/layout/flux"
-	"github.com/signalbox-dev/signalbox/internal/trace"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 
 // deployerPolicy is the policy of the findings that come from what Argo CD or Flux asks.

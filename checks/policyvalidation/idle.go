@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/checks"
-	"github.com/signalbox-dev/signalbox/internal/manifest"
-	"github.com/signalbox-dev/signalbox/internal/tree"
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 )
 
 // notesOnIdleFiles explains a change that edits YAML and yet touches no environment: its author may

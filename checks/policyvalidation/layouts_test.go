@@ -13,14 +13,14 @@ import (
 
 	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
-	"github.com/signalbox-dev/signalbox/internal/bundle"
-	"github.com/signalbox-dev/signalbox/internal/layout"
-	"github.com/signalbox-dev/signalbox/internal/manifest"
-	"github.com/signalbox-dev/signalbox/internal/render"
-	"github.com/signalbox-dev/signalbox/internal/render/appset"
-	"github.com/signalbox-dev/signalbox/internal/render/helm"
-	"github.com/signalbox-dev/signalbox/internal/render/kustomize"
-	"github.com/signalbox-dev/signalbox/internal/tree"
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/appset"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/kustomize"
 )
 
 const fleetURL = "https://git.example/shop/fleet"

@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/signalbox-dev/signalbox/checks"
-	"github.com/signalbox-dev/signalbox/internal/admission"
-	"github.com/signalbox-dev/signalbox/internal/bundle"
-	"github.com/signalbox-dev/signalbox/internal/trace"
-	"github.com/signalbox-dev/signalbox/internal/tree"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 
 // Objects is a request to judge objects that need no rendering, as one environment.

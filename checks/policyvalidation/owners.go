@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/checks"
-	"github.com/signalbox-dev/signalbox/internal/admission"
-	"github.com/signalbox-dev/signalbox/internal/layout"
-	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 )
 
 // maxNamedOwners keeps the message short where a whole fleet shares an object.

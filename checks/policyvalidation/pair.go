@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/layout"
-	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 )
 
 // pair matches the environments of two commits by key, and those that are left by name.

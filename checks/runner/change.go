@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
-	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
 // change gathers what a run judges. Its files are read under ctx.

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
-	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
 // Check judges a change. The runner does all the talking to GitHub about it.

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
-	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
 // basis is what a pull request's result rests on in its base branch. It is zero if that is nothing.

@@ -7,16 +7,16 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/signalbox-dev/signalbox/internal/admission/cluster"
-	"github.com/signalbox-dev/signalbox/internal/admission/snapshot"
 	"github.com/signalbox-dev/signalbox/internal/cli"
 	_ "github.com/signalbox-dev/signalbox/internal/headroom" // tunes the collector before the engines start
-	"github.com/signalbox-dev/signalbox/internal/render"
-	"github.com/signalbox-dev/signalbox/internal/render/appset"
-	"github.com/signalbox-dev/signalbox/internal/render/helm"
-	"github.com/signalbox-dev/signalbox/internal/render/jsonnet"
-	"github.com/signalbox-dev/signalbox/internal/render/kustomize"
-	"github.com/signalbox-dev/signalbox/internal/worker"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/snapshot"
+	"github.com/signalbox-dev/signalbox/internal/predict/cluster"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/appset"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/jsonnet"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/kustomize"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker"
 )
 
 func main() { os.Exit(run(os.Args[1:])) }

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/layout"
-	"github.com/signalbox-dev/signalbox/internal/render"
-	"github.com/signalbox-dev/signalbox/internal/tree"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // checkout is a directory that is taken for a repository's root. It need not be under git.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/internal/admission"
-	"github.com/signalbox-dev/signalbox/internal/bundle"
 	"github.com/signalbox-dev/signalbox/internal/platform/apiclient"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 )
 
 // policyFlags describe the cluster that would be asked.

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
-	"github.com/signalbox-dev/signalbox/internal/layout"
-	"github.com/signalbox-dev/signalbox/internal/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // repositoryFlags say how to find and render a repository's environments.

@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
-	"github.com/signalbox-dev/signalbox/internal/render"
-	"github.com/signalbox-dev/signalbox/internal/render/sources"
-	"github.com/signalbox-dev/signalbox/internal/worker"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/sources"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker"
 )
 
 // toolbox is what a command renders, fetches and judges with. Templates run in workers, which can

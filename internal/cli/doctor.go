@@ -10,10 +10,10 @@ import (
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation/hosted"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/handlers"
-	"github.com/signalbox-dev/signalbox/internal/bundle"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/slack"
-	"github.com/signalbox-dev/signalbox/internal/render/sources"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/sources"
 	"github.com/signalbox-dev/signalbox/internal/server/doctor"
 )
 

@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"github.com/signalbox-dev/signalbox/internal/admission"
-	"github.com/signalbox-dev/signalbox/internal/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // Engines are the parts that are slow to link. Only cmd/signalbox names their packages.

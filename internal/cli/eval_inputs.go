@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/manifest"
-	"github.com/signalbox-dev/signalbox/internal/tree"
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 )
 
 const (

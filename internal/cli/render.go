@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/inert"
-	"github.com/signalbox-dev/signalbox/internal/layout"
-	"github.com/signalbox-dev/signalbox/internal/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 )
 
 type renderOptions struct {

@@ -8,7 +8,7 @@ import (
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation/hosted"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/handlers"
-	"github.com/signalbox-dev/signalbox/internal/render/sources"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/sources"
 )
 
 // appServices are nil on a server that is an API alone.

@@ -6,9 +6,9 @@ import (
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
-	"github.com/signalbox-dev/signalbox/internal/bundle"
-	"github.com/signalbox-dev/signalbox/internal/render"
-	"github.com/signalbox-dev/signalbox/internal/worker"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker"
 )
 
 // policyServices are zero on a server that is an API alone.

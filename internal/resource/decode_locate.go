@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
 
 // maxProbes bounds the search for a faulty value in a huge document.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 

@@ -10,12 +10,12 @@ import (
 
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/config"
-	"github.com/signalbox-dev/signalbox/internal/bundle"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
-	"github.com/signalbox-dev/signalbox/internal/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
-	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
 var change = &runner.Change{Repo: github.Repo{Owner: "acme", Name: "gitops-shop"}, Branch: "main"}

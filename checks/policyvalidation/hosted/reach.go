@@ -12,8 +12,8 @@ import (
 
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
-	"github.com/signalbox-dev/signalbox/internal/render"
-	"github.com/signalbox-dev/signalbox/internal/render/sources"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/sources"
 )
 
 // reach is what one request may read besides its own commits. It opens each repository and

@@ -10,7 +10,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
-	"github.com/signalbox-dev/signalbox/internal/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
 
 const restrictedNamespace = `apiVersion: v1

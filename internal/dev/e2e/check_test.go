@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/checks"
-	"github.com/signalbox-dev/signalbox/internal/admission"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 )
 
 // checkCharts checks a repository with one environment for each chart, which has these files.

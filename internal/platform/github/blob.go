@@ -12,7 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/signalbox-dev/signalbox/internal/tree"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/tree"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 )
 
 const (

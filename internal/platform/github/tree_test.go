@@ -9,9 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
-	"github.com/signalbox-dev/signalbox/internal/tree"
 )
 
 func manyFiles(count int) githubtest.Files {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/access/authz"
-	"github.com/signalbox-dev/signalbox/internal/bundle"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 )
 
 const maxBundleRequestBytes = 4 << 10

@@ -1,9 +1,0 @@
-package layout
-
-import "github.com/signalbox-dev/signalbox/internal/render"
-
-// IsItself reports whether a source is the branch that the change is for, and so means Files.
-func (r Repository) IsItself(source render.Source) bool {
-	return r.URL != "" && source.Kind() == render.GitRepository && render.RepositoryKey(source.RepoURL) == render.RepositoryKey(r.URL) &&
-		(source.TargetRevision == r.Branch || source.TargetRevision == "HEAD")
-}

@@ -1,0 +1,126 @@
+// Package admission is the contract of the engine that answers as a Kubernetes cluster would.
+// It holds values only, so it links in no time; package cluster below it is the engine.
+package admission
+
+import (
+	"context"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+)
+
+// Compile builds a Judge from a cluster's Kubernetes version ("" for the newest known) and its
+// standing objects. Feature gates are process-wide, so one process serves one minor version.
+// It fails, naming the file and the policy, if a standing object is one that no cluster could hold.
+type Compile func(ctx context.Context, kubeVersion string, standing []manifest.Object) (Judge, error)
+
+// Judge answers for one cluster. It is safe for concurrent use and never calls out.
+type Judge interface {
+	// Judge does not change the batch's objects. Trouble is a finding with result Error.
+	Judge(ctx context.Context, batch Batch) Outcome
+	// APIVersions lists what the cluster serves, as "group/version" and "group/version/Kind".
+	APIVersions() []string
+}
+
+// User is who sends the requests. The groups that impersonation adds are added by the engine.
+type User struct {
+	Name   string   `json:"name,omitempty"`
+	Groups []string `json:"groups,omitempty"`
+}
+
+// DefaultUser sends the requests when a batch names nobody.
+const DefaultUser = "system:serviceaccount:argocd:argocd-application-controller"
+
+// Apply says how a deployer sends its objects. If it is empty, a create is a plain one and an
+// update is a server-side apply.
+type Apply string
+
+// The ways to apply.
+const (
+	// ClientSide is plain `kubectl apply`.
+	ClientSide Apply = "client-side"
+	// ServerSide creates by server-side apply too.
+	ServerSide Apply = "server-side"
+)
+
+// Batch is what one environment sends to the cluster.
+type Batch struct {
+	Objects []manifest.Object `json:"objects"`
+	// Previous is what the cluster holds already. An object with a namesake here is also judged as
+	// an update, unless its annotations make it a hook or have the deployer replace it.
+	Previous []manifest.Object `json:"previous,omitempty"`
+	// Neighbours are the Namespaces and CRDs that other environments deploy to the same cluster.
+	// They count as rendered, but are not judged.
+	Neighbours []manifest.Object `json:"neighbours,omitempty"`
+	// UpdateOnly leaves out the create of an object that is judged as an update.
+	UpdateOnly bool `json:"updateOnly,omitempty"`
+	// Recreate says that the deployer deletes and creates whatever it cannot update.
+	Recreate bool  `json:"recreate,omitempty"`
+	Apply    Apply `json:"apply,omitempty"`
+	// Namespace is for namespaced objects that name none; "default" if empty.
+	Namespace string `json:"namespace,omitempty"`
+	User      User   `json:"user"`
+	// WarnOnPods lowers the refusal of a workload's future pods from a denial to a warning.
+	WarnOnPods bool `json:"warnOnPods,omitempty"`
+}
+
+// Outcome is the cluster's answer to a batch.
+type Outcome struct {
+	// Resources has one entry for each of the batch's objects, in order.
+	Resources []Resource `json:"resources"`
+	Findings  []Finding  `json:"findings"`
+}
+
+// Resource is the answer to one object.
+type Resource struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+	// Admitted is nil where it cannot be known offline.
+	Admitted *bool `json:"admitted"`
+}
+
+// Result says what a finding means for the release.
+type Result string
+
+// The results, from worst to mildest.
+const (
+	// Error is our trouble or a broken input, and no verdict.
+	Error Result = "error"
+	// Deny means that the cluster would refuse.
+	Deny Result = "deny"
+	// Undecided needs something that only a live cluster or a registry knows.
+	Undecided Result = "undecided"
+	// Warn is admitted, with an audit entry or a warning.
+	Warn Result = "warn"
+)
+
+// Operation is the request that a finding came from.
+type Operation string
+
+// The requests that are judged for an object.
+const (
+	Create Operation = "create"
+	Update Operation = "update"
+	// CreatePod is the request that a workload's controller would send afterwards.
+	CreatePod Operation = "pod"
+)
+
+// NoObject is the Object of a finding about the cluster or the batch as a whole.
+const NoObject = -1
+
+// Finding is one thing that a stage of admission has to say. Its message holds no Secret value.
+type Finding struct {
+	Result Result `json:"result"`
+	// Policy is "Kind/name" for a policy, or the name of a built-in stage such as "PodSecurity".
+	Policy string `json:"policy"`
+	Rule   string `json:"rule"`
+	// Resource is "Kind/name", or empty with NoObject.
+	Resource  string    `json:"resource"`
+	Message   string    `json:"message"`
+	Operation Operation `json:"operation,omitempty"`
+	// Field is the path at fault, such as spec.containers[0].image, where the stage tells.
+	Field string `json:"field,omitempty"`
+	// Object indexes the batch's objects.
+	Object int `json:"object"`
+}

@@ -1,0 +1,49 @@
+// Package admissiontest stands in for the admission engine, which is slow to link, in tests of what calls it.
+package admissiontest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+)
+
+// Compile implements admission.Compile. Its judge gives an object the result that its label "result"
+// names, and refuses an update that changes the label "fixed". Each message says who asked what.
+// A standing object named "broken" does not compile.
+func Compile(_ context.Context, kubeVersion string, standing []manifest.Object) (admission.Judge, error) {
+	if slices.ContainsFunc(standing, func(o manifest.Object) bool { return o.Name() == "broken" }) {
+		return nil, errors.New("the policy broken does not compile")
+	}
+	return judge{kubeVersion, len(standing)}, nil
+}
+
+type judge struct {
+	kubeVersion string
+	standing    int
+}
+
+func (judge) APIVersions() []string { return nil }
+
+func (j judge) Judge(_ context.Context, batch admission.Batch) admission.Outcome {
+	outcome := admission.Outcome{Resources: admission.Unjudged(batch.Objects)}
+	message := fmt.Sprintf("%s %v in %s on %s with %d policies", batch.User.Name, batch.User.Groups, batch.Namespace, j.kubeVersion, j.standing)
+	for i, object := range batch.Objects {
+		finding := admission.Finding{Result: admission.Result(object.Labels()["result"]), Policy: "labels", Resource: object.Ref(), Message: message, Object: i}
+		if slices.ContainsFunc(batch.Previous, func(old manifest.Object) bool {
+			return old.Ref() == object.Ref() && old.Labels()["fixed"] != object.Labels()["fixed"]
+		}) {
+			finding.Result, finding.Rule, finding.Operation = admission.Deny, "fixed", admission.Update
+		}
+		if finding.Result != "" {
+			outcome.Findings = append(outcome.Findings, finding)
+		}
+		outcome.Resources[i].Namespace = cmp.Or(object.Namespace(), batch.Namespace, "default")
+		outcome.Resources[i].Admitted = new(finding.Result != admission.Deny)
+	}
+	return outcome
+}

@@ -1,0 +1,126 @@
+package catalog
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+)
+
+var crdKind = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
+
+// definition is a custom kind. Each version compiles on first use, since most are never used.
+type definition struct {
+	groupKind schema.GroupKind
+	mappings  []Mapping
+	versions  map[string]func() (*Kind, error)
+}
+
+func definitionsIn(object manifest.Object, served *builtIn) []*definition {
+	switch {
+	case GVKOf(object) == crdKind:
+		return []*definition{newDefinition(object, served)}
+	case object.Is("apiextensions.crossplane.io", "CompositeResourceDefinition"):
+		var definitions []*definition
+		for _, crd := range crossplaneCRDs(object) {
+			definitions = append(definitions, newDefinition(crd, served))
+		}
+		return definitions
+	}
+	return nil
+}
+
+func newDefinition(crd manifest.Object, served *builtIn) *definition {
+	spec := manifest.Map(crd.Content, "spec")
+	d := &definition{
+		groupKind: schema.GroupKind{Group: manifest.String(spec, "group"), Kind: manifest.String(spec, "names", "kind")},
+		versions:  map[string]func() (*Kind, error){},
+	}
+	decoded := sync.OnceValues(func() (*customVersions, error) { return decodeCRD(crd, served.kinds[crdKind]) })
+	equivalents := runtime.NewEquivalentResourceRegistry()
+	for _, version := range manifest.Maps(spec, "versions") {
+		gvk := d.groupKind.WithVersion(manifest.String(version, "name"))
+		mapping := Mapping{
+			GVK:        gvk,
+			Resource:   gvk.GroupVersion().WithResource(manifest.String(spec, "names", "plural")),
+			Namespaced: manifest.String(spec, "scope") != string(apiextensionsv1.ClusterScoped),
+		}
+		equivalents.RegisterKindFor(mapping.Resource, "", gvk)
+		if version["served"] != true {
+			continue
+		}
+		d.mappings = append(d.mappings, mapping)
+		d.versions[gvk.Version] = sync.OnceValues(func() (*Kind, error) {
+			versions, err := decoded()
+			var kind *Kind
+			if err == nil {
+				kind, err = newCustomKind(versions, mapping, equivalents)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s: %s cannot be served: %w; correct it", crd.Position(), crd.Ref(), err)
+			}
+			return kind, nil
+		})
+	}
+	return d
+}
+
+func decodeCRD(crd manifest.Object, kind *Kind) (*customVersions, error) {
+	internal, err := kind.DecodeLeniently(crd.Content)
+	if err != nil {
+		return nil, err
+	}
+	typed := &apiextensionsv1.CustomResourceDefinition{}
+	if err := kind.Types.GetObjectConvertor().Convert(internal, typed, nil); err != nil {
+		return nil, err
+	}
+	return newCustomVersions(typed), nil
+}
+
+func (d *definition) kind(version string) (*Kind, error) {
+	if compile, ok := d.versions[version]; ok {
+		return compile()
+	}
+	served := make([]string, len(d.mappings))
+	for i, mapping := range d.mappings {
+		served[i] = mapping.GVK.Version
+	}
+	return nil, &NotServedError{fmt.Sprintf("the definition of %s does not serve version %s; it serves [%s]", d.groupKind, version, strings.Join(served, ", "))}
+}
+
+func (b *builtIn) installedDefinition(groupKind schema.GroupKind, installed Installed) *definition {
+	kept, ok := b.installed.Load(groupKind)
+	if !ok {
+		crd, found := installed(groupKind)
+		if !found {
+			return nil
+		}
+		kept, _ = b.installed.LoadOrStore(groupKind, newDefinition(crd, b))
+	}
+	found, _ := kept.(*definition)
+	return found
+}
+
+func guessedMapping(gvk schema.GroupVersionKind) Mapping {
+	resource, _ := meta.UnsafeGuessKindToResource(gvk)
+	return Mapping{GVK: gvk, Resource: resource, Namespaced: !strings.HasPrefix(gvk.Kind, "Cluster")}
+}
+
+// guessedKind accepts any content under the plural that the API machinery would guess.
+func guessedKind(gvk schema.GroupVersionKind) *Kind {
+	versions := newCustomVersions(&apiextensionsv1.CustomResourceDefinition{Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+		Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: gvk.Version, Served: true}},
+	}})
+	versions.typeConverter = func() (managedfields.TypeConverter, error) { return managedfields.NewDeducedTypeConverter(), nil }
+	// Without a schema there is nothing that could fail to compile.
+	kind, _ := newCustomKind(versions, guessedMapping(gvk), runtime.NewEquivalentResourceRegistry())
+	kind.Unknown = true
+	return kind
+}

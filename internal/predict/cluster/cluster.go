@@ -1,0 +1,91 @@
+// Package cluster answers as a Kubernetes cluster would: it runs the stages of admission in the
+// API server's order.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/kyverno"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/native"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/plugins"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
+)
+
+// Names of the stages that are no policy or plugin.
+const (
+	schemaStage = "Schema"
+	engineStage = "signalbox"
+)
+
+// cluster is one cluster's version and standing objects, compiled.
+type cluster struct {
+	kinds       *catalog.Catalog
+	standing    *lookup.Standing
+	podSecurity *plugins.PodSecurity
+	native      *native.Policies
+	kyverno     *kyverno.Policies
+	// notes are findings about the cluster as a whole, which every batch gets.
+	notes []admission.Finding
+}
+
+// Compile is an admission.Compile.
+func Compile(ctx context.Context, kubeVersion string, standing []manifest.Object) (admission.Judge, error) {
+	version, err := admission.ParseKubeVersion(kubeVersion)
+	if err != nil {
+		return nil, err
+	}
+	builtIn, err := catalog.Emulate(version.Emulated())
+	if err != nil {
+		return nil, err
+	}
+	c := &cluster{kinds: builtIn.WithInstalled(kyverno.Definition).WithDefinitions(standing)}
+	var standingErr, podSecurityErr, nativeErr, kyvernoErr error
+	c.standing, standingErr = lookup.NewStanding(c.kinds, standing, isReadByPlugins)
+	c.podSecurity, podSecurityErr = plugins.NewPodSecurity(version.Emulated())
+	c.native, nativeErr = native.Compile(ctx, c.kinds, standing)
+	c.kyverno, kyvernoErr = kyverno.Compile(ctx, standing)
+	if err := errors.Join(standingErr, podSecurityErr, nativeErr, kyvernoErr); err != nil {
+		return nil, err
+	}
+	c.notes = slices.Concat(c.native.Orphans, c.kyverno.Notes())
+	if version.Minor != version.Emulated() {
+		c.notes = append(c.notes, admission.Finding{
+			Result: admission.Warn, Policy: engineStage, Rule: "kube-version", Object: admission.NoObject,
+			Message: fmt.Sprintf("Kubernetes 1.%d is judged as 1.%d, the nearest version that can be emulated", version.Minor, version.Emulated()),
+		})
+	}
+	return c, nil
+}
+
+// isReadByPlugins leaves out definitions, which are large and are decoded only when used.
+func isReadByPlugins(object manifest.Object) bool {
+	kind := admission.KindOf(object)
+	return kind.IsLookedUp() && kind.Kind != "CustomResourceDefinition" && kind.Kind != "CompositeResourceDefinition"
+}
+
+func (c *cluster) APIVersions() []string { return c.kinds.APIVersions() }
+
+func (c *cluster) Judge(ctx context.Context, batch admission.Batch) admission.Outcome {
+	release := c.newRelease(batch)
+	outcome := admission.Outcome{Resources: make([]admission.Resource, len(batch.Objects)), Findings: slices.Clone(c.notes)}
+	findings := make([][]admission.Finding, len(batch.Objects))
+	repeats := release.repeats()
+	request.Parallel(len(batch.Objects), func(i int) {
+		outcome.Resources[i], findings[i] = release.judge(ctx, batch.Objects[i])
+		findings[i] = append(findings[i], repeats[i]...)
+		mask := secretMask(batch.Objects[i], release.previous[release.identify(batch.Objects[i])])
+		for j := range findings[i] {
+			finding := &findings[i][j]
+			finding.Object, finding.Resource, finding.Message = i, batch.Objects[i].Ref(), shortened(mask(finding.Message))
+		}
+	})
+	outcome.Findings = append(outcome.Findings, slices.Concat(findings...)...)
+	return outcome
+}

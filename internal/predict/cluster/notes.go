@@ -1,0 +1,104 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/kubernetes/pkg/apis/core"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/plugins"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
+)
+
+// noteKind says what is known of an object before any request is sent.
+func noteKind(answer *request.Answer, kind *catalog.Kind, object manifest.Object) {
+	api := request.Source{Policy: schemaStage, Rule: "api"}
+	if kind.Unknown {
+		answer.Undecided(api, true, fmt.Sprintf("the CustomResourceDefinition of %s, which is neither among the standing objects nor rendered", kind.GVK.GroupKind()))
+	}
+	if object.Is("", "Binding") {
+		answer.Undecided(api, true, "the live pod that it binds")
+	}
+	if kind.Warning != "" {
+		answer.Warn(api, kind.Warning)
+	}
+	if object.Ambiguity != "" {
+		answer.Warn(decoding, object.Ambiguity+"; the last value is judged, and some deployers refuse such a file")
+	}
+}
+
+// noteService names what a Service asks of address and port ranges, which only the cluster knows.
+func noteService(answer *request.Answer, r *request.Request, written manifest.Object) {
+	service, ok := r.GetObject().(*core.Service)
+	if !ok {
+		return
+	}
+	source := request.Source{Policy: schemaStage, Rule: "allocation"}
+	const firstNodePort, lastNodePort = 30000, 32767
+	for _, port := range manifest.Maps(written.Content, "spec", "ports") {
+		if number, _ := port["nodePort"].(int64); number != 0 && (number < firstNodePort || number > lastNodePort) {
+			answer.Warn(source, fmt.Sprintf("nodePort %d is outside the default range of %d-%d, so most clusters refuse it", number, firstNodePort, lastNodePort))
+		}
+	}
+	if r.GetOldObject() != nil || service.Spec.Type == core.ServiceTypeExternalName {
+		return
+	}
+	spec := manifest.Map(written.Content, "spec")
+	headless := service.Spec.ClusterIP == core.ClusterIPNone
+	if !headless && (manifest.String(spec, "clusterIP") != "" || len(manifest.Strings(spec, "clusterIPs")) > 0) {
+		answer.Undecided(source, true, "the cluster's service range, to know whether clusterIP "+service.Spec.ClusterIP+" is in it and free")
+	}
+	wantsIPv6 := manifest.String(spec, "ipFamilyPolicy") == string(core.IPFamilyPolicyRequireDualStack) ||
+		slices.Contains(manifest.Strings(spec, "ipFamilies"), string(core.IPv6Protocol))
+	if wantsIPv6 && (!headless || len(service.Spec.Selector) > 0) {
+		answer.Undecided(source, true, "to know whether the cluster has an IPv6 service range")
+	}
+}
+
+// noteNamespace warns when a change to a Namespace loosens what is enforced in it.
+func (rel *release) noteNamespace(answer *request.Answer, object, previous manifest.Object) {
+	if !object.Is("", "Namespace") {
+		return
+	}
+	name := object.Name()
+	standing := rel.view.StandingNamespace(name)
+	if standing == nil && previous.Content == nil {
+		return
+	}
+	before := lookup.MergedNamespace(name, standing, &lookup.Entry{Source: previous}).Labels
+	after := lookup.MergedNamespace(name, standing, &lookup.Entry{Source: object}).Labels
+	for _, lowered := range plugins.LoweredPodSecurity(before, after) {
+		answer.Warn(request.Source{Policy: plugins.PodSecurityName, Rule: "namespace"}, lowered)
+	}
+	for _, reach := range slices.Concat(rel.native.Reaches(), rel.kyverno.Reaches()) {
+		if reach.Covers(before) && !reach.Covers(after) {
+			answer.Warn(request.Source{Policy: reach.Policy, Rule: "namespaceSelector"}, "this change takes namespace "+name+" out of the policy's selector")
+		}
+	}
+}
+
+// repeats warns, by index, of each object that the batch has had before. Each is judged by itself,
+// but a cluster holds only one. Hooks are deleted between their runs.
+func (rel *release) repeats() map[int][]admission.Finding {
+	warnings, seen := map[int][]admission.Finding{}, map[identity]manifest.Object{}
+	for i, object := range rel.batch.Objects {
+		if isOnlyCreated(object) {
+			continue
+		}
+		id := rel.identify(object)
+		if first, repeated := seen[id]; repeated {
+			message := "given more than once; a deployer either refuses that or lets the last one win, so keep one"
+			if position := first.Position(); position != "" {
+				message += " (the first is in " + position + ")"
+			}
+			warnings[i] = []admission.Finding{{Result: admission.Warn, Policy: engineStage, Rule: "duplicate", Message: message}}
+		} else {
+			seen[id] = object
+		}
+	}
+	return warnings
+}

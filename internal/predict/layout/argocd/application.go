@@ -1,0 +1,161 @@
+package argocd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+)
+
+// unknownCommit stands for the commit that Argo CD will sync, which does not exist before the merge.
+const unknownCommit = "abcdef0123456789abcdef0123456789abcdef01"
+
+// application is one being rendered.
+type application struct {
+	*deployer.Site
+	server *Server
+	name   string
+	spec   spec
+}
+
+// Render renders an Application into what Argo CD would send, in the order that it would.
+func (s *Server) Render(ctx context.Context, site *deployer.Site, object manifest.Object) error {
+	app := &application{Site: site, server: s, name: object.Name()}
+	if err := manifest.Decode(object.Content["spec"], &app.spec); err != nil {
+		return fmt.Errorf("spec.%w", err)
+	}
+	sources, options := app.spec.sources(), app.spec.SyncPolicy.Options
+	if len(sources) == 0 {
+		return errors.New("has neither spec.source nor spec.sources; add one")
+	}
+	if manifest.Field(object.Content, "spec", "destination") == nil {
+		return errors.New("has no spec.destination; add it")
+	}
+	app.review(object)
+	site.Unplaced = "has no namespace, and Argo CD does not sync it without one; set spec.destination.namespace in the Application"
+	site.Namespace, site.User = app.spec.Destination.Namespace, s.impersonated(app.spec)
+	site.Recreate = slices.Contains(options, "Force=true")
+	if !slices.Contains(options, "Replace=true") {
+		if site.Apply = admission.ClientSide; slices.Contains(options, "ServerSideApply=true") {
+			site.Apply = admission.ServerSide
+		}
+	}
+	// Each source is rendered even after one has failed, so that all their files count as read.
+	var firstErr error
+	for _, each := range sources {
+		objects, err := app.renderSource(ctx, each)
+		firstErr = cmp.Or(firstErr, err)
+		site.Objects = append(site.Objects, objects...)
+	}
+	if firstErr != nil {
+		return firstErr
+	}
+	site.Unseal()
+	app.sync()
+	return nil
+}
+
+func (a *application) renderSource(ctx context.Context, s source) ([]manifest.Object, error) {
+	switch {
+	case s.RepoURL == "":
+		return nil, errors.New("a source has no repoURL; add it")
+	case s.Ref != "" && s.Chart != "":
+		return nil, fmt.Errorf("the source with ref %s is a chart; put the ref on a git source", s.Ref)
+	case s.Ref != "" && s.Path == "":
+		return nil, nil
+	}
+	a.Claim(s.Source)
+	place, err := a.Locate(ctx, s.Source)
+	if err == nil {
+		err = place.MustBeDir()
+	}
+	if err == nil {
+		s, err = a.overridden(s.normalized(), place)
+	}
+	if err != nil {
+		a.touchValues(ctx, s)
+		return nil, err
+	}
+	explicit := 0
+	for _, set := range []bool{s.Helm != nil, s.Kustomize != nil, s.Directory != nil, s.Plugin != nil} {
+		if set {
+			explicit++
+		}
+	}
+	switch detect := explicit == 0; {
+	case explicit > 1:
+		err = errors.New("a source has more than one of helm, kustomize, directory and plugin; keep one")
+	case s.Plugin != nil:
+		err = fmt.Errorf("%s is rendered by the plugin %s, and plugins are not run; exclude the environment in .signalbox.yaml to accept that",
+			place.Dir, cmp.Or(s.Plugin.Name, "that Argo CD picks"))
+	case s.Kustomize != nil, detect && render.KustomizationIn(place.Files, place.Dir) != "":
+		return a.kustomize(ctx, s, place)
+	case s.Helm != nil, s.Chart != "", detect && place.Files.IsFile(path.Join(place.Dir, render.ChartFile)):
+		return a.helm(ctx, s, place)
+	default:
+		return a.directory(ctx, s, place)
+	}
+	a.Touch(place)
+	return nil, err
+}
+
+// overridden applies the files in a source's directory that override its settings.
+func (a *application) overridden(s source, place deployer.Place) (source, error) {
+	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + a.name + ".yaml"} {
+		file := path.Join(place.Dir, name)
+		data, err := place.Files.ReadFile(file)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return s, err
+		}
+		patch, err := manifest.Mapping(file, data)
+		if err != nil {
+			return s, err
+		}
+		var fields map[string]any
+		var merged source
+		if err = manifest.Decode(s, &fields); err == nil {
+			manifest.MergePatch(fields, patch)
+			err = manifest.Decode(fields, &merged)
+		}
+		if err != nil {
+			return s, fmt.Errorf("%s: %w", file, err)
+		}
+		merged.Source = s.Source
+		s = merged
+	}
+	return s, nil
+}
+
+// expand replaces the variables of Argo CD's build environment; any other becomes nothing.
+func (a *application) expand(text string, s source) string {
+	return os.Expand(text, func(name string) string {
+		if strings.HasPrefix(name, "ARGOCD_APP_REVISION") {
+			a.Note("The commit that will be synced is not known yet, so $%s has a stand-in.", name)
+		}
+		return map[string]string{
+			"$":                                 "$",
+			"ARGOCD_APP_NAME":                   a.name,
+			"ARGOCD_APP_NAMESPACE":              a.spec.Destination.Namespace,
+			"ARGOCD_APP_PROJECT_NAME":           a.spec.Project,
+			"ARGOCD_APP_REVISION":               unknownCommit,
+			"ARGOCD_APP_REVISION_SHORT":         unknownCommit[:7],
+			"ARGOCD_APP_REVISION_SHORT_8":       unknownCommit[:8],
+			"ARGOCD_APP_SOURCE_REPO_URL":        s.RepoURL,
+			"ARGOCD_APP_SOURCE_PATH":            s.Path,
+			"ARGOCD_APP_SOURCE_TARGET_REVISION": s.TargetRevision,
+		}[name]
+	})
+}

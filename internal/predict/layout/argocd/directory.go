@@ -1,0 +1,97 @@
+package argocd
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+)
+
+const skipMarker = "+argocd:skip-file-rendering"
+
+func (a *application) directory(ctx context.Context, s source, place deployer.Place) ([]manifest.Object, error) {
+	s.Directory = cmp.Or(s.Directory, &directorySource{})
+	files, firstErr := listManifests(place, *s.Directory)
+	var objects []manifest.Object
+	for _, name := range files {
+		found, err := a.readManifest(ctx, s, place, name)
+		objects, firstErr = append(objects, found...), cmp.Or(firstErr, err)
+	}
+	return place.Keep(objects), firstErr
+}
+
+func listManifests(place deployer.Place, options directorySource) ([]string, error) {
+	include, includeErr := compilePattern(cmp.Or(options.Include, "*"))
+	exclude, excludeErr := compilePattern(options.Exclude)
+	if includeErr != nil || excludeErr != nil {
+		return nil, errors.New("directory.include or exclude is not a valid pattern; close its braces and brackets")
+	}
+	var files []string
+	err := place.Files.Walk(place.Dir, func(name string, entry tree.Entry) error {
+		if entry.Kind == tree.Directory && !options.Recurse {
+			return fs.SkipDir
+		}
+		relative := strings.TrimPrefix(name, place.Dir+"/")
+		known := options.AnyExtension || slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(name))
+		if known && include.MatchString(relative) && !exclude.MatchString(relative) && !place.Files.IsDir(name) {
+			files = append(files, name)
+		}
+		return nil
+	})
+	return files, err
+}
+
+func (a *application) readManifest(ctx context.Context, s source, place deployer.Place, name string) ([]manifest.Object, error) {
+	data, err := place.Files.ReadFile(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), bytes.Contains(data, []byte(skipMarker)):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case path.Ext(name) != ".jsonnet":
+		return a.Commit.Budget.Parse(func() ([]manifest.Object, error) { return parseManifests(name, data) })
+	}
+	options := s.Directory.Jsonnet
+	request := render.JsonnetRequest{
+		File: name, Libraries: []string{place.Dir},
+		Arguments: a.expandVariables(options.Arguments, s), Externals: a.expandVariables(options.Externals, s),
+	}
+	for _, library := range options.Libraries {
+		request.Libraries = append(request.Libraries, render.Source{Path: library}.Dir())
+	}
+	output, err := render.Jsonnet.Run(ctx, a.Commit.Runner, a.Scope(place.Files), request)
+	return output.Objects, err
+}
+
+func (a *application) expandVariables(variables []render.JsonnetVariable, s source) []render.JsonnetVariable {
+	variables = slices.Clone(variables)
+	for i := range variables {
+		variables[i].Value = a.expand(variables[i].Value, s)
+	}
+	return variables
+}
+
+// parseManifests passes over a file that is not meant to hold objects, such as one of Helm values.
+func parseManifests(file string, data []byte) ([]manifest.Object, error) {
+	objects, err := manifest.Parse(file, data)
+	if err == nil {
+		return objects, nil
+	}
+	if documents, _ := manifest.Documents(file, data); slices.ContainsFunc(documents, manifest.Document.IsDamaged) {
+		return nil, err
+	}
+	text, textErr := manifest.Text(data)
+	if textErr == nil && slices.ContainsFunc([]string{"apiVersion", "kind", "metadata"}, func(key string) bool { return !bytes.Contains(text, []byte(key)) }) {
+		return nil, nil
+	}
+	return nil, err
+}

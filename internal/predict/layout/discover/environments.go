@@ -1,0 +1,83 @@
+package discover
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
+)
+
+// environments adds those of all roots to others, and sorts them by name.
+func (d *discovery) environments(others []layout.Environment) []layout.Environment {
+	// The later of two roots that deploy each other is the one to go.
+	for _, r := range slices.Backward(d.roots) {
+		r.dropped = r.dropped || !r.listed && d.claims.reach(r)
+	}
+	var units []*unit
+	for _, r := range d.roots {
+		for _, u := range r.units {
+			if !r.dropped && d.keeps(u) {
+				units = append(units, u)
+			}
+		}
+	}
+	names, keys := map[string]bool{}, map[string]bool{}
+	for _, environment := range others {
+		names[environment.Name] = true
+	}
+	clashing := name(units, names)
+	for _, u := range units {
+		u.Key, u.Installation = unique(u.Key, keys), u.installation(clashing)
+		if u.parent != nil && argocd.IsApplicationSet(u.parent.object) {
+			u.Warnings = append(u.Warnings, u.parent.Warnings...)
+			u.Objections = append(u.Objections, u.parent.Objections...)
+		}
+	}
+	introduceNeighbours(units)
+	for _, u := range units {
+		others = append(others, u.Environment)
+	}
+	slices.SortStableFunc(others, func(a, b layout.Environment) int { return cmp.Compare(a.Name, b.Name) })
+	return others
+}
+
+// keeps reports whether a unit is an environment to check, and notes why where it is not.
+func (d *discovery) keeps(u *unit) bool {
+	isInferred := u.parent == nil && u.Inferred
+	switch {
+	case u.excluded, u.isEnvironment() && d.Settings.OnlyListed && !u.listed:
+		d.excluded = append(d.excluded, u.Name)
+	case argocd.IsApplicationSet(u.object) && !u.isEnvironment() && len(u.Generated) == 0:
+		d.notes = append(d.notes, fmt.Sprintf("%s in %s generates no Application.", u.object.Ref(), u.File))
+	case isInferred && arePolicies(u.root.Path, u.Objects):
+		d.policies = append(d.policies, u.Name)
+	default:
+		return u.isEnvironment() && (!isInferred || !d.claims.reachItself(u.root))
+	}
+	return false
+}
+
+// arePolicies reports whether a directory that no deployer names is what environments are judged by.
+func arePolicies(dir string, objects []manifest.Object) bool {
+	// The name of policy-service says what it serves, and that of 30-policy what it holds.
+	named := slices.ContainsFunc(strings.Split(strings.ToLower(dir), "/"), func(name string) bool {
+		return strings.HasSuffix(name, "policy") || strings.Contains(name, "policies")
+	})
+	hasPolicy := slices.ContainsFunc(objects, func(o manifest.Object) bool { return admission.KindOf(o).IsPolicy() })
+	onlyStanding := len(objects) > 0 && !slices.ContainsFunc(objects, func(o manifest.Object) bool { return !admission.IsStandingKind(o) && !isData(o) })
+	return hasPolicy && (named || onlyStanding) || named && onlyStanding
+}
+
+// installation is empty for what is known to share its cluster with all else that names that cluster.
+func (u *unit) installation(clashing map[string]bool) string {
+	r := u.root
+	if u.mapped || r.Cluster != "" || r.form == declarations && r.clusterDir == "" && !clashing[r.scope] {
+		return ""
+	}
+	return r.scope
+}

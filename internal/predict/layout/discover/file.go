@@ -1,0 +1,161 @@
+package discover
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+)
+
+// file is one that may hold objects.
+type file struct {
+	name   string
+	text   []byte
+	budget *deployer.Budget
+	// trusted, if set, is the commit that the change is for.
+	trusted *tree.Tree
+	// forDeployer says that it mentions a kind of Argo CD's or Flux's.
+	forDeployer bool
+	// mayBeInput says that it mentions a kind that a declaration can refer to.
+	mayBeInput        bool
+	skippedAsTemplate bool
+	inChart           bool
+
+	once   sync.Once
+	parsed []manifest.Object
+	err    error
+}
+
+func containsAny(text []byte, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
+}
+
+func mentionsDeclaration(text []byte) bool {
+	return containsAny(text, argocd.Group+"/v1") && containsAny(text, "Application", "repoURL") || containsAny(text, ".fluxcd.io/v")
+}
+
+// look keeps the text of a file that may hold objects, and parses one for a deployer.
+func (f *file) look(files *tree.Tree) {
+	data, err := files.ReadFile(f.name)
+	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
+		data, err = manifest.Text(data)
+	}
+	if f.err = err; !containsAny(data, "apiVersion") && !startsLines(data, "kind", "metadata") {
+		return
+	}
+	f.text, f.mayBeInput = data, containsAny(data, "ConfigMap", "Secret", ".fluxcd.io/v")
+	if f.forDeployer = mentionsDeclaration(data) || containsAny(data, "AppProject", "argocd-cm", argocd.Group+"/secret-type"); f.forDeployer {
+		_, _ = f.objects() // The error is kept.
+	}
+}
+
+// objects returns those that are meant for a cluster. They are shared: clone one to change it.
+func (f *file) objects() ([]manifest.Object, error) {
+	f.once.Do(func() {
+		if f.err == nil {
+			f.parsed, f.err = f.budget.Parse(func() ([]manifest.Object, error) {
+				return parseLoosely(f.name, f.text, f.wasManifest)
+			})
+		}
+	})
+	return f.parsed, f.err
+}
+
+// parseLoosely passes over whatever is plainly not meant for a cluster, since nothing says that the file is.
+func parseLoosely(name string, text []byte, wasManifest func() bool) ([]manifest.Object, error) {
+	documents, err := manifest.Documents(name, text)
+	if err != nil && !startsLines(text, "apiVersion", "metadata") && !startsLines(text, "kind", "metadata") && !wasManifest() {
+		return nil, nil
+	}
+	var objects []manifest.Object
+	for _, document := range documents {
+		content, _ := document.Value.(map[string]any)
+		object := manifest.Object{Content: content}
+		isWhole := content["apiVersion"] != nil && (content["metadata"] != nil || content["items"] != nil)
+		// YAML ends a document at a line that is indented less than its first, which leaves only that one.
+		isCutShort := object.APIVersion() != "" && len(content) == 1
+		if !isWhole && !isCutShort && !document.IsDamaged() && !lacksMetadata(object) || isForTool(object) {
+			continue
+		}
+		found, err := document.Objects(name)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, err
+}
+
+// lacksMetadata tells an object whose metadata is lost or misspelt from a tool's settings, which need none.
+func lacksMetadata(object manifest.Object) bool {
+	isBuiltIn := slices.Contains([]string{"v1", "apps/v1", "batch/v1"}, object.APIVersion()) || strings.HasSuffix(object.Group(), ".k8s.io")
+	return object.Kind() != "" && object.Content["metadata"] == nil && (object.Content["spec"] != nil || object.Content["data"] != nil) && (isBuiltIn || isForDeployer(object))
+}
+
+// wasManifest reports whether the file holds objects without the change. If it does not parse now,
+// it is broken, and must not pass for deleted.
+func (f *file) wasManifest() bool {
+	if f.trusted == nil {
+		return false
+	}
+	data, _ := f.trusted.ReadFile(f.name) // The change may have added it.
+	objects, _ := f.budget.Parse(func() ([]manifest.Object, error) { return parseLoosely(f.name, data, func() bool { return false }) })
+	return len(objects) > 0
+}
+
+// startsLines reports whether each key starts a line, as those of an object's top level do.
+func startsLines(text []byte, keys ...string) bool {
+	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\uFEFF"))) {
+		keys = slices.DeleteFunc(keys, func(key string) bool {
+			return bytes.HasPrefix(line, []byte(key+":")) || bytes.HasPrefix(bytes.TrimLeft(line, " \t{"), []byte(`"`+key+`":`))
+		})
+	}
+	return len(keys) == 0
+}
+
+// isTemplate reports whether a file that does not parse is for some tool to fill in. An
+// ApplicationSet has such marks of its own.
+func (f *file) isTemplate() bool {
+	return containsAny(f.text, "{{", "{%", "<%") && !containsAny(f.text, "ApplicationSet") && !f.wasManifest()
+}
+
+// isForTool picks configuration that is shaped like an object but never sent to a cluster.
+func isForTool(object manifest.Object) bool {
+	switch group := object.Group(); group {
+	case "skaffold", "backstage.io", "scaffolder.backstage.io", "eksctl.io", "kind.x-k8s.io", "k3d.io", "kubeadm.k8s.io", "kops.k8s.io", "kpt.dev",
+		"kuttl.dev", "cli.kyverno.io", "chainsaw.kyverno.io", "test.gatekeeper.sh", "score.dev", "signalbox.dev", "meta.pkg.crossplane.io", "viaduct.ai":
+		return true
+	default:
+		return strings.HasSuffix(group, ".config.k8s.io") || object.APIVersion() == "builtin" ||
+			object.Annotations()["config.kubernetes.io/local-config"] == "true"
+	}
+}
+
+// isDeclaration reports whether an object has a deployer deploy something.
+func isDeclaration(object manifest.Object) bool {
+	_, kind := intendedType(object)
+	return kind != ""
+}
+
+// intendedType is that of the declaration that an object is, or looks like if its type is misspelt.
+func intendedType(object manifest.Object) (group, kind string) {
+	switch spec := manifest.Map(object.Content, "spec"); {
+	case argocd.IsApplication(object), argocd.IsApplicationSet(object):
+		return argocd.Group, object.Kind()
+	case object.Group() == argocd.Group && spec["destination"] != nil:
+		return argocd.Group, "Application"
+	case object.Group() == argocd.Group && spec["generators"] != nil:
+		return argocd.Group, "ApplicationSet"
+	}
+	return flux.IntendedType(object)
+}
+
+func isForDeployer(object manifest.Object) bool {
+	return isDeclaration(object) || argocd.Configures(object) || flux.Configures(object)
+}

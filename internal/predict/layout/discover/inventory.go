@@ -1,0 +1,112 @@
+package discover
+
+import (
+	"path"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+)
+
+// inventory has the rendered objects that declarations can refer to.
+type inventory struct {
+	byName map[string][]held
+	// files are those that they came from.
+	files   map[string]bool
+	forFlux []manifest.Object
+}
+
+// held is an object, and the unit that puts it on a cluster.
+type held struct {
+	manifest.Object
+	by *unit
+}
+
+func newInventory() inventory {
+	return inventory{byName: map[string][]held{}, files: map[string]bool{}}
+}
+
+// placed returns one of the unit's objects in the namespace that it ends up in, where that is known.
+func (u *unit) placed(object manifest.Object) manifest.Object {
+	if object.Namespace() == "" && u.Namespace != "" {
+		object = object.Clone()
+		manifest.Set(object.Content, u.Namespace, "metadata", "namespace")
+	}
+	return object
+}
+
+func (i *inventory) add(u *unit, object manifest.Object) {
+	if flux.Configures(object) {
+		i.forFlux = append(i.forFlux, object)
+	} else if !isData(object) {
+		return
+	}
+	object = u.placed(object)
+	i.files[object.File] = true
+	i.byName[object.Name()] = append(i.byName[object.Name()], held{object, u})
+	for _, artifact := range manifest.Maps(object.Content, "spec", "artifacts") {
+		if name := manifest.String(artifact, "name"); name != object.Name() {
+			i.byName[name] = append(i.byName[name], held{object, u})
+		}
+	}
+}
+
+// lookUp implements deployer.Inventory. It takes what the unit's own scope has rendered; failing
+// that it waits, and then takes what is nearest in the repository, but never another cluster's.
+func (d *discovery) lookUp(u *unit, need deployer.Need, matches func(manifest.Object) bool, name string) ([]manifest.Object, error) {
+	own := nearest{dir: path.Dir(u.File)}
+	others := nearest{dir: u.root.Path}
+	for _, candidate := range d.inventory.byName[name] {
+		switch other := candidate.by.root; {
+		case !matches(candidate.Object):
+		case other.scope == u.root.scope:
+			own.offer(candidate.Object, path.Dir(candidate.File))
+		case other.clusterDir == "" || u.root.clusterDir == "":
+			others.offer(candidate.Object, other.Path)
+		}
+	}
+	if len(own.objects) > 0 {
+		return own.objects, nil
+	}
+	if need > u.gaveUp {
+		u.waitsFor = need
+		return nil, deployer.ErrLater
+	}
+	for _, f := range d.scan.mentioning(name) {
+		if d.inventory.files[f.name] {
+			continue
+		}
+		if clusterDir, _ := d.scan.clusterAbove(path.Dir(f.name)); clusterDir != "" && u.root.clusterDir != "" && clusterDir != u.root.clusterDir {
+			continue
+		}
+		objects, _ := f.objects() // A file that is broken is reported where it is rendered.
+		for _, object := range objects {
+			if matches(object) {
+				others.offer(object, path.Dir(f.name))
+			}
+		}
+	}
+	return others.objects, nil
+}
+
+// nearest keeps the objects whose directories have the most in common with one.
+type nearest struct {
+	dir     string
+	shared  int
+	objects []manifest.Object
+}
+
+func (n *nearest) offer(object manifest.Object, dir string) {
+	ours, theirs := strings.Split(n.dir, "/"), strings.Split(dir, "/")
+	shared := 0
+	for shared < min(len(ours), len(theirs)) && ours[shared] == theirs[shared] {
+		shared++
+	}
+	if shared > n.shared {
+		n.shared, n.objects = shared, nil
+	}
+	if shared == n.shared {
+		n.objects = append(n.objects, object)
+	}
+}

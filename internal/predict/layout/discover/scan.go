@@ -1,0 +1,215 @@
+package discover
+
+import (
+	"io/fs"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+)
+
+// scan is what one walk of a repository shows. Files are parsed only when something asks for them.
+type scan struct {
+	tree   *tree.Tree
+	budget deployer.Budget
+	// charts are directories; kustomizations maps a directory to its file.
+	charts         []string
+	kustomizations map[string]*kustomization
+	// referenced has the files and directories that any kustomization names.
+	referenced map[string]bool
+	// files are those that may hold objects, by path. Of a chart's, they are only those at its top.
+	files    []*file
+	excluded []string
+	// mentions keeps the answers of mentioning.
+	mentions sync.Map
+}
+
+// isForeign picks directories that hold other people's files or a tool's, which nothing deploys.
+func isForeign(name string) bool {
+	switch name {
+	case ".git", ".github", ".gitlab", ".circleci", ".devcontainer", ".terraform", ".venv", "node_modules", "vendor", "testdata":
+		return true
+	}
+	return false
+}
+
+func scanTree(files, trusted *tree.Tree, s settings.Settings) (*scan, error) {
+	found := &scan{tree: files, kustomizations: map[string]*kustomization{}}
+	rootIsChart := found.enter(".")
+	err := files.Walk(".", func(name string, entry tree.Entry) error {
+		switch isDir := entry.Kind == tree.Directory; {
+		case isDir && isForeign(entry.Name), rootIsChart && slices.Contains([]string{"templates", "charts", "crds", "ci", render.ChartFile}, name):
+			return fs.SkipDir
+		case (isDir || manifest.HasExtension(name)) && s.Excludes(name):
+			found.excluded = append(found.excluded, name)
+			return fs.SkipDir
+		case isDir && found.enter(name):
+			found.addTopOfChart(name, trusted, s)
+			return fs.SkipDir
+		case !isDir && manifest.HasExtension(name) && !slices.Contains(render.KustomizationNames(), entry.Name) && files.IsFile(name):
+			found.files = append(found.files, &file{name: name, budget: &found.budget, trusted: trusted})
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	found.referenced = found.references()
+	inParallel(found.files, func(f *file) { f.look(files) })
+	found.files = slices.DeleteFunc(found.files, func(f *file) bool { return f.text == nil && f.err == nil || f.inChart && !f.forDeployer })
+	return found, nil
+}
+
+// addTopOfChart takes the files beside a Chart.yaml, since the Application that deploys it may be one.
+func (s *scan) addTopOfChart(dir string, trusted *tree.Tree, given settings.Settings) {
+	entries, _ := s.tree.ReadDir(dir) // Rendering reports a chart that cannot be listed.
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name)
+		isHelms := entry.Name == render.ChartFile || strings.HasPrefix(entry.Name, "values")
+		if entry.Kind == tree.Regular && manifest.HasExtension(name) && !isHelms && !given.Excludes(name) {
+			s.files = append(s.files, &file{name: name, budget: &s.budget, trusted: trusted, inChart: true})
+		}
+	}
+}
+
+// enter notes a directory's kustomization or chart, and reports whether it is a chart.
+func (s *scan) enter(dir string) bool {
+	if file := render.KustomizationIn(s.tree, dir); file != "" {
+		s.kustomizations[dir] = readKustomization(s.tree, file)
+	}
+	isChart := s.tree.IsFile(path.Join(dir, render.ChartFile))
+	if isChart && s.kustomizations[dir] == nil {
+		s.charts = append(s.charts, dir)
+	}
+	return isChart
+}
+
+func inParallel[T any](items []T, do func(T)) {
+	var group errgroup.Group
+	// Twice the processors, since a task mostly waits for a worker or a file.
+	group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	for _, item := range items {
+		group.Go(func() error {
+			do(item)
+			return nil
+		})
+	}
+	_ = group.Wait() // No task returns an error.
+}
+
+// objects returns those that match among the files that speak of a deployer.
+func (s *scan) objects(matches func(manifest.Object) bool) []manifest.Object {
+	var found []manifest.Object
+	for _, f := range s.files {
+		if !f.forDeployer {
+			continue
+		}
+		objects, _ := f.objects() // A file that is broken is reported where it is rendered.
+		for _, object := range objects {
+			if matches(object) {
+				found = append(found, object)
+			}
+		}
+	}
+	return found
+}
+
+// mentioning returns the files that hold a name, and may hold something that a declaration refers to.
+func (s *scan) mentioning(name string) []*file {
+	find, _ := s.mentions.LoadOrStore(name, sync.OnceValue(func() []*file {
+		return slices.DeleteFunc(slices.Clone(s.files), func(f *file) bool { return !f.mayBeInput || !containsAny(f.text, name) })
+	}))
+	return find.(func() []*file)()
+}
+
+// declaredSource is a source, and the file that names it.
+type declaredSource struct {
+	render.Source
+	file string
+}
+
+func sourcesOf(objects []manifest.Object) []declaredSource {
+	var sources []declaredSource
+	for i, source := range flux.Sources(objects) {
+		sources = append(sources, declaredSource{source, objects[i].File})
+	}
+	for _, object := range objects {
+		if argocd.IsApplication(object) || argocd.IsApplicationSet(object) {
+			for _, source := range argocd.Sources(object) {
+				sources = append(sources, declaredSource{source, object.File})
+			}
+		}
+	}
+	return sources
+}
+
+// sources are those that the repository's files give a URL for, as they are written.
+func (s *scan) sources() []render.Source {
+	var sources []render.Source
+	for _, source := range sourcesOf(s.objects(isForDeployer)) {
+		if source.RepoURL != "" && source.Chart == "" {
+			sources = append(sources, source.Source)
+		}
+	}
+	return sources
+}
+
+// inKustomization reports whether a file is in or below the directory of a kustomization. One at
+// the root speaks only for the files beside it.
+func (s *scan) inKustomization(name string) bool {
+	return slices.ContainsFunc(enclosing(name), func(dir string) bool { return s.kustomizations[dir] != nil })
+}
+
+// enclosing returns the directories above a path, nearest first, with the root only for a path in it.
+func enclosing(name string) []string {
+	dirs := []string{path.Dir(name)}
+	for dir := path.Dir(dirs[0]); dir != "."; dir = path.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+// clusterAbove returns the directory that holds one cluster's declarations, if dir is in one, and
+// the cluster's name if the directory is clusters/<name>.
+func (s *scan) clusterAbove(dir string) (clusterDir, name string) {
+	segments := strings.Split(dir, "/")
+	if at := slices.Index(segments, "clusters"); at >= 0 && at+1 < len(segments) {
+		name = segments[at+1]
+		clusterDir = path.Join(segments[:at+2]...)
+	}
+	for above := dir; above != clusterDir; above = path.Dir(above) {
+		if s.tree.IsFile(path.Join(above, flux.System, "gotk-sync.yaml")) {
+			if name != "" {
+				// As in clusters/<region>/<name>.
+				name = path.Base(above)
+			}
+			return above, name
+		}
+		if above == "." {
+			break
+		}
+	}
+	return clusterDir, name
+}
+
+// templates names the files that look like manifests but need filling in by some other tool.
+func (s *scan) templates() []string {
+	var names []string
+	for _, f := range s.files {
+		if f.skippedAsTemplate {
+			names = append(names, f.name)
+		}
+	}
+	return names
+}

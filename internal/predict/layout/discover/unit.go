@@ -1,0 +1,199 @@
+package discover
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+)
+
+// maxDepth is how many declarations may lead one to the next.
+const maxDepth = 16
+
+// unit is one thing to render: a root's own files, or a declaration that they lead to.
+type unit struct {
+	deployer.Site
+	root   *root
+	parent *unit
+	depth  int
+	// object is the declaration, and empty for a root's own unit.
+	object manifest.Object
+	// destination is the cluster that the declaration names, if any.
+	destination string
+	user        string
+	// mapped and listed say that the settings give its cluster and name it, or do so for a parent.
+	mapped, listed, excluded bool
+	// waitsFor is what the last try lacked; gaveUp is the greatest need that it no longer waits for.
+	waitsFor, gaveUp deployer.Need
+}
+
+func (d *discovery) newUnit(r *root, parent *unit, object manifest.Object) *unit {
+	u := &unit{root: r, parent: parent, object: object}
+	if parent == nil {
+		u.Name, u.Cluster, u.File, u.user = r.name, r.Cluster, r.anchor, r.User
+		u.Key, u.listed = r.name+" "+r.Path, r.listed
+		if r.form == declarations {
+			u.Name, u.Key = r.anchor, r.anchor
+		}
+	} else {
+		if u.destination = flux.Destination(object); argocd.IsApplication(object) {
+			u.destination = d.argoCD.Destination(object)
+		}
+		u.Cluster, u.File = cmp.Or(u.destination, parent.Cluster), cmp.Or(object.File, parent.File)
+		u.Name = u.shortName()
+		u.Key = strings.Join([]string{r.scope, u.destination, object.Kind(), object.Namespace(), object.Name()}, " ")
+		u.Parents = append([]string{parent.Key}, parent.Parents...)
+		u.depth, u.mapped, u.listed = parent.depth+1, parent.mapped, parent.listed
+	}
+	names := u.possibleNames()
+	cluster, user, listed := d.Settings.For(names...)
+	u.Cluster, u.user = cmp.Or(cluster, u.Cluster), cmp.Or(user, u.user)
+	u.mapped, u.listed = u.mapped || cluster != "", u.listed || listed
+	u.excluded = d.Settings.Excludes(names...)
+	return u
+}
+
+// isEnvironment leaves out the units that only lead to others, unless they have trouble to report.
+func (u *unit) isEnvironment() bool {
+	switch {
+	case u.excluded:
+		return false
+	case u.Err != nil:
+		return true
+	case argocd.IsApplicationSet(u.object):
+		// Its Applications carry the objections to it.
+		return len(u.Generated) == 0 && len(u.Objections) > 0
+	}
+	// A bootstrap directory with no objects is a stub that Flux will fill in.
+	return u.parent != nil || u.root.form != declarations && (len(u.Objects) > 0 || !isBootstrap(u.root.Path))
+}
+
+// try renders the unit, and reports false if it must wait for others.
+func (d *discovery) try(ctx context.Context, u *unit) bool {
+	if u.excluded {
+		return true
+	}
+	files, recorder := d.Files.Record()
+	site := deployer.Site{Environment: u.Environment, Commit: d.Commit, Files: files}
+	site.Definition = deployer.Sum(u.object)
+	site.Inventory = func(need deployer.Need, matches func(manifest.Object) bool, name string) ([]manifest.Object, error) {
+		found, err := d.lookUp(u, need, matches, name)
+		if len(found) > 0 && !d.inventory.files[found[0].File] && d.scan.isUnlisted(found[0].File) {
+			site.Warn(render.Warning{Rule: "unlisted", Undecided: true, File: found[0].File, Line: found[0].Line, Message: fmt.Sprintf(
+				"needs %s, but no kustomization lists %s; list it, unless it is applied by hand", found[0].Ref(), found[0].File)})
+		}
+		return found, err
+	}
+	err := d.render(ctx, u, &site)
+	if errors.Is(err, deployer.ErrLater) {
+		return false
+	}
+	if err != nil && u.parent != nil {
+		err = fmt.Errorf("%w (%s in %s)", err, u.object.Ref(), u.File)
+	}
+	if err == nil && u.parent != nil && len(site.Objects) == 0 && !argocd.IsApplicationSet(u.object) {
+		site.Note("%s in %s renders no object.", u.object.Ref(), u.File)
+	}
+	if site.Reads, site.Err = recorder.Reads(), err; err != nil {
+		site.Objects, site.MakesNamespace = nil, false
+	}
+	if u.object.File != "" {
+		site.ValuesFiles = append(site.ValuesFiles, u.object.File)
+	}
+	if u.user != "" {
+		site.User = admission.User{Name: u.user}
+	}
+	u.Site = site
+	return true
+}
+
+func (d *discovery) render(ctx context.Context, u *unit, site *deployer.Site) (err error) {
+	// Parsers that meet a repository's text here run in the process that serves everyone else.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("signalbox failed on it: %v; please report this", cause)
+		}
+	}()
+	group, kind := intendedType(u.object)
+	switch object := u.object; {
+	case u.parent == nil:
+		return renderRoot(ctx, u.root, site)
+	case u.depth > maxDepth:
+		return fmt.Errorf("more than %d declarations lead one to the next; break the chain", maxDepth)
+	case object.Name() == "":
+		return errors.New("has no name; add metadata.name")
+	case object.Kind() != kind:
+		return fmt.Errorf("%s has no kind %s; write %s", object.Group(), object.Kind(), kind)
+	case object.Group() != group:
+		return fmt.Errorf("%s has no kind %s; write the group %s", object.Group(), kind, group)
+	case argocd.IsApplication(object):
+		return d.argoCD.Render(ctx, site, object)
+	case argocd.IsApplicationSet(object):
+		return d.argoCD.Generate(ctx, site, object)
+	case flux.IsKustomization(object):
+		return d.controllers[u.root.clusterDir].RenderKustomization(ctx, site, object)
+	default:
+		return d.controllers[u.root.clusterDir].RenderHelmRelease(ctx, site, object)
+	}
+}
+
+// renderRoot renders as the tool for its form does, with no deployer's marks.
+func renderRoot(ctx context.Context, r *root, site *deployer.Site) error {
+	site.Namespace, site.Inferred = r.Namespace, !r.listed && r.form != declarations
+	here := site.Here(r.Path)
+	err := here.MustBeDir()
+	if err != nil {
+		return err
+	}
+	switch r.form {
+	case overlay:
+		var output render.KustomizeOutput
+		output, err = site.Build(ctx, here, render.KustomizeRequest{Unrestricted: site.Commit.Settings.ArgoCD.UnrestrictedKustomize})
+		site.Objects = output.Objects
+	case chart:
+		site.Objects, err = renderChart(ctx, r, site)
+	case plain, declarations:
+		for _, f := range r.files {
+			_, _ = site.Files.ReadFile(f.name) // The scan has read it; this counts it as read here.
+			objects, fileErr := f.objects()
+			for _, object := range objects {
+				site.Objects = append(site.Objects, object.Clone())
+			}
+			err = cmp.Or(err, fileErr)
+		}
+	}
+	if r.form != declarations {
+		site.Unseal()
+	}
+	return err
+}
+
+func renderChart(ctx context.Context, r *root, site *deployer.Site) ([]manifest.Object, error) {
+	here := site.Here(r.Path)
+	request := render.HelmRequest{ReleaseName: r.ReleaseName, Namespace: cmp.Or(r.Namespace, "default"), KubeVersion: site.KubeVersion()}
+	for _, name := range r.ValuesFiles {
+		if name, fromRoot := strings.CutPrefix(name, "/"); fromRoot {
+			site.File = path.Clean(name)
+		} else {
+			site.File = path.Join(r.Path, name)
+		}
+		layer, err := site.ReadValues(here, site.File)
+		if err != nil {
+			return nil, fmt.Errorf("read the values: %w", err)
+		}
+		request.Values = append(request.Values, layer)
+	}
+	if r.Values != nil {
+		request.Values = append(request.Values, render.InlineValues("the values of "+r.name, r.Values))
+	}
+	return site.Template(ctx, here, request)
+}

@@ -1,0 +1,155 @@
+package flux
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+)
+
+// chartSpec is a HelmChart's spec, which a HelmRelease may hold in place of a reference.
+type chartSpec struct {
+	Chart              string    `json:"chart"`
+	Version            string    `json:"version"`
+	SourceRef          reference `json:"sourceRef"`
+	ValuesFiles        []string  `json:"valuesFiles"`
+	IgnoreMissingFiles bool      `json:"ignoreMissingValuesFiles"`
+}
+
+// firstToTell prefers a reason to try again to a failure that may not last.
+func firstToTell(errs ...error) error {
+	if errors.Is(errors.Join(errs...), deployer.ErrLater) {
+		return deployer.ErrLater
+	}
+	return cmp.Or(errs...)
+}
+
+// chart finds a release's chart, and puts in the request what its source changes in it.
+func (r *reconciler) chart(ctx context.Context, spec releaseSpec, request *render.HelmRequest) (deployer.Place, error) {
+	if (spec.Chart == nil) == (spec.ChartRef == nil) {
+		return deployer.Place{}, errors.New("needs either spec.chart or spec.chartRef; keep exactly one")
+	}
+	if spec.Chart != nil {
+		return r.builtChart(ctx, spec.Chart.Spec, r.namespace, request)
+	}
+	ref, err := r.qualify(*spec.ChartRef, r.namespace)
+	if err != nil {
+		return deployer.Place{}, err
+	}
+	switch ref.Kind {
+	case helmChart:
+		var chart chartSpec
+		if found, err := r.findSource(ref, &chart); !found {
+			return deployer.Place{}, cmp.Or(err, notDeclared(ref))
+		}
+		return r.builtChart(ctx, chart, ref.Namespace, request)
+	case ociRepository:
+		return r.ociChart(ctx, ref, request)
+	}
+	place, err := r.artifact(ctx, ref, ".")
+	if err != nil {
+		return deployer.Place{}, err
+	}
+	// An artifact may hold its chart in a directory, as an archive does.
+	if charts, _ := place.Files.Glob("*/" + render.ChartFile); len(charts) == 1 && !place.Files.IsFile(render.ChartFile) {
+		place.Dir = path.Dir(charts[0])
+	}
+	return place, nil
+}
+
+func (r *reconciler) builtChart(ctx context.Context, spec chartSpec, namespace string, request *render.HelmRequest) (deployer.Place, error) {
+	ref, err := r.qualify(spec.SourceRef, namespace)
+	if err != nil {
+		return deployer.Place{}, err
+	}
+	var place deployer.Place
+	valuesDir := "."
+	if ref.Kind == helmRepository {
+		var repository sourceSpec
+		if found, err := r.findSource(ref, &repository); !found || repository.URL == "" {
+			return place, cmp.Or(err, notDeclared(ref))
+		}
+		place, err = r.Locate(ctx, render.Source{RepoURL: repository.URL, Chart: spec.Chart, TargetRevision: cmp.Or(spec.Version, "*")})
+		valuesDir = place.Dir
+	} else if place, err = r.artifact(ctx, ref, spec.Chart); err == nil {
+		err = r.mustBeIn(ref, place)
+	}
+	if err != nil {
+		return deployer.Place{}, err
+	}
+	for _, name := range spec.ValuesFiles {
+		layer, err := r.ReadValues(place, path.Join(valuesDir, name))
+		switch {
+		case err == nil:
+			request.ChartValues = append(request.ChartValues, layer)
+		case !errors.Is(err, fs.ErrNotExist):
+			return place, err
+		case !spec.IgnoreMissingFiles:
+			return place, fmt.Errorf("the values file %s is not in the %s; add it or set ignoreMissingValuesFiles", name, ref)
+		}
+	}
+	return place, nil
+}
+
+// ociChart adds the start of the artifact's digest to the chart's version, where templates see it.
+func (r *reconciler) ociChart(ctx context.Context, ref reference, request *render.HelmRequest) (deployer.Place, error) {
+	const shown = 12
+	var spec sourceSpec
+	if found, err := r.findSource(ref, &spec); !found || spec.URL == "" {
+		return deployer.Place{}, cmp.Or(err, notDeclared(ref))
+	}
+	place, err := r.Locate(ctx, render.Source{RepoURL: spec.URL, TargetRevision: cmp.Or(spec.revision(), "latest")})
+	if err != nil {
+		return deployer.Place{}, err
+	}
+	data, _ := place.Files.ReadFile(path.Join(place.Dir, render.ChartFile)) // Helm says what is wrong with it.
+	chart, _ := manifest.Mapping(render.ChartFile, data)
+	version, _, _ := strings.Cut(manifest.String(chart, "version"), "+")
+	if _, digest, _ := strings.Cut(place.Digest, ":"); version != "" && len(digest) >= shown {
+		request.ChartVersion = version + "+" + digest[:shown]
+	}
+	return place, nil
+}
+
+// install renders a release. Flux really installs and upgrades it, so what a chart looks up is not
+// known, and what only an upgrade sends is judged too.
+func (r *reconciler) install(ctx context.Context, chart deployer.Place, request render.HelmRequest) ([]manifest.Object, error) {
+	objects, err := r.Template(ctx, chart, request)
+	if err == nil && tellsUpgrades(chart) {
+		request.IsUpgrade = true
+		upgraded, upgradeErr := r.Template(ctx, chart, request)
+		if upgradeErr != nil || !slices.EqualFunc(objects, upgraded, func(a, b manifest.Object) bool { return reflect.DeepEqual(a.Content, b.Content) }) {
+			r.Warn(render.Warning{Rule: "upgrade", Undecided: true, Message: "the chart renders differently for an upgrade; the objects that both have were judged as installed"})
+		}
+		installed := map[string]bool{}
+		for _, object := range objects {
+			installed[object.Ref()] = true
+		}
+		objects = append(objects, slices.DeleteFunc(upgraded, func(o manifest.Object) bool { return installed[o.Ref()] })...)
+	}
+	for i, warning := range r.Warnings {
+		r.Warnings[i].Undecided = warning.Undecided || warning.Rule == render.RuleLookup
+	}
+	return objects, err
+}
+
+func tellsUpgrades(chart deployer.Place) bool {
+	tells := false
+	_ = chart.Files.Unrecorded().Walk(path.Join(chart.Dir, "templates"), func(name string, _ tree.Entry) error { // A chart may have none.
+		data, _ := chart.Files.Unrecorded().ReadFile(name)
+		tells = tells || bytes.Contains(data, []byte(".IsUpgrade")) || bytes.Contains(data, []byte(".IsInstall"))
+		return nil
+	})
+	return tells
+}

@@ -1,0 +1,72 @@
+package flux
+
+import (
+	"bytes"
+	"cmp"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
+)
+
+// Controllers are the Flux controllers of one cluster in one commit.
+type Controllers struct {
+	settings.Flux
+	// artifacts keeps the trees made for the cluster's sources, so that each is listed once.
+	artifacts sync.Map
+}
+
+// NewControllers adds to the repository's settings the flags and versions that it finds in a
+// cluster's flux-system directory. They are read as text, since they are often patches on a stub.
+func NewControllers(s settings.Flux, files *tree.Tree, clusterDir string) *Controllers {
+	c := &Controllers{Flux: s}
+	dir := path.Join(clusterDir, System)
+	entries, _ := files.ReadDir(dir) // Most repositories have none.
+	for _, entry := range entries {
+		data, _ := files.ReadFile(path.Join(dir, entry.Name)) // Rendering reports one that cannot be read.
+		for line := range bytes.Lines(data) {
+			if line, _, _ = bytes.Cut(line, []byte("#")); bytes.Contains(line, []byte("--")) || bytes.Contains(line, []byte("-controller:v")) {
+				c.read(string(line))
+			}
+		}
+	}
+	return c
+}
+
+func (c *Controllers) read(line string) {
+	for _, word := range strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"',[]{}", r) }) {
+		switch name, value, _ := strings.Cut(strings.TrimPrefix(word, "--feature-gates="), "="); name {
+		case "--default-service-account":
+			c.DefaultServiceAccount = cmp.Or(c.DefaultServiceAccount, value)
+		case "--no-cross-namespace-refs":
+			c.NoCrossNamespaceRefs = c.NoCrossNamespaceRefs || value != "false"
+		case "--sops-age-secret":
+			c.GlobalDecryption = true
+		case "StrictPostBuildSubstitutions":
+			c.LenientSubstitution = value == "false"
+		case "UseHelm3Defaults":
+			c.Helm3Defaults = value == "true"
+		default:
+			c.LenientSubstitution = c.LenientSubstitution || isOlder(word, "kustomize-controller", 9)
+			c.Helm3Defaults = c.Helm3Defaults || isOlder(word, "helm-controller", 5)
+		}
+	}
+}
+
+// isOlder reports whether a word is the controller's image at a version before 1.minor.
+func isOlder(word, controller string, minor uint64) bool {
+	_, tag, _ := strings.Cut(word, "/"+controller+":")
+	tag, _, _ = strings.Cut(tag, "@")
+	version, err := semver.NewVersion(tag)
+	return err == nil && (version.Major() == 0 || version.Major() == 1 && version.Minor() < minor)
+}
+
+// artifact returns the tree that was made for a key, and makes it the first time.
+func (c *Controllers) artifact(key any, build func() (*derived, error)) (*derived, error) {
+	once, _ := c.artifacts.LoadOrStore(key, sync.OnceValues(build))
+	return once.(func() (*derived, error))()
+}

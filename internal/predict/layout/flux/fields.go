@@ -1,0 +1,85 @@
+package flux
+
+import (
+	"strings"
+	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+)
+
+// The schemas are those of Flux 2.9, with the fields that only its beta APIs had.
+const (
+	commonFields    = "interval! timeout suspend dependsOn kubeConfig serviceAccountName targetNamespace commonMetadata healthCheckExprs "
+	patchFields     = "images patches patchesStrategicMerge patchesJson6902"
+	referenceFields = "apiVersion kind name namespace"
+	imageFields     = "name newName newTag digest"
+	targetFields    = "group version kind name namespace labelSelector annotationSelector"
+	actionFields    = "timeout strategy remediation crds serverSideApply disableHooks disableWait disableWaitForJobs disableTakeOwnership " +
+		"disableOpenAPIValidation disableSchemaValidation "
+)
+
+func kustomizationSchema() deployer.Schema {
+	return deployer.Schema{Versions: []string{"v1", "v1beta2", "v1beta1"}, Strict: true, Fields: map[string]string{
+		"spec": commonFields + patchFields + " sourceRef path prune! force wait retryInterval deletionPolicy healthChecks ignore " +
+			"namePrefix nameSuffix components ignoreMissingComponents buildMetadata decryption postBuild validation",
+		"spec.sourceRef":                referenceFields,
+		"spec.healthChecks":             referenceFields,
+		"spec.dependsOn":                "name namespace readyExpr",
+		"spec.commonMetadata":           "labels annotations",
+		"spec.decryption":               "provider secretRef serviceAccountName",
+		"spec.images":                   imageFields,
+		"spec.patches":                  "patch target",
+		"spec.patches.target":           targetFields,
+		"spec.postBuild":                "substitute substituteFrom substituteStrategy",
+		"spec.postBuild.substituteFrom": "kind name optional",
+	}}
+}
+
+func releaseSchema() deployer.Schema {
+	return deployer.Schema{Versions: []string{"v2", "v2beta2", "v2beta1"}, Strict: true, Fields: map[string]string{
+		"spec": commonFields + "chart chartRef releaseName storageNamespace values valuesFrom postRenderers postRenderStrategy " +
+			"install upgrade test rollback uninstall driftDetection maxHistory persistentClient waitStrategy",
+		"spec.chart":                "metadata spec",
+		"spec.chart.spec":           "chart version sourceRef interval reconcileStrategy valuesFiles valuesFile ignoreMissingValuesFiles verify",
+		"spec.chart.spec.sourceRef": referenceFields,
+		"spec.chartRef":             referenceFields,
+		"spec.dependsOn":            "name namespace readyExpr",
+		"spec.commonMetadata":       "labels annotations",
+		"spec.valuesFrom":           "kind name valuesKey targetPath optional literal",
+		"spec.install":              actionFields + "createNamespace replace skipCRDs",
+		"spec.install.remediation":  "retries ignoreTestFailures remediateLastFailure",
+		"spec.upgrade":              actionFields + "force preserveValues cleanupOnFail chartNameChangeStrategy",
+		"spec.upgrade.remediation":  "retries ignoreTestFailures remediateLastFailure strategy",
+		"spec.test":                 "enable timeout ignoreFailures filters",
+
+		"spec.postRenderers":                          "kustomize",
+		"spec.postRenderers.kustomize":                patchFields,
+		"spec.postRenderers.kustomize.images":         imageFields,
+		"spec.postRenderers.kustomize.patches":        "patch target",
+		"spec.postRenderers.kustomize.patches.target": targetFields,
+	}}
+}
+
+// sourceSchema has the fields of every kind of source that is read.
+func sourceSchema() deployer.Schema {
+	return deployer.Schema{Versions: []string{"v1", "v1beta2", "v1beta1"}, Strict: true, Fields: map[string]string{
+		"spec": "url ref interval timeout suspend ignore include sparseCheckout recurseSubmodules verify provider type insecure layerSelector " +
+			"secretRef certSecretRef proxySecretRef serviceAccountName passCredentials accessFrom gitImplementation " +
+			"chart version sourceRef reconcileStrategy valuesFiles valuesFile ignoreMissingValuesFiles",
+		"spec.ref": "branch tag semver semverFilter name commit digest",
+	}}
+}
+
+// review holds an object to its schema, and its durations to the form that every Flux CRD asks for.
+func review(site *deployer.Site, object manifest.Object, schema deployer.Schema) {
+	site.Review(object, schema)
+	for _, field := range []string{"interval", "retryInterval", "timeout"} {
+		value := manifest.Field(object.Content, "spec", field)
+		text, _ := value.(string)
+		if _, err := time.ParseDuration(text); value != nil && !deployer.HasVariable(text) && (err != nil || strings.ContainsAny(text, "+-nuµ") || text == "0") {
+			site.Oppose(admission.Deny, "duration", object, "spec."+field, "spec.%s is not a duration; write it in ms, s, m or h, as in 1h30m", field)
+		}
+	}
+}

@@ -1,0 +1,148 @@
+// Package flux renders Kustomizations and HelmReleases as Flux's controllers do.
+package flux
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+)
+
+// System is the namespace of Flux's controllers, and the name of the source, the Kustomization and
+// the directory that `flux bootstrap` makes.
+const System = "flux-system"
+
+const (
+	kustomizeGroup = "kustomize.toolkit.fluxcd.io"
+	helmGroup      = "helm.toolkit.fluxcd.io"
+	sourceGroup    = "source.toolkit.fluxcd.io"
+	generatorGroup = "source.extensions.fluxcd.io"
+)
+
+// IsKustomization reports whether an object is Flux's Kustomization, not Kustomize's.
+func IsKustomization(object manifest.Object) bool { return object.Is(kustomizeGroup, "Kustomization") }
+
+// IsHelmRelease reports whether an object is a HelmRelease.
+func IsHelmRelease(object manifest.Object) bool { return object.Is(helmGroup, "HelmRelease") }
+
+// IntendedType returns the group and kind of the declaration that an object is, or would be if one
+// of the two were not mistyped. For any other object they are empty.
+func IntendedType(object manifest.Object) (group, kind string) {
+	spec := manifest.Map(object.Content, "spec")
+	switch {
+	case object.Group() == kustomizeGroup, Configures(object) && object.Kind() == "Kustomization":
+		return kustomizeGroup, "Kustomization"
+	case object.Group() == helmGroup, Configures(object) && object.Kind() == "HelmRelease" && manifest.Field(spec, "chart", "spec") != nil:
+		return helmGroup, "HelmRelease"
+	}
+	return "", ""
+}
+
+// Configures reports whether an object is for Flux's controllers alone, as sources and alerts are.
+func Configures(object manifest.Object) bool { return strings.HasSuffix(object.Group(), ".fluxcd.io") }
+
+// Inputs names the ConfigMaps and Secrets that an object for Flux refers to.
+func Inputs(object manifest.Object) []string {
+	spec := manifest.Map(object.Content, "spec")
+	names := []string{manifest.String(spec, "secretRef", "name"), manifest.String(spec, "decryption", "secretRef", "name")}
+	for _, input := range append(manifest.Maps(spec, "valuesFrom"), manifest.Maps(spec, "postBuild", "substituteFrom")...) {
+		names = append(names, manifest.String(input, "name"))
+	}
+	return names
+}
+
+// Sources returns the paths that declarations name in the git repositories among the objects.
+// The source of a declaration whose repository is not among them has no RepoURL.
+func Sources(objects []manifest.Object) map[int]render.Source {
+	urls := map[string]string{}
+	for _, object := range objects {
+		if object.Is(sourceGroup, gitRepository) {
+			urls[object.Name()] = manifest.String(object.Content, "spec", "url")
+		}
+	}
+	sources := map[int]render.Source{}
+	for i, object := range objects {
+		spec, field := manifest.Map(object.Content, "spec"), "path"
+		if IsHelmRelease(object) {
+			spec, field = manifest.Map(spec, "chart", "spec"), "chart"
+		}
+		if Configures(object) && manifest.String(spec, "sourceRef", "kind") == gitRepository {
+			sources[i] = render.Source{RepoURL: urls[manifest.String(spec, "sourceRef", "name")], Path: manifest.String(spec, field)}
+		}
+	}
+	return sources
+}
+
+// Destination names the cluster that a declaration deploys to, or is "" for the one it is applied to.
+func Destination(object manifest.Object) string {
+	config := manifest.Map(object.Content, "spec", "kubeConfig")
+	return strings.TrimSuffix(cmp.Or(manifest.String(config, "secretRef", "name"), manifest.String(config, "configMapRef", "name")), "-kubeconfig")
+}
+
+// commonSpec has the fields that both kinds of declaration have.
+type commonSpec struct {
+	TargetNamespace    string `json:"targetNamespace"`
+	ServiceAccountName string `json:"serviceAccountName"`
+	CommonMetadata     struct {
+		Labels      map[string]string `json:"labels"`
+		Annotations map[string]string `json:"annotations"`
+	} `json:"commonMetadata"`
+}
+
+// reference points at another object of the cluster.
+type reference struct {
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	Optional  bool   `json:"optional"`
+}
+
+func (r reference) String() string { return r.Kind + " " + r.Namespace + "/" + r.Name }
+
+// reconciler renders one declaration.
+type reconciler struct {
+	*deployer.Site
+	controllers     *Controllers
+	name, namespace string
+}
+
+func (c *Controllers) reconcile(site *deployer.Site, object manifest.Object, spec any) (*reconciler, error) {
+	if err := manifest.Decode(object.Content["spec"], spec); err != nil {
+		return nil, fmt.Errorf("spec.%w", err)
+	}
+	return &reconciler{Site: site, controllers: c, name: object.Name(), namespace: cmp.Or(object.Namespace(), System)}, nil
+}
+
+func (r *reconciler) user(spec commonSpec, controller string) admission.User {
+	if account := cmp.Or(spec.ServiceAccountName, r.controllers.DefaultServiceAccount); account != "" {
+		return deployer.ServiceAccount(r.namespace, account)
+	}
+	return deployer.ServiceAccount(System, controller)
+}
+
+// mark adds the common metadata, and the labels by which a controller knows its objects.
+func (r *reconciler) mark(object manifest.Object, spec commonSpec, group string) {
+	deployer.Mark(object, "labels", spec.CommonMetadata.Labels)
+	deployer.Mark(object, "annotations", spec.CommonMetadata.Annotations)
+	deployer.Mark(object, "labels", map[string]string{group + "/name": r.name, group + "/namespace": r.namespace})
+}
+
+// data returns what a ConfigMap or Secret in the declaration's namespace holds, if it is found.
+func (r *reconciler) data(input reference) (map[string]string, bool, error) {
+	if input.Kind != "ConfigMap" && input.Kind != "Secret" {
+		return nil, false, fmt.Errorf("the input %s has kind %q; make it a ConfigMap or a Secret", input.Name, input.Kind)
+	}
+	need := deployer.Required
+	if input.Optional {
+		need = deployer.Optional
+	}
+	object, found, err := r.Find(need, "", input.Kind, r.namespace, input.Name)
+	if found && object.File != "" {
+		r.ValuesFiles = append(r.ValuesFiles, object.File)
+	}
+	return deployer.Data(object), found, err
+}

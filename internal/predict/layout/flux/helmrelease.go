@@ -1,0 +1,187 @@
+package flux
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+)
+
+type releaseSpec struct {
+	commonSpec
+	ReleaseName string `json:"releaseName"`
+	Chart       *struct {
+		Spec chartSpec `json:"spec"`
+	} `json:"chart"`
+	ChartRef   *reference     `json:"chartRef"`
+	Values     map[string]any `json:"values"`
+	ValuesFrom []struct {
+		reference
+		Key        string `json:"valuesKey"`
+		TargetPath string `json:"targetPath"`
+		Literal    bool   `json:"literal"`
+	} `json:"valuesFrom"`
+	PostRenderers []struct {
+		Kustomize patchSpec `json:"kustomize"`
+	} `json:"postRenderers"`
+	PostRenderStrategy string `json:"postRenderStrategy"`
+	Install            struct {
+		action
+		CreateNamespace bool   `json:"createNamespace"`
+		CRDs            string `json:"crds"`
+		SkipCRDs        bool   `json:"skipCRDs"`
+	} `json:"install"`
+	Upgrade action `json:"upgrade"`
+	Test    struct {
+		Enable bool `json:"enable"`
+	} `json:"test"`
+}
+
+type action struct {
+	DisableHooks  bool `json:"disableHooks"`
+	DisableSchema bool `json:"disableSchemaValidation"`
+}
+
+// RenderHelmRelease renders a HelmRelease into what helm-controller would install.
+func (c *Controllers) RenderHelmRelease(ctx context.Context, site *deployer.Site, object manifest.Object) error {
+	review(site, object, releaseSchema())
+	return mindingSymlinks(site, func() error { return c.renderHelmRelease(ctx, site, object) })
+}
+
+func (c *Controllers) renderHelmRelease(ctx context.Context, site *deployer.Site, object manifest.Object) error {
+	var spec releaseSpec
+	r, err := c.reconcile(site, object, &spec)
+	if err != nil {
+		return err
+	}
+	site.Namespace, site.User = cmp.Or(spec.TargetNamespace, r.namespace), r.user(spec.commonSpec, "helm-controller")
+	request := render.HelmRequest{
+		ReleaseName: releaseName(r.name, spec), Namespace: site.Namespace, KubeVersion: site.KubeVersion(),
+		SkipCRDs: spec.Install.SkipCRDs || spec.Install.CRDs == "Skip", SkipTests: !spec.Test.Enable,
+		SkipHooks:  spec.Install.DisableHooks && spec.Upgrade.DisableHooks,
+		SkipSchema: spec.Install.DisableSchema && spec.Upgrade.DisableSchema,
+	}
+	site.Release = request.Namespace + "/" + request.ReleaseName
+	valuesErr := r.addValues(spec, &request)
+	chart, err := r.chart(ctx, spec, &request)
+	if err = firstToTell(valuesErr, err); err != nil {
+		site.Touch(chart)
+		return err
+	}
+	if site.Objects, err = r.install(ctx, chart, request); err != nil {
+		return err
+	}
+	if err := r.postRender(ctx, spec); err != nil {
+		return fmt.Errorf("its post-renderers: %w", err)
+	}
+	site.Unseal()
+	for _, object := range site.Objects {
+		if r.mark(object, spec.commonSpec, helmGroup); !render.IsHelmHook(object) && !object.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
+			deployer.Mark(object, "labels", map[string]string{"app.kubernetes.io/managed-by": "Helm"})
+			deployer.Mark(object, "annotations", map[string]string{"meta.helm.sh/release-name": request.ReleaseName, "meta.helm.sh/release-namespace": request.Namespace})
+		}
+	}
+	if spec.Install.CreateNamespace {
+		site.MakeNamespace(site.Namespace, false, map[string]string{"name": site.Namespace}, nil)
+	}
+	return nil
+}
+
+func releaseName(name string, spec releaseSpec) string {
+	const kept, hashed = 40, 12
+	if spec.TargetNamespace != "" {
+		name = spec.TargetNamespace + "-" + name
+	}
+	if len(name) > render.MaxReleaseName {
+		name = name[:kept] + "-" + fmt.Sprintf("%x", sha256.Sum256([]byte(name)))[:hashed]
+	}
+	return cmp.Or(spec.ReleaseName, name)
+}
+
+func (r *reconciler) addValues(spec releaseSpec, request *render.HelmRequest) error {
+	for _, input := range spec.ValuesFrom {
+		data, found, err := r.data(input.reference)
+		key, name := cmp.Or(input.Key, "values.yaml"), input.Kind+" "+r.namespace+"/"+input.Name
+		value, hasKey := data[key]
+		switch {
+		case err != nil:
+			return err
+		case !found && input.Optional:
+		case !found:
+			return fmt.Errorf("takes values from the %s, which is not in this repository; add it, mark it optional or exclude the environment", name)
+		case !hasKey:
+			return fmt.Errorf("the %s has no key %s; add it or correct valuesKey", name, key)
+		case input.TargetPath == "":
+			request.Values = append(request.Values, r.Values(name, []byte(value)))
+		default:
+			if value == layout.Encrypted {
+				r.Warn(render.Warning{Rule: "sops", Undecided: true, Message: "the release is rendered with a stand-in for the encrypted " + input.TargetPath})
+			}
+			request.Parameters = append(request.Parameters, parameter(input.TargetPath, value, input.Literal))
+		}
+	}
+	if spec.Values != nil {
+		request.Values = append(request.Values, render.InlineValues("spec.values", spec.Values))
+	}
+	return nil
+}
+
+// parameter reads a value as --set does, and as a string if it is in quotes.
+func parameter(path, value string, literal bool) render.Parameter {
+	flag := render.Set
+	if last := len(value) - 1; literal {
+		flag = render.SetLiteral
+	} else if last > 0 && value[0] == value[last] && (value[0] == '"' || value[0] == '\'') {
+		flag, value = render.SetString, value[1:last]
+	}
+	return render.Parameter{Flag: flag, Assignment: path + "=" + value}
+}
+
+// opposeRepeats reports what Helm lets pass and Kustomize does not. Flux adds its labels with
+// Kustomize, so that holds for a release with no post-renderer too.
+func (r *reconciler) opposeRepeats(sparesHooks bool) {
+	seen := map[string]bool{}
+	for _, object := range r.Objects {
+		isHook := render.IsHelmHook(object)
+		if isHook && sparesHooks || object.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
+			continue
+		}
+		if object.Ambiguity != "" {
+			r.Oppose(admission.Deny, "repeated", object, "", "Flux refuses a release with a repeated key (%s); keep one", object.Ambiguity)
+		}
+		identity := object.APIVersion() + " " + object.Namespace() + " " + object.Ref()
+		if seen[identity] && !isHook {
+			r.Oppose(admission.Deny, "repeated", object, "metadata.name", "Flux refuses a release that renders an object twice; rename or remove one")
+		}
+		seen[identity] = seen[identity] || !isHook
+	}
+}
+
+func (r *reconciler) postRender(ctx context.Context, spec releaseSpec) error {
+	var spared []manifest.Object
+	sparesHooks := spec.PostRenderStrategy == "nohooks" || spec.PostRenderStrategy == "" && r.controllers.Helm3Defaults
+	r.opposeRepeats(sparesHooks)
+	if len(spec.PostRenderers) > 0 && sparesHooks {
+		spared = slices.DeleteFunc(slices.Clone(r.Objects), func(o manifest.Object) bool { return !render.IsHelmHook(o) })
+		r.Objects = slices.DeleteFunc(r.Objects, render.IsHelmHook)
+	}
+	for _, renderer := range spec.PostRenderers {
+		if len(r.Objects) == 0 {
+			break
+		}
+		output, err := render.Kustomize.Run(ctx, r.Commit.Runner, render.Scope{}, render.KustomizeRequest{Objects: r.Objects, Edits: renderer.Kustomize.edits()})
+		if err != nil {
+			return err
+		}
+		r.Objects = output.Objects
+	}
+	r.Objects = append(r.Objects, spared...)
+	return nil
+}

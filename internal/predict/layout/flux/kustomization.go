@@ -1,0 +1,122 @@
+package flux
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+)
+
+type kustomizationSpec struct {
+	commonSpec
+	patchSpec
+	SourceRef               reference      `json:"sourceRef"`
+	Path                    string         `json:"path"`
+	NamePrefix              string         `json:"namePrefix"`
+	NameSuffix              string         `json:"nameSuffix"`
+	Components              []string       `json:"components"`
+	IgnoreMissingComponents bool           `json:"ignoreMissingComponents"`
+	BuildMetadata           []string       `json:"buildMetadata"`
+	Force                   bool           `json:"force"`
+	Decryption              map[string]any `json:"decryption"`
+	PostBuild               postBuild      `json:"postBuild"`
+}
+
+// patchSpec is what a Kustomization and a post-renderer both hand to Kustomize.
+type patchSpec struct {
+	Images  []render.KustomizeImage `json:"images"`
+	Patches []render.KustomizePatch `json:"patches"`
+	// These two are of the beta APIs.
+	StrategicPatches []map[string]any `json:"patchesStrategicMerge"`
+	JSONPatches      []struct {
+		Target map[string]string `json:"target"`
+		Patch  []any             `json:"patch"`
+	} `json:"patchesJson6902"`
+}
+
+func (s patchSpec) edits() render.KustomizeEdits {
+	text := func(patch any) string {
+		encoded, _ := json.Marshal(patch) // JSON values always encode.
+		return string(encoded)
+	}
+	edits := render.KustomizeEdits{Images: s.Images}
+	for _, patch := range s.StrategicPatches {
+		edits.Patches = append(edits.Patches, render.KustomizePatch{Patch: text(patch)})
+	}
+	edits.Patches = append(edits.Patches, s.Patches...)
+	for _, patch := range s.JSONPatches {
+		edits.Patches = append(edits.Patches, render.KustomizePatch{Patch: text(patch.Patch), Target: patch.Target})
+	}
+	return edits
+}
+
+// RenderKustomization renders a Kustomization into what kustomize-controller would apply.
+func (c *Controllers) RenderKustomization(ctx context.Context, site *deployer.Site, object manifest.Object) error {
+	review(site, object, kustomizationSchema())
+	return mindingSymlinks(site, func() error { return c.renderKustomization(ctx, site, object) })
+}
+
+func (c *Controllers) renderKustomization(ctx context.Context, site *deployer.Site, object manifest.Object) error {
+	var spec kustomizationSpec
+	r, err := c.reconcile(site, object, &spec)
+	if err != nil {
+		return err
+	}
+	site.Namespace, site.User, site.Recreate = spec.TargetNamespace, r.user(spec.commonSpec, "kustomize-controller"), spec.Force
+	site.Apply = admission.ServerSide
+	site.Unplaced = "has no namespace, and Flux gives it none; set metadata.namespace, or spec.targetNamespace in the Kustomization"
+	variables, variablesErr := r.variables(spec.PostBuild)
+	place, err := r.directory(ctx, spec)
+	if err = firstToTell(err, variablesErr); err != nil {
+		site.Touch(place)
+		return err
+	}
+	edits := spec.edits()
+	edits.Namespace, edits.NamePrefix, edits.NameSuffix = spec.TargetNamespace, spec.NamePrefix, spec.NameSuffix
+	edits.Components, edits.IgnoreMissingComponents, edits.BuildMetadata = spec.Components, spec.IgnoreMissingComponents, spec.BuildMetadata
+	output, err := site.Build(ctx, place, render.KustomizeRequest{Generate: true, Unrestricted: true, Edits: edits, Substitution: variables.substitution})
+	if err == nil {
+		err = variables.review(site, output.Variables)
+	}
+	if err != nil {
+		return err
+	}
+	site.Objects = output.Objects
+	return r.prepare(spec)
+}
+
+func (r *reconciler) directory(ctx context.Context, spec kustomizationSpec) (deployer.Place, error) {
+	ref, err := r.qualify(spec.SourceRef, r.namespace)
+	if err != nil {
+		return deployer.Place{}, err
+	}
+	place, err := r.artifact(ctx, ref, cmp.Or(spec.Path, "."))
+	if err != nil {
+		return place, err
+	}
+	return place, r.mustBeIn(ref, place)
+}
+
+// prepare turns what was built into what is applied.
+func (r *reconciler) prepare(spec kustomizationSpec) error {
+	for _, object := range r.Objects {
+		if object.Is("", "Secret") && deployer.IsEncrypted(object) && spec.Decryption == nil && !r.controllers.GlobalDecryption {
+			return fmt.Errorf("%s is encrypted with SOPS, and Flux refuses it without spec.decryption; add that to the Kustomization", object.Ref())
+		}
+	}
+	r.Unseal()
+	r.Objects = slices.DeleteFunc(r.Objects, func(object manifest.Object) bool {
+		annotations := object.Annotations()
+		return annotations[kustomizeGroup+"/ssa"] == "Ignore" || annotations[kustomizeGroup+"/reconcile"] == "disabled"
+	})
+	for _, object := range r.Objects {
+		r.mark(object, spec.commonSpec, kustomizeGroup)
+	}
+	return nil
+}

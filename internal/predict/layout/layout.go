@@ -1,0 +1,153 @@
+// Package layout is the contract of the ways in which a repository declares its environments.
+// A layout runs in the calling process and leaves every template to render jobs.
+package layout
+
+import (
+	"context"
+	"errors"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+)
+
+// GitOpsPrefix starts the name of a repository that deploys one application.
+const GitOpsPrefix = "gitops-"
+
+// Discover finds and renders all the environments of one commit. A check calls it for the head and
+// for the base; a job that reads the same in both runs once. It returns an error only when nothing
+// can be said about the repository: one environment's trouble is that environment's Err.
+type Discover func(ctx context.Context, repo Repository) (Found, error)
+
+// ErrCheckedOut is Revision's answer for a branch that Files stands for, though it is not Branch.
+var ErrCheckedOut = errors.New("the branch is checked out")
+
+// Repository is one commit of the repository being checked, and the means to render it.
+type Repository struct {
+	Files *tree.Tree
+	// Trusted is where settings that a change must not alter for itself are read: the base commit,
+	// or Files where there is none.
+	Trusted *tree.Tree
+	// Name is the repository's, where known. App is that name less "gitops-", unless the user gave one.
+	Name, App string
+	// URL and Branch, where known, are the repository and the branch that the change is for.
+	// A source that names them means Files.
+	URL, Branch string
+	// Revision, if set, returns another branch, tag or commit of this repository, or an error that is
+	// fs.ErrNotExist. Sources is asked for those that it does not have.
+	Revision func(ctx context.Context, name string) (*tree.Tree, error)
+	// AppConfig, if set, returns the cicd.yaml of the application's own repository, or an error that
+	// is fs.ErrNotExist.
+	AppConfig func(ctx context.Context) ([]byte, error)
+	// Cluster describes a cluster by name; "" is the one for environments that name none.
+	Cluster func(name string) Cluster
+	Runner  render.Runner
+	Sources render.Sources
+}
+
+// Cluster is what rendering needs to know of a cluster.
+type Cluster struct {
+	KubeVersion  string
+	DefaultChart render.Source
+	// DefaultChartValues, if set, returns the observability values, which only the default chart gets.
+	DefaultChartValues func() map[string]any
+	// NamespaceType starts the namespaces of the <cluster>/<env> layout; "app" if empty.
+	NamespaceType string
+	ServedAPIs    func(ctx context.Context) ([]string, error)
+	// Sources, if set, replaces the repository's for this cluster.
+	Sources render.Sources
+}
+
+// Scope returns the scope of a job that reads files for a cluster.
+func (r Repository) Scope(files *tree.Tree, cluster string) render.Scope {
+	settings := r.Cluster(cluster)
+	if settings.Sources == nil {
+		settings.Sources = r.Sources
+	}
+	return render.Scope{Files: files, Sources: settings.Sources, ServedAPIs: settings.ServedAPIs}
+}
+
+// Found is what a commit declares.
+type Found struct {
+	Environments []Environment
+	// Notes say what was left out on purpose, and why.
+	Notes []string
+	// OnceMerged is what is wrong with settings that will apply only after the change.
+	OnceMerged error
+}
+
+// Environment is one unit that a deployer renders and sends to a cluster.
+type Environment struct {
+	// Name is unique in its commit, and pairs the environment with itself in another.
+	Name string
+	// Key, if set, pairs it before Name does: a name grows when another environment comes to share it.
+	Key     string
+	Cluster string
+	// Namespace is for namespaced objects that name none.
+	Namespace string
+	// Unplaced, if set, is why the deployer refuses such an object when Namespace is empty.
+	Unplaced string
+	// User is the deployer; the zero value is Argo CD's.
+	User admission.User
+	// Recreate says that the deployer deletes and creates whatever it cannot update.
+	Recreate bool
+	Apply    admission.Apply
+	// Objects are as the deployer sends them. Their File is a path of Files, or empty.
+	Objects  []manifest.Object
+	Warnings []render.Warning
+	// Objections are mostly to the environment's declaration and its sources.
+	Objections []Objection
+	// Notes join the report's if the environment is checked.
+	Notes []string
+	// File declares the environment, and ValuesFiles feed its templates, weakest first.
+	// Findings are traced to them.
+	File        string
+	ValuesFiles []string
+	// Reads are those of Files that rendering made, up to any failure. An environment is checked when
+	// they give other answers on the base, or when anything else here differs from the base's; so
+	// they need not include what only led to the environment's declaration.
+	Reads tree.Reads
+	// Definition sums up the declaration and the objects that it refers to, which are not among the
+	// reads since one file may hold many.
+	Definition string
+	// Err says why the environment could not be rendered.
+	Err error
+	// Installation tells apart the ways to install the same thing, such as overlays that no deployer
+	// names. Only environments of one installation are reported for owning the same object.
+	Installation string
+	// Neighbours are the Namespaces and CRDs that Objects need and other environments deploy.
+	Neighbours []manifest.Object
+	// Doubts has, by index, the objects that the deployer does not or may not send.
+	Doubts map[int]Doubt
+	// MakesNamespace says that the first object is a Namespace that is sent only where it is missing.
+	MakesNamespace bool
+	// Release, if it differs from the base's, has the deployer install anew and update nothing.
+	Release string
+	// Parents are the keys of what led to the environment's declaration.
+	Parents []string
+	// Inferred says that no deployer names the environment; it is one because nothing else uses its files.
+	Inferred bool
+}
+
+// Objection is what a deployer, or its CRD, has against an object.
+type Objection struct {
+	Result admission.Result
+	Object manifest.Object
+	// Field is the path at fault, or empty.
+	Rule, Field, Message string
+}
+
+// Repeats reports whether two objections say the same of the same object, wherever it is written.
+func (o Objection) Repeats(other Objection) bool {
+	return o.Message == other.Message && o.Object.Ref() == other.Object.Ref()
+}
+
+// Doubt lowers the refusal of an object to Result, for a reason.
+type Doubt struct {
+	Result admission.Result
+	Reason string
+}
+
+// Encrypted stands in for a value that only the deployer can decrypt.
+const Encrypted = "sops-encrypted"

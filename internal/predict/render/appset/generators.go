@@ -1,0 +1,194 @@
+package appset
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"dario.cat/mergo"
+	"sigs.k8s.io/yaml"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+)
+
+// maxNesting is how many matrix and merge generators may enclose another generator.
+const maxNesting = 2
+
+var errTooMany = fmt.Errorf("yields more than %d Applications; split the set", maxParameterSets)
+
+func kindOf(generator map[string]any) (string, error) {
+	kinds := slices.DeleteFunc(slices.Sorted(maps.Keys(generator)), func(key string) bool { return key == "selector" || generator[key] == nil })
+	if len(kinds) != 1 {
+		return "", fmt.Errorf("must be of one kind, such as list or git, but has [%s]; check its indentation", strings.Join(kinds, ", "))
+	}
+	return kinds[0], nil
+}
+
+func (e *expansion) generate(ctx context.Context, generator map[string]any, nesting int) ([]parameters, error) {
+	kind, err := kindOf(generator)
+	if err != nil {
+		return nil, err
+	}
+	if (kind == "matrix" || kind == "merge") && nesting == maxNesting {
+		return nil, errors.New("matrix and merge generators nest only one level; flatten them")
+	}
+	var sets []parameters
+	switch spec := manifest.Map(generator, kind); kind {
+	case "list":
+		sets, err = e.list(spec)
+	case "git":
+		sets, err = e.git(ctx, spec)
+	case "clusters":
+		sets, err = e.clusters(spec)
+	case "matrix":
+		sets, err = e.matrix(ctx, manifest.Maps(spec, "generators"), nesting+1)
+	case "merge":
+		sets, err = e.merge(ctx, manifest.Maps(spec, "generators"), manifest.Strings(spec, "mergeKeys"), nesting+1)
+	case "scmProvider", "pullRequest", "plugin", "clusterDecisionResource":
+		err = fmt.Errorf("the %s generator needs a live service, so its Applications are not checked; exclude the set in .signalbox.yaml to accept that", kind)
+	default:
+		err = fmt.Errorf("%q is not a kind of generator; correct it", kind)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(sets) > maxParameterSets {
+		return nil, errTooMany
+	}
+	selects, err := newSelector(manifest.Map(generator, "selector"))
+	return slices.DeleteFunc(sets, func(set parameters) bool { return !selects(flatten(set)) }), err
+}
+
+func (e *expansion) list(spec map[string]any) ([]parameters, error) {
+	var sets []parameters
+	for _, element := range manifest.Maps(spec, "elements") {
+		if !e.templates.goSyntax {
+			for key, value := range element {
+				if _, isText := value.(string); !isText && key != "values" {
+					return nil, fmt.Errorf("the list element's %s is not a string; quote it or set goTemplate: true", key)
+				}
+			}
+		}
+		sets = append(sets, e.shape(element))
+	}
+	var more []parameters
+	if err := yaml.Unmarshal([]byte(manifest.String(spec, "elementsYaml")), &more); err != nil {
+		return nil, errors.New("elementsYaml is not a list of maps; correct it")
+	}
+	return append(sets, more...), nil
+}
+
+// shape returns a copy of nested data as the set's template syntax addresses it.
+func (e *expansion) shape(data map[string]any) parameters {
+	set := parameters{}
+	if e.templates.goSyntax {
+		maps.Copy(set, manifest.CloneMap(data))
+		return set
+	}
+	for key, value := range flatten(data) {
+		set[key] = value
+	}
+	return set
+}
+
+// addValues adds a generator's values, which may use its other parameters.
+func (e *expansion) addValues(set parameters, spec map[string]any) error {
+	values := map[string]any{}
+	for key, template := range manifest.StringMap(spec, "values") {
+		value, err := e.templates.text(template, set)
+		if err != nil {
+			return err
+		}
+		values[key] = value
+	}
+	if len(values) > 0 {
+		maps.Copy(set, e.shape(map[string]any{"values": values}))
+	}
+	return nil
+}
+
+func (e *expansion) matrix(ctx context.Context, children []map[string]any, nesting int) ([]parameters, error) {
+	if len(children) != 2 {
+		return nil, fmt.Errorf("a matrix has exactly two generators, not %d; nest another matrix", len(children))
+	}
+	firsts, err := e.generate(ctx, children[0], nesting)
+	if err != nil {
+		return nil, err
+	}
+	var sets []parameters
+	for _, first := range firsts {
+		child, err := e.templates.generator(children[1], first)
+		if err != nil {
+			return nil, err
+		}
+		seconds, err := e.generate(ctx, child, nesting)
+		if err != nil {
+			return nil, err
+		}
+		if len(sets)+len(seconds) > maxParameterSets {
+			return nil, errTooMany
+		}
+		for _, second := range seconds {
+			if err := e.combine(second, first); err != nil {
+				return nil, err
+			}
+		}
+		sets = append(sets, seconds...)
+	}
+	return sets, nil
+}
+
+// combine lays a matrix's first parameters over its second.
+func (e *expansion) combine(second, first parameters) error {
+	if !e.templates.goSyntax {
+		for _, key := range slices.Sorted(maps.Keys(first)) {
+			if other, both := second[key]; both && fmt.Sprint(other) != fmt.Sprint(first[key]) {
+				return fmt.Errorf("both generators of the matrix set %s; rename one or use pathParamPrefix", key)
+			}
+		}
+	}
+	return mergo.Merge(&second, manifest.CloneMap(first), mergo.WithOverride)
+}
+
+func (e *expansion) merge(ctx context.Context, children []map[string]any, keys []string, nesting int) ([]parameters, error) {
+	if len(children) < 2 || len(keys) == 0 {
+		return nil, errors.New("a merge needs two or more generators and mergeKeys; add them")
+	}
+	var base []parameters
+	byKey := map[string]parameters{}
+	for i, child := range children {
+		sets, err := e.generate(ctx, child, nesting)
+		if err != nil {
+			return nil, err
+		}
+		seen := map[string]bool{}
+		for _, set := range sets {
+			key := mergeKey(set, keys)
+			if seen[key] {
+				return nil, fmt.Errorf("generator %d of the merge yields the mergeKeys %s twice; choose keys that are unique", i+1, key)
+			}
+			seen[key] = true
+			if i == 0 {
+				base, byKey[key] = append(base, set), set
+			} else if target := byKey[key]; target != nil {
+				if err := mergo.Merge(&target, set, mergo.WithOverride); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return base, nil
+}
+
+func mergeKey(set parameters, keys []string) string {
+	values := map[string]any{}
+	for _, key := range keys {
+		values[key] = set[key]
+	}
+	encoded, _ := json.Marshal(values) // JSON values always encode.
+	return string(encoded)
+}

@@ -1,0 +1,83 @@
+package render
+
+import (
+	"encoding/json"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+)
+
+// Helm renders a chart as `helm template --include-crds` does: CRDs, then the release's objects in
+// install order, then hooks.
+const Helm Job[HelmRequest, Output] = "helm"
+
+// HelmRequest is one release of a chart.
+type HelmRequest struct {
+	// Chart is a directory of the scope's tree if it has no RepoURL, and is fetched otherwise.
+	// Dependencies that it does not hold are fetched too.
+	Chart       Source `json:"chart"`
+	ReleaseName string `json:"releaseName"`
+	Namespace   string `json:"namespace"`
+	// Values lie over the chart's own, weakest first. Parameters lie over them all, in order.
+	Values     []Values    `json:"values,omitempty"`
+	Parameters []Parameter `json:"parameters,omitempty"`
+	// ChartValues, if any, replace the chart's values.yaml.
+	ChartValues []Values `json:"chartValues,omitempty"`
+	// ChartVersion, if set, replaces the version in Chart.yaml.
+	ChartVersion string `json:"chartVersion,omitempty"`
+	// KubeVersion is the newest known if empty.
+	KubeVersion string `json:"kubeVersion,omitempty"`
+	// APIVersions, if any, are added to Helm's defaults in place of the scope's ServedAPIs.
+	APIVersions []string `json:"apiVersions,omitempty"`
+	IsUpgrade   bool     `json:"isUpgrade,omitempty"`
+	SkipCRDs    bool     `json:"skipCRDs,omitempty"`
+	SkipTests   bool     `json:"skipTests,omitempty"`
+	SkipHooks   bool     `json:"skipHooks,omitempty"`
+	SkipSchema  bool     `json:"skipSchema,omitempty"`
+}
+
+func (r HelmRequest) program() string { return r.Chart.String() }
+
+// Values is one layer of Helm values.
+type Values struct {
+	// File names the layer in messages.
+	File string `json:"file"`
+	// Data is YAML or JSON, as it was saved.
+	Data []byte `json:"data"`
+}
+
+// InlineValues makes a layer from JSON values.
+func InlineValues(name string, content map[string]any) Values {
+	data, _ := json.Marshal(content) // JSON values always encode.
+	return Values{File: name, Data: data}
+}
+
+// Parameter is one argument of Helm's --set or a flag like it.
+type Parameter struct {
+	Flag SetFlag `json:"flag,omitempty"`
+	// Assignment is name=value, in the flag's own syntax.
+	Assignment string `json:"assignment"`
+}
+
+// SetFlag says how a parameter's value is read.
+type SetFlag string
+
+// The flags that set values. For --set-file, read the file and use SetLiteral.
+const (
+	Set        SetFlag = ""
+	SetString  SetFlag = "string"
+	SetJSON    SetFlag = "json"
+	SetLiteral SetFlag = "literal"
+)
+
+// The rules of the warnings that Helm gives.
+const (
+	// RuleLookup says that a template asked for a live object, and found none.
+	RuleLookup = "lookup"
+	// RuleNullValue says that Helm 3 would render a null value differently.
+	RuleNullValue = "helm3-null"
+)
+
+// IsHelmHook reports whether Helm keeps the object apart from its release.
+func IsHelmHook(object manifest.Object) bool {
+	return manifest.String(object.Content, "metadata", "annotations", manifest.HelmHookAnnotation) != ""
+}

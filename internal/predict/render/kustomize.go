@@ -1,0 +1,102 @@
+package render
+
+import (
+	"path"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
+)
+
+// Kustomize builds a directory as `kubectl kustomize` does, from the scope's tree alone: a remote
+// base or file, a plugin or a Helm chart is refused before anything is built.
+const Kustomize Job[KustomizeRequest, KustomizeOutput] = "kustomize"
+
+// KustomizeRequest is one build.
+type KustomizeRequest struct {
+	Dir string `json:"dir,omitempty"`
+	// Objects, if any, are built in place of a directory, and keep their order.
+	Objects []manifest.Object `json:"objects,omitempty"`
+	// Generate builds a directory that has no kustomization as if one listed all below it, and lets
+	// a kustomization be empty.
+	Generate bool `json:"generate,omitempty"`
+	// Unrestricted lets a kustomization load files from anywhere in the tree.
+	Unrestricted bool           `json:"unrestricted,omitempty"`
+	Edits        KustomizeEdits `json:"edits"`
+	// Substitution, if set, runs on what was built.
+	Substitution *Substitution `json:"substitution,omitempty"`
+}
+
+// KustomizeEdits are what a deployer changes in the kustomization before it builds.
+type KustomizeEdits struct {
+	Namespace  string           `json:"namespace,omitempty"`
+	NamePrefix string           `json:"namePrefix,omitempty"`
+	NameSuffix string           `json:"nameSuffix,omitempty"`
+	Images     []KustomizeImage `json:"images,omitempty"`
+	Replicas   map[string]int64 `json:"replicas,omitempty"`
+	Patches    []KustomizePatch `json:"patches,omitempty"`
+
+	Components              []string `json:"components,omitempty"`
+	IgnoreMissingComponents bool     `json:"ignoreMissingComponents,omitempty"`
+
+	// Labels reach selectors and pod templates, unless LabelWithoutSelector is set.
+	Labels               map[string]string `json:"labels,omitempty"`
+	LabelWithoutSelector bool              `json:"labelWithoutSelector,omitempty"`
+	LabelTemplates       bool              `json:"labelTemplates,omitempty"`
+	Annotations          map[string]string `json:"annotations,omitempty"`
+	// ForceLabels and ForceAnnotations allow a key that the kustomization sets already.
+	ForceLabels      bool `json:"forceLabels,omitempty"`
+	ForceAnnotations bool `json:"forceAnnotations,omitempty"`
+
+	BuildMetadata []string `json:"buildMetadata,omitempty"`
+}
+
+// KustomizeImage is an entry of a kustomization's images.
+type KustomizeImage struct {
+	Name    string `json:"name"`
+	NewName string `json:"newName,omitempty"`
+	NewTag  string `json:"newTag,omitempty"`
+	Digest  string `json:"digest,omitempty"`
+	// Replace drops what the kustomization says of the image, but for fields that are "*" here.
+	// Otherwise the fields that are empty here are kept.
+	Replace bool `json:"replace,omitempty"`
+}
+
+// KustomizePatch is an entry of a kustomization's patches.
+type KustomizePatch struct {
+	Path    string            `json:"path,omitempty"`
+	Patch   string            `json:"patch,omitempty"`
+	Target  map[string]string `json:"target,omitempty"`
+	Options map[string]bool   `json:"options,omitempty"`
+}
+
+// Substitution is Flux's replacement of ${variables}.
+type Substitution struct {
+	Variables map[string]string `json:"variables,omitempty"`
+	// Strict fails on a variable that has no value and no default.
+	Strict bool `json:"strict,omitempty"`
+}
+
+// KustomizeOutput is what a build makes.
+type KustomizeOutput struct {
+	// Objects name the file that each started from.
+	Objects []manifest.Object `json:"objects"`
+	// Inputs are the kustomizations and patches that shaped them, weakest first.
+	Inputs []string `json:"inputs,omitempty"`
+	// Variables are those that the substitution looked up, sorted.
+	Variables []string `json:"variables,omitempty"`
+}
+
+// KustomizationNames are the names that a kustomization's file may have.
+func KustomizationNames() []string {
+	return []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+}
+
+// KustomizationIn returns the path of a directory's kustomization, or "".
+func KustomizationIn(files *tree.Tree, dir string) string {
+	for _, name := range KustomizationNames() {
+		if file := path.Join(dir, name); files.IsFile(file) {
+			return file
+		}
+	}
+	return ""
+}

@@ -1,0 +1,56 @@
+package kustomize
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/fluxcd/pkg/envsubst"
+	"sigs.k8s.io/yaml"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+)
+
+// substituteKey is the label or annotation by which an object opts out.
+const substituteKey = "kustomize.toolkit.fluxcd.io/substitute"
+
+// substitute replaces variables in the YAML text of each object, as Flux does, so that a value can
+// change a field's type. It returns the names that were looked up.
+func substitute(objects []manifest.Object, substitution render.Substitution) ([]string, error) {
+	used := map[string]bool{}
+	lookUp := func(name string) (string, bool) {
+		used[name] = true
+		value, known := substitution.Variables[name]
+		return value, known || !substitution.Strict
+	}
+	for i, object := range objects {
+		if object.Labels()[substituteKey] == "disabled" || object.Annotations()[substituteKey] == "disabled" {
+			continue
+		}
+		content, err := substituteIn(object.Content, lookUp)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", object.Position(), object.Ref(), err)
+		}
+		objects[i].Content = content
+	}
+	return slices.Sorted(maps.Keys(used)), nil
+}
+
+func substituteIn(content map[string]any, lookUp func(string) (string, bool)) (map[string]any, error) {
+	text, err := yaml.Marshal(content)
+	if err != nil || !bytes.ContainsRune(text, '$') {
+		return content, err
+	}
+	replaced, err := envsubst.Eval(string(text), lookUp)
+	if err != nil {
+		return nil, fmt.Errorf("%w; define it under postBuild, give it a default as ${name:=value}, or escape it as $${name}", err)
+	}
+	objects, err := manifest.Parse("", []byte(replaced))
+	if err != nil || len(objects) != 1 {
+		return nil, errors.New("is not a valid object once its variables are replaced; quote the value that holds YAML syntax")
+	}
+	return objects[0].Content, nil
+}
