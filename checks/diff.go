@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/inert"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // How much of one object's diff is kept.
@@ -83,7 +83,7 @@ func unified(before, after map[string]any) string {
 		if kept.Len() > maxDiffBytes {
 			return kept.String() + "# " + Count(left, "more line") + " omitted.\n"
 		}
-		kept.WriteString(inert.Cut(strings.TrimSuffix(line, "\n"), maxDiffLine) + "\n")
+		kept.WriteString(escape.Cut(strings.TrimSuffix(line, "\n"), maxDiffLine) + "\n")
 		left--
 	}
 	return kept.String()

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 type junitCounts struct {
@@ -66,7 +66,7 @@ func (r Report) writeJUnit(w io.Writer) error {
 
 func (r Report) junitVerdict() junitCase {
 	verdict := junitCase{Name: "verdict"}
-	problem := &junitProblem{Message: r.outcome(r.rows()), Text: inert.Line(strings.Join(r.remarks(), " "))}
+	problem := &junitProblem{Message: r.outcome(r.rows()), Text: escape.Line(strings.Join(r.remarks(), " "))}
 	if r.Verdict.Blocks() {
 		verdict.Error = problem
 	} else if r.Verdict == Skipped {
@@ -84,15 +84,15 @@ func (r Report) junitCases(environment *Environment) []junitCase {
 	}
 	for _, resource := range environment.Resources {
 		if ref := resource.Kind + "/" + resource.Name; !mentioned[ref] {
-			cases = append(cases, junitCase{Name: inert.Line(ref)})
+			cases = append(cases, junitCase{Name: escape.Line(ref)})
 		}
 	}
 	return cases
 }
 
 func (r row) junitCase() junitCase {
-	c := junitCase{Name: inert.Line(joinNonEmpty(": ", r.subject(), r.policyAndRule())), File: inert.Line(r.File), Line: r.Line}
-	message := inert.Line(r.Message)
+	c := junitCase{Name: escape.Line(joinNonEmpty(": ", r.subject(), r.policyAndRule())), File: escape.Line(r.File), Line: r.Line}
+	message := escape.Line(r.Message)
 	problem := &junitProblem{Message: message, Text: r.label() + ": " + message}
 	switch {
 	case r.blocks && r.Result == admission.Deny:
@@ -108,7 +108,7 @@ func (r row) junitCase() junitCase {
 }
 
 func (s *junitSuites) add(name string, cases []junitCase) {
-	suite := junitSuite{Name: inert.Line(name), Cases: cases}
+	suite := junitSuite{Name: escape.Line(name), Cases: cases}
 	for i := range cases {
 		cases[i].Class = suite.Name
 		suite.count(cases[i])

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // listReserve keeps room for notes, sources and deletions below a table that would fill the page.
@@ -86,7 +86,7 @@ func (r row) resultCell() string {
 	return text
 }
 
-func cell(text string, limit int) string { return inert.Markdown(inert.Cut(text, limit)) }
+func cell(text string, limit int) string { return escape.Markdown(escape.Cut(text, limit)) }
 
 func findingSection(open, closing string, rows []row, result func(row) string) section {
 	return section{
@@ -151,7 +151,7 @@ func diffSection(changes []changeRow) section {
 		count: len(changes),
 		row: func(i int) string {
 			c := changes[i]
-			return "\n" + cell(c.describe()+" ("+string(c.Action)+")", maxMessage) + "\n\n" + inert.CodeBlock("diff", c.Diff)
+			return "\n" + cell(c.describe()+" ("+string(c.Action)+")", maxMessage) + "\n\n" + escape.CodeBlock("diff", c.Diff)
 		},
 		omitted: func(from int) string { return omittedNote(len(changes)-from, "object", "") },
 	}

@@ -3,7 +3,7 @@ package checks
 import (
 	"path/filepath"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // GitHub's limits. It counts some in characters, so counting bytes is always safe.
@@ -81,7 +81,7 @@ func (r Report) Output(check, commit string) Output {
 	marker := CommentMarker(check) + "\n"
 	return Output{
 		Conclusion:  r.Conclusion(),
-		Title:       inert.Cut(capitalize(page.outcome), maxTitle),
+		Title:       escape.Cut(capitalize(page.outcome), maxTitle),
 		Summary:     fit(page.intro, MaxCommentBytes, page.sections...),
 		Text:        fit("", MaxCommentBytes, page.diffs),
 		Annotations: annotate(page.rows),
@@ -104,8 +104,8 @@ func annotate(rows []row) []Annotation {
 		}
 		key := cause{resource: row.subject(), Annotation: Annotation{
 			Path: row.File, Line: row.Line, Level: row.annotationLevel(),
-			Title:   inert.Cut(inert.Line(row.label()+": "+row.policyAndRule()), maxTitle),
-			Message: inert.Cut(inert.Line(row.Message), maxMessage),
+			Title:   escape.Cut(escape.Line(row.label()+": "+row.policyAndRule()), maxTitle),
+			Message: escape.Cut(escape.Line(row.Message), maxMessage),
 		}}
 		if environments[key] == nil {
 			causes = append(causes, key)
@@ -116,7 +116,7 @@ func annotate(rows []row) []Annotation {
 	for i := range annotations {
 		annotations[i] = causes[i].Annotation
 		where := joinNonEmpty(" in ", causes[i].resource, SomeOf(environments[causes[i]]))
-		annotations[i].Message += "\n" + inert.Cut(inert.Line(where), maxMessage)
+		annotations[i].Message += "\n" + escape.Cut(escape.Line(where), maxMessage)
 	}
 	return annotations
 }

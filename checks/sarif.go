@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // object is a JSON object. SARIF nests deeply and we only ever write it.
@@ -97,5 +97,5 @@ func (r row) sarifLocation() object {
 
 // sarifText breaks up [text](target), which is a link even in SARIF's plain text.
 func sarifText(text string) object {
-	return object{"text": strings.ReplaceAll(inert.Line(text), "](", "] (")}
+	return object{"text": strings.ReplaceAll(escape.Line(text), "](", "] (")}
 }

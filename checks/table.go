@@ -7,7 +7,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // ANSI graphic renditions.
@@ -118,7 +118,7 @@ func (r row) tableRow() tableRow {
 	}
 	cells := []string{result, r.environment.Name, r.Policy, r.Rule, r.subject()}
 	for i, text := range cells {
-		if cells[i] = inert.Line(inert.Cut(text, maxName)); cells[i] == "" {
+		if cells[i] = escape.Line(escape.Cut(text, maxName)); cells[i] == "" {
 			cells[i] = "-"
 		}
 	}
@@ -126,7 +126,7 @@ func (r row) tableRow() tableRow {
 	if r.Line > 0 {
 		place = fmt.Sprintf("%s:%d", r.File, r.Line)
 	}
-	return tableRow{cells: cells, message: inert.Line(r.Message), place: inert.Line(place), color: color}
+	return tableRow{cells: cells, message: escape.Line(r.Message), place: escape.Line(place), color: color}
 }
 
 // findings uses the widest layout that fits: the message as a last column, the message below
@@ -206,7 +206,7 @@ func (t *terminal) paragraph(text, color string) {
 	if strings.HasPrefix(strings.TrimSpace(text), "::") {
 		text = "Note: " + text
 	}
-	t.wrapped(inert.Line(text), "", gutter, color)
+	t.wrapped(escape.Line(text), "", gutter, color)
 }
 
 // wrapped writes text after first, and what does not fit on further lines after indent.

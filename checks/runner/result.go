@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/checks"
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 const (
@@ -90,7 +90,7 @@ func insertResult(ctx context.Context, tx *store.Tx, id string, encoded []byte, 
 
 // clusterKey makes a name from a pull request into one that PostgreSQL will store and index.
 func clusterKey(name string) string {
-	return inert.Cut(strings.ToValidUTF8(strings.ReplaceAll(name, "\x00", ""), ""), maxClusterName)
+	return escape.Cut(strings.ToValidUTF8(strings.ReplaceAll(name, "\x00", ""), ""), maxClusterName)
 }
 
 // prune deletes some old runs, few enough to hold up no delivery. An open pull request keeps its last.

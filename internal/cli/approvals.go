@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/platform/apiclient"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 func approvalsCommand() *cobra.Command {
@@ -119,7 +119,7 @@ func showApprovalCommand(f *clientFlags) *cobra.Command {
 func describeApproval(approval *resource.Approval, now time.Time) string {
 	var text strings.Builder
 	line := func(label, format string, args ...any) {
-		fmt.Fprintf(&text, "%-12s%s\n", label+":", inert.Printable(fmt.Sprintf(format, args...)))
+		fmt.Fprintf(&text, "%-12s%s\n", label+":", escape.Printable(fmt.Sprintf(format, args...)))
 	}
 	spec, condition := approval.Spec, approval.Status.Condition(resource.Approved)
 	line("Name", "%s", approval.Metadata.Name)
@@ -141,7 +141,7 @@ func describeApproval(approval *resource.Approval, now time.Time) string {
 		line("Approved", "%s", strings.TrimSuffix(fmt.Sprintf("%s, at %s: %s", vote.By, vote.Time.Format(time.RFC3339), vote.Comment), ": "))
 	}
 	for diffLine := range strings.SplitSeq("\n"+strings.TrimSuffix(spec.Diff, "\n"), "\n") {
-		text.WriteString(inert.Printable(diffLine) + "\n")
+		text.WriteString(escape.Printable(diffLine) + "\n")
 	}
 	return text.String()
 }

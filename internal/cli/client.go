@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/platform/apiclient"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // clientFlags say which server a command talks to, and as whom.
@@ -66,7 +66,7 @@ func printResults(cmd *cobra.Command, dryRun bool, results ...resource.Result) e
 		if result.Status == resource.Failed {
 			mark, suffix = "✗", suffix+": "+result.Error
 		}
-		if _, err := fmt.Fprintln(cmd.OutOrStdout(), mark, inert.Printable(result.Kind+"/"+result.Name+" "+result.Status+suffix)); err != nil {
+		if _, err := fmt.Fprintln(cmd.OutOrStdout(), mark, escape.Printable(result.Kind+"/"+result.Name+" "+result.Status+suffix)); err != nil {
 			return err
 		}
 		if result.Approval != "" {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 type initOptions struct {
@@ -70,7 +70,7 @@ func (o *initOptions) run(cmd *cobra.Command, engines Engines, dir string) error
 func describeDraft(cmd *cobra.Command, file string, environments []layout.Environment) error {
 	summary := fmt.Sprintf("Wrote %s. Environments found: %d.\n", file, len(environments))
 	for _, environment := range environments {
-		if summary += "  " + inert.Line(environment.Name); environment.Err != nil {
+		if summary += "  " + escape.Line(environment.Name); environment.Err != nil {
 			summary += " (does not render)"
 		}
 		summary += "\n"

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/platform/apiclient"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // followInterval is how often --wait asks the server.
@@ -149,12 +149,12 @@ func (f *intentFlags) declare(cmd *cobra.Command, object resource.Object) error 
 func followToEnd(cmd *cobra.Command, client *apiclient.Client, result resource.Result) error {
 	for said := ""; ; {
 		state, err := successOf(cmd.Context(), client, result)
-		line := inert.Line(state.Reason + ": " + state.Message)
+		line := escape.Line(state.Reason + ": " + state.Message)
 		switch {
 		case resource.IsRefusal(err):
 			return err
 		case err != nil:
-			line = "cannot ask the server: " + inert.Line(err.Error())
+			line = "cannot ask the server: " + escape.Line(err.Error())
 		case state.Status == resource.False:
 			return errors.New(line)
 		}

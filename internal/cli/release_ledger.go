@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/platform/apiclient"
 	"github.com/signalbox-dev/signalbox/internal/release/ledger"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 func releaseActivateCommand() *cobra.Command {
@@ -126,7 +126,7 @@ func writeHistory(cmd *cobra.Command, history ledger.History) error {
 		}
 		var revisions []string
 		for _, revision := range release.Config.Revisions {
-			revisions = append(revisions, revision.Name+"="+inert.Cut(revision.ID, 20))
+			revisions = append(revisions, revision.Name+"="+escape.Cut(revision.ID, 20))
 		}
 		rows = append(rows, []resource.Column{
 			cell("NAME", release.Metadata.Name), cell("VERSION", release.Version()), cell("STATE", state),

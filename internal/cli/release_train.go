@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/release/train"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 func releaseStartCommand() *cobra.Command {
@@ -128,7 +128,7 @@ func releaseResumeCommand() *cobra.Command {
 				return err
 			}
 			if window := project.FrozenAt(time.Now()); window != nil {
-				cmd.PrintErrf("  it is still frozen %s; to release now, change its spec.freezeWindows\n", inert.Line(window.String()))
+				cmd.PrintErrf("  it is still frozen %s; to release now, change its spec.freezeWindows\n", escape.Line(window.String()))
 			}
 			return nil
 		},

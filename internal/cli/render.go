@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 type renderOptions struct {
@@ -95,7 +95,7 @@ func (o *renderOptions) narrow(found *layout.Found) error {
 }
 
 func printEnvironments(cmd *cobra.Command, found layout.Found) error {
-	remark := func(parts ...string) { _, _ = fmt.Fprintln(cmd.ErrOrStderr(), inert.Line(strings.Join(parts, ": "))) }
+	remark := func(parts ...string) { _, _ = fmt.Fprintln(cmd.ErrOrStderr(), escape.Line(strings.Join(parts, ": "))) }
 	for _, note := range found.Notes {
 		remark("signalbox", note)
 	}
@@ -124,9 +124,9 @@ func printEnvironments(cmd *cobra.Command, found layout.Found) error {
 func yamlOf(environment layout.Environment) ([]byte, error) {
 	var text bytes.Buffer
 	for _, object := range environment.Objects {
-		fmt.Fprintf(&text, "---\n# Environment: %s\n", inert.Line(environment.Name))
+		fmt.Fprintf(&text, "---\n# Environment: %s\n", escape.Line(environment.Name))
 		if object.File != "" {
-			fmt.Fprintf(&text, "# Source: %s\n", inert.Line(object.File))
+			fmt.Fprintf(&text, "# Source: %s\n", escape.Line(object.File))
 		}
 		content, err := yaml.Marshal(object.Content)
 		if err != nil {

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/yaml"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // outputFlag is -o for a command that prints for people, or as JSON or YAML.
@@ -61,7 +61,7 @@ func writeColumns(out io.Writer, rows [][]resource.Column) error {
 	for i, row := range rows {
 		headings, cells := make([]string, len(row)), make([]string, len(row))
 		for j, column := range row {
-			headings[j], cells[j] = column.Heading, cmp.Or(inert.Line(column.Value), "-")
+			headings[j], cells[j] = column.Heading, cmp.Or(escape.Line(column.Value), "-")
 		}
 		if i == 0 {
 			_, _ = fmt.Fprintln(table, strings.Join(headings, "\t")) // Flush reports it.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/handlers"
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/server/setup"
 	"github.com/signalbox-dev/signalbox/internal/server/web"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 type setupFlags struct {
@@ -109,7 +109,7 @@ func (f setupFlags) register(cmd *cobra.Command, registration setup.Setup) (setu
 
 func writeNextSteps(out io.Writer, result setup.Result) error {
 	text := fmt.Sprintf("Registered %s (App ID %d). These files hold its secrets, so keep them out of git:\n  %s\n  %s\n\n",
-		inert.Line(result.App.Name), result.ID, result.Files.Config, result.Files.Key)
+		escape.Line(result.App.Name), result.ID, result.Files.Config, result.Files.Key)
 	for _, note := range result.Notes {
 		text += note + "\n\n"
 	}
@@ -118,7 +118,7 @@ func writeNextSteps(out io.Writer, result setup.Result) error {
      %s
   2. signalbox doctor --config %[2]s
   3. signalbox serve --config %[2]s
-`, inert.Line(result.App.InstallURL()), result.Files.Config)
+`, escape.Line(result.App.InstallURL()), result.Files.Config)
 	_, err := io.WriteString(out, text)
 	return err
 }

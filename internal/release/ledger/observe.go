@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // Observe takes a deployment's status into account. A success makes the release active and
@@ -57,7 +57,7 @@ func notBefore(status github.DeploymentStatus, moment time.Time) bool {
 
 func healthOf(deployment github.Deployment, status github.DeploymentStatus) resource.Condition {
 	message := fmt.Sprintf("deployment %d to %s: %s %s", deployment.ID, deployment.Environment, status.State, status.Description)
-	health := resource.Condition{Status: resource.True, Reason: DeploymentSucceeded, Message: inert.Cut(strings.TrimSpace(message), resource.MaxReason)}
+	health := resource.Condition{Status: resource.True, Reason: DeploymentSucceeded, Message: escape.Cut(strings.TrimSpace(message), resource.MaxReason)}
 	if status.Failed() {
 		health.Status, health.Reason = resource.False, DeploymentFailed
 	}

@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/release/ledger"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 const (
@@ -45,7 +45,7 @@ func (s *Service) deploy(ctx context.Context, session *github.Session, rollback 
 	}
 	deployment, err := session.Deploy(ctx, github.NewDeployment{
 		Commit: commit, Environment: cmp.Or(rollback.Spec.Option(resource.OptionEnvironment), environment, resource.DefaultEnvironment),
-		Description: inert.Cut("Roll back to "+to.Metadata.Name, maxDescription), Payload: payloadOf(rollback),
+		Description: escape.Cut("Roll back to "+to.Metadata.Name, maxDescription), Payload: payloadOf(rollback),
 	})
 	return stateOf(deployment, len(made)+1, github.DeploymentStatus{}), err
 }

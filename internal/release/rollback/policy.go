@@ -8,9 +8,9 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/access/authz"
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/release/ledger"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // The reasons of a policy's Ready, besides Forbidden.
@@ -123,7 +123,7 @@ func fire(ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy, ac
 		reason += ": " + message
 	}
 	rollback := &resource.Rollback{Header: resource.Named(policy.Metadata.Namespace, ""), Spec: resource.RollbackSpec{
-		ToReleaseRef: resource.ReleaseRef{Target: policy.Spec.TargetName}, Reason: inert.Cut(reason, resource.MaxReason),
+		ToReleaseRef: resource.ReleaseRef{Target: policy.Spec.TargetName}, Reason: escape.Cut(reason, resource.MaxReason),
 		InitiatedBy: &initiator, RollbackMethod: template.Spec,
 	}}
 	rollback.Metadata.Labels, rollback.Metadata.Annotations = template.Metadata.Labels, template.Metadata.Annotations

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/release/ledger"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // propose rolls back through a pull request, which is checked and merged like any other.
@@ -136,6 +136,6 @@ func readFiles(ctx context.Context, session *github.Session, commit string, patt
 
 func describe(rollback *resource.Rollback) string {
 	return fmt.Sprintf("This restores the pins of `%s`, in place of those of `%s`.\n\n**Reason:** %s\n\nRollback `%s`, by %s. Automatic releases stay paused until `signalbox release resume`.\n",
-		rollback.Spec.ToReleaseRef.Name, rollback.Status.FromReleaseRef.Name, inert.Markdown(rollback.Spec.Reason),
-		rollback.Metadata.Name, inert.Markdown(rollback.Status.Actor.String()))
+		rollback.Spec.ToReleaseRef.Name, rollback.Status.FromReleaseRef.Name, escape.Markdown(rollback.Spec.Reason),
+		rollback.Metadata.Name, escape.Markdown(rollback.Status.Actor.String()))
 }

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // mergesPerSave is how many merges a crash or a rate limit can cost.
@@ -93,6 +93,6 @@ func (p *pass) merge(ctx context.Context, session *github.Session, tip string, c
 // mergeMessage has the run's id, which makes the combined commit, and so a claim on it, this run's alone.
 func mergeMessage(run *resource.ReleaseRun, change resource.Change) string {
 	// A title with [skip ci] would keep the combined commit from being checked.
-	title := strings.NewReplacer("[", "(", "]", ")").Replace(inert.Line(change.Title))
+	title := strings.NewReplacer("[", "(", "]", ")").Replace(escape.Line(change.Title))
 	return fmt.Sprintf("Merge pull request #%d: %s\n\nRelease-Run: %s/%s %s\n", change.Number, title, run.Metadata.Namespace, run.Metadata.Name, run.Metadata.UID)
 }

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
-	"github.com/signalbox-dev/signalbox/internal/inert"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // reportPatience is how long a run that has ended keeps trying to say so.
@@ -75,11 +75,11 @@ func commentOn(run *resource.ReleaseRun) string {
 	var text strings.Builder
 	switch {
 	case end.Status == resource.True:
-		fmt.Fprintf(&text, "### ✅ Released in %s\n\n%s\n", inert.Markdown(run.Tag()), status.ReleaseURL)
+		fmt.Fprintf(&text, "### ✅ Released in %s\n\n%s\n", escape.Markdown(run.Tag()), status.ReleaseURL)
 	case status.IsTrue(resource.Landed):
-		fmt.Fprintf(&text, "### ⚠️ Landed, but not tagged: %s\n\n%s\n", end.Reason, inert.Markdown(end.Message))
+		fmt.Fprintf(&text, "### ⚠️ Landed, but not tagged: %s\n\n%s\n", end.Reason, escape.Markdown(end.Message))
 	default:
-		fmt.Fprintf(&text, "### ❌ Not released: %s\n\n%s\n\nThe train left %s alone.", end.Reason, inert.Markdown(end.Message), inert.Markdown(status.Project.Branch))
+		fmt.Fprintf(&text, "### ❌ Not released: %s\n\n%s\n\nThe train left %s alone.", end.Reason, escape.Markdown(end.Message), escape.Markdown(status.Project.Branch))
 		if status.IsTrue(resource.Assembled) {
 			fmt.Fprintf(&text, " The checks of the combined commit are on %s.", status.Commit)
 		}
@@ -90,9 +90,9 @@ func commentOn(run *resource.ReleaseRun) string {
 }
 
 func actorOf(run *resource.ReleaseRun) string {
-	actor := inert.Markdown(run.Status.Actor)
+	actor := escape.Markdown(run.Status.Actor)
 	if run.Status.PolicyAuthor != "" {
-		actor += fmt.Sprintf(" under policy `%s` of %s", run.Spec.PolicyRef.Name, inert.Markdown(run.Status.PolicyAuthor))
+		actor += fmt.Sprintf(" under policy `%s` of %s", run.Spec.PolicyRef.Name, escape.Markdown(run.Status.PolicyAuthor))
 	}
 	return actor
 }
@@ -103,7 +103,7 @@ func releaseNotes(run *resource.ReleaseRun) string {
 	var text strings.Builder
 	text.WriteString("## Changes\n\n")
 	for i, change := range run.Status.Changes {
-		line := fmt.Sprintf("- %s (#%d) by %s\n", inert.Markdown(change.Title), change.Number, inert.Markdown(cmp.Or(change.Author, "a deleted user")))
+		line := fmt.Sprintf("- %s (#%d) by %s\n", escape.Markdown(change.Title), change.Number, escape.Markdown(cmp.Or(change.Author, "a deleted user")))
 		if text.Len()+len(line) > github.MaxReleaseNotes-roomForTheEnd {
 			fmt.Fprintf(&text, "- and %d more\n", len(run.Status.Changes)-i)
 			break

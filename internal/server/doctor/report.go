@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 // Status is how one check came out.
@@ -92,9 +92,9 @@ func (r Report) Write(out io.Writer) error {
 		if finding.Status == Fail {
 			status = "FAIL"
 		}
-		fmt.Fprintf(&text, "%-4s  %-13s  %s\n", status, finding.Check, inert.Line(finding.Message))
+		fmt.Fprintf(&text, "%-4s  %-13s  %s\n", status, finding.Check, escape.Line(finding.Message))
 		if finding.Remedy != "" {
-			fmt.Fprintf(&text, "%21sfix: %s\n", "", inert.Line(finding.Remedy))
+			fmt.Fprintf(&text, "%21sfix: %s\n", "", escape.Line(finding.Remedy))
 		}
 	}
 	fmt.Fprintf(&text, "\n%d ok, %d failed, %d with a warning, %d not tried\n", counts[OK], counts[Fail], counts[Warn], counts[Skip])

@@ -1,5 +1,5 @@
-// Package inert makes other people's text safe to show in a terminal or in GitHub's Markdown.
-package inert
+// Package escape makes other people's text safe to show in a terminal or in GitHub's Markdown.
+package escape
 
 import (
 	"regexp"

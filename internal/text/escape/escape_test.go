@@ -1,4 +1,4 @@
-package inert_test
+package escape_test
 
 import (
 	"bytes"
@@ -13,7 +13,7 @@ import (
 	unsafe "github.com/yuin/goldmark/renderer/html"
 	"pgregory.net/rapid"
 
-	"github.com/signalbox-dev/signalbox/internal/inert"
+	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
 var awkward = []string{
@@ -35,7 +35,7 @@ func toHTML(t failer, markdown string) string {
 
 // checkStaysText renders text in each place where reports put it, with a real Markdown parser.
 func checkStaysText(t failer, text string) {
-	want, safe := inert.Line(text), inert.Markdown(text)
+	want, safe := escape.Line(text), escape.Markdown(text)
 	if want == "" {
 		return
 	}
@@ -66,21 +66,21 @@ func TestAnyMixOfMarkupStaysText(t *testing.T) {
 }
 
 func TestMarkdownNotifiesNobodyAndKeepsNames(t *testing.T) {
-	got := inert.Markdown("@team fixes #12 and GH-3")
+	got := escape.Markdown("@team fixes #12 and GH-3")
 	for _, live := range []string{"@team", "#12", "GH-3"} {
 		if strings.Contains(got, live) {
 			t.Errorf("%q still holds %q", got, live)
 		}
 	}
 	const plain = "prod-1/live Deployment/shop spec.containers[0].image max_surge"
-	if got := inert.Markdown(plain); got != plain {
+	if got := escape.Markdown(plain); got != plain {
 		t.Errorf("ordinary names became %q", got)
 	}
 }
 
 func TestLineHoldsNothingThatATerminalObeys(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		line := inert.Line(string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes")) + rapid.String().Draw(t, "text"))
+		line := escape.Line(string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes")) + rapid.String().Draw(t, "text"))
 		if !utf8.ValidString(line) || strings.ContainsFunc(line, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
 			t.Fatalf("got %q", line)
 		}
@@ -89,14 +89,14 @@ func TestLineHoldsNothingThatATerminalObeys(t *testing.T) {
 
 func TestCutCountsCharacters(t *testing.T) {
 	for text, want := range map[string]string{"": "", "日本語": "日本語", "日本語版": "日本…", "abcd": "ab…"} {
-		if got := inert.Cut(text, 3); got != want {
+		if got := escape.Cut(text, 3); got != want {
 			t.Errorf("Cut(%q, 3) = %q, want %q", text, got, want)
 		}
 	}
 }
 
 func TestCodeBlockCannotBeClosedFromInside(t *testing.T) {
-	got := toHTML(t, inert.CodeBlock("diff", "```\n<b>x</b>\r````\n~~~"))
+	got := toHTML(t, escape.CodeBlock("diff", "```\n<b>x</b>\r````\n~~~"))
 	if strings.Count(got, "<pre>") != 1 || strings.Contains(got, "<b>") || !strings.HasSuffix(got, "~~~\n</code></pre>\n") {
 		t.Errorf("got %s", got)
 	}
