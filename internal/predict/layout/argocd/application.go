@@ -13,7 +13,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -22,14 +22,14 @@ const unknownCommit = "abcdef0123456789abcdef0123456789abcdef01"
 
 // application is one being rendered.
 type application struct {
-	*deployer.Site
+	*gitops.Site
 	server *Server
 	name   string
 	spec   spec
 }
 
 // Render renders an Application into what Argo CD would send, in the order that it would.
-func (s *Server) Render(ctx context.Context, site *deployer.Site, object manifest.Object) error {
+func (s *Server) Render(ctx context.Context, site *gitops.Site, object manifest.Object) error {
 	app := &application{Site: site, server: s, name: object.Name()}
 	if err := manifest.Decode(object.Content["spec"], &app.spec); err != nil {
 		return fmt.Errorf("spec.%w", err)
@@ -110,7 +110,7 @@ func (a *application) renderSource(ctx context.Context, s source) ([]manifest.Ob
 }
 
 // overridden applies the files in a source's directory that override its settings.
-func (a *application) overridden(s source, place deployer.Place) (source, error) {
+func (a *application) overridden(s source, place gitops.Place) (source, error) {
 	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + a.name + ".yaml"} {
 		file := path.Join(place.Dir, name)
 		data, err := place.Files.ReadFile(file)

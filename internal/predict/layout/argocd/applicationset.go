@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // Generate puts an ApplicationSet's Applications in site.Generated, those of its other generators
 // even if one fails.
-func (s *Server) Generate(ctx context.Context, site *deployer.Site, set manifest.Object) error {
+func (s *Server) Generate(ctx context.Context, site *gitops.Site, set manifest.Object) error {
 	site.Review(set, setSchema())
 	output, err := render.ApplicationSet.Run(ctx, site.Commit.Runner, render.Scope{Sources: generatorSources(site)}, render.ApplicationSetRequest{
 		Spec: manifest.Map(set.Content, "spec"), Clusters: s.clusters, StrictGlobs: s.StrictFileGlobs,
@@ -43,10 +43,10 @@ func (s *Server) Generate(ctx context.Context, site *deployer.Site, set manifest
 }
 
 // generatorSources serves a job, whose requests may outlive it, so it leaves the site as it is.
-func generatorSources(site *deployer.Site) render.Sources {
+func generatorSources(site *gitops.Site) render.Sources {
 	commit, cluster := site.Commit, site.Cluster
 	return render.SourcesFunc(func(ctx context.Context, source render.Source) (render.Fetched, error) {
-		scratch := deployer.Site{Commit: commit, Files: commit.Files.Unrecorded()}
+		scratch := gitops.Site{Commit: commit, Files: commit.Files.Unrecorded()}
 		scratch.Cluster = cluster
 		place, err := scratch.Locate(ctx, source)
 		return render.Fetched{Files: place.Files, Dir: place.Dir, Digest: place.Digest}, err
@@ -54,7 +54,7 @@ func generatorSources(site *deployer.Site) render.Sources {
 }
 
 // touchTemplate counts as read the directories that Applications that were not generated would render.
-func touchTemplate(ctx context.Context, site *deployer.Site, set manifest.Object) {
+func touchTemplate(ctx context.Context, site *gitops.Site, set manifest.Object) {
 	for _, source := range Sources(set) {
 		if source.Dir() == "." || !site.Commit.IsOwn(source) {
 			continue

@@ -9,7 +9,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -73,7 +73,7 @@ func NewServer(s settings.Settings, objects []manifest.Object) *Server {
 		})
 	}
 	for _, object := range objects {
-		switch data := deployer.Data(object); {
+		switch data := gitops.Data(object); {
 		case object.Is(Group, "AppProject"):
 			server.projects = append(server.projects, object)
 		case isConfig(object):
@@ -139,9 +139,9 @@ func (s *Server) impersonated(application spec) admission.User {
 			}
 			account := manifest.String(entry, "defaultServiceAccount")
 			if namespace, name, qualified := strings.Cut(account, ":"); qualified {
-				return deployer.ServiceAccount(namespace, name)
+				return gitops.ServiceAccount(namespace, name)
 			}
-			return deployer.ServiceAccount(cmp.Or(target.Namespace, project.Namespace()), account)
+			return gitops.ServiceAccount(cmp.Or(target.Namespace, project.Namespace()), account)
 		}
 	}
 	return admission.User{}

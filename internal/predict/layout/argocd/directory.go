@@ -12,13 +12,13 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 const skipMarker = "+argocd:skip-file-rendering"
 
-func (a *application) directory(ctx context.Context, s source, place deployer.Place) ([]manifest.Object, error) {
+func (a *application) directory(ctx context.Context, s source, place gitops.Place) ([]manifest.Object, error) {
 	s.Directory = cmp.Or(s.Directory, &directorySource{})
 	files, firstErr := listManifests(place, *s.Directory)
 	var objects []manifest.Object
@@ -29,7 +29,7 @@ func (a *application) directory(ctx context.Context, s source, place deployer.Pl
 	return place.Keep(objects), firstErr
 }
 
-func listManifests(place deployer.Place, options directorySource) ([]string, error) {
+func listManifests(place gitops.Place, options directorySource) ([]string, error) {
 	include, includeErr := compilePattern(cmp.Or(options.Include, "*"))
 	exclude, excludeErr := compilePattern(options.Exclude)
 	if includeErr != nil || excludeErr != nil {
@@ -50,7 +50,7 @@ func listManifests(place deployer.Place, options directorySource) ([]string, err
 	return files, err
 }
 
-func (a *application) readManifest(ctx context.Context, s source, place deployer.Place, name string) ([]manifest.Object, error) {
+func (a *application) readManifest(ctx context.Context, s source, place gitops.Place, name string) ([]manifest.Object, error) {
 	data, err := place.Files.ReadFile(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), bytes.Contains(data, []byte(skipMarker)):

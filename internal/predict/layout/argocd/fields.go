@@ -5,12 +5,12 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 )
 
 // The schemas are those of Argo CD 3.6, in the places where a slip changes what is deployed.
 
-func applicationSchema() deployer.Schema {
+func applicationSchema() gitops.Schema {
 	fields := map[string]string{
 		"spec":                      "project! source sources sourceHydrator destination syncPolicy ignoreDifferences info revisionHistoryLimit",
 		"spec.destination":          "name server namespace",
@@ -34,11 +34,11 @@ func applicationSchema() deployer.Schema {
 			source + ".directory.jsonnet": "libs tlas extVars",
 		})
 	}
-	return deployer.Schema{Versions: []string{"v1alpha1"}, Fields: fields}
+	return gitops.Schema{Versions: []string{"v1alpha1"}, Fields: fields}
 }
 
 // setSchema leaves the template's spec to the Applications that are made from it.
-func setSchema() deployer.Schema {
+func setSchema() gitops.Schema {
 	fields := map[string]string{
 		"spec": "generators template templatePatch goTemplate goTemplateOptions syncPolicy strategy preservedFields " +
 			"ignoreApplicationDifferences applyNestedSelectors",
@@ -59,7 +59,7 @@ func setSchema() deployer.Schema {
 			at + ".merge":             "generators mergeKeys template",
 		})
 	}
-	return deployer.Schema{Versions: []string{"v1alpha1"}, Fields: fields}
+	return gitops.Schema{Versions: []string{"v1alpha1"}, Fields: fields}
 }
 
 // review reports what would keep Argo CD from syncing an Application that can be rendered.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -23,7 +23,7 @@ const maxValueFiles = 1000
 
 // file is a path and the place whose tree it is in.
 type file struct {
-	place deployer.Place
+	place gitops.Place
 	path  string
 }
 
@@ -31,7 +31,7 @@ func (f file) is(other file) bool { return f.path == other.path && f.place.Files
 
 func (f file) isGlob() bool { return strings.ContainsAny(f.path, "*?[") }
 
-func (a *application) helm(ctx context.Context, s source, chart deployer.Place) ([]manifest.Object, error) {
+func (a *application) helm(ctx context.Context, s source, chart gitops.Place) ([]manifest.Object, error) {
 	options := cmp.Or(s.Helm, &helmSource{})
 	request := render.HelmRequest{
 		ReleaseName: cmp.Or(options.ReleaseName, a.name), Namespace: cmp.Or(options.Namespace, a.spec.Destination.Namespace, "default"),
@@ -54,14 +54,14 @@ func (a *application) helm(ctx context.Context, s source, chart deployer.Place) 
 // them is reported as not checked.
 func (a *application) touchValues(ctx context.Context, s source) {
 	if s.Helm != nil {
-		nowhere := deployer.Place{Files: tree.Of(nil), Dir: "."}
+		nowhere := gitops.Place{Files: tree.Of(nil), Dir: "."}
 		_, _ = a.values(ctx, s, nowhere)
 		_, _ = a.parameters(ctx, s, nowhere)
 	}
 }
 
 // values goes on after a failure, so that every file counts as read.
-func (a *application) values(ctx context.Context, s source, chart deployer.Place) ([]render.Values, error) {
+func (a *application) values(ctx context.Context, s source, chart gitops.Place) ([]render.Values, error) {
 	files, firstErr := a.valueFiles(ctx, s, chart)
 	var layers []render.Values
 	for _, each := range files {
@@ -97,7 +97,7 @@ func hasNull(values map[string]any) bool {
 }
 
 // valueFiles expands globs in place. A file that is also listed by name keeps that position.
-func (a *application) valueFiles(ctx context.Context, s source, chart deployer.Place) (files []file, firstErr error) {
+func (a *application) valueFiles(ctx context.Context, s source, chart gitops.Place) (files []file, firstErr error) {
 	tooMany := fmt.Errorf("has more than %d values files; narrow its valueFiles", maxValueFiles)
 	if len(s.Helm.ValueFiles) > maxValueFiles {
 		return nil, tooMany
@@ -138,7 +138,7 @@ func filesBeforeDirectories(a, b string) int {
 }
 
 // resolve finds a path that is relative to the chart, to its repository or to the source that $ref names.
-func (a *application) resolve(ctx context.Context, s source, chart deployer.Place, name string) (file, error) {
+func (a *application) resolve(ctx context.Context, s source, chart gitops.Place, name string) (file, error) {
 	// The helm-secrets plugin decrypts these, and encrypted values get stand-ins.
 	if scheme, rest, ok := strings.Cut(name, "://"); ok && strings.HasPrefix(scheme, "secrets") {
 		name = rest[strings.LastIndexByte(rest, '?')+1:]
@@ -178,7 +178,7 @@ func (s spec) firstUseOf(ref string) string {
 }
 
 // parameters are in the order that Helm applies its flags: --set, --set-string, --set-file.
-func (a *application) parameters(ctx context.Context, s source, chart deployer.Place) ([]render.Parameter, error) {
+func (a *application) parameters(ctx context.Context, s source, chart gitops.Place) ([]render.Parameter, error) {
 	var plain, forced []render.Parameter
 	for _, p := range s.Helm.Parameters {
 		assignment := p.Name + "=" + escapeCommas(a.expand(p.Value, s))

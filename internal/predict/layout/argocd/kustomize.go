@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
-func (a *application) kustomize(ctx context.Context, s source, place deployer.Place) ([]manifest.Object, error) {
+func (a *application) kustomize(ctx context.Context, s source, place gitops.Place) ([]manifest.Object, error) {
 	options := cmp.Or(s.Kustomize, &kustomizeSource{})
 	edits := render.KustomizeEdits{
 		Namespace: options.Namespace, NamePrefix: options.NamePrefix, NameSuffix: options.NameSuffix, Patches: options.Patches,

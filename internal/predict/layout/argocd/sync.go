@@ -10,7 +10,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -85,11 +85,11 @@ func (a *application) track(object manifest.Object) {
 	if method != settings.TrackByLabel {
 		id := fmt.Sprintf("%s:%s/%s:%s/%s", a.name, object.Group(), object.Kind(),
 			cmp.Or(object.Namespace(), a.Namespace), manifest.String(object.Content, "metadata", "name"))
-		deployer.Mark(object, "annotations", map[string]string{trackingAnnotation: id})
+		gitops.Mark(object, "annotations", map[string]string{trackingAnnotation: id})
 		label = strings.TrimRight(label[:min(len(label), maxLabelValue)], "-_.")
 	}
 	if method == settings.TrackByLabel || method == settings.TrackByBoth {
-		deployer.Mark(object, "labels", map[string]string{cmp.Or(a.server.InstanceLabelKey, instanceLabel): label})
+		gitops.Mark(object, "labels", map[string]string{cmp.Or(a.server.InstanceLabelKey, instanceLabel): label})
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/clusterenv"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
 )
 
@@ -27,7 +27,7 @@ const nothingFound = "No environment was found, so nothing was checked. Looked f
 
 // discovery is the state of one commit's search.
 type discovery struct {
-	*deployer.Commit
+	*gitops.Commit
 	scan        *scan
 	argoCD      *argocd.Server
 	controllers map[string]*flux.Controllers
@@ -95,7 +95,7 @@ func newDiscovery(repo layout.Repository) (*discovery, error) {
 	if d.scan, err = scanTree(repo.Files.Unrecorded(), trusted, s); err != nil {
 		return nil, err
 	}
-	d.Commit = deployer.NewCommit(repo, s, &d.scan.budget, d.scan.sources())
+	d.Commit = gitops.NewCommit(repo, s, &d.scan.budget, d.scan.sources())
 	d.argoCD = argocd.NewServer(s, d.scan.objects(argocd.Configures))
 	d.excluded = d.scan.excluded
 	return d, nil

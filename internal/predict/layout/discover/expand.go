@@ -7,8 +7,8 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 )
 
 // maxUnits is how many things one commit may ask to have rendered.
@@ -43,7 +43,7 @@ func (d *discovery) expand(ctx context.Context, pending []*unit) error {
 		}
 		inParallel(pending, func(u *unit) {
 			if ctx.Err() == nil && d.try(ctx, u) {
-				u.waitsFor = deployer.Now
+				u.waitsFor = gitops.Now
 			}
 		})
 		if err := context.Cause(ctx); err != nil {
@@ -51,7 +51,7 @@ func (d *discovery) expand(ctx context.Context, pending []*unit) error {
 		}
 		var waiting, children []*unit
 		for _, u := range pending {
-			if u.waitsFor != deployer.Now {
+			if u.waitsFor != gitops.Now {
 				waiting = append(waiting, u)
 			} else {
 				children = append(children, d.finish(u)...)
@@ -67,9 +67,9 @@ func (d *discovery) expand(ctx context.Context, pending []*unit) error {
 
 // giveUp ends the wait of the units most likely to render what the others are waiting for.
 func giveUp(waiting []*unit) {
-	rank := func(u *unit) deployer.Need {
+	rank := func(u *unit) gitops.Need {
 		if flux.IsHelmRelease(u.object) {
-			return u.waitsFor + deployer.Required
+			return u.waitsFor + gitops.Required
 		}
 		return u.waitsFor
 	}
@@ -96,10 +96,10 @@ func (d *discovery) finish(u *unit) []*unit {
 			continue
 		}
 		child := d.newUnit(r, u, u.placed(object))
-		identity := child.Key + " " + child.Cluster + " " + deployer.Sum(object)
+		identity := child.Key + " " + child.Cluster + " " + gitops.Sum(object)
 		if argocd.IsApplication(object) {
 			// One that manages itself may have been applied with a namespace, and be written without.
-			identity = object.Ref() + " " + child.Cluster + " " + deployer.Sum(object)
+			identity = object.Ref() + " " + child.Cluster + " " + gitops.Sum(object)
 		}
 		if !r.followed[identity] {
 			r.followed[identity], children = true, append(children, child)

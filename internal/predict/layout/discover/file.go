@@ -9,15 +9,15 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 )
 
 // file is one that may hold objects.
 type file struct {
 	name   string
 	text   []byte
-	budget *deployer.Budget
+	budget *gitops.Budget
 	// trusted, if set, is the commit that the change is for.
 	trusted *tree.Tree
 	// forDeployer says that it mentions a kind of Argo CD's or Flux's.

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 )
 
 // inventory has the rendered objects that declarations can refer to.
@@ -54,7 +54,7 @@ func (i *inventory) add(u *unit, object manifest.Object) {
 
 // lookUp implements deployer.Inventory. It takes what the unit's own scope has rendered; failing
 // that it waits, and then takes what is nearest in the repository, but never another cluster's.
-func (d *discovery) lookUp(u *unit, need deployer.Need, matches func(manifest.Object) bool, name string) ([]manifest.Object, error) {
+func (d *discovery) lookUp(u *unit, need gitops.Need, matches func(manifest.Object) bool, name string) ([]manifest.Object, error) {
 	own := nearest{dir: path.Dir(u.File)}
 	others := nearest{dir: u.root.Path}
 	for _, candidate := range d.inventory.byName[name] {
@@ -71,7 +71,7 @@ func (d *discovery) lookUp(u *unit, need deployer.Need, matches func(manifest.Ob
 	}
 	if need > u.gaveUp {
 		u.waitsFor = need
-		return nil, deployer.ErrLater
+		return nil, gitops.ErrLater
 	}
 	for _, f := range d.scan.mentioning(name) {
 		if d.inventory.files[f.name] {

@@ -13,8 +13,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -22,7 +22,7 @@ import (
 // scan is what one walk of a repository shows. Files are parsed only when something asks for them.
 type scan struct {
 	tree   *tree.Tree
-	budget deployer.Budget
+	budget gitops.Budget
 	// charts are directories; kustomizations maps a directory to its file.
 	charts         []string
 	kustomizations map[string]*kustomization

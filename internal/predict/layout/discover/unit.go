@@ -11,8 +11,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -21,7 +21,7 @@ const maxDepth = 16
 
 // unit is one thing to render: a root's own files, or a declaration that they lead to.
 type unit struct {
-	deployer.Site
+	gitops.Site
 	root   *root
 	parent *unit
 	depth  int
@@ -33,7 +33,7 @@ type unit struct {
 	// mapped and listed say that the settings give its cluster and name it, or do so for a parent.
 	mapped, listed, excluded bool
 	// waitsFor is what the last try lacked; gaveUp is the greatest need that it no longer waits for.
-	waitsFor, gaveUp deployer.Need
+	waitsFor, gaveUp gitops.Need
 }
 
 func (d *discovery) newUnit(r *root, parent *unit, object manifest.Object) *unit {
@@ -83,9 +83,9 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 		return true
 	}
 	files, recorder := d.Files.Record()
-	site := deployer.Site{Environment: u.Environment, Commit: d.Commit, Files: files}
-	site.Definition = deployer.Sum(u.object)
-	site.Inventory = func(need deployer.Need, matches func(manifest.Object) bool, name string) ([]manifest.Object, error) {
+	site := gitops.Site{Environment: u.Environment, Commit: d.Commit, Files: files}
+	site.Definition = gitops.Sum(u.object)
+	site.Inventory = func(need gitops.Need, matches func(manifest.Object) bool, name string) ([]manifest.Object, error) {
 		found, err := d.lookUp(u, need, matches, name)
 		if len(found) > 0 && !d.inventory.files[found[0].File] && d.scan.isUnlisted(found[0].File) {
 			site.Warn(render.Warning{Rule: "unlisted", Undecided: true, File: found[0].File, Line: found[0].Line, Message: fmt.Sprintf(
@@ -94,7 +94,7 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 		return found, err
 	}
 	err := d.render(ctx, u, &site)
-	if errors.Is(err, deployer.ErrLater) {
+	if errors.Is(err, gitops.ErrLater) {
 		return false
 	}
 	if err != nil && u.parent != nil {
@@ -116,7 +116,7 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 	return true
 }
 
-func (d *discovery) render(ctx context.Context, u *unit, site *deployer.Site) (err error) {
+func (d *discovery) render(ctx context.Context, u *unit, site *gitops.Site) (err error) {
 	// Parsers that meet a repository's text here run in the process that serves everyone else.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -147,7 +147,7 @@ func (d *discovery) render(ctx context.Context, u *unit, site *deployer.Site) (e
 }
 
 // renderRoot renders as the tool for its form does, with no deployer's marks.
-func renderRoot(ctx context.Context, r *root, site *deployer.Site) error {
+func renderRoot(ctx context.Context, r *root, site *gitops.Site) error {
 	site.Namespace, site.Inferred = r.Namespace, !r.listed && r.form != declarations
 	here := site.Here(r.Path)
 	err := here.MustBeDir()
@@ -177,7 +177,7 @@ func renderRoot(ctx context.Context, r *root, site *deployer.Site) error {
 	return err
 }
 
-func renderChart(ctx context.Context, r *root, site *deployer.Site) ([]manifest.Object, error) {
+func renderChart(ctx context.Context, r *root, site *gitops.Site) ([]manifest.Object, error) {
 	here := site.Here(r.Path)
 	request := render.HelmRequest{ReleaseName: r.ReleaseName, Namespace: cmp.Or(r.Namespace, "default"), KubeVersion: site.KubeVersion()}
 	for _, name := range r.ValuesFiles {

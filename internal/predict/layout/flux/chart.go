@@ -14,7 +14,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -29,29 +29,29 @@ type chartSpec struct {
 
 // firstToTell prefers a reason to try again to a failure that may not last.
 func firstToTell(errs ...error) error {
-	if errors.Is(errors.Join(errs...), deployer.ErrLater) {
-		return deployer.ErrLater
+	if errors.Is(errors.Join(errs...), gitops.ErrLater) {
+		return gitops.ErrLater
 	}
 	return cmp.Or(errs...)
 }
 
 // chart finds a release's chart, and puts in the request what its source changes in it.
-func (r *reconciler) chart(ctx context.Context, spec releaseSpec, request *render.HelmRequest) (deployer.Place, error) {
+func (r *reconciler) chart(ctx context.Context, spec releaseSpec, request *render.HelmRequest) (gitops.Place, error) {
 	if (spec.Chart == nil) == (spec.ChartRef == nil) {
-		return deployer.Place{}, errors.New("needs either spec.chart or spec.chartRef; keep exactly one")
+		return gitops.Place{}, errors.New("needs either spec.chart or spec.chartRef; keep exactly one")
 	}
 	if spec.Chart != nil {
 		return r.builtChart(ctx, spec.Chart.Spec, r.namespace, request)
 	}
 	ref, err := r.qualify(*spec.ChartRef, r.namespace)
 	if err != nil {
-		return deployer.Place{}, err
+		return gitops.Place{}, err
 	}
 	switch ref.Kind {
 	case helmChart:
 		var chart chartSpec
 		if found, err := r.findSource(ref, &chart); !found {
-			return deployer.Place{}, cmp.Or(err, notDeclared(ref))
+			return gitops.Place{}, cmp.Or(err, notDeclared(ref))
 		}
 		return r.builtChart(ctx, chart, ref.Namespace, request)
 	case ociRepository:
@@ -59,7 +59,7 @@ func (r *reconciler) chart(ctx context.Context, spec releaseSpec, request *rende
 	}
 	place, err := r.artifact(ctx, ref, ".")
 	if err != nil {
-		return deployer.Place{}, err
+		return gitops.Place{}, err
 	}
 	// An artifact may hold its chart in a directory, as an archive does.
 	if charts, _ := place.Files.Glob("*/" + render.ChartFile); len(charts) == 1 && !place.Files.IsFile(render.ChartFile) {
@@ -68,12 +68,12 @@ func (r *reconciler) chart(ctx context.Context, spec releaseSpec, request *rende
 	return place, nil
 }
 
-func (r *reconciler) builtChart(ctx context.Context, spec chartSpec, namespace string, request *render.HelmRequest) (deployer.Place, error) {
+func (r *reconciler) builtChart(ctx context.Context, spec chartSpec, namespace string, request *render.HelmRequest) (gitops.Place, error) {
 	ref, err := r.qualify(spec.SourceRef, namespace)
 	if err != nil {
-		return deployer.Place{}, err
+		return gitops.Place{}, err
 	}
-	var place deployer.Place
+	var place gitops.Place
 	valuesDir := "."
 	if ref.Kind == helmRepository {
 		var repository sourceSpec
@@ -86,7 +86,7 @@ func (r *reconciler) builtChart(ctx context.Context, spec chartSpec, namespace s
 		err = r.mustBeIn(ref, place)
 	}
 	if err != nil {
-		return deployer.Place{}, err
+		return gitops.Place{}, err
 	}
 	for _, name := range spec.ValuesFiles {
 		layer, err := r.ReadValues(place, path.Join(valuesDir, name))
@@ -103,15 +103,15 @@ func (r *reconciler) builtChart(ctx context.Context, spec chartSpec, namespace s
 }
 
 // ociChart adds the start of the artifact's digest to the chart's version, where templates see it.
-func (r *reconciler) ociChart(ctx context.Context, ref reference, request *render.HelmRequest) (deployer.Place, error) {
+func (r *reconciler) ociChart(ctx context.Context, ref reference, request *render.HelmRequest) (gitops.Place, error) {
 	const shown = 12
 	var spec sourceSpec
 	if found, err := r.findSource(ref, &spec); !found || spec.URL == "" {
-		return deployer.Place{}, cmp.Or(err, notDeclared(ref))
+		return gitops.Place{}, cmp.Or(err, notDeclared(ref))
 	}
 	place, err := r.Locate(ctx, render.Source{RepoURL: spec.URL, TargetRevision: cmp.Or(spec.revision(), "latest")})
 	if err != nil {
-		return deployer.Place{}, err
+		return gitops.Place{}, err
 	}
 	data, _ := place.Files.ReadFile(path.Join(place.Dir, render.ChartFile)) // Helm says what is wrong with it.
 	chart, _ := manifest.Mapping(render.ChartFile, data)
@@ -124,7 +124,7 @@ func (r *reconciler) ociChart(ctx context.Context, ref reference, request *rende
 
 // install renders a release. Flux really installs and upgrades it, so what a chart looks up is not
 // known, and what only an upgrade sends is judged too.
-func (r *reconciler) install(ctx context.Context, chart deployer.Place, request render.HelmRequest) ([]manifest.Object, error) {
+func (r *reconciler) install(ctx context.Context, chart gitops.Place, request render.HelmRequest) ([]manifest.Object, error) {
 	objects, err := r.Template(ctx, chart, request)
 	if err == nil && tellsUpgrades(chart) {
 		request.IsUpgrade = true
@@ -144,7 +144,7 @@ func (r *reconciler) install(ctx context.Context, chart deployer.Place, request 
 	return objects, err
 }
 
-func tellsUpgrades(chart deployer.Place) bool {
+func tellsUpgrades(chart gitops.Place) bool {
 	tells := false
 	_ = chart.Files.Unrecorded().Walk(path.Join(chart.Dir, "templates"), func(name string, _ tree.Entry) error { // A chart may have none.
 		data, _ := chart.Files.Unrecorded().ReadFile(name)

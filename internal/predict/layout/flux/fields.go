@@ -6,7 +6,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 )
 
 // The schemas are those of Flux 2.9, with the fields that only its beta APIs had.
@@ -20,8 +20,8 @@ const (
 		"disableOpenAPIValidation disableSchemaValidation "
 )
 
-func kustomizationSchema() deployer.Schema {
-	return deployer.Schema{Versions: []string{"v1", "v1beta2", "v1beta1"}, Strict: true, Fields: map[string]string{
+func kustomizationSchema() gitops.Schema {
+	return gitops.Schema{Versions: []string{"v1", "v1beta2", "v1beta1"}, Strict: true, Fields: map[string]string{
 		"spec": commonFields + patchFields + " sourceRef path prune! force wait retryInterval deletionPolicy healthChecks ignore " +
 			"namePrefix nameSuffix components ignoreMissingComponents buildMetadata decryption postBuild validation",
 		"spec.sourceRef":                referenceFields,
@@ -37,8 +37,8 @@ func kustomizationSchema() deployer.Schema {
 	}}
 }
 
-func releaseSchema() deployer.Schema {
-	return deployer.Schema{Versions: []string{"v2", "v2beta2", "v2beta1"}, Strict: true, Fields: map[string]string{
+func releaseSchema() gitops.Schema {
+	return gitops.Schema{Versions: []string{"v2", "v2beta2", "v2beta1"}, Strict: true, Fields: map[string]string{
 		"spec": commonFields + "chart chartRef releaseName storageNamespace values valuesFrom postRenderers postRenderStrategy " +
 			"install upgrade test rollback uninstall driftDetection maxHistory persistentClient waitStrategy",
 		"spec.chart":                "metadata spec",
@@ -63,8 +63,8 @@ func releaseSchema() deployer.Schema {
 }
 
 // sourceSchema has the fields of every kind of source that is read.
-func sourceSchema() deployer.Schema {
-	return deployer.Schema{Versions: []string{"v1", "v1beta2", "v1beta1"}, Strict: true, Fields: map[string]string{
+func sourceSchema() gitops.Schema {
+	return gitops.Schema{Versions: []string{"v1", "v1beta2", "v1beta1"}, Strict: true, Fields: map[string]string{
 		"spec": "url ref interval timeout suspend ignore include sparseCheckout recurseSubmodules verify provider type insecure layerSelector " +
 			"secretRef certSecretRef proxySecretRef serviceAccountName passCredentials accessFrom gitImplementation " +
 			"chart version sourceRef reconcileStrategy valuesFiles valuesFile ignoreMissingValuesFiles",
@@ -73,12 +73,12 @@ func sourceSchema() deployer.Schema {
 }
 
 // review holds an object to its schema, and its durations to the form that every Flux CRD asks for.
-func review(site *deployer.Site, object manifest.Object, schema deployer.Schema) {
+func review(site *gitops.Site, object manifest.Object, schema gitops.Schema) {
 	site.Review(object, schema)
 	for _, field := range []string{"interval", "retryInterval", "timeout"} {
 		value := manifest.Field(object.Content, "spec", field)
 		text, _ := value.(string)
-		if _, err := time.ParseDuration(text); value != nil && !deployer.HasVariable(text) && (err != nil || strings.ContainsAny(text, "+-nuµ") || text == "0") {
+		if _, err := time.ParseDuration(text); value != nil && !gitops.HasVariable(text) && (err != nil || strings.ContainsAny(text, "+-nuµ") || text == "0") {
 			site.Oppose(admission.Deny, "duration", object, "spec."+field, "spec.%s is not a duration; write it in ms, s, m or h, as in 1h30m", field)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -105,12 +105,12 @@ func (r reference) String() string { return r.Kind + " " + r.Namespace + "/" + r
 
 // reconciler renders one declaration.
 type reconciler struct {
-	*deployer.Site
+	*gitops.Site
 	controllers     *Controllers
 	name, namespace string
 }
 
-func (c *Controllers) reconcile(site *deployer.Site, object manifest.Object, spec any) (*reconciler, error) {
+func (c *Controllers) reconcile(site *gitops.Site, object manifest.Object, spec any) (*reconciler, error) {
 	if err := manifest.Decode(object.Content["spec"], spec); err != nil {
 		return nil, fmt.Errorf("spec.%w", err)
 	}
@@ -119,16 +119,16 @@ func (c *Controllers) reconcile(site *deployer.Site, object manifest.Object, spe
 
 func (r *reconciler) user(spec commonSpec, controller string) admission.User {
 	if account := cmp.Or(spec.ServiceAccountName, r.controllers.DefaultServiceAccount); account != "" {
-		return deployer.ServiceAccount(r.namespace, account)
+		return gitops.ServiceAccount(r.namespace, account)
 	}
-	return deployer.ServiceAccount(System, controller)
+	return gitops.ServiceAccount(System, controller)
 }
 
 // mark adds the common metadata, and the labels by which a controller knows its objects.
 func (r *reconciler) mark(object manifest.Object, spec commonSpec, group string) {
-	deployer.Mark(object, "labels", spec.CommonMetadata.Labels)
-	deployer.Mark(object, "annotations", spec.CommonMetadata.Annotations)
-	deployer.Mark(object, "labels", map[string]string{group + "/name": r.name, group + "/namespace": r.namespace})
+	gitops.Mark(object, "labels", spec.CommonMetadata.Labels)
+	gitops.Mark(object, "annotations", spec.CommonMetadata.Annotations)
+	gitops.Mark(object, "labels", map[string]string{group + "/name": r.name, group + "/namespace": r.namespace})
 }
 
 // data returns what a ConfigMap or Secret in the declaration's namespace holds, if it is found.
@@ -136,13 +136,13 @@ func (r *reconciler) data(input reference) (map[string]string, bool, error) {
 	if input.Kind != "ConfigMap" && input.Kind != "Secret" {
 		return nil, false, fmt.Errorf("the input %s has kind %q; make it a ConfigMap or a Secret", input.Name, input.Kind)
 	}
-	need := deployer.Required
+	need := gitops.Required
 	if input.Optional {
-		need = deployer.Optional
+		need = gitops.Optional
 	}
 	object, found, err := r.Find(need, "", input.Kind, r.namespace, input.Name)
 	if found && object.File != "" {
 		r.ValuesFiles = append(r.ValuesFiles, object.File)
 	}
-	return deployer.Data(object), found, err
+	return gitops.Data(object), found, err
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -45,20 +45,20 @@ type assembly struct {
 func newAssembly() assembly { return assembly{map[string]tree.File{}, map[string]string{}} }
 
 // generated returns a directory of an artifact that an ArtifactGenerator makes.
-func (r *reconciler) generated(ctx context.Context, ref reference, dir string) (deployer.Place, error) {
-	object, found, err := r.FindFunc(deployer.Source, ref.Name, func(o manifest.Object) bool {
+func (r *reconciler) generated(ctx context.Context, ref reference, dir string) (gitops.Place, error) {
+	object, found, err := r.FindFunc(gitops.Source, ref.Name, func(o manifest.Object) bool {
 		return o.Is(generatorGroup, "ArtifactGenerator") && cmp.Or(o.Namespace(), ref.Namespace) == ref.Namespace &&
 			slices.ContainsFunc(manifest.Maps(o.Content, "spec", "artifacts"), func(a map[string]any) bool { return a["name"] == ref.Name })
 	})
 	if err != nil {
-		return deployer.Place{}, err
+		return gitops.Place{}, err
 	}
 	if !found {
-		return deployer.Place{}, fmt.Errorf("no ArtifactGenerator in this repository makes its source, the %s; add one or correct the reference", ref)
+		return gitops.Place{}, fmt.Errorf("no ArtifactGenerator in this repository makes its source, the %s; add one or correct the reference", ref)
 	}
 	var spec generatorSpec
 	if err := manifest.Decode(object.Content["spec"], &spec); err != nil {
-		return deployer.Place{}, fmt.Errorf("%s: spec.%w", object.Ref(), err)
+		return gitops.Place{}, fmt.Errorf("%s: spec.%w", object.Ref(), err)
 	}
 	made := newAssembly()
 	for _, artifact := range spec.Artifacts {
@@ -67,17 +67,17 @@ func (r *reconciler) generated(ctx context.Context, ref reference, dir string) (
 				break
 			}
 			if err := r.copyInto(ctx, made, spec, rule, ref.Namespace); err != nil {
-				return deployer.Place{}, fmt.Errorf("%s: copy %s: %w", object.Ref(), rule.From, err)
+				return gitops.Place{}, fmt.Errorf("%s: copy %s: %w", object.Ref(), rule.From, err)
 			}
 		}
 	}
 	return r.assembled(made, render.Source{Path: dir}.Dir())
 }
 
-func (r *reconciler) assembled(made assembly, dir string) (deployer.Place, error) {
+func (r *reconciler) assembled(made assembly, dir string) (gitops.Place, error) {
 	files, err := tree.Snapshot(made.files)
 	if err != nil {
-		return deployer.Place{}, err
+		return gitops.Place{}, err
 	}
 	return r.view(&derived{files: files, origin: func(name string) string { return made.origins[name] }}, dir), nil
 }
@@ -112,7 +112,7 @@ func (r *reconciler) whole(ctx context.Context, ref reference, hint string) (*de
 }
 
 // withIncludes adds to a GitRepository the directories that it includes from others.
-func (r *reconciler) withIncludes(ctx context.Context, ref reference, spec sourceSpec, place deployer.Place) (deployer.Place, error) {
+func (r *reconciler) withIncludes(ctx context.Context, ref reference, spec sourceSpec, place gitops.Place) (gitops.Place, error) {
 	made := newAssembly()
 	from, err := r.filter(place, spec)
 	if err == nil {

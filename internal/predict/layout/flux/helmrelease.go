@@ -10,7 +10,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -50,12 +50,12 @@ type action struct {
 }
 
 // RenderHelmRelease renders a HelmRelease into what helm-controller would install.
-func (c *Controllers) RenderHelmRelease(ctx context.Context, site *deployer.Site, object manifest.Object) error {
+func (c *Controllers) RenderHelmRelease(ctx context.Context, site *gitops.Site, object manifest.Object) error {
 	review(site, object, releaseSchema())
 	return mindingSymlinks(site, func() error { return c.renderHelmRelease(ctx, site, object) })
 }
 
-func (c *Controllers) renderHelmRelease(ctx context.Context, site *deployer.Site, object manifest.Object) error {
+func (c *Controllers) renderHelmRelease(ctx context.Context, site *gitops.Site, object manifest.Object) error {
 	var spec releaseSpec
 	r, err := c.reconcile(site, object, &spec)
 	if err != nil {
@@ -84,8 +84,8 @@ func (c *Controllers) renderHelmRelease(ctx context.Context, site *deployer.Site
 	site.Unseal()
 	for _, object := range site.Objects {
 		if r.mark(object, spec.commonSpec, helmGroup); !render.IsHelmHook(object) && !object.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
-			deployer.Mark(object, "labels", map[string]string{"app.kubernetes.io/managed-by": "Helm"})
-			deployer.Mark(object, "annotations", map[string]string{"meta.helm.sh/release-name": request.ReleaseName, "meta.helm.sh/release-namespace": request.Namespace})
+			gitops.Mark(object, "labels", map[string]string{"app.kubernetes.io/managed-by": "Helm"})
+			gitops.Mark(object, "annotations", map[string]string{"meta.helm.sh/release-name": request.ReleaseName, "meta.helm.sh/release-namespace": request.Namespace})
 		}
 	}
 	if spec.Install.CreateNamespace {

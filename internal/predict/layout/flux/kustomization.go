@@ -9,7 +9,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -57,12 +57,12 @@ func (s patchSpec) edits() render.KustomizeEdits {
 }
 
 // RenderKustomization renders a Kustomization into what kustomize-controller would apply.
-func (c *Controllers) RenderKustomization(ctx context.Context, site *deployer.Site, object manifest.Object) error {
+func (c *Controllers) RenderKustomization(ctx context.Context, site *gitops.Site, object manifest.Object) error {
 	review(site, object, kustomizationSchema())
 	return mindingSymlinks(site, func() error { return c.renderKustomization(ctx, site, object) })
 }
 
-func (c *Controllers) renderKustomization(ctx context.Context, site *deployer.Site, object manifest.Object) error {
+func (c *Controllers) renderKustomization(ctx context.Context, site *gitops.Site, object manifest.Object) error {
 	var spec kustomizationSpec
 	r, err := c.reconcile(site, object, &spec)
 	if err != nil {
@@ -91,10 +91,10 @@ func (c *Controllers) renderKustomization(ctx context.Context, site *deployer.Si
 	return r.prepare(spec)
 }
 
-func (r *reconciler) directory(ctx context.Context, spec kustomizationSpec) (deployer.Place, error) {
+func (r *reconciler) directory(ctx context.Context, spec kustomizationSpec) (gitops.Place, error) {
 	ref, err := r.qualify(spec.SourceRef, r.namespace)
 	if err != nil {
-		return deployer.Place{}, err
+		return gitops.Place{}, err
 	}
 	place, err := r.artifact(ctx, ref, cmp.Or(spec.Path, "."))
 	if err != nil {
@@ -106,7 +106,7 @@ func (r *reconciler) directory(ctx context.Context, spec kustomizationSpec) (dep
 // prepare turns what was built into what is applied.
 func (r *reconciler) prepare(spec kustomizationSpec) error {
 	for _, object := range r.Objects {
-		if object.Is("", "Secret") && deployer.IsEncrypted(object) && spec.Decryption == nil && !r.controllers.GlobalDecryption {
+		if object.Is("", "Secret") && gitops.IsEncrypted(object) && spec.Decryption == nil && !r.controllers.GlobalDecryption {
 			return fmt.Errorf("%s is encrypted with SOPS, and Flux refuses it without spec.decryption; add that to the Kustomization", object.Ref())
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -54,8 +54,8 @@ type derived struct {
 
 // view returns a place in the tree whose reads count as reads of the commit. What is read of a
 // file that is not there shows in the render's result.
-func (r *reconciler) view(d *derived, dir string) deployer.Place {
-	return deployer.Place{Dir: dir, Origin: d.origin, Files: d.files.Watch(func(reads tree.Reads) {
+func (r *reconciler) view(d *derived, dir string) gitops.Place {
+	return gitops.Place{Dir: dir, Origin: d.origin, Files: d.files.Watch(func(reads tree.Reads) {
 		for _, read := range reads {
 			if read.Path = d.origin(read.Path); read.Path != "" {
 				r.Files.Replay(tree.Reads{read})
@@ -78,10 +78,10 @@ func (r *reconciler) qualify(ref reference, namespace string) (reference, error)
 
 // findSource decodes the spec of the source that a qualified reference names.
 func (r *reconciler) findSource(ref reference, spec any) (bool, error) {
-	need := deployer.Source
+	need := gitops.Source
 	if ref.Name == System {
 		// Bootstrapping makes it, so no environment will.
-		need = deployer.Now
+		need = gitops.Now
 	}
 	object, found, err := r.Find(need, sourceGroup, ref.Kind, ref.Namespace, ref.Name)
 	if err != nil || !found {
@@ -99,14 +99,14 @@ func notDeclared(ref reference) error {
 }
 
 // locate returns the root of a source's repository, with dir as its directory.
-func (r *reconciler) locate(ctx context.Context, ref reference, dir string) (deployer.Place, sourceSpec, error) {
+func (r *reconciler) locate(ctx context.Context, ref reference, dir string) (gitops.Place, sourceSpec, error) {
 	var spec sourceSpec
 	if ref.Kind != gitRepository && ref.Kind != ociRepository {
-		return deployer.Place{}, spec, fmt.Errorf("its source is the %s, which cannot be read here; exclude the environment in .signalbox.yaml to accept that", ref)
+		return gitops.Place{}, spec, fmt.Errorf("its source is the %s, which cannot be read here; exclude the environment in .signalbox.yaml to accept that", ref)
 	}
 	found, err := r.findSource(ref, &spec)
 	if err != nil {
-		return deployer.Place{}, spec, err
+		return gitops.Place{}, spec, err
 	}
 	source := render.Source{RepoURL: spec.URL, Path: dir, TargetRevision: spec.revision()}
 	switch inHere := source.Dir() != "." && r.Commit.Files.Unrecorded().IsDir(source.Dir()); {
@@ -114,9 +114,9 @@ func (r *reconciler) locate(ctx context.Context, ref reference, dir string) (dep
 		// The source that a cluster was bootstrapped from is this repository, or an artifact of it.
 		source = render.Source{Path: dir}
 	case !found:
-		return deployer.Place{}, spec, notDeclared(ref)
+		return gitops.Place{}, spec, notDeclared(ref)
 	case spec.URL == "":
-		return deployer.Place{}, spec, fmt.Errorf("the %s has no url; add it", ref)
+		return gitops.Place{}, spec, fmt.Errorf("the %s has no url; add it", ref)
 	case ref.Kind == ociRepository:
 		source.TargetRevision = cmp.Or(source.TargetRevision, "latest")
 	}
@@ -127,7 +127,7 @@ func (r *reconciler) locate(ctx context.Context, ref reference, dir string) (dep
 }
 
 // artifact returns a directory of what a source hands to the other controllers.
-func (r *reconciler) artifact(ctx context.Context, ref reference, dir string) (deployer.Place, error) {
+func (r *reconciler) artifact(ctx context.Context, ref reference, dir string) (gitops.Place, error) {
 	if ref.Kind == externalArtifact {
 		return r.generated(ctx, ref, dir)
 	}
@@ -146,7 +146,7 @@ func (r *reconciler) artifact(ctx context.Context, ref reference, dir string) (d
 }
 
 // mustBeIn says how to mend a place that is not a directory of its source's artifact.
-func (r *reconciler) mustBeIn(ref reference, place deployer.Place) error {
+func (r *reconciler) mustBeIn(ref reference, place gitops.Place) error {
 	if origin := place.Position(place.Dir); origin != "" && !place.Files.IsDir(place.Dir) && r.Files.IsDir(origin) {
 		if resolved, _ := r.Files.Resolve(origin); resolved == origin {
 			return fmt.Errorf("the path %s is left out of the %s by %s, spec.ignore or spec.sparseCheckout; include it there", place.Dir, ref, ignoreFile)
@@ -156,7 +156,7 @@ func (r *reconciler) mustBeIn(ref reference, place deployer.Place) error {
 }
 
 // filter returns a source's repository less what it ignores.
-func (r *reconciler) filter(place deployer.Place, spec sourceSpec) (*derived, error) {
+func (r *reconciler) filter(place gitops.Place, spec sourceSpec) (*derived, error) {
 	type key struct {
 		files          tree.Location
 		ignore, sparse string

@@ -9,17 +9,17 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // mindingSymlinks renders, and names a symlink that the render met. A source's artifact holds none,
 // so what works with Kustomize or Helm on a laptop fails under Flux, or is not deployed.
-func mindingSymlinks(site *deployer.Site, do func() error) error {
+func mindingSymlinks(site *gitops.Site, do func() error) error {
 	var recorder *tree.Recorder
 	site.Files, recorder = site.Files.Record()
 	err := do()
-	if errors.Is(err, deployer.ErrLater) {
+	if errors.Is(err, gitops.ErrLater) {
 		return err
 	}
 	link := firstSymlink(site.Files.Unrecorded(), recorder.Reads())

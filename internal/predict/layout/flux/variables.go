@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -75,7 +75,7 @@ func isVariableName(name string) bool {
 }
 
 // review says what is not known of the variables that the objects used.
-func (v variables) review(site *deployer.Site, used []string) error {
+func (v variables) review(site *gitops.Site, used []string) error {
 	var unknown, unsettled, encrypted []string
 	for _, name := range used {
 		switch value, known := v.substitution.Variables[name]; {

@@ -1,4 +1,4 @@
-package deployer
+package gitops
 
 import (
 	"fmt"

@@ -1,15 +1,15 @@
-package deployer_test
+package gitops_test
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 )
 
 func TestASpentBudgetParsesNoMore(t *testing.T) {
-	var budget deployer.Budget
+	var budget gitops.Budget
 	large, calls := []manifest.Object{{Content: map[string]any{"data": []any{strings.Repeat("x", 1<<20)}}}}, 0
 	var err error
 	for range 1000 {

@@ -1,6 +1,6 @@
-// Package deployer is what the layouts of Argo CD and Flux share: the place where one declaration is
+// Package gitops is what the layouts of Argo CD and Flux share: the place where one declaration is
 // rendered, the way to its sources, and encrypted values.
-package deployer
+package gitops
 
 import (
 	"crypto/sha256"
