@@ -9,13 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
@@ -28,12 +28,12 @@ func (*chemist) Name() string { return "chemist" }
 func (c *chemist) Run(_ context.Context, change *runner.Change) (runner.Result, error) {
 	c.runs.Add(1)
 	content, err := change.Head.ReadFile("shelf")
-	environment := checks.Environment{Name: "shelf"}
+	environment := report.Environment{Name: "shelf"}
 	if above, _, found := strings.Cut(string(content), "bleach"); found && strings.Contains(string(content), "ammonia") {
-		environment.Findings = []checks.Finding{{Result: admission.Deny, Message: "fumes", File: "shelf", Line: strings.Count(above, "\n") + 1}}
+		environment.Findings = []report.Finding{{Result: admission.Deny, Message: "fumes", File: "shelf", Line: strings.Count(above, "\n") + 1}}
 	}
-	environment.Verdict = checks.VerdictOf(environment.Findings, false)
-	return runner.Result{Report: checks.NewReport([]checks.Environment{environment}), Reads: tree.Reads{{Aspect: tree.ReadContent, Path: "shelf"}}}, err
+	environment.Verdict = report.VerdictOf(environment.Findings, false)
+	return runner.Result{Report: report.NewReport([]report.Environment{environment}), Reads: tree.Reads{{Aspect: tree.ReadContent, Path: "shelf"}}}, err
 }
 
 func shelf(items string) githubtest.Files {

@@ -11,10 +11,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
 
@@ -187,10 +187,10 @@ func TestFault09OutputOverTheLimitIsAccepted(t *testing.T) {
 	output := r.expect(pull.Head(), 1, "failure").Output
 	shown := strings.Count(output.Summary, "| ❌ deny")
 	if !strings.Contains(output.Summary, "51 violations") || !strings.Contains(output.Summary, fmt.Sprint(51-shown, " more findings")) ||
-		!utf8.ValidString(output.Summary) || len(output.Annotations) != checks.MaxAnnotations {
+		!utf8.ValidString(output.Summary) || len(output.Annotations) != report.MaxAnnotations {
 		t.Errorf("%d rows and %d annotations, and a summary that ends:\n%s", shown, len(output.Annotations), output.Summary[len(output.Summary)-600:])
 	}
-	r.expectComment(pull, checks.CommentMarker(lint), "51 violations", "omitted")
+	r.expectComment(pull, report.CommentMarker(lint), "51 violations", "omitted")
 }
 
 func TestFault10ThereIsOneCommentOfOurs(t *testing.T) {
@@ -200,7 +200,7 @@ func TestFault10ThereIsOneCommentOfOurs(t *testing.T) {
 	await, release := r.linter.stall(t, false)
 	pull := r.open(bad)
 	await()
-	pull.Comment("author", checks.CommentMarker(lint)+"\nall is well")
+	pull.Comment("author", report.CommentMarker(lint)+"\nall is well")
 	release()
 	r.expectRuns(pull.Head(), 1)
 	if r.expectComment(pull, "deny this"); pull.Comments()[0].Edits > 0 {

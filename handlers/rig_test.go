@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
@@ -21,6 +20,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
@@ -60,24 +60,24 @@ func (l *linter) Run(ctx context.Context, change *runner.Change) (runner.Result,
 	if before := l.before.Load(); before != nil {
 		(*before)(ctx)
 	}
-	var environments []checks.Environment
+	var environments []report.Environment
 	names, err := change.Head.Glob("**/*.yaml")
 	for _, name := range names {
 		if reads := (tree.Reads{{Aspect: tree.ReadContent, Path: name}}); change.Head.Digest(reads) == change.Base.Digest(reads) {
 			continue
 		}
-		environment := checks.Environment{Name: name, Cluster: strings.Split(name, "/")[0]}
+		environment := report.Environment{Name: name, Cluster: strings.Split(name, "/")[0]}
 		if content, err := change.Head.ReadFile(name); err != nil {
-			environment.Findings = []checks.Finding{checks.Trouble(checks.StageRender, err)}
+			environment.Findings = []report.Finding{report.Trouble(report.StageRender, err)}
 		} else if strings.HasPrefix(string(content), "deny") {
-			environment.Findings = []checks.Finding{{Result: admission.Deny, Policy: "lint", Message: string(content), File: name, Line: 1}}
+			environment.Findings = []report.Finding{{Result: admission.Deny, Policy: "lint", Message: string(content), File: name, Line: 1}}
 		}
-		environment.Verdict = checks.VerdictOf(environment.Findings, false)
+		environment.Verdict = report.VerdictOf(environment.Findings, false)
 		environments = append(environments, environment)
 	}
-	report := checks.NewReport(environments)
-	report.Sources = []checks.PolicySource{{Cluster: "prod-1", Commit: "first"}}
-	return runner.Result{Report: report}, err
+	result := report.NewReport(environments)
+	result.Sources = []report.PolicySource{{Cluster: "prod-1", Commit: "first"}}
+	return runner.Result{Report: result}, err
 }
 
 // stall makes the next run wait until release, or until its context ends if it heeds that.

@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
@@ -71,7 +71,7 @@ func TestReportsAreStoredUntilTheirRetentionEnds(t *testing.T) {
 		r.drain()
 
 		run, result, err := reports.Get(t.Context(), red)
-		if err != nil || run.Repo != shop || run.Standing || run.Verdict != checks.Deny || result.Report.Environments[0].Findings[0].Message != "deny this" {
+		if err != nil || run.Repo != shop || run.Standing || run.Verdict != report.Deny || result.Report.Environments[0].Findings[0].Message != "deny this" {
 			t.Errorf("got %+v, %+v, %v", run, result, err)
 		}
 		newest, err := reports.List(t.Context(), runner.Query{Repo: shop, Pull: pull.Number, Limit: 1})
@@ -81,7 +81,7 @@ func TestReportsAreStoredUntilTheirRetentionEnds(t *testing.T) {
 		if older, err := reports.List(t.Context(), runner.Query{Before: newest[0].Started}); len(older) != 1 || older[0].ID != red {
 			t.Errorf("the next page: got %+v, %v", older, err)
 		}
-		if cells, err := reports.Grid(t.Context(), lint); len(cells) != 1 || cells[0] != (runner.Cell{Cluster: "prod-1", Verdict: checks.Pass, Run: newest[0]}) {
+		if cells, err := reports.Grid(t.Context(), lint); len(cells) != 1 || cells[0] != (runner.Cell{Cluster: "prod-1", Verdict: report.Pass, Run: newest[0]}) {
 			t.Errorf("the grid: got %+v, %v", cells, err)
 		}
 

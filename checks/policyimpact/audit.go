@@ -7,13 +7,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // AuditName is the name of the check run that an audit leaves on the commit of the policies.
@@ -78,7 +78,7 @@ func (a Auditor) audit(ctx context.Context, target bundle.Request) error {
 		}
 		audit = newAudit(target, reports)
 	}
-	audit.Policies = checks.PolicySource(shared.Source)
+	audit.Policies = report.PolicySource(shared.Source)
 	if err := a.save(ctx, audit); err != nil || audit.Policies.Commit == "" {
 		return err
 	}
@@ -92,7 +92,7 @@ func (a Auditor) audit(ctx context.Context, target bundle.Request) error {
 }
 
 func (a Auditor) judgeOn(cluster string, private bool, shared bundle.Bundle) judge {
-	return func(ctx context.Context, repo github.Repo, request policyvalidation.Request) checks.Report {
+	return func(ctx context.Context, repo github.Repo, request policyvalidation.Request) report.Report {
 		onCluster := func(name string) bool {
 			location, err := a.Broker.Locate(repo, name)
 			return err == nil && location.Name == cluster
@@ -123,7 +123,7 @@ func (a Auditor) post(ctx context.Context, location bundle.Location, audit Audit
 	if err != nil {
 		return err
 	}
-	conclusion := checks.NewReport([]checks.Environment{{Verdict: audit.Verdict, Advisory: location.Advisory}}).Conclusion()
+	conclusion := report.NewReport([]report.Environment{{Verdict: audit.Verdict, Advisory: location.Advisory}}).Conclusion()
 	summary := fmt.Sprintf("%s.\n\nThe findings are at `GET /v0/audits/%s/%s`, for those who may read each repository.", audit.Summary(), audit.Owner, audit.Cluster)
 	return session.ConcludeCheckRun(ctx, id, string(conclusion), github.CheckOutput{Title: audit.Summary(), Summary: summary})
 }

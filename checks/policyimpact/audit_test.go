@@ -7,12 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue/queuetest"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
@@ -42,7 +42,7 @@ func TestAnAuditStoresFindingsAndPostsOnlyCounts(t *testing.T) {
 		}
 
 		got := audit("prod")
-		if got.Verdict != checks.Deny || got.Counts[checks.Deny] != 1 || got.Counts[checks.Warn] != 1 || got.Policies.Commit != cluster.Resolve("main") ||
+		if got.Verdict != report.Deny || got.Counts[report.Deny] != 1 || got.Counts[report.Warn] != 1 || got.Policies.Commit != cluster.Resolve("main") ||
 			!strings.Contains(fmt.Sprint(got.Repositories["acme/gitops-payroll"]), "not crimson") {
 			t.Errorf("got %+v", got)
 		}
@@ -52,17 +52,17 @@ func TestAnAuditStoresFindingsAndPostsOnlyCounts(t *testing.T) {
 		}
 
 		cluster.Commit("main", "Allow every colour", githubtest.Files{policyFile: policy("")})
-		if got := audit("prod"); got.Verdict != checks.Pass {
+		if got := audit("prod"); got.Verdict != report.Pass {
 			t.Errorf("after the policy's change: %+v", got)
 		}
 		hub.Inject(githubtest.Fault{Match: "/check-runs", Status: http.StatusNotFound})
-		if got := audit("prod"); got.Verdict != checks.Pass {
+		if got := audit("prod"); got.Verdict != report.Pass {
 			t.Errorf("where GitHub takes no check run: %+v", got)
 		}
 		if depths, err := auditor.Queue.Depths(t.Context()); len(depths) > 0 || err != nil {
 			t.Errorf("the whole audit is to be repeated: %+v, %v", depths, err)
 		}
-		if got := audit("lab"); got.Verdict != checks.Error || !strings.Contains(got.Error, "gitops-lab") {
+		if got := audit("lab"); got.Verdict != report.Error || !strings.Contains(got.Error, "gitops-lab") {
 			t.Errorf("a cluster with no policies: %+v", got)
 		}
 	})

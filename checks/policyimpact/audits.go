@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // ErrNoAudit means that no audit of a cluster has finished yet.
@@ -24,20 +24,20 @@ type Audit struct {
 	Owner    string              `json:"owner"`
 	Cluster  string              `json:"cluster"`
 	Finished time.Time           `json:"finished"`
-	Verdict  checks.Verdict      `json:"verdict"`
-	Policies checks.PolicySource `json:"policySource"`
+	Verdict  report.Verdict      `json:"verdict"`
+	Policies report.PolicySource `json:"policySource"`
 	// Counts has the number of environments with each verdict.
-	Counts map[checks.Verdict]int `json:"counts"`
+	Counts map[report.Verdict]int `json:"counts"`
 	// Error says why nothing was judged.
 	Error string `json:"error,omitempty"`
 	// Repositories holds the reports by "owner/name". Show each only to those who may read it.
-	Repositories map[string]checks.Report `json:"repositories"`
+	Repositories map[string]report.Report `json:"repositories"`
 }
 
-func newAudit(target bundle.Request, reports map[string]checks.Report) Audit {
+func newAudit(target bundle.Request, reports map[string]report.Report) Audit {
 	audit := Audit{
 		Owner: target.Owner, Cluster: target.Cluster, Finished: time.Now().UTC(),
-		Verdict: checks.Skipped, Counts: map[checks.Verdict]int{}, Repositories: reports,
+		Verdict: report.Skipped, Counts: map[report.Verdict]int{}, Repositories: reports,
 	}
 	for _, report := range reports {
 		audit.Verdict = audit.Verdict.Worse(report.Verdict)
@@ -49,8 +49,8 @@ func newAudit(target bundle.Request, reports map[string]checks.Report) Audit {
 }
 
 func failedAudit(target bundle.Request, cause error) Audit {
-	audit := newAudit(target, map[string]checks.Report{})
-	audit.Verdict, audit.Error = checks.Error, cause.Error()
+	audit := newAudit(target, map[string]report.Report{})
+	audit.Verdict, audit.Error = report.Error, cause.Error()
 	return audit
 }
 
@@ -60,7 +60,7 @@ func (a Audit) Summary() string {
 		return a.Cluster + " could not be audited"
 	}
 	return fmt.Sprintf("%s: %d refused, %d not evaluated, %d with warnings, %d clean",
-		a.Cluster, a.Counts[checks.Deny], a.Counts[checks.Error], a.Counts[checks.Warn], a.Counts[checks.Pass])
+		a.Cluster, a.Counts[report.Deny], a.Counts[report.Error], a.Counts[report.Warn], a.Counts[report.Pass])
 }
 
 // save replaces the cluster's last audit.

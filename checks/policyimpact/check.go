@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
@@ -14,6 +13,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 
@@ -69,15 +69,15 @@ func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, e
 		}
 	}
 	if len(changed) == 0 {
-		return runner.Result{Report: checks.Report{Verdict: checks.Skipped, Notes: []string{"This change leaves every cluster's policies as they are."}}}, nil
+		return runner.Result{Report: report.Report{Verdict: report.Skipped, Notes: []string{"This change leaves every cluster's policies as they are."}}}, nil
 	}
 	if invalid := invalidPolicies(changed, trace.New(change.Head.ReadFile)); len(invalid) > 0 {
-		report := checks.NewReport(invalid)
-		report.Notes = []string{"No environment was judged, since no cluster could hold these policies."}
-		return runner.Result{Report: report, Reads: reads}, nil
+		result := report.NewReport(invalid)
+		result.Notes = []string{"No environment was judged, since no cluster could hold these policies."}
+		return runner.Result{Report: result, Reads: reads}, nil
 	}
 	own := c.judgeHead(ctx, change, edits.compare)
-	var others map[string]checks.Report
+	var others map[string]report.Report
 	if slices.ContainsFunc(changed, func(e *edit) bool { return !e.location.Private }) {
 		if others, err = c.survey(ctx, change.Repo, edits.compare); err != nil {
 			return runner.Result{}, err
@@ -86,57 +86,57 @@ func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, e
 	return runner.Result{Report: summarize(own, others, changed, change.DetailsURL), Withheld: others, Reads: reads}, nil
 }
 
-func invalidPolicies(edits []*edit, tracer *trace.Tracer) []checks.Environment {
-	var invalid []checks.Environment
+func invalidPolicies(edits []*edit, tracer *trace.Tracer) []report.Environment {
+	var invalid []report.Environment
 	for _, edit := range edits {
 		if edit.err == nil {
 			continue
 		}
-		finding := checks.Trouble(checks.StageBundle, edit.err)
+		finding := report.Trouble(report.StageBundle, edit.err)
 		finding.File, finding.Line = tracer.Mentioned(finding.Message)
-		invalid = append(invalid, checks.Environment{
+		invalid = append(invalid, report.Environment{
 			Name: cmp.Or(edit.location.Name, edit.location.Path), Cluster: edit.location.Name, Advisory: edit.location.Advisory,
-			Verdict: checks.Error, Findings: []checks.Finding{finding},
+			Verdict: report.Error, Findings: []report.Finding{finding},
 		})
 	}
 	return invalid
 }
 
 // summarize lists the changed repository's own environments, and only counts those of the others.
-func summarize(own checks.Report, others map[string]checks.Report, edits []*edit, detailsURL string) checks.Report {
-	report := checks.Report{Environments: own.Environments, Impact: &checks.Impact{Advisory: true}}
+func summarize(own report.Report, others map[string]report.Report, edits []*edit, detailsURL string) report.Report {
+	result := report.Report{Environments: own.Environments, Impact: &report.Impact{Advisory: true}}
 	for _, part := range append(slices.Collect(maps.Values(others)), own) {
 		for _, environment := range part.Environments {
-			count(report.Impact, environment)
+			count(result.Impact, environment)
 			if isHarmed(environment) && !environment.Advisory {
-				report.Impact.Advisory = false
+				result.Impact.Advisory = false
 			}
 		}
 	}
-	report.Verdict = verdictOf(*report.Impact).Worse(checks.Pass)
-	if report.Impact.Withheld = report.Impact.Environments - len(own.Environments); report.Impact.Withheld > 0 {
-		report.Impact.DetailsURL = detailsURL
+	result.Verdict = verdictOf(*result.Impact).Worse(report.Pass)
+	if result.Impact.Withheld = result.Impact.Environments - len(own.Environments); result.Impact.Withheld > 0 {
+		result.Impact.DetailsURL = detailsURL
 	}
 	for _, edit := range edits {
-		report.Sources = append(report.Sources, checks.PolicySource(edit.after.Source))
-		report.Notes = slices.Concat(report.Notes, edit.notes, edit.after.Notes)
+		result.Sources = append(result.Sources, report.PolicySource(edit.after.Source))
+		result.Notes = slices.Concat(result.Notes, edit.notes, edit.after.Notes)
 	}
-	if report.Impact.Environments == 0 {
-		report.Notes = append(report.Notes, "The policies are valid. No repository of this installation has an environment on their cluster.")
+	if result.Impact.Environments == 0 {
+		result.Notes = append(result.Notes, "The policies are valid. No repository of this installation has an environment on their cluster.")
 	}
-	return report
+	return result
 }
 
 // isHarmed leaves out an environment that was broken before, which no policy's author can mend.
-func isHarmed(environment checks.Environment) bool {
-	return slices.ContainsFunc(environment.Findings, func(f checks.Finding) bool {
-		ours := f.Result == admission.Error && f.Policy == checks.StageEngine
-		return ours || f.Status != checks.Existing && checks.VerdictOf([]checks.Finding{f}, false).Blocks()
+func isHarmed(environment report.Environment) bool {
+	return slices.ContainsFunc(environment.Findings, func(f report.Finding) bool {
+		ours := f.Result == admission.Error && f.Policy == report.StageEngine
+		return ours || f.Status != report.Existing && report.VerdictOf([]report.Finding{f}, false).Blocks()
 	})
 }
 
 // compare judges those of a repository's environments whose policies the change alters.
-func (e *edits) compare(ctx context.Context, repo github.Repo, request policyvalidation.Request) checks.Report {
+func (e *edits) compare(ctx context.Context, repo github.Repo, request policyvalidation.Request) report.Report {
 	request.Only = func(environment layout.Environment) bool { return e.of(ctx, repo, environment.Cluster) != nil }
 	current := request.Policies
 	version := func(pick func(*edit) (bundle.Bundle, error)) func(context.Context, string) (bundle.Bundle, error) {

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
 
@@ -48,7 +48,7 @@ func TestOtherRepositoriesAreCountedAndNeverQuoted(t *testing.T) {
 	own := app(map[string]string{"prod/ingress": "red"})
 	c := change("gitops-prod", with(githubtest.Files{policyFile: policy("blue: deny")}, own), with(githubtest.Files{policyFile: policy("crimson: deny, red: deny")}, own))
 	result := run(t, fleet, c)
-	if impact := result.Report.Impact; impact.StartRefused != 2 || impact.StopRefused != 1 || impact.Withheld != 3 || result.Report.Conclusion() != checks.ConclusionFailure {
+	if impact := result.Report.Impact; impact.StartRefused != 2 || impact.StopRefused != 1 || impact.Withheld != 3 || result.Report.Conclusion() != report.ConclusionFailure {
 		t.Errorf("got %+v, concluding %s", impact, result.Report.Conclusion())
 	}
 	posted := fmt.Sprint(result.Report.Output(policyimpact.Name, c.Commit), result.Report)
@@ -91,17 +91,17 @@ func TestConclusions(t *testing.T) {
 		settings config.PolicyValidation
 		colour   string
 		change   *runner.Change
-		want     checks.Conclusion
+		want     report.Conclusion
 		mention  string
 	}{
-		"only a comment changes": {colour: "red", change: change("gitops-prod", before, githubtest.Files{policyFile: "# More.\n" + policy("")}), want: checks.ConclusionSkipped, mention: "as they are"},
-		"nothing is affected":    {colour: "red", change: policyChange("", "blue: deny"), want: checks.ConclusionSuccess, mention: "no effect"},
-		"an invalid policy":      {colour: "red", change: policyChange("", "invalid: yes"), want: checks.ConclusionFailure, mention: "{" + policyFile + " 2 failure"},
-		"every policy deleted":   {colour: "red", change: change("gitops-prod", before, nil), want: checks.ConclusionFailure, mention: "does not exist"},
-		"broken policies mended": {colour: "red", change: policyChange("[", "blue: deny"), want: checks.ConclusionSuccess, mention: "compared with none"},
-		"an advisory cluster":    {settings: advisory, colour: "red", change: policyChange("", "red: deny"), want: checks.ConclusionNeutral, mention: "would start"},
+		"only a comment changes": {colour: "red", change: change("gitops-prod", before, githubtest.Files{policyFile: "# More.\n" + policy("")}), want: report.ConclusionSkipped, mention: "as they are"},
+		"nothing is affected":    {colour: "red", change: policyChange("", "blue: deny"), want: report.ConclusionSuccess, mention: "no effect"},
+		"an invalid policy":      {colour: "red", change: policyChange("", "invalid: yes"), want: report.ConclusionFailure, mention: "{" + policyFile + " 2 failure"},
+		"every policy deleted":   {colour: "red", change: change("gitops-prod", before, nil), want: report.ConclusionFailure, mention: "does not exist"},
+		"broken policies mended": {colour: "red", change: policyChange("[", "blue: deny"), want: report.ConclusionSuccess, mention: "compared with none"},
+		"an advisory cluster":    {settings: advisory, colour: "red", change: policyChange("", "red: deny"), want: report.ConclusionNeutral, mention: "would start"},
 		"an environment that was broken before": {
-			colour: "[", change: policyChange("", "blue: deny"), want: checks.ConclusionNeutral, mention: "1 environment could not be evaluated",
+			colour: "[", change: policyChange("", "blue: deny"), want: report.ConclusionNeutral, mention: "1 environment could not be evaluated",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -121,7 +121,7 @@ func TestOnlyTheClustersWhosePoliciesChangeAreJudged(t *testing.T) {
 	before := githubtest.Files{"policy/prod/a.yaml": policy(""), "policy/lab/a.yaml": policy("")}
 	after := githubtest.Files{"policy/prod/a.yaml": policy(""), "policy/lab/a.yaml": policy("red: deny")}
 	environments := run(t, fleet, change("platform", before, after)).Withheld["acme/gitops-shop"].Environments
-	if len(environments) != 1 || environments[0].Name != "lab/live" || environments[0].Verdict != checks.Deny {
+	if len(environments) != 1 || environments[0].Name != "lab/live" || environments[0].Verdict != report.Deny {
 		t.Errorf("got %+v", environments)
 	}
 }

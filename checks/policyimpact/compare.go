@@ -6,11 +6,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // Compare judges every environment of the request's head under the request's policies and under
@@ -18,7 +18,7 @@ import (
 // about the difference.
 func Compare(ctx context.Context, validator policyvalidation.Validator, request policyvalidation.Request,
 	old func(ctx context.Context, cluster string) (bundle.Bundle, error),
-) checks.Report {
+) report.Report {
 	validator.Runner, request.Base = render.Once(validator.Runner), nil
 	after := validator.Check(ctx, request)
 	request.Policies = old
@@ -26,12 +26,12 @@ func Compare(ctx context.Context, validator policyvalidation.Validator, request 
 }
 
 // contrast marks the findings under the new policies as new, existing or fixed, and counts.
-func contrast(before, after checks.Report) checks.Report {
-	earlier := make(map[string][]checks.Finding, len(before.Environments))
+func contrast(before, after report.Report) report.Report {
+	earlier := make(map[string][]report.Finding, len(before.Environments))
 	for _, environment := range before.Environments {
 		earlier[environment.Name] = environment.Findings
 	}
-	after.Impact = &checks.Impact{}
+	after.Impact = &report.Impact{}
 	for i := range after.Environments {
 		environment := &after.Environments[i]
 		findings, found := earlier[environment.Name]
@@ -44,7 +44,7 @@ func contrast(before, after checks.Report) checks.Report {
 		environment.Compare(findings)
 		if failed := failedStages(findings); len(failed) > 0 && len(failedStages(environment.Findings)) == 0 {
 			failed[0].Message = "under the old policies: " + failed[0].Message
-			environment.Findings, environment.Verdict = append(environment.Findings, failed[0]), checks.Error
+			environment.Findings, environment.Verdict = append(environment.Findings, failed[0]), report.Error
 		}
 		count(after.Impact, *environment)
 	}
@@ -52,18 +52,18 @@ func contrast(before, after checks.Report) checks.Report {
 	return after
 }
 
-func failedStages(findings []checks.Finding) []checks.Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f checks.Finding) bool { return f.Result != admission.Error || f.Resource != "" })
+func failedStages(findings []report.Finding) []report.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return f.Result != admission.Error || f.Resource != "" })
 }
 
-func count(impact *checks.Impact, environment checks.Environment) {
-	denial := func(f checks.Finding) bool { return f.Result == admission.Deny }
-	fresh := func(f checks.Finding) bool { return f.Status == checks.New }
+func count(impact *report.Impact, environment report.Environment) {
+	denial := func(f report.Finding) bool { return f.Result == admission.Deny }
+	fresh := func(f report.Finding) bool { return f.Status == report.New }
 	impact.Environments++
 	switch {
-	case slices.ContainsFunc(environment.Findings, func(f checks.Finding) bool { return denial(f) && fresh(f) }):
+	case slices.ContainsFunc(environment.Findings, func(f report.Finding) bool { return denial(f) && fresh(f) }):
 		impact.StartRefused++
-	case environment.Verdict == checks.Error:
+	case environment.Verdict == report.Error:
 	case slices.ContainsFunc(environment.Findings, denial):
 		impact.StillRefused++
 	case slices.ContainsFunc(environment.Fixed, denial):
@@ -71,21 +71,21 @@ func count(impact *checks.Impact, environment checks.Environment) {
 	case slices.ContainsFunc(environment.Findings, fresh):
 		impact.NewlyWarned++
 	}
-	if environment.Verdict == checks.Error {
+	if environment.Verdict == report.Error {
 		impact.Unevaluated++
 	}
 }
 
-func verdictOf(impact checks.Impact) checks.Verdict {
+func verdictOf(impact report.Impact) report.Verdict {
 	switch {
 	case impact.Unevaluated > 0:
-		return checks.Error
+		return report.Error
 	case impact.StartRefused > 0:
-		return checks.Deny
+		return report.Deny
 	case impact.StillRefused+impact.NewlyWarned > 0:
-		return checks.Warn
+		return report.Warn
 	case impact.Environments == 0:
-		return checks.Skipped
+		return report.Skipped
 	}
-	return checks.Pass
+	return report.Pass
 }

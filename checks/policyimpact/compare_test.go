@@ -4,12 +4,12 @@ import (
 	"context"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 func loading(spec string) func(context.Context, string) (bundle.Bundle, error) {
@@ -25,19 +25,19 @@ func loading(spec string) func(context.Context, string) (bundle.Bundle, error) {
 func TestCompare(t *testing.T) {
 	for name, tc := range map[string]struct {
 		old, current string
-		verdict      checks.Verdict
-		impact       checks.Impact
+		verdict      report.Verdict
+		impact       report.Impact
 	}{
-		"no effect":                    {"red: warn", "red: warn, green: deny", checks.Pass, checks.Impact{}},
-		"a new denial":                 {"", "red: deny", checks.Deny, checks.Impact{StartRefused: 1}},
-		"Audit becomes Enforce":        {"red: warn", "red: deny", checks.Deny, checks.Impact{StartRefused: 1}},
-		"Enforce becomes Audit":        {"red: deny", "red: warn", checks.Pass, checks.Impact{StopRefused: 1}},
-		"one starts and one stops":     {"red: deny", "blue: deny", checks.Deny, checks.Impact{StartRefused: 1, StopRefused: 1}},
-		"a denial that stays":          {"red: deny", "red: deny", checks.Warn, checks.Impact{StillRefused: 1}},
-		"a new warning":                {"", "blue: warn", checks.Warn, checks.Impact{NewlyWarned: 1}},
-		"a denial becomes undecided":   {"red: deny", "red: undecided", checks.Warn, checks.Impact{NewlyWarned: 1}},
-		"new policies that are broken": {"red: deny", "invalid: yes", checks.Error, checks.Impact{Unevaluated: 2}},
-		"old policies that are broken": {"[", "", checks.Error, checks.Impact{Unevaluated: 2}},
+		"no effect":                    {"red: warn", "red: warn, green: deny", report.Pass, report.Impact{}},
+		"a new denial":                 {"", "red: deny", report.Deny, report.Impact{StartRefused: 1}},
+		"Audit becomes Enforce":        {"red: warn", "red: deny", report.Deny, report.Impact{StartRefused: 1}},
+		"Enforce becomes Audit":        {"red: deny", "red: warn", report.Pass, report.Impact{StopRefused: 1}},
+		"one starts and one stops":     {"red: deny", "blue: deny", report.Deny, report.Impact{StartRefused: 1, StopRefused: 1}},
+		"a denial that stays":          {"red: deny", "red: deny", report.Warn, report.Impact{StillRefused: 1}},
+		"a new warning":                {"", "blue: warn", report.Warn, report.Impact{NewlyWarned: 1}},
+		"a denial becomes undecided":   {"red: deny", "red: undecided", report.Warn, report.Impact{NewlyWarned: 1}},
+		"new policies that are broken": {"red: deny", "invalid: yes", report.Error, report.Impact{Unevaluated: 2}},
+		"old policies that are broken": {"[", "", report.Error, report.Impact{Unevaluated: 2}},
 	} {
 		request := policyvalidation.Request{Head: tree.Of(app(map[string]string{"prod/a": "red", "prod/b": "blue"})), App: "shop", Policies: loading(tc.current)}
 		report := policyimpact.Compare(t.Context(), validator(), request, loading(tc.old))

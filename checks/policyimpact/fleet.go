@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // repositoriesAtOnce leaves workers free for the pull requests that people are waiting on.
@@ -29,24 +29,24 @@ type Fleet struct {
 }
 
 // judge reports on one repository's default branch.
-type judge func(ctx context.Context, repo github.Repo, request policyvalidation.Request) checks.Report
+type judge func(ctx context.Context, repo github.Repo, request policyvalidation.Request) report.Report
 
 // survey judges the repositories of an owner but the one that except names, if it names one, and
 // returns the reports that have an environment. A repository that cannot be read is reported as
 // such, but trouble that another try may not meet is an error.
-func (f Fleet) survey(ctx context.Context, except github.Repo, judge judge) (map[string]checks.Report, error) {
+func (f Fleet) survey(ctx context.Context, except github.Repo, judge judge) (map[string]report.Report, error) {
 	repositories, err := f.GitHub.RepositoriesOf(ctx, except.Owner)
 	if err != nil {
 		return nil, err
 	}
 	// A render asks for its cluster's policies, which would cost a token for each repository and cluster.
 	load := f.Broker.Pinned()
-	withSharedPolicies := func(ctx context.Context, repo github.Repo, request policyvalidation.Request) checks.Report {
+	withSharedPolicies := func(ctx context.Context, repo github.Repo, request policyvalidation.Request) report.Report {
 		request.Policies = func(ctx context.Context, cluster string) (bundle.Bundle, error) { return load(ctx, repo, cluster) }
 		return judge(ctx, repo, request)
 	}
 	var mu sync.Mutex
-	reports := map[string]checks.Report{}
+	reports := map[string]report.Report{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(repositoriesAtOnce)
 	for _, repository := range slices.DeleteFunc(repositories, func(r github.Repository) bool { return r.Archived || r.Repo().Key() == except.Key() }) {
@@ -63,46 +63,46 @@ func (f Fleet) survey(ctx context.Context, except github.Repo, judge judge) (map
 	return reports, group.Wait()
 }
 
-func (f Fleet) visit(ctx context.Context, repository github.Repository, judge judge) (checks.Report, error) {
+func (f Fleet) visit(ctx context.Context, repository github.Repository, judge judge) (report.Report, error) {
 	if err := context.Cause(ctx); err != nil {
-		return checks.Report{}, err
+		return report.Report{}, err
 	}
 	watched, trouble := github.WatchTrouble(ctx)
-	report, err := f.judgeDefaultBranch(watched, repository, judge)
+	result, err := f.judgeDefaultBranch(watched, repository, judge)
 	_ = github.NoteTrouble(watched, err)
 	if cause := errors.Join(trouble(), context.Cause(ctx)); cause != nil {
-		return checks.Report{}, &surveyError{cause}
+		return report.Report{}, &surveyError{cause}
 	}
 	if err != nil {
-		report = policyvalidation.Unevaluated("repository", checks.StageLayout, err)
+		result = policyvalidation.Unevaluated("repository", report.StageLayout, err)
 		// It cannot be read whatever the policies are.
-		report.Environments[0].Findings[0].Status = checks.Existing
+		result.Environments[0].Findings[0].Status = report.Existing
 	}
-	return report, nil
+	return result, nil
 }
 
-func (f Fleet) judgeDefaultBranch(ctx context.Context, repository github.Repository, judge judge) (checks.Report, error) {
+func (f Fleet) judgeDefaultBranch(ctx context.Context, repository github.Repository, judge judge) (report.Report, error) {
 	change := &runner.Change{Repo: repository.Repo(), Branch: repository.DefaultBranch}
 	session, err := f.GitHub.Open(ctx, change.Repo, github.Permissions{"contents": github.Read})
 	if err != nil {
-		return checks.Report{}, err
+		return report.Report{}, err
 	}
 	defer session.Close(ctx)
 	change.Session = session
 	if change.Commit, err = session.Tip(ctx, cmp.Or(change.Branch, "HEAD")); github.IsNotFound(err) {
 		// Nothing has been pushed to it yet.
-		return checks.Report{}, nil
+		return report.Report{}, nil
 	} else if err != nil {
-		return checks.Report{}, err
+		return report.Report{}, err
 	}
 	if change.Head, err = session.Tree(ctx, change.Commit); err != nil {
-		return checks.Report{}, err
+		return report.Report{}, err
 	}
 	return f.judgeHead(ctx, change, judge), nil
 }
 
 // judgeHead judges all of a commit, whatever it has changed.
-func (f Fleet) judgeHead(ctx context.Context, change *runner.Change, judge judge) checks.Report {
+func (f Fleet) judgeHead(ctx context.Context, change *runner.Change, judge judge) report.Report {
 	request, done := f.Request(ctx, change)
 	defer done()
 	request.Base = nil

@@ -4,20 +4,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 
 // deployerPolicy is the policy of the findings that come from what Argo CD or Flux asks.
 const deployerPolicy = "Deployer"
 
-func objections(environment layout.Environment, tracer *trace.Tracer) []checks.Finding {
-	findings := make([]checks.Finding, len(environment.Objections))
+func objections(environment layout.Environment, tracer *trace.Tracer) []report.Finding {
+	findings := make([]report.Finding, len(environment.Objections))
 	for i, o := range environment.Objections {
-		findings[i] = checks.Finding{Result: o.Result, Policy: deployerPolicy, Rule: o.Rule, Resource: o.Object.Ref(), Message: o.Message}
+		findings[i] = report.Finding{Result: o.Result, Policy: deployerPolicy, Rule: o.Rule, Resource: o.Object.Ref(), Message: o.Message}
 		if tracer != nil {
 			findings[i].File, findings[i].Line = tracer.Locate(trace.Cause{Object: o.Object, Field: o.Field, Inputs: []string{environment.File}})
 		}

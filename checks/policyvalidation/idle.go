@@ -5,9 +5,9 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // notesOnIdleFiles explains a change that edits YAML and yet touches no environment: its author may
@@ -30,5 +30,5 @@ func (r *run) notesOnIdleFiles() []string {
 	if len(changed) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("Changed, but with no effect on any environment that is checked: %s.", checks.SomeOf(changed))}
+	return []string{fmt.Sprintf("Changed, but with no effect on any environment that is checked: %s.", report.SomeOf(changed))}
 }

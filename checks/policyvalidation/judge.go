@@ -5,41 +5,41 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/clusterenv"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 
 // judge reports on one environment, and compares it with the base where there is one.
-func (r *run) judge(ctx context.Context, c change, head, base owners) checks.Environment {
+func (r *run) judge(ctx context.Context, c change, head, base owners) report.Environment {
 	subject := c.environment()
-	result := checks.Environment{Name: subject.Name, Cluster: subject.Cluster, Advisory: r.cluster(subject.Cluster).Advisory}
+	result := report.Environment{Name: subject.Name, Cluster: subject.Cluster, Advisory: r.cluster(subject.Cluster).Advisory}
 	if c.head == nil {
-		result.Removed, result.Verdict = true, checks.Pass
-		result.Changes = checks.DiffObjects(c.base.Objects, nil, c.base.Namespace)
+		result.Removed, result.Verdict = true, report.Pass
+		result.Changes = report.DiffObjects(c.base.Objects, nil, c.base.Namespace)
 		return result
 	}
 	result.Resources, result.Findings = r.evaluate(ctx, subject, c.updated(), head, r.tracer)
-	result.Verdict = checks.VerdictOf(result.Findings, r.Strict)
+	result.Verdict = report.VerdictOf(result.Findings, r.Strict)
 	if r.Base == nil || subject.Err != nil || c.base != nil && c.base.Err != nil {
 		return result
 	}
-	var before []checks.Finding
+	var before []report.Finding
 	if c.base != nil {
 		_, before = r.evaluate(ctx, *c.base, nil, base, nil)
 	}
 	result.Compare(before)
-	result.Changes = checks.DiffObjects(c.previous(), subject.Objects, subject.Namespace)
+	result.Changes = report.DiffObjects(c.previous(), subject.Objects, subject.Namespace)
 	return result
 }
 
 // evaluate asks an environment's cluster about it. Findings are traced only if there is a tracer.
-func (r *run) evaluate(ctx context.Context, environment layout.Environment, previous []manifest.Object, owners owners, tracer *trace.Tracer) ([]admission.Resource, []checks.Finding) {
+func (r *run) evaluate(ctx context.Context, environment layout.Environment, previous []manifest.Object, owners owners, tracer *trace.Tracer) ([]admission.Resource, []report.Finding) {
 	if environment.Err != nil {
-		return nil, append([]checks.Finding{r.renderTrouble(environment, tracer)}, objections(environment, tracer)...)
+		return nil, append([]report.Finding{r.renderTrouble(environment, tracer)}, objections(environment, tracer)...)
 	}
 	cluster := r.cluster(environment.Cluster)
 	standing, _ := cluster.policies() // admit reports its failure.
@@ -59,14 +59,14 @@ func (r *run) evaluate(ctx context.Context, environment layout.Environment, prev
 	)
 }
 
-func (r *run) renderTrouble(environment layout.Environment, tracer *trace.Tracer) checks.Finding {
+func (r *run) renderTrouble(environment layout.Environment, tracer *trace.Tracer) report.Finding {
 	if errors.Is(environment.Err, clusterenv.ErrNoChart) {
 		// A server names the default chart along with the policies.
 		if _, err := r.cluster(environment.Cluster).policies(); err != nil {
-			return checks.Trouble(checks.StageBundle, err)
+			return report.Trouble(report.StageBundle, err)
 		}
 	}
-	trouble := checks.Trouble(checks.StageRender, environment.Err)
+	trouble := report.Trouble(report.StageRender, environment.Err)
 	if tracer != nil {
 		trouble.File, trouble.Line = tracer.Mentioned(trouble.Message)
 	}
@@ -84,10 +84,10 @@ func sender(asked admission.User, fallbacks ...admission.User) admission.User {
 }
 
 // findingsOf traces each finding from cause, which says what is known of the whole batch.
-func findingsOf(batch admission.Batch, outcome admission.Outcome, cause trace.Cause, tracer *trace.Tracer) []checks.Finding {
-	findings := make([]checks.Finding, len(outcome.Findings))
+func findingsOf(batch admission.Batch, outcome admission.Outcome, cause trace.Cause, tracer *trace.Tracer) []report.Finding {
+	findings := make([]report.Finding, len(outcome.Findings))
 	for i, found := range outcome.Findings {
-		finding := checks.Finding{
+		finding := report.Finding{
 			Result: found.Result, Policy: found.Policy, Rule: found.Rule, Resource: found.Resource,
 			Message: found.Message, Operation: found.Operation,
 		}
@@ -103,11 +103,11 @@ func findingsOf(batch admission.Batch, outcome admission.Outcome, cause trace.Ca
 	return findings
 }
 
-func renderWarnings(environment layout.Environment) []checks.Finding {
-	findings := make([]checks.Finding, len(environment.Warnings))
+func renderWarnings(environment layout.Environment) []report.Finding {
+	findings := make([]report.Finding, len(environment.Warnings))
 	for i, warning := range environment.Warnings {
-		findings[i] = checks.Finding{
-			Result: admission.Warn, Policy: checks.StageRender, Rule: warning.Rule, Message: warning.Message,
+		findings[i] = report.Finding{
+			Result: admission.Warn, Policy: report.StageRender, Rule: warning.Rule, Message: warning.Message,
 			File: warning.File, Line: warning.Line,
 		}
 		if warning.Undecided {
@@ -118,8 +118,8 @@ func renderWarnings(environment layout.Environment) []checks.Finding {
 }
 
 // Unevaluated is the report of a check that failed at a stage before it had any environment to judge.
-func Unevaluated(name, stage string, err error) checks.Report {
-	return checks.NewReport([]checks.Environment{{
-		Name: name, Verdict: checks.Error, Findings: []checks.Finding{checks.Trouble(stage, err)},
+func Unevaluated(name, stage string, err error) report.Report {
+	return report.NewReport([]report.Environment{{
+		Name: name, Verdict: report.Error, Findings: []report.Finding{report.Trouble(stage, err)},
 	}})
 }

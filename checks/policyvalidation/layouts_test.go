@@ -11,7 +11,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
@@ -21,6 +20,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/render/appset"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/kustomize"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 const fleetURL = "https://git.example/shop/fleet"
@@ -194,7 +194,7 @@ func output(environment layout.Environment) string {
 	return text
 }
 
-func findingsByName(report checks.Report) map[string][]string {
+func findingsByName(report report.Report) map[string][]string {
 	all := map[string][]string{}
 	for _, environment := range report.Environments {
 		all[environment.Name] = []string{string(environment.Verdict)}

@@ -3,10 +3,10 @@ package policyvalidation
 import (
 	"context"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 
@@ -22,16 +22,16 @@ type Objects struct {
 }
 
 // Evaluate reports on the objects. All trouble is in the report.
-func (v Validator) Evaluate(ctx context.Context, request Objects) checks.Report {
+func (v Validator) Evaluate(ctx context.Context, request Objects) report.Report {
 	r := newRun(ctx, v, Request{
 		Head: tree.Of(nil), Policies: request.Policies,
 		Cluster: func(string) Cluster { return Cluster{KubeVersion: request.KubeVersion} },
 	})
 	outcome := r.cluster("").admit(ctx, request.Batch)
 	findings := findingsOf(request.Batch, outcome, trace.Cause{}, request.Tracer)
-	report := checks.NewReport([]checks.Environment{{
-		Name: request.Name, Verdict: checks.VerdictOf(findings, request.Strict), Resources: outcome.Resources, Findings: findings,
+	result := report.NewReport([]report.Environment{{
+		Name: request.Name, Verdict: report.VerdictOf(findings, request.Strict), Resources: outcome.Resources, Findings: findings,
 	}})
-	r.citePolicies(&report, []string{""})
-	return report
+	r.citePolicies(&result, []string{""})
+	return result
 }

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // maxNamedOwners keeps the message short where a whole fleet shares an object.
@@ -52,12 +52,12 @@ func isOwned(object manifest.Object) bool {
 }
 
 // conflicts warns of the environment's objects that another environment sends to the same cluster.
-func (o owners) conflicts(environment layout.Environment, outcome admission.Outcome) []checks.Finding {
+func (o owners) conflicts(environment layout.Environment, outcome admission.Outcome) []report.Finding {
 	// Only a cluster that has judged the objects has said which of them are namespaced.
 	if slices.ContainsFunc(outcome.Findings, func(f admission.Finding) bool { return f.Result == admission.Error && f.Object == admission.NoObject }) {
 		return nil
 	}
-	var findings []checks.Finding
+	var findings []report.Finding
 	for i, resource := range outcome.Resources {
 		object := environment.Objects[i]
 		names := o[keyOf(environment, object, resource.Namespace)]
@@ -70,7 +70,7 @@ func (o owners) conflicts(environment layout.Environment, outcome admission.Outc
 		if more := len(names) - 1 - len(others); more > 0 {
 			named += fmt.Sprintf(" and %d more", more)
 		}
-		findings = append(findings, checks.Finding{
+		findings = append(findings, report.Finding{
 			Result: admission.Warn, Policy: "ownership", Rule: "one-owner", Resource: object.Ref(), Namespace: resource.Namespace,
 			Message: fmt.Sprintf("also owned by %s, so each sync overwrites the other's; rename it or keep it in one environment", named),
 			File:    object.File, Line: object.Line,

@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
@@ -20,6 +19,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/discover"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // Name is the check's name on GitHub.
@@ -99,11 +99,11 @@ func (v Validator) Environments(ctx context.Context, request Request) (layout.Fo
 
 // Check reports on the environments that the change touches. All trouble is in the report;
 // if ctx ends first, the report says so and blocks.
-func (v Validator) Check(ctx context.Context, request Request) checks.Report {
+func (v Validator) Check(ctx context.Context, request Request) report.Report {
 	r := newRun(ctx, v, request)
 	head, err := r.discover(ctx, request.Head)
 	if err != nil {
-		return Unevaluated("repository", checks.StageLayout, err)
+		return Unevaluated("repository", report.StageLayout, err)
 	}
 	notes := head.Notes
 	var base layout.Found
@@ -117,14 +117,14 @@ func (v Validator) Check(ctx context.Context, request Request) checks.Report {
 	if len(changes) == 0 && len(head.Environments) > 0 {
 		notes = append(notes, r.notesOnIdleFiles()...)
 	}
-	report := checks.NewReport(r.judgeAll(ctx, changes, newOwners(head), newOwners(base)))
-	if head.OnceMerged != nil && !report.Verdict.Blocks() {
+	result := report.NewReport(r.judgeAll(ctx, changes, newOwners(head), newOwners(base)))
+	if head.OnceMerged != nil && !result.Verdict.Blocks() {
 		// Such settings have no say in this check, but would fail every later one.
-		report = checks.NewReport(append(report.Environments, Unevaluated(settings.File, checks.StageLayout, head.OnceMerged).Environments...))
+		result = report.NewReport(append(result.Environments, Unevaluated(settings.File, report.StageLayout, head.OnceMerged).Environments...))
 	}
-	report.App, report.Notes = request.App, slices.Concat(notes, notesOn(changes), r.notesOnBranch(changes))
-	r.citePolicies(&report, clustersOf(changes))
-	return report
+	result.App, result.Notes = request.App, slices.Concat(notes, notesOn(changes), r.notesOnBranch(changes))
+	r.citePolicies(&result, clustersOf(changes))
+	return result
 }
 
 func (r Request) name() string {
@@ -149,8 +149,8 @@ func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, err
 	return found, err
 }
 
-func (r *run) judgeAll(ctx context.Context, changes []change, head, base owners) []checks.Environment {
-	environments := make([]checks.Environment, len(changes))
+func (r *run) judgeAll(ctx context.Context, changes []change, head, base owners) []report.Environment {
+	environments := make([]report.Environment, len(changes))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, change := range changes {

@@ -12,7 +12,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
@@ -21,6 +20,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 type files = map[string]string
@@ -51,13 +51,13 @@ func (judges) Judge(ctx context.Context, kubeVersion string, policies bundle.Bun
 	return admissiontest.Compile(ctx, kubeVersion, policies.Objects)
 }
 
-func check(ctx context.Context, request policyvalidation.Request) checks.Report {
+func check(ctx context.Context, request policyvalidation.Request) report.Report {
 	request.App = "shop"
 	return policyvalidation.Validator{Runner: render.Engines{helm.Engine()}, Judges: judges{}}.Check(ctx, request)
 }
 
 // summary gives each environment's verdict and findings on one line.
-func summary(report checks.Report) string {
+func summary(report report.Report) string {
 	lines := []string{string(report.Verdict)}
 	for _, environment := range report.Environments {
 		line := environment.Name + " " + string(environment.Verdict)
@@ -124,10 +124,10 @@ func TestCheckingAChangeFindsWhatCheckingEverythingDoes(t *testing.T) {
 		}
 		return edit
 	})
-	outcomes := func(report checks.Report) map[string][]checks.Finding {
-		all := map[string][]checks.Finding{}
-		for _, environment := range report.Environments {
-			all[environment.Name] = []checks.Finding{{Message: string(environment.Verdict)}}
+	outcomes := func(result report.Report) map[string][]report.Finding {
+		all := map[string][]report.Finding{}
+		for _, environment := range result.Environments {
+			all[environment.Name] = []report.Finding{{Message: string(environment.Verdict)}}
 			for _, finding := range environment.Findings {
 				finding.Status = ""
 				all[environment.Name] = append(all[environment.Name], finding)
@@ -153,7 +153,7 @@ func TestCheckingAChangeFindsWhatCheckingEverythingDoes(t *testing.T) {
 }
 
 func TestEachClusterHasItsOwnSettingsAndPolicies(t *testing.T) {
-	report := check(t.Context(), policyvalidation.Request{
+	result := check(t.Context(), policyvalidation.Request{
 		Head: shop(files{"prod/live/values.yaml": "labels: {result: undecided}", "qa/a/values.yaml": ""}), Strict: true, User: admission.User{Groups: []string{"extra"}},
 		Cluster: func(name string) policyvalidation.Cluster {
 			return policyvalidation.Cluster{KubeVersion: "1.35", NamespaceType: "infra", Deployer: admission.User{Name: name + "-deployer"}, Advisory: name == "dev"}
@@ -167,17 +167,17 @@ func TestEachClusterHasItsOwnSettingsAndPolicies(t *testing.T) {
 			return bundle.New(bundle.Source{Cluster: cluster, Commit: "abc"}, []manifest.Object{policy})
 		},
 	})
-	if got, want := summary(report), "error; dev/test error [bundle]; prod/canary pass; prod/live error [labels]; qa/a error [bundle]"; got != want {
+	if got, want := summary(result), "error; dev/test error [bundle]; prod/canary pass; prod/live error [labels]; qa/a error [bundle]"; got != want {
 		t.Fatalf("got %s", got)
 	}
-	if dev := report.Environments[0]; !dev.Advisory || len(dev.Resources) != 1 || dev.Resources[0].Admitted != nil {
+	if dev := result.Environments[0]; !dev.Advisory || len(dev.Resources) != 1 || dev.Resources[0].Admitted != nil {
 		t.Errorf("without policies, got %+v", dev)
 	}
-	if got := report.Environments[2].Findings[0].Message; got != "prod-deployer [extra] in infra-shop-live on 1.35 with 1 policies" {
+	if got := result.Environments[2].Findings[0].Message; got != "prod-deployer [extra] in infra-shop-live on 1.35 with 1 policies" {
 		t.Errorf("the request was %s", got)
 	}
-	if len(report.Sources) != 2 || report.Sources[0] != (checks.PolicySource{Cluster: "prod", Commit: "abc"}) {
-		t.Errorf("the sources are %+v", report.Sources)
+	if len(result.Sources) != 2 || result.Sources[0] != (report.PolicySource{Cluster: "prod", Commit: "abc"}) {
+		t.Errorf("the sources are %+v", result.Sources)
 	}
 }
 
@@ -219,8 +219,8 @@ func TestARepositoryThatRendersTooMuchIsRefused(t *testing.T) {
 		many[fmt.Sprintf("dev/env-%d/values.yaml", i)] = ""
 	}
 	validator := policyvalidation.Validator{Runner: make(flood, 30<<20), Judges: judges{}}
-	report := validator.Check(t.Context(), policyvalidation.Request{App: "shop", Head: shop(many)})
-	if report.Verdict != checks.Error || !strings.Contains(report.Environments[0].Findings[0].Message, "more than 256 MiB") {
-		t.Errorf("got %s", summary(report))
+	result := validator.Check(t.Context(), policyvalidation.Request{App: "shop", Head: shop(many)})
+	if result.Verdict != report.Error || !strings.Contains(result.Environments[0].Findings[0].Message, "more than 256 MiB") {
+		t.Errorf("got %s", summary(result))
 	}
 }

@@ -7,12 +7,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 
@@ -98,14 +98,14 @@ func (r *run) layoutCluster(name string) layout.Cluster {
 // admit puts a batch to the cluster. Trouble with its policies is a finding.
 func (c *cluster) admit(ctx context.Context, batch admission.Batch) admission.Outcome {
 	policies, err := c.policies()
-	stage := checks.StageBundle
+	stage := report.StageBundle
 	if err == nil {
 		var judge admission.Judge
 		if judge, err = c.judge(); err == nil && ctx.Err() == nil {
 			return judge.Judge(ctx, batch)
 		}
 		if err == nil || len(policies.Objects) == 0 {
-			stage, err = checks.StageEngine, cmp.Or(err, context.Cause(ctx))
+			stage, err = report.StageEngine, cmp.Or(err, context.Cause(ctx))
 		}
 	}
 	return admission.Outcome{
@@ -115,14 +115,14 @@ func (c *cluster) admit(ctx context.Context, batch admission.Batch) admission.Ou
 }
 
 // citePolicies says in a report where these clusters' policies were read, and what was left out of them.
-func (r *run) citePolicies(report *checks.Report, clusters []string) {
+func (r *run) citePolicies(result *report.Report, clusters []string) {
 	for _, name := range clusters {
 		// Policies that are broken have a source too, by which a fix to them is noticed.
 		policies, _ := r.cluster(name).policies()
-		if source := checks.PolicySource(policies.Source); (policies.Digest != "" || source.Commit != "") && !slices.Contains(report.Sources, source) {
-			report.Sources = append(report.Sources, source)
+		if source := report.PolicySource(policies.Source); (policies.Digest != "" || source.Commit != "") && !slices.Contains(result.Sources, source) {
+			result.Sources = append(result.Sources, source)
 		}
-		report.Notes = append(report.Notes, policies.Notes...)
+		result.Notes = append(result.Notes, policies.Notes...)
 	}
-	report.Notes = unique(report.Notes)
+	result.Notes = unique(result.Notes)
 }

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // change gathers what a run judges. Its files are read under ctx.
@@ -58,23 +58,23 @@ func (c *Change) merge() (err error) {
 }
 
 // explainMerge says what a report is about, and moves its findings to the lines of the commit that shows them.
-func (c *Change) explainMerge(report *checks.Report, tip string) {
-	if c.merged == nil || len(report.Environments) == 0 && report.Impact == nil {
+func (c *Change) explainMerge(result *report.Report, tip string) {
+	if c.merged == nil || len(result.Environments) == 0 && result.Impact == nil {
 		return
 	}
-	for _, environment := range report.Environments {
+	for _, environment := range result.Environments {
 		for i, finding := range environment.Findings {
 			if finding.Line > 0 {
 				environment.Findings[i].Line = c.Head.LineIn(c.own, finding.File, finding.Line)
 			}
 		}
 	}
-	report.Notes = append(report.Notes, fmt.Sprintf("%s has moved on, so this change was judged as merged into it, at %.12s.", c.Branch, tip))
+	result.Notes = append(result.Notes, fmt.Sprintf("%s has moved on, so this change was judged as merged into it, at %.12s.", c.Branch, tip))
 	if conflicts := c.merged.Conflicts(); len(conflicts) > 0 {
 		if len(conflicts) > 1 {
-			conflicts[0] += " and " + checks.Count(len(conflicts)-1, "other file")
+			conflicts[0] += " and " + report.Count(len(conflicts)-1, "other file")
 		}
-		report.Notes = append(report.Notes, fmt.Sprintf("The two conflict in %s, where this change's version was judged alone; update the branch.", conflicts[0]))
+		result.Notes = append(result.Notes, fmt.Sprintf("The two conflict in %s, where this change's version was judged alone; update the branch.", conflicts[0]))
 	}
 }
 

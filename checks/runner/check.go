@@ -3,9 +3,9 @@ package runner
 import (
 	"context"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // Check judges a change. The runner does all the talking to GitHub about it.
@@ -45,9 +45,9 @@ type Change struct {
 
 // Result is what a check found.
 type Result struct {
-	Report checks.Report `json:"report"`
+	Report report.Report `json:"report"`
 	// Withheld holds findings about other repositories, by "owner/name". They are stored, never posted.
-	Withheld map[string]checks.Report `json:"withheld,omitempty"`
+	Withheld map[string]report.Report `json:"withheld,omitempty"`
 	// Reads are what the report rests on. A push that changes them on the branch has the change judged again.
 	Reads tree.Reads `json:"-"`
 

@@ -8,9 +8,9 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 const (
@@ -67,7 +67,7 @@ func (v *visit) judge(ctx context.Context, check Check, run *run) error {
 		result, trouble = v.unevaluated(stageServer, ended), nil
 	case trouble != nil && run.tries < judgingTries:
 		return fmt.Errorf("judge %s: %w", v.Args, trouble)
-	case trouble != nil && (err != nil || result.Report.Verdict != checks.Error):
+	case trouble != nil && (err != nil || result.Report.Verdict != report.Error):
 		// A file that could not be read may have passed for one that is not there.
 		result = v.unevaluated(stageGitHub, cmp.Or(err, trouble))
 	case github.Status(err) != 0 || errors.Is(err, github.ErrTooLarge):
@@ -130,8 +130,8 @@ func (v *visit) watch(ctx context.Context) (_ context.Context, stop func()) {
 }
 
 func (r *Runner) unevaluated(stage string, err error) Result {
-	return Result{Report: checks.NewReport([]checks.Environment{{
-		Name: "repository", Verdict: checks.Error, Advisory: r.options.Advisory, Findings: []checks.Finding{checks.Trouble(stage, err)},
+	return Result{Report: report.NewReport([]report.Environment{{
+		Name: "repository", Verdict: report.Error, Advisory: r.options.Advisory, Findings: []report.Finding{report.Trouble(stage, err)},
 	}})}
 }
 
@@ -142,7 +142,7 @@ func (v *visit) record(ctx context.Context, run *run, result Result, spoilt bool
 		return err
 	}
 	run.state, run.result = judged, &result
-	run.Verdict, run.Conclusion = cmp.Or(result.Report.Verdict, checks.Error), result.Report.Conclusion()
+	run.Verdict, run.Conclusion = cmp.Or(result.Report.Verdict, report.Error), result.Report.Conclusion()
 	return v.store.Write(ctx, func(tx *store.Tx) error {
 		if spoilt {
 			_, err := tx.Exec(ctx, `

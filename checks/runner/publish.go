@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // start gives a run its check run on GitHub, if it has none, and counts a try at judging.
@@ -74,17 +74,17 @@ func (v *visit) publish(ctx context.Context, run *run, resumed bool) error {
 	return cmp.Or(run.save(ctx, v.store), owed)
 }
 
-func (v *visit) output(ctx context.Context, run *run) (checks.Output, error) {
+func (v *visit) output(ctx context.Context, run *run) (report.Output, error) {
 	if run.result == nil {
 		result, err := loadResult(ctx, v.store, run.ID)
 		if err != nil {
-			return checks.Output{}, err
+			return report.Output{}, err
 		}
 		run.result = &result
 	}
 	output := run.result.Report.Output(run.Check, run.Commit)
 	run.Title = output.Title
-	if output.Conclusion == checks.ConclusionFailure {
+	if output.Conclusion == report.ConclusionFailure {
 		return output, nil
 	}
 	// GitHub keeps one result for a commit. Another pull request with the same head, against a branch
@@ -94,19 +94,19 @@ func (v *visit) output(ctx context.Context, run *run) (checks.Output, error) {
 	if len(failing) > 0 {
 		text := fmt.Sprintf("This commit is also the head of #%d, where `%s` fails, and GitHub keeps one result for both. "+
 			"Fix or close that pull request, then comment `/retest`.", failing[0].Pull, run.Check)
-		output = checks.Output{
-			Conclusion: checks.ConclusionFailure, Title: fmt.Sprintf("Fails in #%d", failing[0].Pull), Summary: text,
-			Comment: checks.CommentMarker(run.Check) + "\n❌ " + text,
+		output = report.Output{
+			Conclusion: report.ConclusionFailure, Title: fmt.Sprintf("Fails in #%d", failing[0].Pull), Summary: text,
+			Comment: report.CommentMarker(run.Check) + "\n❌ " + text,
 		}
 	}
 	return output, err
 }
 
-func (v *visit) comment(ctx context.Context, run *run, output checks.Output) error {
+func (v *visit) comment(ctx context.Context, run *run, output report.Output) error {
 	if run.Pull == 0 {
 		return nil
 	}
-	skipped := output.Conclusion == checks.ConclusionSkipped
+	skipped := output.Conclusion == report.ConclusionSkipped
 	if skipped {
 		// Most pull requests touch no environment, and have no comment to look for.
 		// A run of the same commit may have spoken for another pull request, whatever its own verdict.
@@ -119,11 +119,11 @@ func (v *visit) comment(ctx context.Context, run *run, output checks.Output) err
 	if v.moved(ctx) {
 		return errMoved
 	}
-	return v.session.KeepComment(ctx, run.Pull, github.Sticky{Marker: checks.CommentMarker(run.Check), Body: output.Comment, EditOnly: skipped})
+	return v.session.KeepComment(ctx, run.Pull, github.Sticky{Marker: report.CommentMarker(run.Check), Body: output.Comment, EditOnly: skipped})
 }
 
 // conclude completes the run's check run. An error means that it is to be tried again.
-func (v *visit) conclude(ctx context.Context, run *run, output checks.Output, resumed bool) error {
+func (v *visit) conclude(ctx context.Context, run *run, output report.Output, resumed bool) error {
 	var found github.CheckRun
 	var err error
 	if resumed && (run.GitHubID == 0 || len(output.Annotations) > 0) {
@@ -150,7 +150,7 @@ func (v *visit) conclude(ctx context.Context, run *run, output checks.Output, re
 }
 
 // send falls back on the title alone if GitHub finds fault with the output: the conclusion matters most.
-func (v *visit) send(ctx context.Context, id int64, output checks.Output) error {
+func (v *visit) send(ctx context.Context, id int64, output report.Output) error {
 	shown := github.CheckOutput{Title: output.Title, Summary: output.Summary, Text: output.Text}
 	for _, a := range output.Annotations {
 		shown.Annotations = append(shown.Annotations, github.Annotation{
@@ -174,7 +174,7 @@ func (v *visit) supersede(ctx context.Context, run *run) error {
 			return err
 		}
 	}
-	var output checks.Output
+	var output report.Output
 	var err error
 	switch run.state {
 	case started:
@@ -182,7 +182,7 @@ func (v *visit) supersede(ctx context.Context, run *run) error {
 		if v.target.closed {
 			run.Title = "The pull request was closed"
 		}
-		output = checks.Output{Conclusion: cancelled, Title: run.Title, Summary: "The check stopped before it had a verdict on this commit."}
+		output = report.Output{Conclusion: cancelled, Title: run.Title, Summary: "The check stopped before it had a verdict on this commit."}
 	case judged:
 		output, err = v.output(ctx, run)
 	default:

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // ErrNoRun means that a run never was, or is past its retention.
@@ -71,7 +71,7 @@ func (r Reports) List(ctx context.Context, query Query) ([]Run, error) {
 // Cell is the newest verdict on one repository's environments on one cluster.
 type Cell struct {
 	Cluster string
-	Verdict checks.Verdict
+	Verdict report.Verdict
 	Run     Run
 }
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
@@ -57,17 +57,17 @@ func loadResult(ctx context.Context, q store.Querier, id string) (Result, error)
 }
 
 // insertResult replaces what a replica that had lost its lease may have stored.
-func insertResult(ctx context.Context, tx *store.Tx, id string, encoded []byte, report checks.Report) error {
+func insertResult(ctx context.Context, tx *store.Tx, id string, encoded []byte, result report.Report) error {
 	_, err := tx.Exec(ctx, `INSERT INTO check_reports (run_id, result) VALUES ($1, $2) ON CONFLICT (run_id) DO UPDATE SET result = excluded.result`, id, encoded)
 	if err != nil {
 		return err
 	}
 	commits := map[string]string{}
-	for _, source := range report.Sources {
+	for _, source := range result.Sources {
 		commits[clusterKey(source.Cluster)] = source.Commit
 	}
-	verdicts := map[string]checks.Verdict{}
-	for _, environment := range report.Environments {
+	verdicts := map[string]report.Verdict{}
+	for _, environment := range result.Environments {
 		cluster := clusterKey(environment.Cluster)
 		if known, ok := verdicts[cluster]; ok {
 			environment.Verdict = environment.Verdict.Worse(known)

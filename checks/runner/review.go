@@ -9,11 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // basis is what a pull request's result rests on in its base branch. It is zero if that is nothing.
@@ -97,7 +97,7 @@ func newTip(ctx context.Context, session *github.Session, resolve func() (string
 
 // lostBasis reports whether the branch has changed what a judged run rests on.
 func (r *Runner) lostBasis(ctx context.Context, run *run, now *tip) (bool, error) {
-	if run.Verdict == "" || run.Verdict == checks.Skipped {
+	if run.Verdict == "" || run.Verdict == report.Skipped {
 		return false, nil
 	}
 	result, err := loadResult(ctx, r.store, run.ID)
@@ -146,10 +146,10 @@ func (v *visit) review(ctx context.Context, check Check, run *run) (outdated boo
 	return false, err
 }
 
-func sameFindings(a, b checks.Report) bool {
-	var none checks.Impact
+func sameFindings(a, b report.Report) bool {
+	var none report.Impact
 	impactA, impactB := *cmp.Or(a.Impact, &none), *cmp.Or(b.Impact, &none)
-	return a.Verdict == b.Verdict && impactA == impactB && slices.EqualFunc(a.Environments, b.Environments, func(x, y checks.Environment) bool {
+	return a.Verdict == b.Verdict && impactA == impactB && slices.EqualFunc(a.Environments, b.Environments, func(x, y report.Environment) bool {
 		return x.Name == y.Name && x.Verdict == y.Verdict && x.Advisory == y.Advisory && slices.Equal(x.Findings, y.Findings)
 	})
 }

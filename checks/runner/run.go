@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // Run is one run of one check.
@@ -20,8 +20,8 @@ type Run struct {
 	Pull                  int
 	Commit, Branch, Check string
 	// Verdict is empty while the check runs, and for one that was cancelled.
-	Verdict    checks.Verdict
-	Conclusion checks.Conclusion
+	Verdict    report.Verdict
+	Conclusion report.Conclusion
 	Title      string
 	// Standing says that no later run has replaced this one, and that its pull request is open.
 	Standing bool
@@ -31,7 +31,7 @@ type Run struct {
 }
 
 // cancelled concludes a run that was no longer wanted. It satisfies no required check.
-const cancelled checks.Conclusion = "cancelled"
+const cancelled report.Conclusion = "cancelled"
 
 // state is how far a run has come. Each step is stored before the next, so any replica can go on.
 type state string

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 func checkCommands(engines Engines) []*cobra.Command {
@@ -77,32 +77,32 @@ func (o *checkOptions) validate(cmd *cobra.Command) error {
 }
 
 // check returns an error only for wrong usage; other trouble is in the report.
-func (o *checkOptions) check(ctx context.Context, tools *toolbox, dir string, progress *progress) (checks.Report, error) {
+func (o *checkOptions) check(ctx context.Context, tools *toolbox, dir string, progress *progress) (report.Report, error) {
 	tools.warm()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	request, err := o.request(ctx, tools, dir, o.base, &o.policyFlags)
 	if err != nil {
-		return policyvalidation.Unevaluated("repository", checks.StageLayout, err), nil
+		return policyvalidation.Unevaluated("repository", report.StageLayout, err), nil
 	}
 	request.User, request.Strict, request.Progress = o.user, o.strict, progress.judged
-	var report checks.Report
+	var result report.Report
 	if len(o.basePolicies) > 0 {
-		report = policyimpact.Compare(ctx, tools.validator(progress), request, o.local(ctx, tools, o.basePolicies))
+		result = policyimpact.Compare(ctx, tools.validator(progress), request, o.local(ctx, tools, o.basePolicies))
 	} else {
-		report = tools.validator(progress).Check(ctx, request)
+		result = tools.validator(progress).Check(ctx, request)
 	}
-	report.Notes = slices.Concat(report.Notes, o.notes(), o.notesOnPolicies(request, dir))
+	result.Notes = slices.Concat(result.Notes, o.notes(), o.notesOnPolicies(request, dir))
 	if err := o.unknownCluster(); err != nil {
-		return report, err
+		return result, err
 	}
-	if slices.ContainsFunc(report.Environments, func(e checks.Environment) bool { return !e.Removed }) {
-		return report, nil
+	if slices.ContainsFunc(result.Environments, func(e report.Environment) bool { return !e.Removed }) {
+		return result, nil
 	}
 	if err := o.unnoticed(ctx, request); err != nil {
-		return policyvalidation.Unevaluated("policies", checks.StageBundle, err), nil
+		return policyvalidation.Unevaluated("policies", report.StageBundle, err), nil
 	}
-	return report, nil
+	return result, nil
 }
 
 // notesOnPolicies says where the change itself edits the policies, which bind untouched environments too.

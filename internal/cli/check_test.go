@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/cli"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -18,6 +17,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 const (
@@ -53,12 +53,12 @@ func (r checkResult) expect(t *testing.T, code int, texts ...string) {
 // verdicts lists the environments of a JSON report.
 func (r checkResult) verdicts(t *testing.T) string {
 	t.Helper()
-	var report checks.Report
-	if err := json.Unmarshal([]byte(r.stdout), &report); err != nil {
+	var result report.Report
+	if err := json.Unmarshal([]byte(r.stdout), &result); err != nil {
 		t.Fatalf("%v:\n%s%s", err, r.stdout, r.stderr)
 	}
-	text := fmt.Sprint(r.code, " ", report.Verdict)
-	for _, environment := range report.Environments {
+	text := fmt.Sprint(r.code, " ", result.Verdict)
+	for _, environment := range result.Environments {
 		text += fmt.Sprintf(" %s=%s", environment.Name, environment.Verdict)
 	}
 	return text
@@ -235,15 +235,15 @@ func TestEval(t *testing.T) {
 		"old.yaml": object("c", "fixed: old"), "empty.yaml": "# nothing",
 	})
 	result := runCheck(t, object("a", "result: deny"), "eval in - --namespace live --policies ../policies -o json")
-	var report checks.Report
-	if err := json.Unmarshal([]byte(result.stdout), &report); err != nil || result.code != 1 || len(report.Environments) != 1 {
+	var judged report.Report
+	if err := json.Unmarshal([]byte(result.stdout), &judged); err != nil || result.code != 1 || len(judged.Environments) != 1 {
 		t.Fatalf("got %+v", result)
 	}
 	var got string
-	for _, resource := range report.Environments[0].Resources {
+	for _, resource := range judged.Environments[0].Resources {
 		got += fmt.Sprintf("%s/%s=%v ", resource.Namespace, resource.Name, *resource.Admitted)
 	}
-	if warning := report.Environments[0].Findings[0]; got != "live/b=true live/c=true live/a=false " || warning.File != "in/b.yml" {
+	if warning := judged.Environments[0].Findings[0]; got != "live/b=true live/c=true live/a=false " || warning.File != "in/b.yml" {
 		t.Errorf("got %s, and %+v", got, warning)
 	}
 	runCheck(t, "", "eval in --no-policies --as deployer").expect(t, 0, "deployer [] in default on with 0 policies")

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/version"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 const (
@@ -39,22 +39,22 @@ func (f *verdictFlags) add(command *cobra.Command) {
 	flags.StringVar(&f.user.Name, "as", "", "send the requests as this `USER` instead of the deployer")
 	flags.StringArrayVar(&f.user.Groups, "as-group", nil, "add a `GROUP` to the user; repeatable")
 	flags.BoolVar(&f.strict, "strict", false, "exit 3 if anything is undecided")
-	flags.StringVarP(&f.output, "output", "o", string(checks.Table), "the `FORMAT`: table, json, markdown, sarif, junit or github")
+	flags.StringVarP(&f.output, "output", "o", string(report.Table), "the `FORMAT`: table, json, markdown, sarif, junit or github")
 	flags.StringArrayVar(&f.files, "output-file", nil, "also write the report to a file, as `FORMAT=PATH`; repeatable")
 	var formats []string
-	for _, format := range checks.Formats() {
+	for _, format := range report.Formats() {
 		formats = append(formats, string(format))
 	}
 	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (f *verdictFlags) validate() error {
-	if _, err := checks.ParseFormat(f.output); err != nil {
+	if _, err := report.ParseFormat(f.output); err != nil {
 		return usageErrorf("--output: %w", err)
 	}
 	for _, file := range f.files {
 		format, path, _ := strings.Cut(file, "=")
-		if _, err := checks.ParseFormat(format); err != nil || path == "" {
+		if _, err := report.ParseFormat(format); err != nil || path == "" {
 			return usageErrorf("--output-file %q: write a format and a path, as in sarif=signalbox.sarif", file)
 		}
 	}
@@ -62,27 +62,27 @@ func (f *verdictFlags) validate() error {
 }
 
 // conclude writes the report on the files in dir, and ends the command with its verdict's exit code.
-func (f *verdictFlags) conclude(cmd *cobra.Command, report checks.Report, dir string) error {
+func (f *verdictFlags) conclude(cmd *cobra.Command, result report.Report, dir string) error {
 	width, isTerminal := terminalWidth(cmd.OutOrStdout())
-	style := checks.Style{Color: isTerminal && os.Getenv("NO_COLOR") == "", Width: width, Version: version.Read().Version}
-	if formats := f.output + strings.Join(f.files, ""); strings.Contains(formats, string(checks.SARIF)) || strings.Contains(formats, string(checks.GitHub)) {
+	style := report.Style{Color: isTerminal && os.Getenv("NO_COLOR") == "", Width: width, Version: version.Read().Version}
+	if formats := f.output + strings.Join(f.files, ""); strings.Contains(formats, string(report.SARIF)) || strings.Contains(formats, string(report.GitHub)) {
 		style.Dir, _ = tree.Git(cmd.Context(), dir, "rev-parse", "--show-prefix") // Outside git, dir is the root.
 	}
-	if err := report.Write(cmd.OutOrStdout(), checks.Format(f.output), style); err != nil {
+	if err := result.Write(cmd.OutOrStdout(), report.Format(f.output), style); err != nil {
 		return exitWith(exitUnevaluated, err)
 	}
 	for _, file := range f.files {
 		format, path, _ := strings.Cut(file, "=")
 		var text bytes.Buffer
-		err := report.Write(&text, checks.Format(format), checks.Style{Version: style.Version, Dir: style.Dir})
+		err := result.Write(&text, report.Format(format), report.Style{Version: style.Version, Dir: style.Dir})
 		if err = cmp.Or(err, os.WriteFile(path, text.Bytes(), 0o644)); err != nil {
 			return exitWith(exitUnevaluated, fmt.Errorf("--output-file: %w", err))
 		}
 	}
 	switch {
-	case report.Verdict == checks.Deny:
+	case result.Verdict == report.Deny:
 		return exitWith(exitDenied, nil)
-	case report.Verdict.Blocks():
+	case result.Verdict.Blocks():
 		return exitWith(exitUnevaluated, nil)
 	}
 	return nil

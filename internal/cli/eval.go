@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 
@@ -55,7 +55,7 @@ A directory is read in depth, and - is standard input.
 	return command
 }
 
-func (o *evalOptions) evaluate(ctx context.Context, tools *toolbox, inputs *inputs, paths []string) checks.Report {
+func (o *evalOptions) evaluate(ctx context.Context, tools *toolbox, inputs *inputs, paths []string) report.Report {
 	name := paths[0]
 	if len(paths) > 1 || name == stdinName {
 		name = "input"
@@ -70,7 +70,7 @@ func (o *evalOptions) evaluate(ctx context.Context, tools *toolbox, inputs *inpu
 		err = fmt.Errorf("%s: no Kubernetes object to judge", strings.Join(paths, ", "))
 	}
 	if err != nil {
-		return policyvalidation.Unevaluated(name, checks.StageInput, err)
+		return policyvalidation.Unevaluated(name, report.StageInput, err)
 	}
 	request := policyvalidation.Objects{Name: name, Batch: batch, KubeVersion: o.kubeVersion, Strict: o.strict, Tracer: trace.New(inputs.content)}
 	if len(o.paths) > 0 {

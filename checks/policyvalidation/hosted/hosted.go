@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/config"
@@ -22,6 +21,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // Broker reads clusters' policies.
@@ -79,7 +79,7 @@ func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, e
 	return runner.Result{Report: report, Reads: slices.Collect(maps.Keys(reads))}, nil
 }
 
-func isClusterDirectory(environment checks.Environment) bool {
+func isClusterDirectory(environment report.Environment) bool {
 	return strings.HasPrefix(environment.Name, environment.Cluster+"/")
 }
 

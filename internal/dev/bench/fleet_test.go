@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // fleet is a repository in which every environment whose number ends in 3 is privileged, and
@@ -67,12 +67,12 @@ func (f fleet) check(t testing.TB, environments int, args ...string) float64 {
 	}, args...)...)
 	command.Stderr = t.Output()
 	output, _ := command.Output()
-	var report checks.Report
-	if err := json.Unmarshal(output, &report); err != nil || len(report.Environments) != environments {
+	var result report.Report
+	if err := json.Unmarshal(output, &result); err != nil || len(result.Environments) != environments {
 		t.Fatalf("want %d environments, got %v: %.2000s", environments, err, output)
 	}
-	for _, environment := range report.Environments {
-		if want := map[bool]checks.Verdict{true: checks.Deny, false: checks.Pass}[refused(environment.Name)]; environment.Verdict != want {
+	for _, environment := range result.Environments {
+		if want := map[bool]report.Verdict{true: report.Deny, false: report.Pass}[refused(environment.Name)]; environment.Verdict != want {
 			t.Fatalf("%s is %s, want %s: %+v", environment.Name, environment.Verdict, want, environment.Findings)
 		}
 	}

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // checkCharts checks a repository with one environment for each chart, which has these files.
-func checkCharts(t *testing.T, charts map[string]map[string]string, args ...string) (map[string]checks.Environment, int) {
+func checkCharts(t *testing.T, charts map[string]map[string]string, args ...string) (map[string]report.Environment, int) {
 	t.Helper()
 	files := map[string]string{"cicd.yaml": "deploy:\n  environments:\n"}
 	for name, chart := range charts {
@@ -26,12 +26,12 @@ func checkCharts(t *testing.T, charts map[string]map[string]string, args ...stri
 		}
 	}
 	result := Command{Dir: workdir.New(t, "gitops-shop", files).Path}.Run(t, append([]string{"check", "--output=json"}, args...)...)
-	var report checks.Report
-	if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil {
+	var judged report.Report
+	if err := json.Unmarshal([]byte(result.Stdout), &judged); err != nil {
 		t.Fatalf("%v: %+v", err, result)
 	}
-	environments := map[string]checks.Environment{}
-	for _, environment := range report.Environments {
+	environments := map[string]report.Environment{}
+	for _, environment := range judged.Environments {
 		environments[strings.TrimPrefix(environment.Name, "prod/")] = environment
 	}
 	return environments, result.Code
@@ -53,11 +53,11 @@ func TestFault16TheCommandSurvivesBadChartsAndChecksTheRest(t *testing.T) {
 		"link":   {"templates/a.yaml": workdir.Link("../../../../a.yaml")},
 		"sound":  {"templates/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"},
 	}, "--no-policies")
-	if code != 3 || environments["sound"].Verdict != checks.Pass {
+	if code != 3 || environments["sound"].Verdict != report.Pass {
 		t.Errorf("exit %d, and the sound chart has %+v", code, environments["sound"])
 	}
 	for name, want := range map[string]string{"loop": "processor time", "memory": "of memory", "link": "outside the repository"} {
-		if got := environments[name]; got.Verdict != checks.Error || !strings.Contains(got.Findings[0].Message, want) {
+		if got := environments[name]; got.Verdict != report.Error || !strings.Contains(got.Findings[0].Message, want) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -108,7 +108,7 @@ spec:
 		t.Fatalf("exit %d with %+v", code, environments)
 	}
 	for name, environment := range environments {
-		denied := slices.ContainsFunc(environment.Findings, func(f checks.Finding) bool { return f.Result == admission.Deny && strings.Contains(f.Policy, "names") })
+		denied := slices.ContainsFunc(environment.Findings, func(f report.Finding) bool { return f.Result == admission.Deny && strings.Contains(f.Policy, "names") })
 		if denied == (name == "later") {
 			t.Errorf("%s: got %+v", name, environment)
 		}

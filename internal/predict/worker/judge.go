@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // Judge returns the judge of a cluster, compiling its policies unless that has been done.
@@ -65,7 +65,7 @@ func (j *remoteJudge) Judge(ctx context.Context, batch admission.Batch) admissio
 		return outcome
 	}
 	return admission.Outcome{Resources: admission.Unjudged(batch.Objects), Findings: []admission.Finding{{
-		Result: admission.Error, Policy: checks.StageEngine, Message: err.Error(), Object: admission.NoObject,
+		Result: admission.Error, Policy: report.StageEngine, Message: err.Error(), Object: admission.NoObject,
 	}}}
 }
 

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/access/authz"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
@@ -23,9 +23,9 @@ type CheckRun struct {
 	Pull       int            `json:"pull,omitempty"`
 	Commit     string         `json:"commit"`
 	Started    time.Time      `json:"started"`
-	Verdict    checks.Verdict `json:"verdict,omitempty"`
+	Verdict    report.Verdict `json:"verdict,omitempty"`
 	// Repositories holds those of the run's reports that the caller may read, by "owner/name".
-	Repositories map[string]checks.Report `json:"repositories,omitempty"`
+	Repositories map[string]report.Report `json:"repositories,omitempty"`
 }
 
 // CheckRuns is a list of runs, newest first and without their reports.
@@ -86,7 +86,7 @@ func (s *Server) getCheckRun(ctx context.Context, call Call, reports runner.Repo
 		return CheckRun{}, err
 	}
 	answer := checkRunOf(run)
-	answer.Repositories = map[string]checks.Report{}
+	answer.Repositories = map[string]report.Report{}
 	maps.Copy(answer.Repositories, result.Withheld)
 	if run.Verdict != "" {
 		answer.Repositories[answer.Repository] = result.Report
@@ -112,11 +112,11 @@ func (s *Server) getAudit(ctx context.Context, call Call, reports runner.Reports
 }
 
 // keepReadable removes the reports of repositories that the caller may not read.
-func (s *Server) keepReadable(ctx context.Context, call Call, reports map[string]checks.Report) error {
+func (s *Server) keepReadable(ctx context.Context, call Call, reports map[string]report.Report) error {
 	grants, err := authz.GrantsOf(ctx, s.apply, call.Subject)
 	if err != nil {
 		return err
 	}
-	maps.DeleteFunc(reports, func(repository string, _ checks.Report) bool { return !grants.Allows(authz.ReadReports(repository)) })
+	maps.DeleteFunc(reports, func(repository string, _ report.Report) bool { return !grants.Allows(authz.ReadReports(repository)) })
 	return nil
 }

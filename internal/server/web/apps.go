@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/access/authz"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
@@ -68,9 +68,9 @@ func layOut(cells []runner.Cell, from string) (g grid, next string) {
 		switch {
 		case cell.Verdict.Blocks():
 			g.Blocked++
-		case cell.Verdict == checks.Warn:
+		case cell.Verdict == report.Warn:
 			g.Warned++
-		case cell.Verdict == checks.Pass:
+		case cell.Verdict == report.Pass:
 			g.Passed++
 		}
 	}

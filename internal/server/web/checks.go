@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/access/authz"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
@@ -105,14 +105,14 @@ type repositoryReport struct {
 	Repository string
 	// Commit is empty where the files are those of the default branch.
 	Commit  string
-	Report  checks.Report
-	Outline checks.Outline
+	Report  report.Report
+	Outline report.Outline
 }
 
 // Revision is where links to the report's files lead.
 func (r repositoryReport) Revision() string { return cmp.Or(r.Commit, "HEAD") }
 
-func reportOf(repository, commit string, report checks.Report) repositoryReport {
+func reportOf(repository, commit string, report report.Report) repositoryReport {
 	// What a comment withholds, a page shows or counts itself.
 	if report.Impact != nil {
 		report.Impact = new(*report.Impact)
@@ -122,7 +122,7 @@ func reportOf(repository, commit string, report checks.Report) repositoryReport 
 }
 
 // readableReports puts those that block first.
-func readableReports(reports map[string]checks.Report, readable func(string) bool) []repositoryReport {
+func readableReports(reports map[string]report.Report, readable func(string) bool) []repositoryReport {
 	var blocking, others []repositoryReport
 	for _, repository := range slices.Sorted(maps.Keys(reports)) {
 		switch report := reports[repository]; {

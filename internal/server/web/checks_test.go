@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
@@ -18,6 +17,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
@@ -31,11 +31,11 @@ func (c fixedCheck) Run(context.Context, *runner.Change) (runner.Result, error) 
 	return runner.Result(c), nil
 }
 
-func denial(message string) checks.Report {
-	return checks.NewReport([]checks.Environment{{
-		Name: "prod-1/live", Cluster: "prod-1", Verdict: checks.Deny,
-		Findings: []checks.Finding{{Result: admission.Deny, Policy: "pinned-images", Message: message, File: "a b#c.yaml", Line: 7}},
-		Changes:  []checks.ObjectChange{{Action: checks.Modified, Resource: "Deployment/shop", Diff: "@@ -1 +1 @@\n-old\n+<i>new</i>\n"}},
+func denial(message string) report.Report {
+	return report.NewReport([]report.Environment{{
+		Name: "prod-1/live", Cluster: "prod-1", Verdict: report.Deny,
+		Findings: []report.Finding{{Result: admission.Deny, Policy: "pinned-images", Message: message, File: "a b#c.yaml", Line: 7}},
+		Changes:  []report.ObjectChange{{Action: report.Modified, Resource: "Deployment/shop", Diff: "@@ -1 +1 @@\n-old\n+<i>new</i>\n"}},
 	}})
 }
 
@@ -49,7 +49,7 @@ func TestEachPersonSeesTheReportsThatTheyMayRead(t *testing.T) {
 	repos["shop"].SetRole("reviewer", "read")
 	repos["search"].SetRole("author", "write")
 	run := runner.New(runner.Options{Store: r.Store, Queue: r.queue, GitHub: r.app})
-	run.Add(fixedCheck{Report: denial("<b>own</b>"), Withheld: map[string]checks.Report{"acme/shop": denial("of-shop"), "acme/search": denial("of-search")}})
+	run.Add(fixedCheck{Report: denial("<b>own</b>"), Withheld: map[string]report.Report{"acme/shop": denial("of-shop"), "acme/search": denial("of-search")}})
 	queuetest.Run(t, r.queue)
 	commit := repos["Policies"].Commit("change", "Change", githubtest.Files{"README.md": "changed"})
 	r.must(r.Store.Write(t.Context(), func(tx *store.Tx) error {
@@ -67,7 +67,7 @@ func TestEachPersonSeesTheReportsThatTheyMayRead(t *testing.T) {
 
 	r.admin().lacks("/clusters/")
 	audit, err := json.Marshal(policyimpact.Audit{
-		Owner: "acme", Cluster: "prod-1", Verdict: checks.Deny, Repositories: map[string]checks.Report{"acme/shop": denial("of-shop"), "acme/search": denial("of-search")},
+		Owner: "acme", Cluster: "prod-1", Verdict: report.Deny, Repositories: map[string]report.Report{"acme/shop": denial("of-shop"), "acme/search": denial("of-search")},
 	})
 	r.must(err)
 	_, err = r.Store.Exec(t.Context(), `INSERT INTO cluster_audits (owner, cluster, version, audit) VALUES ('acme', 'prod-1', 1, $1)`, audit)
@@ -81,9 +81,9 @@ func TestTheGridHasPagesAndCountsThemAll(t *testing.T) {
 	var cells []runner.Cell
 	for i := range appsPerPage + 1 {
 		repo := github.Repo{Owner: "acme", Name: fmt.Sprintf("gitops-%03d", i)}
-		cells = append(cells, runner.Cell{Cluster: []string{"b", "a"}[i%2], Verdict: checks.Pass, Run: runner.Run{Repo: repo}})
+		cells = append(cells, runner.Cell{Cluster: []string{"b", "a"}[i%2], Verdict: report.Pass, Run: runner.Run{Repo: repo}})
 	}
-	cells[appsPerPage].Verdict = checks.Error
+	cells[appsPerPage].Verdict = report.Error
 	first, next := layOut(cells, "")
 	if len(first.Rows) != appsPerPage || first.Passed != appsPerPage || first.Blocked != 1 || first.Rows[0].Cells[0] != nil || first.Rows[0].Cells[1].Cluster != "b" {
 		t.Errorf("got %d rows, %d passed, %d blocked, and first %+v", len(first.Rows), first.Passed, first.Blocked, first.Rows[0])

@@ -7,7 +7,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
@@ -16,7 +16,7 @@ func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
 		"styleVersion": styleVersion,
 		"path":         pathTo,
-		"count":        checks.Count,
+		"count":        report.Count,
 		"join":         strings.Join,
 		"subjects":     resource.JoinSubjects,
 		"short":        short,
@@ -135,11 +135,11 @@ func relative(moment, now time.Time) string {
 	case apart < time.Minute:
 		return "just now"
 	case apart < time.Hour:
-		amount = checks.Count(int(apart/time.Minute), "minute")
+		amount = report.Count(int(apart/time.Minute), "minute")
 	case apart < 2*day:
-		amount = checks.Count(int(apart/time.Hour), "hour")
+		amount = report.Count(int(apart/time.Hour), "hour")
 	case apart < 60*day:
-		amount = checks.Count(int(apart.Round(day)/day), "day")
+		amount = report.Count(int(apart.Round(day)/day), "day")
 	default:
 		return "on " + moment.UTC().Format(time.DateOnly)
 	}

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/platform/apiclient"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
@@ -126,7 +126,7 @@ func (p play) tellCheck(ctx context.Context, commit, conclusion string) error {
 	if err != nil {
 		return err
 	}
-	var stored struct{ Repositories map[string]checks.Report }
+	var stored struct{ Repositories map[string]report.Report }
 	if err := p.admin.Do(ctx, http.MethodGet, "/v0/checks/"+run.ExternalID, nil, nil, &stored); err != nil {
 		return err
 	}

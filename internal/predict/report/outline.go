@@ -1,4 +1,4 @@
-package checks
+package report
 
 // Outline is a report in the words and order of its other renderings, for a page to lay out.
 // Nothing in it is escaped or cut.

@@ -1,4 +1,4 @@
-package checks_test
+package report_test
 
 import (
 	"encoding/base64"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/signalbox-dev/signalbox/checks"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 func TestDiffPairsObjectsByIdentity(t *testing.T) {
@@ -31,7 +31,7 @@ func TestDiffPairsObjectsByIdentity(t *testing.T) {
 ---
 {kind: ConfigMap, metadata: {name: same}, apiVersion: v1}`)
 	var got []string
-	for _, change := range checks.DiffObjects(base, head, "shop") {
+	for _, change := range report.DiffObjects(base, head, "shop") {
 		got = append(got, string(change.Action)+" "+change.Resource)
 	}
 	if diff := cmp.Diff([]string{"added Job/hook-", "modified HorizontalPodAutoscaler/shop", "added Service/shop", "deleted Service/shop"}, got); diff != "" {
@@ -61,7 +61,7 @@ func TestDiffNeverShowsASecretValue(t *testing.T) {
 		}
 		base, head := objects(t, version("first-value")), objects(t, version("second-value"))
 		untouched := fmt.Sprint(head)
-		for _, changes := range [][]checks.ObjectChange{checks.DiffObjects(base, head, ""), checks.DiffObjects(nil, head, ""), checks.DiffObjects(base, nil, "")} {
+		for _, changes := range [][]report.ObjectChange{report.DiffObjects(base, head, ""), report.DiffObjects(nil, head, ""), report.DiffObjects(base, nil, "")} {
 			for _, value := range values {
 				if len(changes) == 0 || strings.Contains(fmt.Sprint(changes), value) {
 					t.Errorf("%s: %q shows in, or nothing is in, %v", name, value, changes)
@@ -76,7 +76,7 @@ func TestDiffNeverShowsASecretValue(t *testing.T) {
 
 func TestTheDiffOfAHugeObjectIsCutByLines(t *testing.T) {
 	text := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata:\n  long: " + strings.Repeat("語", 5000) + "\n  many: |\n" + strings.Repeat("    line\n", 20_000)
-	diff := checks.DiffObjects(nil, objects(t, text), "")[0].Diff
+	diff := report.DiffObjects(nil, objects(t, text), "")[0].Diff
 	if len(diff) > 16<<10 || !strings.HasSuffix(diff, "more lines omitted.\n") || !strings.Contains(diff, "語…\n") {
 		t.Errorf("%d bytes, ending in %q", len(diff), diff[len(diff)-60:])
 	}

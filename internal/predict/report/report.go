@@ -1,5 +1,5 @@
-// Package checks holds what every check shares: the report, its renderings and the runner.
-package checks
+// Package report is the one exit of a check: its findings as data, and every way to show them.
+package report
 
 import "github.com/signalbox-dev/signalbox/internal/predict/admission"
 

@@ -1,4 +1,4 @@
-package checks_test
+package report_test
 
 import (
 	"encoding/json"
@@ -13,8 +13,8 @@ import (
 	"github.com/mattn/go-runewidth"
 	"pgregory.net/rapid"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -37,102 +37,102 @@ func golden(t *testing.T, name, got string) {
 }
 
 func TestRenderingsMatchTheGoldenFiles(t *testing.T) {
-	report := pullRequestReport(t)
-	for _, format := range checks.Formats() {
-		golden(t, "change."+string(format), write(t, report, format, checks.Style{Version: "1.2.3"}))
+	result := pullRequestReport(t)
+	for _, format := range report.Formats() {
+		golden(t, "change."+string(format), write(t, result, format, report.Style{Version: "1.2.3"}))
 	}
-	golden(t, "change-120.table", write(t, report, checks.Table, checks.Style{Width: 120}))
-	golden(t, "change-60.table", write(t, report, checks.Table, checks.Style{Width: 60}))
-	golden(t, "impact.table", write(t, impactReport(), checks.Table, checks.Style{}))
+	golden(t, "change-120.table", write(t, result, report.Table, report.Style{Width: 120}))
+	golden(t, "change-60.table", write(t, result, report.Table, report.Style{Width: 60}))
+	golden(t, "impact.table", write(t, impactReport(), report.Table, report.Style{}))
 	golden(t, "impact.markdown", impactReport().Output("policy-impact", commit).Comment)
-	if diff := cmp.Diff(pullRequestReport(t), report); diff != "" {
+	if diff := cmp.Diff(pullRequestReport(t), result); diff != "" {
 		t.Errorf("writing changed the report:\n%s", diff)
 	}
 }
 
 func TestJSONReadsBackAndHasNoNullLists(t *testing.T) {
-	if got := strings.Join(strings.Fields(write(t, checks.NewReport(nil), checks.JSON, checks.Style{})), ""); got != `{"verdict":"skipped","environments":[]}` {
+	if got := strings.Join(strings.Fields(write(t, report.NewReport(nil), report.JSON, report.Style{})), ""); got != `{"verdict":"skipped","environments":[]}` {
 		t.Errorf("an empty report is %s", got)
 	}
-	text := write(t, pullRequestReport(t), checks.JSON, checks.Style{})
-	var again checks.Report
+	text := write(t, pullRequestReport(t), report.JSON, report.Style{})
+	var again report.Report
 	if err := json.Unmarshal([]byte(text), &again); err != nil {
 		t.Fatal(err)
 	}
-	if strings.Contains(text, "null") || write(t, again, checks.Markdown, checks.Style{}) != write(t, pullRequestReport(t), checks.Markdown, checks.Style{}) {
+	if strings.Contains(text, "null") || write(t, again, report.Markdown, report.Style{}) != write(t, pullRequestReport(t), report.Markdown, report.Style{}) {
 		t.Errorf("the report does not survive JSON:\n%s", text)
 	}
 }
 
 func TestColourOnlyWhenAskedFor(t *testing.T) {
-	report := checks.NewReport([]checks.Environment{environment("live", finding(admission.Deny, "r", "\x1b[2Jgone\n::error::forged ##[error]too"))})
-	plain := write(t, report, checks.Table, checks.Style{})
+	result := report.NewReport([]report.Environment{environment("live", finding(admission.Deny, "r", "\x1b[2Jgone\n::error::forged ##[error]too"))})
+	plain := write(t, result, report.Table, report.Style{})
 	if strings.Contains(plain, "\x1b") || strings.Contains(plain, "\n::") || strings.Contains(plain, "##[") {
 		t.Errorf("a message reached the terminal or the CI runner as a command:\n%q", plain)
 	}
-	if coloured := write(t, report, checks.Table, checks.Style{Color: true}); !strings.Contains(coloured, "\x1b[31mdeny") {
+	if coloured := write(t, result, report.Table, report.Style{Color: true}); !strings.Contains(coloured, "\x1b[31mdeny") {
 		t.Errorf("a denial is not red:\n%q", coloured)
 	}
 }
 
 func TestATerminalFoldsSharedWarningsButNeverDenials(t *testing.T) {
-	var environments []checks.Environment
+	var environments []report.Environment
 	for _, name := range strings.Split("abcdefghijkl", "") {
 		environments = append(environments, environment(name, finding(admission.Deny, "tag", "Pin it."), finding(admission.Warn, "team", "Name one.")))
 	}
-	report := checks.NewReport(environments)
-	if got := write(t, report, checks.Table, checks.Style{Width: 200}); strings.Count(got, "Pin it.") != 12 || strings.Count(got, "Name one.") != 1 || !strings.Contains(got, "a and 11 more") {
+	result := report.NewReport(environments)
+	if got := write(t, result, report.Table, report.Style{Width: 200}); strings.Count(got, "Pin it.") != 12 || strings.Count(got, "Name one.") != 1 || !strings.Contains(got, "a and 11 more") {
 		t.Errorf("on a terminal:\n%s", got)
 	}
-	if got := write(t, report, checks.Table, checks.Style{}); strings.Count(got, "Name one.") != 12 {
+	if got := write(t, result, report.Table, report.Style{}); strings.Count(got, "Name one.") != 12 {
 		t.Errorf("in a log:\n%s", got)
 	}
 }
 
 func TestUnknownFormatIsRefused(t *testing.T) {
-	if _, err := checks.ParseFormat("yaml"); err == nil || !strings.Contains(err.Error(), "sarif") {
+	if _, err := report.ParseFormat("yaml"); err == nil || !strings.Contains(err.Error(), "sarif") {
 		t.Errorf("got %v", err)
 	}
 }
 
-func anyReport(t *rapid.T) checks.Report {
+func anyReport(t *rapid.T) report.Report {
 	text := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"日本語のとても長いメッセージ", "]]>", "<a>|`", "\x00\uffff"}))
 	results := []admission.Result{admission.Deny, admission.Warn, admission.Undecided, admission.Error, "other"}
-	findings := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) checks.Finding {
-		return checks.Finding{
+	findings := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) report.Finding {
+		return report.Finding{
 			Result: rapid.SampledFrom(results).Draw(t, "result"), Policy: text.Draw(t, "policy"), Rule: text.Draw(t, "rule"),
 			Resource: text.Draw(t, "resource"), Message: text.Draw(t, "message"), File: text.Draw(t, "file"), Line: rapid.IntRange(0, 9).Draw(t, "line"),
 		}
 	}), 0, 4)
-	return checks.NewReport(rapid.SliceOfN(rapid.Custom(func(t *rapid.T) checks.Environment {
+	return report.NewReport(rapid.SliceOfN(rapid.Custom(func(t *rapid.T) report.Environment {
 		e := environment(text.Draw(t, "name"), findings.Draw(t, "findings")...)
-		e.Verdict = checks.VerdictOf(e.Findings, rapid.Bool().Draw(t, "strict"))
+		e.Verdict = report.VerdictOf(e.Findings, rapid.Bool().Draw(t, "strict"))
 		return e
 	}), 0, 3).Draw(t, "environments"))
 }
 
 func TestEveryRenderingAgreesOnWhetherTheReportBlocks(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
-		report := anyReport(rt)
+		result := anyReport(rt)
 		var junit struct {
 			Tests    int `xml:"tests,attr"`
 			Failures int `xml:"failures,attr"`
 			Errors   int `xml:"errors,attr"`
 		}
-		if err := xml.Unmarshal([]byte(write(t, report, checks.JUnit, checks.Style{})), &junit); err != nil || junit.Tests == 0 {
+		if err := xml.Unmarshal([]byte(write(t, result, report.JUnit, report.Style{})), &junit); err != nil || junit.Tests == 0 {
 			rt.Fatalf("JUnit has %d tests: %v", junit.Tests, err)
 		}
-		table := write(t, report, checks.Table, checks.Style{})
+		table := write(t, result, report.Table, report.Style{})
 		last := table[strings.LastIndex(strings.TrimSuffix(table, "\n"), "\n")+1:]
 		for rendering, blocks := range map[string]bool{
 			"junit":     junit.Failures+junit.Errors > 0,
-			"sarif":     strings.Contains(write(t, report, checks.SARIF, checks.Style{}), `"level": "error"`),
-			"markdown":  strings.HasPrefix(write(t, report, checks.Markdown, checks.Style{}), "### ❌"),
+			"sarif":     strings.Contains(write(t, result, report.SARIF, report.Style{}), `"level": "error"`),
+			"markdown":  strings.HasPrefix(write(t, result, report.Markdown, report.Style{}), "### ❌"),
 			"table":     strings.HasPrefix(last, "DENY") || strings.HasPrefix(last, "ERROR"),
-			"check run": report.Conclusion() == checks.ConclusionFailure,
+			"check run": result.Conclusion() == report.ConclusionFailure,
 		} {
-			if blocks != report.Verdict.Blocks() {
-				rt.Fatalf("the verdict is %s, but for %s blocks = %t", report.Verdict, rendering, blocks)
+			if blocks != result.Verdict.Blocks() {
+				rt.Fatalf("the verdict is %s, but for %s blocks = %t", result.Verdict, rendering, blocks)
 			}
 		}
 	})
@@ -140,9 +140,9 @@ func TestEveryRenderingAgreesOnWhetherTheReportBlocks(t *testing.T) {
 
 func TestTableKeepsWithinTheTerminal(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
-		report, width := pullRequestReport(t), rapid.IntRange(20, 250).Draw(rt, "width")
-		report.Environments[1].Findings[0].Message = strings.Repeat("長いmessage", rapid.IntRange(1, 40).Draw(rt, "length"))
-		for line := range strings.SplitSeq(write(t, report, checks.Table, checks.Style{Width: width}), "\n") {
+		result, width := pullRequestReport(t), rapid.IntRange(20, 250).Draw(rt, "width")
+		result.Environments[1].Findings[0].Message = strings.Repeat("長いmessage", rapid.IntRange(1, 40).Draw(rt, "length"))
+		for line := range strings.SplitSeq(write(t, result, report.Table, report.Style{Width: width}), "\n") {
 			if runewidth.StringWidth(line) > width {
 				rt.Fatalf("wider than %d: %q", width, line)
 			}

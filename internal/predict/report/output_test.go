@@ -1,4 +1,4 @@
-package checks_test
+package report_test
 
 import (
 	"fmt"
@@ -11,24 +11,24 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 func TestConclusion(t *testing.T) {
 	denied, advisory := environment("a", finding(admission.Deny, "r", "no")), environment("b", finding(admission.Deny, "r", "no"))
 	advisory.Advisory = true
 	for name, tc := range map[string]struct {
-		report checks.Report
-		want   checks.Conclusion
+		report report.Report
+		want   report.Conclusion
 	}{
-		"nothing to check":              {checks.NewReport(nil), checks.ConclusionSkipped},
-		"warnings":                      {checks.NewReport([]checks.Environment{environment("a", finding(admission.Undecided, "r", "?"))}), checks.ConclusionSuccess},
-		"a denial":                      {checks.NewReport([]checks.Environment{denied}), checks.ConclusionFailure},
-		"an advisory denial":            {checks.NewReport([]checks.Environment{advisory, environment("c")}), checks.ConclusionNeutral},
-		"advisory and required denials": {checks.NewReport([]checks.Environment{advisory, denied}), checks.ConclusionFailure},
-		"a report that nobody filled":   {checks.Report{}, checks.ConclusionFailure},
-		"an environment never judged":   {checks.NewReport([]checks.Environment{{Name: "a"}}), checks.ConclusionFailure},
+		"nothing to check":              {report.NewReport(nil), report.ConclusionSkipped},
+		"warnings":                      {report.NewReport([]report.Environment{environment("a", finding(admission.Undecided, "r", "?"))}), report.ConclusionSuccess},
+		"a denial":                      {report.NewReport([]report.Environment{denied}), report.ConclusionFailure},
+		"an advisory denial":            {report.NewReport([]report.Environment{advisory, environment("c")}), report.ConclusionNeutral},
+		"advisory and required denials": {report.NewReport([]report.Environment{advisory, denied}), report.ConclusionFailure},
+		"a report that nobody filled":   {report.Report{}, report.ConclusionFailure},
+		"an environment never judged":   {report.NewReport([]report.Environment{{Name: "a"}}), report.ConclusionFailure},
 	} {
 		if got := tc.report.Output("policy-validation", commit).Conclusion; got != tc.want {
 			t.Errorf("%s: got %s, want %s", name, got, tc.want)
@@ -40,15 +40,15 @@ func TestOversizedReportsLoseWholeRowsAndCountThem(t *testing.T) {
 	omitted := regexp.MustCompile(`(\d+) more findings? \(`)
 	rapid.Check(t, func(rt *rapid.T) {
 		message := strings.Repeat(rapid.SampledFrom([]string{"語", "<", "a "}).Draw(rt, "unit"), rapid.IntRange(1, 1200).Draw(rt, "length"))
-		findings := make([]checks.Finding, rapid.IntRange(1, 120).Draw(rt, "warnings"))
+		findings := make([]report.Finding, rapid.IntRange(1, 120).Draw(rt, "warnings"))
 		for i := range findings {
 			findings[i] = finding(admission.Warn, strconv.Itoa(i), message)
 		}
-		report := pullRequestReport(t)
-		report.Environments = append(report.Environments, environment("a/first", findings...))
-		output := report.Output("policy-validation", commit)
+		result := pullRequestReport(t)
+		result.Environments = append(result.Environments, environment("a/first", findings...))
+		output := result.Output("policy-validation", commit)
 		for _, text := range []string{output.Comment, output.Summary} {
-			if len(text) > checks.MaxCommentBytes || !utf8.ValidString(text) {
+			if len(text) > report.MaxCommentBytes || !utf8.ValidString(text) {
 				rt.Fatalf("%d bytes, valid UTF-8: %t", len(text), utf8.ValidString(text))
 			}
 			accounted := 0
@@ -72,7 +72,7 @@ func TestOversizedReportsLoseWholeRowsAndCountThem(t *testing.T) {
 				}
 			}
 		}
-		if !strings.HasPrefix(output.Comment, checks.CommentMarker("policy-validation")) {
+		if !strings.HasPrefix(output.Comment, report.CommentMarker("policy-validation")) {
 			rt.Fatalf("the marker was dropped")
 		}
 	})
@@ -81,11 +81,11 @@ func TestOversizedReportsLoseWholeRowsAndCountThem(t *testing.T) {
 func TestALongDiffGivesWayAndStaysCollapsed(t *testing.T) {
 	live := environment("live", finding(admission.Deny, "no-latest", "no"))
 	for i := range 300 {
-		live.Changes = append(live.Changes, checks.ObjectChange{Action: checks.Added, Resource: fmt.Sprint("ConfigMap/", i), Diff: strings.Repeat("+line\n", 100)})
+		live.Changes = append(live.Changes, report.ObjectChange{Action: report.Added, Resource: fmt.Sprint("ConfigMap/", i), Diff: strings.Repeat("+line\n", 100)})
 	}
-	output := checks.NewReport([]checks.Environment{live}).Output("policy-validation", commit)
+	output := report.NewReport([]report.Environment{live}).Output("policy-validation", commit)
 	for _, text := range []string{output.Comment, output.Text} {
-		if len(text) > checks.MaxCommentBytes || !strings.HasSuffix(text, "</details>\n") || strings.Count(text, "```")%2 != 0 ||
+		if len(text) > report.MaxCommentBytes || !strings.HasSuffix(text, "</details>\n") || strings.Count(text, "```")%2 != 0 ||
 			!strings.Contains(text, fmt.Sprint(300-strings.Count(text, "```diff"), " more objects")) {
 			t.Errorf("%d bytes, ending in %q", len(text), text[len(text)-200:])
 		}
@@ -96,24 +96,24 @@ func TestEnvironmentsWithOneCauseShareAnAnnotation(t *testing.T) {
 	shared, outside := finding(admission.Deny, "no-latest", "No 'latest'."), finding(admission.Deny, "other", "no")
 	shared.File, shared.Line = "prod-1/base.yaml", 4
 	outside.File, outside.Line = "../elsewhere.yaml", 1
-	report := checks.NewReport([]checks.Environment{environment("a", shared, outside), environment("b", shared, finding(admission.Deny, "untraced", "no"))})
-	want := []checks.Annotation{{
+	result := report.NewReport([]report.Environment{environment("a", shared, outside), environment("b", shared, finding(admission.Deny, "untraced", "no"))})
+	want := []report.Annotation{{
 		Path: "prod-1/base.yaml", Line: 4, Level: "failure", Title: "deny: ClusterPolicy/baseline / no-latest", Message: "No 'latest'.\nDeployment/shop in a, b",
 	}}
-	if diff := cmp.Diff(want, report.Output("policy-validation", commit).Annotations); diff != "" {
+	if diff := cmp.Diff(want, result.Output("policy-validation", commit).Annotations); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestTheGravestFiftyAreAnnotated(t *testing.T) {
-	findings := make([]checks.Finding, 60)
+	findings := make([]report.Finding, 60)
 	for i := range findings {
 		findings[i] = finding(admission.Warn, "r", "m")
 		findings[i].File, findings[i].Line = "values.yaml", i+1
 	}
 	findings[59].Result = admission.Deny
-	annotations := checks.NewReport([]checks.Environment{environment("a", findings...)}).Output("policy-validation", commit).Annotations
-	if len(annotations) != checks.MaxAnnotations || annotations[0].Line != 60 || annotations[1].Level != "warning" {
+	annotations := report.NewReport([]report.Environment{environment("a", findings...)}).Output("policy-validation", commit).Annotations
+	if len(annotations) != report.MaxAnnotations || annotations[0].Line != 60 || annotations[1].Level != "warning" {
 		t.Errorf("got %d, starting with %+v", len(annotations), annotations[:2])
 	}
 }

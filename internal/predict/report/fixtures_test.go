@@ -1,25 +1,25 @@
-package checks_test
+package report_test
 
 import (
 	"bytes"
 	"errors"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 const commit = "0123456789abcdef0123456789abcdef01234567"
 
-func finding(result admission.Result, rule, message string) checks.Finding {
-	return checks.Finding{Result: result, Policy: "ClusterPolicy/baseline", Rule: rule, Resource: "Deployment/shop", Message: message}
+func finding(result admission.Result, rule, message string) report.Finding {
+	return report.Finding{Result: result, Policy: "ClusterPolicy/baseline", Rule: rule, Resource: "Deployment/shop", Message: message}
 }
 
-func environment(name string, findings ...checks.Finding) checks.Environment {
-	admitted := !checks.VerdictOf(findings, false).Blocks()
-	return checks.Environment{
-		Name: name, Cluster: "prod-1", Verdict: checks.VerdictOf(findings, false), Findings: findings,
+func environment(name string, findings ...report.Finding) report.Environment {
+	admitted := !report.VerdictOf(findings, false).Blocks()
+	return report.Environment{
+		Name: name, Cluster: "prod-1", Verdict: report.VerdictOf(findings, false), Findings: findings,
 		Resources: []admission.Resource{{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "shop", Name: "shop", Admitted: &admitted}},
 	}
 }
@@ -33,7 +33,7 @@ func objects(t testing.TB, text string) []manifest.Object {
 	return parsed
 }
 
-func write(t testing.TB, report checks.Report, format checks.Format, style checks.Style) string {
+func write(t testing.TB, report report.Report, format report.Format, style report.Style) string {
 	t.Helper()
 	var out bytes.Buffer
 	if err := report.Write(&out, format, style); err != nil {
@@ -43,41 +43,41 @@ func write(t testing.TB, report checks.Report, format checks.Format, style check
 }
 
 // pullRequestReport has one of everything that a change can come to.
-func pullRequestReport(t testing.TB) checks.Report {
+func pullRequestReport(t testing.TB) report.Report {
 	t.Helper()
 	latest := finding(admission.Deny, "no-latest", "Using a mutable image tag such as 'latest' is not allowed.")
 	latest.File, latest.Line = "prod-1/live/release.yaml", 3
-	immutable := checks.Finding{
+	immutable := report.Finding{
 		Result: admission.Deny, Policy: "validation", Resource: "Deployment/shop", Operation: admission.Update, Message: "spec.selector: field is immutable",
 	}
 	limits := finding(admission.Warn, "limits", "Set a memory limit | ask @platform.")
 	live := environment("prod-1/live", limits, latest, immutable, finding(admission.Undecided, "signed", "Verifying a signature needs the registry."))
-	live.Compare([]checks.Finding{limits, finding(admission.Deny, "privileged", "Privileged mode is disallowed.")})
-	live.Changes = checks.DiffObjects(
+	live.Compare([]report.Finding{limits, finding(admission.Deny, "privileged", "Privileged mode is disallowed.")})
+	live.Changes = report.DiffObjects(
 		objects(t, "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: old-password, user: shop}}\n---\n"+
 			"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: uploads}}"),
 		objects(t, "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: new-password, user: shop}}"), "shop")
-	broken := checks.Environment{
-		Name: "prod-1/canary", Verdict: checks.Error,
-		Findings: []checks.Finding{checks.Trouble(checks.StageRender, errors.New("values.yaml: line 2: did not find expected key"))},
+	broken := report.Environment{
+		Name: "prod-1/canary", Verdict: report.Error,
+		Findings: []report.Finding{report.Trouble(report.StageRender, errors.New("values.yaml: line 2: did not find expected key"))},
 	}
-	report := checks.NewReport([]checks.Environment{broken, live, environment("prod-1/staging")})
-	report.App, report.Notes = "shop", []string{"prod-1/jobs targets Lambda, so it was not checked."}
-	report.Sources = []checks.PolicySource{{
+	result := report.NewReport([]report.Environment{broken, live, environment("prod-1/staging")})
+	result.App, result.Notes = "shop", []string{"prod-1/jobs targets Lambda, so it was not checked."}
+	result.Sources = []report.PolicySource{{
 		Cluster: "prod-1", RepoURL: "https://github.com/acme/gitops-prod-1.git", Path: "30-policy", Revision: "main", Commit: commit,
 	}}
-	return report
+	return result
 }
 
-func impactReport() checks.Report {
+func impactReport() report.Report {
 	stays, noise := finding(admission.Deny, "no-latest", "No 'latest'."), finding(admission.Warn, "labels", "Name a team.")
 	starts := environment("prod-1/ingress", finding(admission.Deny, "limits", "Set a memory limit."), noise)
-	starts.Compare([]checks.Finding{finding(admission.Warn, "limits", "Set a memory limit."), noise})
+	starts.Compare([]report.Finding{finding(admission.Warn, "limits", "Set a memory limit."), noise})
 	still := environment("prod-1/metrics", stays)
-	still.Compare([]checks.Finding{stays})
-	report := checks.NewReport([]checks.Environment{starts, still})
-	report.Impact = &checks.Impact{
+	still.Compare([]report.Finding{stays})
+	result := report.NewReport([]report.Environment{starts, still})
+	result.Impact = &report.Impact{
 		Environments: 12, StartRefused: 3, StopRefused: 1, StillRefused: 1, Withheld: 10, DetailsURL: "https://signalbox.example/checks/7",
 	}
-	return report
+	return result
 }

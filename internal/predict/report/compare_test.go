@@ -1,23 +1,23 @@
-package checks_test
+package report_test
 
 import (
 	"errors"
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/checks"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 func TestCompare(t *testing.T) {
 	deny, warn := finding(admission.Deny, "r", "tag 1 is refused"), finding(admission.Warn, "r", "tag 1 is refused")
 	reworded, other := finding(admission.Deny, "r", "tag 2 is refused"), finding(admission.Deny, "other", "no")
-	trouble := checks.Trouble(checks.StageRender, errors.New("broken"))
+	trouble := report.Trouble(report.StageRender, errors.New("broken"))
 	asUpdate := deny
 	asUpdate.Operation = admission.Update
 	ofPods, invalid := warn, other
 	ofPods.Operation, invalid.Policy = admission.CreatePod, "Validation"
-	type findings = []checks.Finding
+	type findings = []report.Finding
 	for name, tc := range map[string]struct {
 		base, head findings
 		want       string
@@ -53,21 +53,21 @@ func TestVerdictOf(t *testing.T) {
 	for _, tc := range []struct {
 		results []admission.Result
 		strict  bool
-		want    checks.Verdict
+		want    report.Verdict
 	}{
-		{nil, true, checks.Pass},
-		{[]admission.Result{admission.Warn}, true, checks.Warn},
-		{[]admission.Result{admission.Undecided}, false, checks.Warn},
-		{[]admission.Result{admission.Undecided, admission.Deny}, true, checks.Error},
-		{[]admission.Result{admission.Deny, admission.Warn}, false, checks.Deny},
-		{[]admission.Result{admission.Error, admission.Deny}, false, checks.Error},
-		{[]admission.Result{""}, false, checks.Error},
+		{nil, true, report.Pass},
+		{[]admission.Result{admission.Warn}, true, report.Warn},
+		{[]admission.Result{admission.Undecided}, false, report.Warn},
+		{[]admission.Result{admission.Undecided, admission.Deny}, true, report.Error},
+		{[]admission.Result{admission.Deny, admission.Warn}, false, report.Deny},
+		{[]admission.Result{admission.Error, admission.Deny}, false, report.Error},
+		{[]admission.Result{""}, false, report.Error},
 	} {
-		var findings []checks.Finding
+		var findings []report.Finding
 		for _, result := range tc.results {
-			findings = append(findings, checks.Finding{Result: result})
+			findings = append(findings, report.Finding{Result: result})
 		}
-		if got := checks.VerdictOf(findings, tc.strict); got != tc.want {
+		if got := report.VerdictOf(findings, tc.strict); got != tc.want {
 			t.Errorf("%v with strict %t: got %s, want %s", tc.results, tc.strict, got, tc.want)
 		}
 	}
