@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
@@ -92,7 +92,7 @@ func (a Auditor) audit(ctx context.Context, target bundle.Request) error {
 }
 
 func (a Auditor) judgeOn(cluster string, private bool, shared bundle.Bundle) judge {
-	return func(ctx context.Context, repo github.Repo, request policyvalidation.Request) report.Report {
+	return func(ctx context.Context, repo github.Repo, request predict.Request) report.Report {
 		onCluster := func(name string) bool {
 			location, err := a.Broker.Locate(repo, name)
 			return err == nil && location.Name == cluster

@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
@@ -136,7 +136,7 @@ func isHarmed(environment report.Environment) bool {
 }
 
 // compare judges those of a repository's environments whose policies the change alters.
-func (e *edits) compare(ctx context.Context, repo github.Repo, request policyvalidation.Request) report.Report {
+func (e *edits) compare(ctx context.Context, repo github.Repo, request predict.Request) report.Report {
 	request.Only = func(environment layout.Environment) bool { return e.of(ctx, repo, environment.Cluster) != nil }
 	current := request.Policies
 	version := func(pick func(*edit) (bundle.Bundle, error)) func(context.Context, string) (bundle.Bundle, error) {

@@ -6,7 +6,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -16,7 +16,7 @@ import (
 // Compare judges every environment of the request's head under the request's policies and under
 // the old ones. Each environment has its verdict under the new policies; the report's verdict is
 // about the difference.
-func Compare(ctx context.Context, validator policyvalidation.Validator, request policyvalidation.Request,
+func Compare(ctx context.Context, validator predict.Validator, request predict.Request,
 	old func(ctx context.Context, cluster string) (bundle.Bundle, error),
 ) report.Report {
 	validator.Runner, request.Base = render.Once(validator.Runner), nil

@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
@@ -39,7 +39,7 @@ func TestCompare(t *testing.T) {
 		"new policies that are broken": {"red: deny", "invalid: yes", report.Error, report.Impact{Unevaluated: 2}},
 		"old policies that are broken": {"[", "", report.Error, report.Impact{Unevaluated: 2}},
 	} {
-		request := policyvalidation.Request{Head: tree.Of(app(map[string]string{"prod/a": "red", "prod/b": "blue"})), App: "shop", Policies: loading(tc.current)}
+		request := predict.Request{Head: tree.Of(app(map[string]string{"prod/a": "red", "prod/b": "blue"})), App: "shop", Policies: loading(tc.current)}
 		report := policyimpact.Compare(t.Context(), validator(), request, loading(tc.old))
 		if tc.impact.Environments = 2; report.Verdict != tc.verdict || *report.Impact != tc.impact {
 			t.Errorf("%s: got %s and %+v, want %s and %+v", name, report.Verdict, *report.Impact, tc.verdict, tc.impact)

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
@@ -23,13 +23,13 @@ const repositoriesAtOnce = 4
 type Fleet struct {
 	GitHub    *github.App
 	Broker    *bundle.Broker
-	Validator policyvalidation.Validator
+	Validator predict.Validator
 	// Request says how the policy-validation check would render a commit. What it lends lasts until done.
-	Request func(ctx context.Context, change *runner.Change) (request policyvalidation.Request, done func())
+	Request func(ctx context.Context, change *runner.Change) (request predict.Request, done func())
 }
 
 // judge reports on one repository's default branch.
-type judge func(ctx context.Context, repo github.Repo, request policyvalidation.Request) report.Report
+type judge func(ctx context.Context, repo github.Repo, request predict.Request) report.Report
 
 // survey judges the repositories of an owner but the one that except names, if it names one, and
 // returns the reports that have an environment. A repository that cannot be read is reported as
@@ -41,7 +41,7 @@ func (f Fleet) survey(ctx context.Context, except github.Repo, judge judge) (map
 	}
 	// A render asks for its cluster's policies, which would cost a token for each repository and cluster.
 	load := f.Broker.Pinned()
-	withSharedPolicies := func(ctx context.Context, repo github.Repo, request policyvalidation.Request) report.Report {
+	withSharedPolicies := func(ctx context.Context, repo github.Repo, request predict.Request) report.Report {
 		request.Policies = func(ctx context.Context, cluster string) (bundle.Bundle, error) { return load(ctx, repo, cluster) }
 		return judge(ctx, repo, request)
 	}
@@ -74,7 +74,7 @@ func (f Fleet) visit(ctx context.Context, repository github.Repository, judge ju
 		return report.Report{}, &surveyError{cause}
 	}
 	if err != nil {
-		result = policyvalidation.Unevaluated("repository", report.StageLayout, err)
+		result = predict.Unevaluated("repository", report.StageLayout, err)
 		// It cannot be read whatever the policies are.
 		result.Environments[0].Findings[0].Status = report.Existing
 	}

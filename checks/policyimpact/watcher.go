@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 )
 
@@ -72,7 +72,7 @@ func (w Watcher) look(ctx context.Context, at look) error {
 	byCluster := map[string]*reliance{}
 	for _, use := range uses {
 		location, err := w.Broker.Locate(use.Repo, use.Cluster)
-		if err != nil || location.NoPolicies || use.Check != policyvalidation.Name || !at.covers(location, use) {
+		if err != nil || location.NoPolicies || use.Check != predict.Name || !at.covers(location, use) {
 			continue
 		}
 		key := location.Repo.Key() + " " + location.Name

@@ -8,9 +8,9 @@ import (
 
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation/hosted"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -51,8 +51,8 @@ func (judges) Judge(_ context.Context, _ string, policies bundle.Bundle) (admiss
 	return colours(policies.Objects), nil
 }
 
-func validator() policyvalidation.Validator {
-	return policyvalidation.Validator{Runner: render.Engines{helm.Engine()}, Judges: judges{}}
+func validator() predict.Validator {
+	return predict.Validator{Runner: render.Engines{helm.Engine()}, Judges: judges{}}
 }
 
 func policy(spec string) string {
@@ -82,7 +82,7 @@ func newFleet(t *testing.T, settings config.PolicyValidation) (policyimpact.Flee
 	hub := strict.Start(t, githubtest.Options{})
 	client := strict.App(t, hub)
 	broker := bundle.NewBroker(client, settings, validator().Runner)
-	check := hosted.Check{Validator: validator(), GitHub: client, Settings: settings, Broker: broker, Remote: func() render.Sources { return nil }}
+	check := policyvalidation.Check{Validator: validator(), GitHub: client, Settings: settings, Broker: broker, Remote: func() render.Sources { return nil }}
 	t.Cleanup(func() {
 		for _, token := range hub.Tokens() {
 			if !token.Revoked {

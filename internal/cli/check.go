@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
@@ -83,7 +83,7 @@ func (o *checkOptions) check(ctx context.Context, tools *toolbox, dir string, pr
 	defer cancel()
 	request, err := o.request(ctx, tools, dir, o.base, &o.policyFlags)
 	if err != nil {
-		return policyvalidation.Unevaluated("repository", report.StageLayout, err), nil
+		return predict.Unevaluated("repository", report.StageLayout, err), nil
 	}
 	request.User, request.Strict, request.Progress = o.user, o.strict, progress.judged
 	var result report.Report
@@ -100,13 +100,13 @@ func (o *checkOptions) check(ctx context.Context, tools *toolbox, dir string, pr
 		return result, nil
 	}
 	if err := o.unnoticed(ctx, request); err != nil {
-		return policyvalidation.Unevaluated("policies", report.StageBundle, err), nil
+		return predict.Unevaluated("policies", report.StageBundle, err), nil
 	}
 	return result, nil
 }
 
 // notesOnPolicies says where the change itself edits the policies, which bind untouched environments too.
-func (o *checkOptions) notesOnPolicies(request policyvalidation.Request, dir string) []string {
+func (o *checkOptions) notesOnPolicies(request predict.Request, dir string) []string {
 	var notes []string
 	root, _ := realPath(dir) // The request was made from it.
 	for _, given := range o.paths {
@@ -132,7 +132,7 @@ func (o *checkOptions) notesOnPolicies(request policyvalidation.Request, dir str
 
 // unnoticed returns the trouble with policies that a check with nothing to judge would pass over:
 // a mistyped path, or a silent server whose default chart might have made environments of some directories.
-func (o *checkOptions) unnoticed(ctx context.Context, request policyvalidation.Request) error {
+func (o *checkOptions) unnoticed(ctx context.Context, request predict.Request) error {
 	if len(o.paths) > 0 {
 		_, err := request.Policies(ctx, "")
 		return err

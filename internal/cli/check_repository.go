@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -64,13 +64,13 @@ func dirArgument(args []string) string {
 }
 
 // request describes the repository in dir, and its change from base if there is one.
-func (f *repositoryFlags) request(ctx context.Context, tools *toolbox, dir, base string, policies *policyFlags) (policyvalidation.Request, error) {
+func (f *repositoryFlags) request(ctx context.Context, tools *toolbox, dir, base string, policies *policyFlags) (predict.Request, error) {
 	local, err := openCheckout(ctx, dir)
 	if err != nil {
-		return policyvalidation.Request{}, err
+		return predict.Request{}, err
 	}
-	request := policyvalidation.Request{
-		Head: local.files, Name: local.name(), App: cmp.Or(f.app, policyvalidation.AppOf(local.name())), URL: local.url,
+	request := predict.Request{
+		Head: local.files, Name: local.name(), App: cmp.Or(f.app, predict.AppOf(local.name())), URL: local.url,
 		Branch: local.targetBranch(ctx, base), Revision: local.revision, Sources: tools.sources, Only: f.picks,
 	}
 	if url := local.applicationURL(request.App); url != "" {
@@ -87,8 +87,8 @@ func (f *repositoryFlags) request(ctx context.Context, tools *toolbox, dir, base
 	case policies.client != nil:
 		request.Policies = policies.remote(owner, f.cluster)
 	}
-	given := policyvalidation.Cluster{KubeVersion: policies.kubeVersion, NamespaceType: f.namespaceType, DefaultChart: f.locateChart(tools, local.dir)}
-	request.Preload, request.Cluster = policies.client == nil, func(name string) policyvalidation.Cluster {
+	given := predict.Cluster{KubeVersion: policies.kubeVersion, NamespaceType: f.namespaceType, DefaultChart: f.locateChart(tools, local.dir)}
+	request.Preload, request.Cluster = policies.client == nil, func(name string) predict.Cluster {
 		cluster := given
 		if policies.client != nil && (f.cluster == "" || name == "" || name == f.cluster) {
 			// The operator's settings come with the policies, whose failure is reported when they are needed.

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/sources"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker"
@@ -59,8 +59,8 @@ func (t *toolbox) warm() {
 	}
 }
 
-func (t *toolbox) validator(progress *progress) policyvalidation.Validator {
-	return policyvalidation.Validator{Runner: countingRunner{t.runner, progress}, Judges: t.pool}
+func (t *toolbox) validator(progress *progress) predict.Validator {
+	return predict.Validator{Runner: countingRunner{t.runner, progress}, Judges: t.pool}
 }
 
 func (t *toolbox) close() {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation/hosted"
+	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/handlers"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
@@ -76,7 +76,7 @@ func examine(ctx context.Context, d doctor.Doctor, settings config.Sources, engi
 	d.Broker = func(app *github.App) *bundle.Broker {
 		broker := bundle.NewBroker(app, cfg.PolicyValidation, tools.runner)
 		remote := sources.New(sources.Options{CacheDir: cache, Registry: d.Registries})
-		broker.Sources = hosted.Check{GitHub: app, Settings: cfg.PolicyValidation, Broker: broker, Remote: remote.Session}.Sources
+		broker.Sources = policyvalidation.Check{GitHub: app, Settings: cfg.PolicyValidation, Broker: broker, Remote: remote.Session}.Sources
 		return broker
 	}
 	return d.Run(ctx), context.Cause(ctx)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/predict/trace"
@@ -70,11 +70,11 @@ func (o *evalOptions) evaluate(ctx context.Context, tools *toolbox, inputs *inpu
 		err = fmt.Errorf("%s: no Kubernetes object to judge", strings.Join(paths, ", "))
 	}
 	if err != nil {
-		return policyvalidation.Unevaluated(name, report.StageInput, err)
+		return predict.Unevaluated(name, report.StageInput, err)
 	}
-	request := policyvalidation.Objects{Name: name, Batch: batch, KubeVersion: o.kubeVersion, Strict: o.strict, Tracer: trace.New(inputs.content)}
+	request := predict.Objects{Name: name, Batch: batch, KubeVersion: o.kubeVersion, Strict: o.strict, Tracer: trace.New(inputs.content)}
 	if len(o.paths) > 0 {
 		request.Policies = o.local(ctx, tools, o.paths)
 	}
-	return policyvalidation.Validator{Judges: tools.pool}.Evaluate(ctx, request)
+	return predict.Validator{Judges: tools.pool}.Evaluate(ctx, request)
 }

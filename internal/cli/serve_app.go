@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"path/filepath"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation/hosted"
+	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/handlers"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/sources"
@@ -15,7 +15,7 @@ import (
 type appServices struct {
 	checks           *runner.Runner
 	webhook          *handlers.Webhook
-	policyValidation hosted.Check
+	policyValidation policyvalidation.Check
 }
 
 func (s *server) wireApp(context.Context) (err error) {
@@ -30,7 +30,7 @@ func (s *server) wireApp(context.Context) (err error) {
 		Store: s.store, Queue: s.queue, GitHub: s.github, PublicURL: s.config.PublicURL, Advisory: s.config.PolicyValidation.AllAdvisory(),
 		SweepInterval: s.config.GitHub.SweepInterval, Retention: s.config.Retention.Reports, Logger: s.log, Metrics: s.metrics,
 	})
-	s.policyValidation = hosted.Check{
+	s.policyValidation = policyvalidation.Check{
 		Validator: s.validator, GitHub: s.github, Settings: s.config.PolicyValidation, Broker: s.broker,
 		Remote: sources.New(sources.Options{CacheDir: filepath.Join(s.cacheDir, "sources"), Registry: s.registries}).Session,
 	}

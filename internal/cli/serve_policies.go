@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker"
@@ -14,7 +14,7 @@ import (
 // policyServices are zero on a server that is an API alone.
 type policyServices struct {
 	pool      *worker.Pool
-	validator policyvalidation.Validator
+	validator predict.Validator
 	broker    *bundle.Broker
 	auditor   *policyimpact.Auditor
 }
@@ -26,7 +26,7 @@ func (s *server) wirePolicies(context.Context) error {
 			s.pool.Close()
 			return nil
 		})
-		s.validator = policyvalidation.Validator{Runner: render.Cached(s.pool), Judges: s.pool}
+		s.validator = predict.Validator{Runner: render.Cached(s.pool), Judges: s.pool}
 		s.broker = bundle.NewBroker(s.github, s.config.PolicyValidation, s.validator.Runner)
 		s.auditor = &policyimpact.Auditor{Store: s.store, Queue: s.queue}
 		s.afterWiring = append(s.afterWiring, s.wirePolicyChanges)

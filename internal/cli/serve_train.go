@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/release/ledger"
 	"github.com/signalbox-dev/signalbox/internal/release/rollback"
 	"github.com/signalbox-dev/signalbox/internal/release/train"
@@ -17,7 +17,7 @@ type trainServices struct {
 
 func (s *server) wireTrain(context.Context) error {
 	sweep := s.config.GitHub.SweepInterval
-	s.train = train.New(train.Options{Apply: s.apply, GitHub: s.github, OwnCheck: policyvalidation.Name, Checks: s.checks}, s.queue, sweep)
+	s.train = train.New(train.Options{Apply: s.apply, GitHub: s.github, OwnCheck: predict.Name, Checks: s.checks}, s.queue, sweep)
 	s.ledger = ledger.New(ledger.Options{Apply: s.apply, Queue: s.queue, GitHub: s.github, Logger: s.log, SweepInterval: sweep})
 	s.rollbacks = rollback.New(rollback.Options{Apply: s.apply, Queue: s.queue, GitHub: s.github, SweepInterval: sweep})
 	s.api.AddReleases(s.train, s.ledger, s.rollbacks)

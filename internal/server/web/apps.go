@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/access/authz"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
@@ -42,7 +42,7 @@ func showApps(ctx context.Context, v *visit) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	cells, err := v.reports.Grid(ctx, policyvalidation.Name)
+	cells, err := v.reports.Grid(ctx, predict.Name)
 	if err != nil {
 		return reply{}, err
 	}

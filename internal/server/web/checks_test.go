@@ -9,13 +9,13 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/access/apply/applytest"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue/queuetest"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
@@ -25,7 +25,7 @@ import (
 // fixedCheck always finds the same.
 type fixedCheck runner.Result
 
-func (fixedCheck) Name() string { return policyvalidation.Name }
+func (fixedCheck) Name() string { return predict.Name }
 
 func (c fixedCheck) Run(context.Context, *runner.Change) (runner.Result, error) {
 	return runner.Result(c), nil
@@ -55,7 +55,7 @@ func TestEachPersonSeesTheReportsThatTheyMayRead(t *testing.T) {
 	r.must(r.Store.Write(t.Context(), func(tx *store.Tx) error {
 		return run.CheckCommit(t.Context(), tx, github.Repo{Owner: "acme", Name: "Policies"}, commit, "main")
 	}))
-	page := "/checks/" + strict.Concluded(t, repos["Policies"], commit, policyvalidation.Name, 1).ExternalID
+	page := "/checks/" + strict.Concluded(t, repos["Policies"], commit, predict.Name, 1).ExternalID
 
 	r.admin().get(page).wants(http.StatusOK, "&lt;b&gt;own", "&lt;i&gt;new", "of-shop", "of-search", "/blob/"+commit+"/"+url.PathEscape("a b#c.yaml")+"#L7").
 		lacks("<b>", "<i>", "Not shown").get("/checks/absent").wants(http.StatusNotFound).get("/checks?repository=odd").wants(http.StatusBadRequest)

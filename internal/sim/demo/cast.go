@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/platform/apiclient"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
@@ -122,7 +122,7 @@ func concluded(ctx context.Context, repo *githubtest.Repo, commit, check string)
 
 // tellCheck says what the App found on a commit of the shop, and fails if that is not what the story needs.
 func (p play) tellCheck(ctx context.Context, commit, conclusion string) error {
-	run, err := concluded(ctx, p.shop, commit, policyvalidation.Name)
+	run, err := concluded(ctx, p.shop, commit, predict.Name)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
@@ -47,7 +47,7 @@ func (p play) moreApps(ctx context.Context) error {
 		repo := p.createApp(app.name, app.main)
 		pull := repo.OpenPull(githubtest.PullOptions{Title: app.title, Author: reviewer, Files: app.pull})
 		repo.AddCheckRun(pull.Head(), "ci", "success")
-		if _, err := concluded(ctx, repo, pull.Head(), policyvalidation.Name); err != nil {
+		if _, err := concluded(ctx, repo, pull.Head(), predict.Name); err != nil {
 			return err
 		}
 	}

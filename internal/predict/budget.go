@@ -1,4 +1,4 @@
-package policyvalidation
+package predict
 
 import (
 	"context"

@@ -1,6 +1,6 @@
-// Package hosted is policy-validation as the GitHub App runs it. What is enforced comes from the
+// Package policyvalidation is policy-validation as the GitHub App runs it. What is enforced comes from the
 // operator's settings, and whatever it reads outside the change must be allowed by them.
-package hosted
+package policyvalidation
 
 import (
 	"context"
@@ -12,11 +12,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
@@ -32,7 +32,7 @@ type Broker interface {
 
 // Check is a runner.Check.
 type Check struct {
-	Validator policyvalidation.Validator
+	Validator predict.Validator
 	GitHub    *github.App
 	Settings  config.PolicyValidation
 	Broker    Broker
@@ -41,7 +41,7 @@ type Check struct {
 }
 
 // Name implements runner.Check.
-func (Check) Name() string { return policyvalidation.Name }
+func (Check) Name() string { return predict.Name }
 
 // Run implements runner.Check.
 func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, error) {
@@ -84,19 +84,19 @@ func isClusterDirectory(environment report.Environment) bool {
 }
 
 // Request is how a change is checked. Its files can be read until done, which revokes the tokens.
-func (c Check) Request(ctx context.Context, change *runner.Change) (_ policyvalidation.Request, done func()) {
+func (c Check) Request(ctx context.Context, change *runner.Change) (_ predict.Request, done func()) {
 	reach, load := c.reach(ctx, change.Repo, change.Session), c.Broker.Pinned()
-	request := policyvalidation.Request{
+	request := predict.Request{
 		Head: change.Head, Base: change.Base, Trusted: change.Trusted,
-		Name: change.Repo.Name, App: policyvalidation.AppOf(change.Repo.Name), URL: c.GitHub.WebURL() + "/" + change.Repo.String(), Branch: change.Branch,
+		Name: change.Repo.Name, App: predict.AppOf(change.Repo.Name), URL: c.GitHub.WebURL() + "/" + change.Repo.String(), Branch: change.Branch,
 		Sources: reach.sources(c.Settings.For("")),
 		Revision: func(_ context.Context, name string) (*tree.Tree, error) {
 			fetched, err := reach.commit(change.Repo, name)
 			return fetched.Files, absent(err)
 		},
-		Cluster: func(name string) policyvalidation.Cluster {
+		Cluster: func(name string) predict.Cluster {
 			settings := c.Settings.For(bundle.ClusterOf(c.Settings, change.Repo, name))
-			return policyvalidation.Cluster{
+			return predict.Cluster{
 				KubeVersion: settings.KubeVersion, DefaultChart: reach.defaultChart(settings), NamespaceType: settings.NamespaceType,
 				Deployer: admission.User(settings.Deployer), Advisory: settings.Advisory, WarnOnPods: settings.WarnOnPods, Sources: reach.sources(settings),
 			}

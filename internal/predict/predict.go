@@ -1,6 +1,6 @@
-// Package policyvalidation is the check that says what the cluster would say to a change:
+// Package predict says what the cluster would say to a change:
 // it takes a repository's files to environments, to objects, to a report.
-package policyvalidation
+package predict
 
 import (
 	"cmp"

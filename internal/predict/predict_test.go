@@ -1,4 +1,4 @@
-package policyvalidation_test
+package predict_test
 
 import (
 	"context"
@@ -12,9 +12,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/admissiontest"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
@@ -51,9 +51,9 @@ func (judges) Judge(ctx context.Context, kubeVersion string, policies bundle.Bun
 	return admissiontest.Compile(ctx, kubeVersion, policies.Objects)
 }
 
-func check(ctx context.Context, request policyvalidation.Request) report.Report {
+func check(ctx context.Context, request predict.Request) report.Report {
 	request.App = "shop"
-	return policyvalidation.Validator{Runner: render.Engines{helm.Engine()}, Judges: judges{}}.Check(ctx, request)
+	return predict.Validator{Runner: render.Engines{helm.Engine()}, Judges: judges{}}.Check(ctx, request)
 }
 
 // summary gives each environment's verdict and findings on one line.
@@ -104,7 +104,7 @@ func TestAChangeIsCheckedWhereItLands(t *testing.T) {
 		"another's object":              {nil, files{"prod/live/values.yaml": "in: app-shop-canary"}, "warn; prod/live warn [new ownership]"},
 		"a namesake on another cluster": {nil, files{"dev/test/values.yaml": "in: app-shop-canary"}, "pass; dev/test pass"},
 	} {
-		if got := summary(check(t.Context(), policyvalidation.Request{Base: shop(tc.base), Head: shop(tc.base, tc.head)})); got != tc.want {
+		if got := summary(check(t.Context(), predict.Request{Base: shop(tc.base), Head: shop(tc.base, tc.head)})); got != tc.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, tc.want)
 		}
 	}
@@ -138,9 +138,9 @@ func TestCheckingAChangeFindsWhatCheckingEverythingDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		first, second := edits.Draw(t, "base"), edits.Draw(t, "head")
 		base, head := shop(first), shop(first, second)
-		before := outcomes(check(t.Context(), policyvalidation.Request{Head: base}))
-		changed := outcomes(check(t.Context(), policyvalidation.Request{Head: head, Base: base}))
-		for name, want := range outcomes(check(t.Context(), policyvalidation.Request{Head: head})) {
+		before := outcomes(check(t.Context(), predict.Request{Head: base}))
+		changed := outcomes(check(t.Context(), predict.Request{Head: head, Base: base}))
+		for name, want := range outcomes(check(t.Context(), predict.Request{Head: head})) {
 			got, checked := changed[name]
 			if !checked {
 				got = before[name]
@@ -153,10 +153,10 @@ func TestCheckingAChangeFindsWhatCheckingEverythingDoes(t *testing.T) {
 }
 
 func TestEachClusterHasItsOwnSettingsAndPolicies(t *testing.T) {
-	result := check(t.Context(), policyvalidation.Request{
+	result := check(t.Context(), predict.Request{
 		Head: shop(files{"prod/live/values.yaml": "labels: {result: undecided}", "qa/a/values.yaml": ""}), Strict: true, User: admission.User{Groups: []string{"extra"}},
-		Cluster: func(name string) policyvalidation.Cluster {
-			return policyvalidation.Cluster{KubeVersion: "1.35", NamespaceType: "infra", Deployer: admission.User{Name: name + "-deployer"}, Advisory: name == "dev"}
+		Cluster: func(name string) predict.Cluster {
+			return predict.Cluster{KubeVersion: "1.35", NamespaceType: "infra", Deployer: admission.User{Name: name + "-deployer"}, Advisory: name == "dev"}
 		},
 		Policies: func(_ context.Context, cluster string) (bundle.Bundle, error) {
 			if cluster == "dev" {
@@ -182,7 +182,7 @@ func TestEachClusterHasItsOwnSettingsAndPolicies(t *testing.T) {
 }
 
 func TestObjectsThatWereNotJudgedAreNotSaidToShareAnOwner(t *testing.T) {
-	report := check(t.Context(), policyvalidation.Request{
+	report := check(t.Context(), predict.Request{
 		Head: shop(),
 		Policies: func(context.Context, string) (bundle.Bundle, error) {
 			return bundle.Bundle{}, errors.New("no such repository")
@@ -194,7 +194,7 @@ func TestObjectsThatWereNotJudgedAreNotSaidToShareAnOwner(t *testing.T) {
 }
 
 func TestAFailedRenderIsTracedToItsLine(t *testing.T) {
-	report := check(t.Context(), policyvalidation.Request{Base: shop(), Head: shop(files{"next/templates/a.yaml": "\n\n{{ fail \"no\" }}"})})
+	report := check(t.Context(), predict.Request{Base: shop(), Head: shop(files{"next/templates/a.yaml": "\n\n{{ fail \"no\" }}"})})
 	if finding := report.Environments[0].Findings[0]; finding.File != "next/templates/a.yaml" || finding.Line != 3 {
 		t.Errorf("got %+v", finding)
 	}
@@ -203,7 +203,7 @@ func TestAFailedRenderIsTracedToItsLine(t *testing.T) {
 func TestACheckThatIsCutShortBlocks(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if got := summary(check(ctx, policyvalidation.Request{Base: shop(), Head: shop()})); got != "error; repository error [layout]" {
+	if got := summary(check(ctx, predict.Request{Base: shop(), Head: shop()})); got != "error; repository error [layout]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -218,8 +218,8 @@ func TestARepositoryThatRendersTooMuchIsRefused(t *testing.T) {
 	for i := range 40 {
 		many[fmt.Sprintf("dev/env-%d/values.yaml", i)] = ""
 	}
-	validator := policyvalidation.Validator{Runner: make(flood, 30<<20), Judges: judges{}}
-	result := validator.Check(t.Context(), policyvalidation.Request{App: "shop", Head: shop(many)})
+	validator := predict.Validator{Runner: make(flood, 30<<20), Judges: judges{}}
+	result := validator.Check(t.Context(), predict.Request{App: "shop", Head: shop(many)})
 	if result.Verdict != report.Error || !strings.Contains(result.Environments[0].Findings[0].Message, "more than 256 MiB") {
 		t.Errorf("got %s", summary(result))
 	}

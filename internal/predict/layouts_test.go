@@ -1,4 +1,4 @@
-package policyvalidation_test
+package predict_test
 
 import (
 	"context"
@@ -11,9 +11,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -68,8 +68,8 @@ func fleet(edits ...files) *tree.Tree {
 	return tree.Of(all)
 }
 
-func fleetValidator() policyvalidation.Validator {
-	return policyvalidation.Validator{Runner: render.Engines{helm.Engine(), kustomize.Engine(), appset.Engine()}, Judges: judges{}}
+func fleetValidator() predict.Validator {
+	return predict.Validator{Runner: render.Engines{helm.Engine(), kustomize.Engine(), appset.Engine()}, Judges: judges{}}
 }
 
 func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
@@ -121,7 +121,7 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		"a broken manifest that looks like a template": {nil, files{"plain/a.yaml": labelled("a", "a: {{ b }}")}, "error; plain error [render]"},
 		"an exclusion on the base":                     {files{".signalbox.yaml": "exclude: [plain]"}, files{"plain/a.yaml": labelled("a", "result: deny")}, "skipped"},
 	} {
-		report := fleetValidator().Check(t.Context(), policyvalidation.Request{URL: fleetURL, Base: fleet(tc.base), Head: fleet(tc.base, tc.head)})
+		report := fleetValidator().Check(t.Context(), predict.Request{URL: fleetURL, Base: fleet(tc.base), Head: fleet(tc.base, tc.head)})
 		if got := summary(report); got != tc.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, tc.want)
 		}
@@ -130,7 +130,7 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 
 func TestASkippedChangeNamesTheYAMLThatItEdits(t *testing.T) {
 	head := fleet(files{"README.md": "x", ".github/ci.yaml": "a: b", "base/unlisted.yaml": labelled("a", ""), "lone/values.prod.yaml": "a: b"})
-	report := fleetValidator().Check(t.Context(), policyvalidation.Request{URL: fleetURL, Base: fleet(), Head: head})
+	report := fleetValidator().Check(t.Context(), predict.Request{URL: fleetURL, Base: fleet(), Head: head})
 	if len(report.Notes) != 1 || !strings.HasSuffix(report.Notes[0], "checked: base/unlisted.yaml, lone/values.prod.yaml.") {
 		t.Errorf("%s with the notes %q", summary(report), report.Notes)
 	}
@@ -138,7 +138,7 @@ func TestASkippedChangeNamesTheYAMLThatItEdits(t *testing.T) {
 
 func TestAnObjectionPointsAtItsField(t *testing.T) {
 	head := fleet(files{"clusters/prod/flux.yaml": fluxKustomization("targetNamespace: flux-system,\n  wait: true,\n  froce: true")})
-	report := fleetValidator().Check(t.Context(), policyvalidation.Request{URL: fleetURL, Base: fleet(), Head: head})
+	report := fleetValidator().Check(t.Context(), predict.Request{URL: fleetURL, Base: fleet(), Head: head})
 	if got := report.Environments[0].Findings[0]; got.File != "clusters/prod/flux.yaml" || got.Line != 6 || got.Resource != "Kustomization/flux" {
 		t.Errorf("got %+v", got)
 	}
@@ -147,7 +147,7 @@ func TestAnObjectionPointsAtItsField(t *testing.T) {
 func TestANamespaceThatTheClusterHasIsNotCreated(t *testing.T) {
 	app := strings.Replace(argoApplication("web", "path: dir"), "spec: {", "spec: {syncPolicy: {syncOptions: [CreateNamespace=true]}, ", 1)
 	for held, want := range map[string]int{"web": 1, "other": 2} {
-		report := fleetValidator().Check(t.Context(), policyvalidation.Request{
+		report := fleetValidator().Check(t.Context(), predict.Request{
 			URL: fleetURL, Head: tree.Of(files{"app.yaml": app, "dir/a.yaml": labelled("a", "")}),
 			Policies: func(context.Context, string) (bundle.Bundle, error) {
 				objects, err := manifest.Parse("", []byte("{apiVersion: v1, kind: Namespace, metadata: {name: "+held+"}}"))
@@ -211,7 +211,7 @@ func TestCheckingWhatChangedFindsWhatCheckingAllFindsWhereOutputDiffers(t *testi
 	warm.Runner = render.Cached(warm.Runner)
 	rapid.Check(t, func(t *rapid.T) {
 		first, second := fleetEdits().Draw(t, "base"), fleetEdits().Draw(t, "head")
-		base, head := policyvalidation.Request{URL: fleetURL, Head: fleet(first)}, policyvalidation.Request{URL: fleetURL, Head: fleet(first, second)}
+		base, head := predict.Request{URL: fleetURL, Head: fleet(first)}, predict.Request{URL: fleetURL, Head: fleet(first, second)}
 		before, baseErr := warm.Environments(t.Context(), base)
 		after, headErr := warm.Environments(t.Context(), head)
 		if baseErr != nil || headErr != nil {
