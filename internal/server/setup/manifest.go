@@ -14,7 +14,7 @@ import (
 
 // A file above this directory cannot be embedded, so this is a copy that a test keeps equal.
 //
-//go:generate cp ../../app.yml app.yml
+//go:generate cp ../../../app.yml app.yml
 //go:embed app.yml
 var appYAML []byte
 

@@ -119,7 +119,7 @@ func expectError(t *testing.T, err error, text string) {
 }
 
 func TestTheBuiltInManifestIsAppYML(t *testing.T) {
-	if !bytes.Equal(appYAML, must(os.ReadFile("../../app.yml"))) {
+	if !bytes.Equal(appYAML, must(os.ReadFile("../../../app.yml"))) {
 		t.Error("app.yml has changed; run go generate ./internal/server/setup")
 	}
 }
