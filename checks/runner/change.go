@@ -12,6 +12,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // change gathers what a run judges. Its files are read under ctx.
@@ -72,7 +73,7 @@ func (c *Change) explainMerge(result *report.Report, tip string) {
 	result.Notes = append(result.Notes, fmt.Sprintf("%s has moved on, so this change was judged as merged into it, at %.12s.", c.Branch, tip))
 	if conflicts := c.merged.Conflicts(); len(conflicts) > 0 {
 		if len(conflicts) > 1 {
-			conflicts[0] += " and " + report.Count(len(conflicts)-1, "other file")
+			conflicts[0] += " and " + phrase.Count(len(conflicts)-1, "other file")
 		}
 		result.Notes = append(result.Notes, fmt.Sprintf("The two conflict in %s, where this change's version was judged alone; update the branch.", conflicts[0]))
 	}

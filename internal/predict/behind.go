@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/report"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // notesOnBranch says where merging would give other inputs than those that were judged.
@@ -25,7 +25,7 @@ func (r *run) notesOnBranch(changes []change) []string {
 		return nil
 	}
 	if len(behind) > 1 {
-		behind[0] += " and " + report.Count(len(behind)-1, "other")
+		behind[0] += " and " + phrase.Count(len(behind)-1, "other")
 	}
 	return []string{fmt.Sprintf("Since this change branched off, %s has changed files of %s. The two were not judged together; update the branch to have that done.",
 		cmp.Or(r.Branch, "its base"), behind[0])}

@@ -10,6 +10,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // maxNamedOwners keeps the message short where a whole fleet shares an object.
@@ -68,7 +69,7 @@ func (o owners) conflicts(environment layout.Environment, outcome admission.Outc
 		others = others[:min(len(others), maxNamedOwners)]
 		named := strings.Join(others, ", ")
 		if more := len(names) - 1 - len(others); more > 0 {
-			named += fmt.Sprintf(" and %d more", more)
+			named += " " + phrase.AndMore(more)
 		}
 		findings = append(findings, report.Finding{
 			Result: admission.Warn, Policy: "ownership", Rule: "one-owner", Resource: object.Ref(), Namespace: resource.Namespace,

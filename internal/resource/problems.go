@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // maxProblems keeps the error about a thoroughly wrong document readable.
@@ -69,7 +71,7 @@ func (p *Problems) Err() error {
 	}
 	message := strings.Join(p.found, "; ")
 	if p.count > maxProblems {
-		message += fmt.Sprintf("; and %d more", p.count-maxProblems)
+		message += "; " + phrase.AndMore(p.count-maxProblems)
 	}
 	return errors.New(message)
 }

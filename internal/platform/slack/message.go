@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/slack-go/slack/slackutilsx"
+
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // Byte limits after escaping, well inside Slack's own.
@@ -30,7 +32,7 @@ func (m Message) text() string {
 	for i, line := range m.Lines {
 		line = escape(line)
 		if text.Len()+len(line) > maxMessageBytes {
-			fmt.Fprintf(&text, "\n… and %d more", len(m.Lines)-i)
+			text.WriteString("\n… " + phrase.AndMore(len(m.Lines)-i))
 			break
 		}
 		text.WriteString("\n" + line)

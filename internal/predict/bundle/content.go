@@ -8,6 +8,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // content is what a path holds.
@@ -89,11 +90,8 @@ func (c *content) noteUnbound() {
 
 func (c *content) note(text string, names []string) {
 	const shown = 5
-	if len(names) > shown {
-		names = append(names[:shown:shown], fmt.Sprintf("and %d more", len(names)-shown))
-	}
 	if len(names) > 0 {
-		c.notes = append(c.notes, text+": "+strings.Join(names, ", ")+".")
+		c.notes = append(c.notes, text+": "+phrase.Some(names, shown)+".")
 	}
 }
 

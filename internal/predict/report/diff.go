@@ -10,6 +10,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // How much of one object's diff is kept.
@@ -81,7 +82,7 @@ func unified(before, after map[string]any) string {
 	left := strings.Count(hunks, "\n")
 	for line := range strings.Lines(hunks) {
 		if kept.Len() > maxDiffBytes {
-			return kept.String() + "# " + Count(left, "more line") + " omitted.\n"
+			return kept.String() + "# " + phrase.Count(left, "more line") + " omitted.\n"
 		}
 		kept.WriteString(escape.Cut(strings.TrimSuffix(line, "\n"), maxDiffLine) + "\n")
 		left--

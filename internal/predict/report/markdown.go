@@ -6,6 +6,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // listReserve keeps room for notes, sources and deletions below a table that would fill the page.
@@ -49,7 +50,7 @@ func (r Report) page(check, commit, retry string) page {
 	p.sections = []section{
 		findingSection("", "", rows, row.resultCell),
 		adviceSection(r.advice(rows, retry)),
-		listSection("**🗑️ This change deletes "+Count(len(deleted), "object")+"**", deleted, changeRow.describe),
+		listSection("**🗑️ This change deletes "+phrase.Count(len(deleted), "object")+"**", deleted, changeRow.describe),
 		listSection("**Notes**", r.notesWithUnevaluated(), func(note string) string { return note }),
 		listSection("**Judged by**", r.Sources, PolicySource.describe),
 		fixedSection(r.fixedRows()),
@@ -117,11 +118,11 @@ func tally(counts map[admission.Result]int) string {
 }
 
 func omittedNote(n int, noun, detail string) string {
-	return "\n" + Count(n, "more "+noun) + detail + " omitted to fit GitHub's size limit. `--output json` has everything.\n"
+	return "\n" + phrase.Count(n, "more "+noun) + detail + " omitted to fit GitHub's size limit. `--output json` has everything.\n"
 }
 
 func fixedSection(rows []row) section {
-	open := "\n<details><summary>✅ " + Count(len(rows), "finding") + " fixed</summary>\n"
+	open := "\n<details><summary>✅ " + phrase.Count(len(rows), "finding") + " fixed</summary>\n"
 	s := findingSection(open, "\n</details>\n", rows, func(r row) string { return "fixed (was " + r.label() + ")" })
 	s.reserve = listReserve
 	return s

@@ -8,6 +8,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // ANSI graphic renditions.
@@ -90,7 +91,7 @@ func foldWarnings(rows []row) []row {
 	}
 	for i, names := range sharers {
 		if names = slices.Compact(names); len(names) > 1 {
-			folded[i].environment = &Environment{Name: fmt.Sprintf("%s and %d more", names[0], len(names)-1)}
+			folded[i].environment = &Environment{Name: phrase.Some(names, 1)}
 		}
 	}
 	return folded

@@ -1,12 +1,11 @@
 package report
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // How many characters of a name and of a message are shown. JSON has them whole.
@@ -23,10 +22,10 @@ func (r Report) outcome(rows []row) string {
 	counts := countResults(rows)
 	var denials, unevaluated string
 	if n := counts[admission.Deny]; n > 0 {
-		denials = Count(n, "violation") + " the cluster would refuse"
+		denials = phrase.Count(n, "violation") + " the cluster would refuse"
 	}
 	if n := len(r.unevaluated()); n > 0 {
-		unevaluated = "could not evaluate " + Count(n, "environment")
+		unevaluated = "could not evaluate " + phrase.Count(n, "environment")
 	}
 	switch {
 	case denials != "" || unevaluated != "":
@@ -38,7 +37,7 @@ func (r Report) outcome(rows []row) string {
 	case r.Verdict == Skipped:
 		return "skipped, no environment to check"
 	case len(rows) > 0:
-		return "passed with " + Count(len(rows), "warning")
+		return "passed with " + phrase.Count(len(rows), "warning")
 	}
 	return "passed"
 }
@@ -65,11 +64,11 @@ func (i Impact) outcome() string {
 		{i.Unevaluated, "could not be evaluated"},
 	} {
 		if part.count > 0 {
-			parts = append(parts, Count(part.count, "environment")+" "+part.effect)
+			parts = append(parts, phrase.Count(part.count, "environment")+" "+part.effect)
 		}
 	}
 	if len(parts) == 0 {
-		return "no effect on " + Count(i.Environments, "environment")
+		return "no effect on " + phrase.Count(i.Environments, "environment")
 	}
 	return strings.Join(parts, "; ")
 }
@@ -84,9 +83,9 @@ func (r Report) scope() string {
 	for _, environment := range r.Environments {
 		objects += len(environment.Resources)
 	}
-	scope := "Checked " + Count(objects, "object") + " in " + Count(environments, "environment")
+	scope := "Checked " + phrase.Count(objects, "object") + " in " + phrase.Count(environments, "environment")
 	if r.Impact != nil {
-		scope = "Compared old and new policies on " + Count(r.Impact.Environments, "environment")
+		scope = "Compared old and new policies on " + phrase.Count(r.Impact.Environments, "environment")
 	} else if environments == 0 {
 		return ""
 	}
@@ -136,7 +135,7 @@ func (r Report) remarks() []string {
 		remarks = append(remarks, "Removed by this change: "+SomeOf(names)+".")
 	}
 	if r.Impact != nil && r.Impact.Withheld > 0 {
-		remarks = append(remarks, "Other repositories hold "+Count(r.Impact.Withheld, "environment")+
+		remarks = append(remarks, "Other repositories hold "+phrase.Count(r.Impact.Withheld, "environment")+
 			". They are only counted here, because a policy's message can quote what it judges.")
 	}
 	return append(remarks, r.Notes...)
@@ -160,22 +159,8 @@ func (c changeRow) describe() string {
 	return text
 }
 
-// Count returns a number and a noun that agrees with it, such as "2 environments".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
 // SomeOf lists the first few names and counts the rest.
-func SomeOf(names []string) string {
-	const shown = 10
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
+func SomeOf(names []string) string { return phrase.Some(names, 10) }
 
 func joinNonEmpty(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)

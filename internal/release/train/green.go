@@ -8,6 +8,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // standard is what a project and its branch's rules ask of a change and of the combined commit.
@@ -171,10 +172,4 @@ func pinOf(change github.OpenChange) resource.Pin {
 func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
 // someOf joins the first few of a list, and counts the rest.
-func someOf(items []string, separator string) string {
-	const shown = 10
-	if len(items) <= shown {
-		return strings.Join(items, separator)
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], separator), len(items)-shown)
-}
+func someOf(items []string, separator string) string { return phrase.SomeJoined(items, separator, 10) }

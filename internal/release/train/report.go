@@ -12,6 +12,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // reportPatience is how long a run that has ended keeps trying to say so.
@@ -105,7 +106,7 @@ func releaseNotes(run *resource.ReleaseRun) string {
 	for i, change := range run.Status.Changes {
 		line := fmt.Sprintf("- %s (#%d) by %s\n", escape.Markdown(change.Title), change.Number, escape.Markdown(cmp.Or(change.Author, "a deleted user")))
 		if text.Len()+len(line) > github.MaxReleaseNotes-roomForTheEnd {
-			fmt.Fprintf(&text, "- and %d more\n", len(run.Status.Changes)-i)
+			fmt.Fprintf(&text, "- %s\n", phrase.AndMore(len(run.Status.Changes)-i))
 			break
 		}
 		text.WriteString(line)

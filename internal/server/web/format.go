@@ -9,6 +9,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
 
@@ -135,11 +136,11 @@ func relative(moment, now time.Time) string {
 	case apart < time.Minute:
 		return "just now"
 	case apart < time.Hour:
-		amount = report.Count(int(apart/time.Minute), "minute")
+		amount = phrase.Count(int(apart/time.Minute), "minute")
 	case apart < 2*day:
-		amount = report.Count(int(apart/time.Hour), "hour")
+		amount = phrase.Count(int(apart/time.Hour), "hour")
 	case apart < 60*day:
-		amount = report.Count(int(apart.Round(day)/day), "day")
+		amount = phrase.Count(int(apart.Round(day)/day), "day")
 	default:
 		return "on " + moment.UTC().Format(time.DateOnly)
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
@@ -16,6 +15,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // maxNamed is how many things a note names.
@@ -185,9 +185,5 @@ func (d *discovery) allNotes() []string {
 }
 
 func few(names []string) string {
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	if more := len(names) - maxNamed; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), more)
-	}
-	return strings.Join(names, ", ")
+	return phrase.Some(slices.Compact(slices.Sorted(slices.Values(names))), maxNamed)
 }

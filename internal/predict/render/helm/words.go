@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 const (
@@ -13,12 +15,7 @@ const (
 )
 
 // few names the first of a list and counts the rest.
-func few(names []string) string {
-	if len(names) <= maxNamed {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed)
-}
+func few(names []string) string { return phrase.Some(names, maxNamed) }
 
 // oneLine makes one of Helm's errors fit a row of a report.
 func oneLine(err error) error {
