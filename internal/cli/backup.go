@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/signalbox-dev/signalbox/internal/server"
+
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 )
@@ -37,7 +39,7 @@ restores into PostgreSQL, and the other way round. FILE may be - for standard ou
 		if *restoring {
 			run, done = restore, "Restored"
 		}
-		contents, err := run(cmd, storeOptions(cfg), args[0])
+		contents, err := run(cmd, server.StoreOptions(cfg), args[0])
 		if err != nil {
 			return err
 		}

@@ -10,11 +10,14 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/signalbox-dev/signalbox/internal/server"
+
+	"github.com/signalbox-dev/signalbox/internal/platform/httpserver"
 	"github.com/signalbox-dev/signalbox/internal/platform/logs"
 	"github.com/signalbox-dev/signalbox/internal/sim/demo"
 )
 
-func demoCommand(engines Engines) *cobra.Command {
+func demoCommand() *cobra.Command {
 	var address string
 	var keepServing bool
 	command := &cobra.Command{
@@ -30,7 +33,7 @@ reads none of your settings and keeps nothing.`,
 			if host, _, _ := net.SplitHostPort(address); host != "localhost" && !net.ParseIP(host).IsLoopback() {
 				return usageErrorf("--listen is %q, but the demo is for this machine alone; write it like 127.0.0.1:8080", address)
 			}
-			return runDemo(cmd, engines, address, keepServing)
+			return runDemo(cmd, address, keepServing)
 		},
 	}
 	command.Flags().BoolVar(&keepServing, "serve", false, "Keep serving after the story, so that you can browse the pages")
@@ -38,10 +41,10 @@ reads none of your settings and keeps nothing.`,
 	return command
 }
 
-func runDemo(cmd *cobra.Command, engines Engines, address string, keepServing bool) (err error) {
+func runDemo(cmd *cobra.Command, address string, keepServing bool) (err error) {
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
-	listener, err := listen(ctx, address, "--listen")
+	listener, err := httpserver.Listen(ctx, address, "--listen")
 	if err != nil {
 		return err
 	}
@@ -51,14 +54,14 @@ func runDemo(cmd *cobra.Command, engines Engines, address string, keepServing bo
 		return err
 	}
 	defer func() { err = errors.Join(err, stage.Close()) }()
-	s, err := newServer(ctx, stage.Config, engines, logs.To(cmd.ErrOrStderr(), "text", slog.LevelError))
+	s, err := server.New(ctx, stage.Config, logs.To(cmd.ErrOrStderr(), "text", slog.LevelError))
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.close()) }()
+	defer func() { err = errors.Join(err, s.Close()) }()
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.run(ctx, listener) })
+	group.Go(func() error { return s.Run(ctx, listener) })
 	group.Go(func() error {
 		if err := stage.Play(ctx); err != nil {
 			return err

@@ -1,4 +1,4 @@
-// Package cli holds signalbox's commands and the construction of what they run.
+// Package cli holds signalbox's commands: flags in, text out.
 package cli
 
 import (
@@ -84,7 +84,9 @@ func newRoot(engines Engines) *cobra.Command {
 		{"Check changes:", slices.Concat(checkCommands(engines), initCommands(engines), snapshotCommands(engines))},
 		{"Release and promote:", slices.Concat(releaseCommands(), tracksCommands())},
 		{"Manage resources and access:", resourceCommands()},
-		{"Run the server:", slices.Concat(serverCommands(engines), adoptionCommands(engines))},
+		{"Run the server:", []*cobra.Command{
+			serveCommand(), backupCommand(), versionCommand(), demoCommand(), setupCommand(), doctorCommand(engines),
+		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

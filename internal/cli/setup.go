@@ -12,6 +12,7 @@ import (
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/handlers"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/httpserver"
 	"github.com/signalbox-dev/signalbox/internal/server/setup"
 	"github.com/signalbox-dev/signalbox/internal/server/web"
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
@@ -98,7 +99,7 @@ func (f setupFlags) register(cmd *cobra.Command, registration setup.Setup) (setu
 	if cmd.Flags().Changed("code") {
 		return registration.Finish(cmd.Context(), f.code)
 	}
-	listener, err := listen(cmd.Context(), f.listen, "--listen")
+	listener, err := httpserver.Listen(cmd.Context(), f.listen, "--listen")
 	if err != nil {
 		return setup.Result{}, err
 	}

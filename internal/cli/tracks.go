@@ -15,6 +15,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/signalbox-dev/signalbox/internal/server"
+
 	"github.com/signalbox-dev/signalbox/internal/platform/oci"
 	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 	"github.com/signalbox-dev/signalbox/internal/resource"
@@ -113,7 +115,7 @@ func (f *trackFlags) repository() (*oci.Repository, error) {
 	if f.repo == "" {
 		return nil, usageErrorf("--repo is required")
 	}
-	options := oci.Options{Keychain: true, Hub: dockerHubLogin()}
+	options := oci.Options{Keychain: true, Hub: server.DockerHubLogin()}
 	if host, _, _ := strings.Cut(f.repo, "/"); f.plainHTTP {
 		options.PlainHTTP = []string{host}
 	}
@@ -122,10 +124,6 @@ func (f *trackFlags) repository() (*oci.Repository, error) {
 		return nil, usageErrorf("--repo: %w", err)
 	}
 	return repository, nil
-}
-
-func dockerHubLogin() oci.Credential {
-	return oci.Credential{Username: os.Getenv("DOCKER_USERNAME"), Password: os.Getenv("DOCKER_TOKEN")}
 }
 
 // lines is where the line-by-line account goes: nowhere, if the output is JSON.

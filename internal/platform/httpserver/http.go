@@ -21,6 +21,15 @@ const (
 	maxHeaderBytes = 64 << 10
 )
 
+// Listen opens the address that a flag gave.
+func Listen(ctx context.Context, address, flag string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; pass another %s", err, flag)
+	}
+	return listener, nil
+}
+
 // Serve answers requests until ctx ends, and then gives those under way the grace period to finish.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, grace time.Duration, log *slog.Logger) error {
 	server := &http.Server{

@@ -1,33 +1,15 @@
-package cli
+package server
 
 import (
 	"context"
 
-	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/access/approval"
 	"github.com/signalbox-dev/signalbox/internal/access/identity"
-	"github.com/signalbox-dev/signalbox/internal/platform/oci"
 	"github.com/signalbox-dev/signalbox/internal/server/api"
 )
 
-type applyServices struct {
-	registries    *oci.Client
-	apply         *apply.Service
-	authenticator *identity.Authenticator
-	approvals     *approval.Service
-	api           *api.Server
-}
-
-func newRegistries(settings config.Registries) *oci.Client {
-	logins := map[string]oci.Credential{}
-	for host, login := range settings.Logins {
-		logins[host] = oci.Credential{Username: login.Username, Password: string(login.Password)}
-	}
-	return oci.New(oci.Options{Credentials: logins, Keychain: true, Hub: dockerHubLogin(), PlainHTTP: settings.PlainHTTP})
-}
-
-func (s *server) wireApply(context.Context) error {
+func (s *Server) wireAccess(context.Context) error {
 	s.registries = newRegistries(s.config.Registries)
 	options := apply.Options{Logger: s.log}
 	if s.config.Registries.ValidateImages {
@@ -35,7 +17,8 @@ func (s *server) wireApply(context.Context) error {
 	}
 	s.apply = apply.New(s.store, options)
 	tokens := identity.NewTokens(s.apply, s.store)
-	s.authenticator = identity.NewAuthenticator(s.apply, string(s.config.AdminToken), append(s.gitHubIdentities(), tokens)...)
+	methods := append(s.gitHubIdentities(), tokens)
+	s.authenticator = identity.NewAuthenticator(s.apply, string(s.config.AdminToken), methods...)
 	s.approvals = approval.New(s.apply, s.queue, approval.Options{ExemptAdmin: s.config.Access.AdminSkipsApproval})
 	s.api = api.New(s.apply, s.authenticator, s.log)
 	s.api.AddTokens(tokens)
@@ -45,7 +28,7 @@ func (s *server) wireApply(context.Context) error {
 }
 
 // gitHubIdentities starts to follow the teams that resources name, and returns the methods for GitHub's tokens.
-func (s *server) gitHubIdentities() []identity.Method {
+func (s *Server) gitHubIdentities() []identity.Method {
 	access := s.config.Access
 	var teams identity.TeamSource
 	var methods []identity.Method

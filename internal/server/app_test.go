@@ -1,4 +1,4 @@
-package cli
+package server
 
 import (
 	"errors"
@@ -28,7 +28,7 @@ func TestTheManifestSubscribesToJustWhatIsHeard(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := newServer(t.Context(), cfg, Engines{}, slog.New(slog.DiscardHandler))
+	s, err := New(t.Context(), cfg, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +36,7 @@ func TestTheManifestSubscribesToJustWhatIsHeard(t *testing.T) {
 	var manifest struct {
 		Events []string `json:"default_events"`
 	}
-	if err := errors.Join(err, yaml.Unmarshal(text, &manifest), s.close()); err != nil {
+	if err := errors.Join(err, yaml.Unmarshal(text, &manifest), s.Close()); err != nil {
 		t.Fatal(err)
 	}
 	// GitHub sends the events about installations unasked.
@@ -52,13 +52,13 @@ func TestADeliveryToAnAPIAloneSaysWhatIsMissing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := newServer(t.Context(), cfg, Engines{}, slog.New(slog.DiscardHandler))
+	s, err := New(t.Context(), cfg, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
 	answer := httptest.NewRecorder()
 	s.mux.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, handlers.Path, http.NoBody))
-	if err := s.close(); err != nil {
+	if err := s.Close(); err != nil {
 		t.Fatal(err)
 	}
 	if answer.Code != http.StatusServiceUnavailable || !strings.Contains(answer.Body.String(), "--github-app-id") {

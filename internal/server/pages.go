@@ -1,4 +1,4 @@
-package cli
+package server
 
 import (
 	"context"
@@ -6,10 +6,11 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/server/web"
 )
 
-func (s *server) wireWeb(context.Context) error {
+func (s *Server) wirePages(context.Context) error {
 	options := web.Options{
-		Store: s.store, Apply: s.apply, Authenticator: s.authenticator, Approvals: s.approvals, Train: s.train, Rollbacks: s.rollbacks,
-		Promotions: s.promotions, PublicURL: s.config.PublicURL, Banner: s.config.Banner, Logger: s.log,
+		Store: s.store, Apply: s.apply, Authenticator: s.authenticator, Approvals: s.approvals,
+		Train: s.train, Rollbacks: s.rollbacks, Promotions: s.promotions,
+		PublicURL: s.config.PublicURL, Banner: s.config.Banner, Logger: s.log,
 	}
 	if s.github != nil {
 		options.GitHubURL = s.github.WebURL()

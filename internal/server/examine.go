@@ -1,0 +1,44 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/signalbox-dev/signalbox/config"
+	"github.com/signalbox-dev/signalbox/handlers"
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/sources"
+	"github.com/signalbox-dev/signalbox/internal/server/doctor"
+)
+
+// Examine gives the doctor the clients that a server would make, but a cache of its own, and runs it.
+func Examine(
+	ctx context.Context, d doctor.Doctor, settings config.Sources, renderer render.Runner,
+) (_ doctor.Report, err error) {
+	if d.Config, d.Invalid = config.Load(settings); d.Invalid != nil {
+		// What can be read of it is still worth trying.
+		d.Config, _ = config.Read(settings)
+	}
+	cfg := d.Config
+	if cfg == nil {
+		return doctor.Unreadable(d.Invalid), nil
+	}
+	cache, err := os.MkdirTemp("", "signalbox-doctor")
+	if err != nil {
+		return doctor.Report{}, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(cache)) }()
+
+	d.Database, d.Registries, d.Slack = StoreOptions(cfg), newRegistries(cfg.Registries), newSlack(cfg.Slack)
+	d.WebhookPath = handlers.Path
+	d.Broker = func(app *github.App) *bundle.Broker {
+		remote := sources.Options{CacheDir: cache, Registry: d.Registries}
+		_, broker := newCheck(app, cfg.PolicyValidation, predict.Validator{Runner: renderer}, remote)
+		return broker
+	}
+	return d.Run(ctx), context.Cause(ctx)
+}
