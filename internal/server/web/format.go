@@ -7,7 +7,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
@@ -17,7 +16,7 @@ func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
 		"styleVersion": styleVersion,
 		"path":         pathTo,
-		"count":        report.Count,
+		"count":        phrase.Count,
 		"join":         strings.Join,
 		"subjects":     resource.JoinSubjects,
 		"short":        short,
