@@ -159,7 +159,7 @@ func TestNoSourceOrGateGetsRoundTheReview(t *testing.T) {
 	each(t, func(t *testing.T, service *apply.Service) {
 		for _, subject := range []resource.Subject{{}, Account(t, service, "default", "nobody"), resource.Account("default", "absent"), {Kind: resource.SubjectUser, Name: "admin"}} {
 			for _, source := range []string{apply.SourceAPI, apply.SourceWeb, apply.SourceTrain, apply.SourceReplay, apply.SourceServer} {
-				_, err := service.Apply(t.Context(), apply.Input{Subject: subject, Source: source, Object: described("ci", ""), Gate: apply.Production})
+				_, err := service.Apply(t.Context(), apply.Input{Subject: subject, Source: source, Object: described("ci", ""), FinalStep: apply.WriteNow})
 				Refused(t, err, resource.ErrForbidden)
 			}
 		}

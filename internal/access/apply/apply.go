@@ -21,8 +21,8 @@ type Input struct {
 	CreateOnly bool
 	// Assume holds what has passed earlier in the subject's dry run, and is taken to exist.
 	Assume map[resource.Ref]bool
-	// Gate replaces the service's own.
-	Gate Gate
+	// FinalStep replaces the service's own.
+	FinalStep FinalStep
 }
 
 // Apply takes one resource through the path. With an error, the result says the same as failed.
@@ -86,7 +86,7 @@ func (r *run) attempt(ctx context.Context, writer Writer, images ImageFinder) (r
 		if err := r.check(ctx, tx, hooks.check); err != nil {
 			return err
 		}
-		result, err = pass(ctx, tx, write, r.input.Gate, r.service.gate)
+		result, err = tx.finish(ctx, write, r.input.FinalStep)
 		return err
 	})
 	return result, inStep("upsert", err)

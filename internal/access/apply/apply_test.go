@@ -126,9 +126,9 @@ func TestTheFirstStepThatRefusesNamesItself(t *testing.T) {
 			Prepare: func(_ context.Context, _ resource.Reader, c change) error { return refuseAt("prepare", c.Object) },
 			Written: func(_ context.Context, _ *apply.Tx, c change) error { return refuseAt("written", c.Object) },
 		})
-		service.WrapGate(func(next apply.Gate) apply.Gate {
+		service.WrapFinalStep(func(next apply.FinalStep) apply.FinalStep {
 			return func(ctx context.Context, tx *apply.Tx, write *apply.Write) (resource.Result, error) {
-				if err := refuseAt("gate", write.Object); err != nil {
+				if err := refuseAt("final", write.Object); err != nil {
 					return resource.Result{}, err
 				}
 				return next(ctx, tx, write)
@@ -145,11 +145,11 @@ func TestTheFirstStepThatRefusesNamesItself(t *testing.T) {
 			{resource.Account("default", "base"), fmt.Sprintf(binding, "BAD"), "forbidden: "},
 			{admin, fmt.Sprintf(binding, "BAD"), "validation: metadata.name"},
 			{admin, fmt.Sprintf(binding, "good"), "refs: Role default/typo does not exist"},
-			{admin, release("2", "prepare-gate-written"), "registries: image registry.invalid/acme/web:2 does not exist"},
+			{admin, release("2", "prepare-final-written"), "registries: image registry.invalid/acme/web:2 does not exist"},
 			{Account(t, service, "default", "ci", Rule("create", "Release")), release("1", "nowhere"), `forbidden: serviceaccount:default/ci may not use Registry "registry.invalid/acme/web"`},
 			{admin, release("down", "nowhere"), "registries: look for"},
-			{admin, release("1", "prepare-gate-written"), "prepare: no"},
-			{admin, release("1", "gate-written"), "admission: no"},
+			{admin, release("1", "prepare-final-written"), "prepare: no"},
+			{admin, release("1", "final-written"), "admission: no"},
 			{admin, release("1", "written"), "post-upsert: no"},
 		} {
 			result, _ := Try(t, service, tc.subject, tc.document)
@@ -175,8 +175,8 @@ func TestAWriteItsEventAndItsJobsCommitTogether(t *testing.T) {
 			return followUp.Insert(ctx, jobs, tx.Store, c.Object.Metadata.Name)
 		}})
 		doomed := asAdmin(described("doomed", ""))
-		doomed.Gate = func(ctx context.Context, tx *apply.Tx, write *apply.Write) (resource.Result, error) {
-			expect(t, resource.Created)(apply.Production(ctx, tx, write))
+		doomed.FinalStep = func(ctx context.Context, tx *apply.Tx, write *apply.Write) (resource.Result, error) {
+			expect(t, resource.Created)(apply.WriteNow(ctx, tx, write))
 			return resource.Result{}, errors.New("disk full")
 		}
 		if _, err := service.Apply(t.Context(), doomed); err == nil || resource.IsRefusal(err) {

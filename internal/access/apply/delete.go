@@ -17,11 +17,11 @@ type Deletion struct {
 	// ResourceVersion, if set, must be the resource's.
 	ResourceVersion string
 	DryRun          bool
-	// Gate replaces the service's own.
-	Gate Gate
+	// FinalStep replaces the service's own.
+	FinalStep FinalStep
 }
 
-// Delete takes a deletion through authorization and the delete gate. It answers as Apply does.
+// Delete takes a deletion through authorization and the final step. It answers as Apply does.
 func (s *Service) Delete(ctx context.Context, deletion Deletion) (resource.Result, error) {
 	return s.delete(ctx, s, deletion)
 }
@@ -55,7 +55,7 @@ func (s *Service) delete(ctx context.Context, writer Writer, deletion Deletion) 
 				return err
 			}
 		}
-		result, err = pass(ctx, tx, write, deletion.Gate, s.deleteGate)
+		result, err = tx.finish(ctx, write, deletion.FinalStep)
 		return err
 	})
 	if err != nil {
@@ -64,25 +64,22 @@ func (s *Service) delete(ctx context.Context, writer Writer, deletion Deletion) 
 	return result, nil
 }
 
-// ProductionDelete is the gate that removes a resource or, if it has finalizers, marks it as terminating.
-func ProductionDelete(ctx context.Context, tx *Tx, write *Write) (resource.Result, error) {
-	ref := resource.RefOf(write.Object)
-	switch {
-	case write.DryRun:
-		return ref.Outcome(resource.DryRun), nil
-	case write.Unchanged:
-		return ref.Outcome(resource.Deleted), nil
+// deleteNow removes a resource or, if it has finalizers, marks it as terminating.
+func (tx *Tx) deleteNow(ctx context.Context, write *Write) error {
+	if write.Unchanged {
+		return nil
 	}
+	ref := resource.RefOf(write.Object)
 	write.Object.Head().Metadata.DeletionTimestamp = tx.Now
 	event := newEvent(tx.Now, write.Subject, write.Source, ref.Do(resource.VerbDelete), resource.Deleted, write.Detail)
 	if err := tx.keepOrRemove(ctx, write.Object, event); err != nil {
-		return resource.Result{}, inStep("delete", err)
+		return inStep("delete", err)
 	}
 	err := tx.service.hooksOf(write.Object).deleted.run(ctx, tx, write)
 	if err == nil {
 		err = tx.refreshReferrers(ctx, ref)
 	}
-	return ref.Outcome(resource.Deleted), inStep("post-delete", err)
+	return inStep("post-delete", err)
 }
 
 // Finalize takes a finalizer off a terminating resource, which goes with its last one. It does

@@ -1,5 +1,5 @@
 // Package apply is the one path by which resources are written: authorization, validation,
-// references, registries, prepare, and then a gate, which owns the write.
+// references, registries, prepare, and then a final step, which owns the write.
 package apply
 
 import (
@@ -71,17 +71,17 @@ func (t tables) TeamsOf(ctx context.Context, login string) ([]string, error) {
 	return t.stored.TeamsOf(ctx, login)
 }
 
-// Service is the apply path. Register hooks and wrap gates before its first write.
+// Service is the apply path. Register hooks and wrap steps before its first write.
 type Service struct {
 	tables
-	store            *store.Store
-	options          Options
-	hooks            map[string]*kindHooks
-	gate, deleteGate Gate
-	resolve          Resolver
+	store     *store.Store
+	options   Options
+	hooks     map[string]*kindHooks
+	finalStep FinalStep
+	resolve   Resolver
 }
 
-// New returns a path whose gates are Production and ProductionDelete.
+// New returns a path whose final step is WriteNow.
 func New(s *store.Store, options Options) *Service {
 	if options.Now == nil {
 		options.Now = time.Now
@@ -89,7 +89,7 @@ func New(s *store.Store, options Options) *Service {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	service := &Service{
 		tables: tables{store.ResourcesIn(s)}, store: s, options: options, hooks: map[string]*kindHooks{},
-		gate: Production, deleteGate: ProductionDelete, resolve: resolveStored,
+		finalStep: WriteNow, resolve: resolveStored,
 	}
 	for _, kind := range resource.Kinds() {
 		service.hooks[kind.Name] = &kindHooks{}
@@ -100,11 +100,8 @@ func New(s *store.Store, options Options) *Service {
 // Now is the service's clock, in UTC and as exact as the store.
 func (s *Service) Now() time.Time { return s.options.Now().UTC().Truncate(time.Microsecond) }
 
-// WrapGate puts a gate in front of the one that creates and updates.
-func (s *Service) WrapGate(wrap func(next Gate) Gate) { s.gate = wrap(s.gate) }
-
-// WrapDeleteGate puts a gate in front of the one that deletes.
-func (s *Service) WrapDeleteGate(wrap func(next Gate) Gate) { s.deleteGate = wrap(s.deleteGate) }
+// WrapFinalStep puts a step in front of the one that writes.
+func (s *Service) WrapFinalStep(wrap func(next FinalStep) FinalStep) { s.finalStep = wrap(s.finalStep) }
 
 // WrapResolver puts a resolver in front of the one that accepts references.
 func (s *Service) WrapResolver(wrap func(next Resolver) Resolver) { s.resolve = wrap(s.resolve) }

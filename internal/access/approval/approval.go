@@ -1,5 +1,5 @@
 // Package approval makes some writes wait for other people. It plugs into the apply path from
-// outside, by wrapping its gates and its resolver, and writes only through that path.
+// outside, by wrapping its final step and its resolver, and writes only through that path.
 package approval
 
 import (
@@ -29,8 +29,7 @@ type Service struct {
 // New plugs approvals into an apply path.
 func New(service *apply.Service, jobs *queue.Queue, options Options) *Service {
 	s := &Service{apply: service, options: options}
-	service.WrapGate(s.stagingGate)
-	service.WrapDeleteGate(s.stagingGate)
+	service.WrapFinalStep(s.stageOrPass)
 	service.WrapResolver(s.acceptStaged)
 
 	expiry := queue.Kind[resource.Ref]{Name: "approval.expire"}

@@ -71,30 +71,29 @@ func fail(tx *apply.Tx, approval *resource.Approval, cause error) error {
 // replay sends the request through the whole path again as its requester. The last vote is
 // stored in the transaction of the write, so one of them cannot happen without the other, or twice.
 func (s *Service) replay(ctx context.Context, action apply.Action, request *resource.Approval) (settled *resource.Approval, err error) {
-	through := func(production apply.Gate) apply.Gate {
-		return func(ctx context.Context, tx *apply.Tx, write *apply.Write) (_ resource.Result, err error) {
-			settled, err = s.vote(ctx, tx, action, func(tx *apply.Tx, approval *resource.Approval) error {
-				if approval.Missing() > 0 {
-					return errors.New("the request's approvers changed meanwhile; approve it again")
-				}
-				setState(tx, approval, resource.ApprovalApplied, "approved by "+voters(approval))
-				return checkBase(ctx, tx, approval)
-			})
-			if err != nil {
-				return resource.Result{}, err
+	settle := func(ctx context.Context, tx *apply.Tx, write *apply.Write) (_ resource.Result, err error) {
+		settled, err = s.vote(ctx, tx, action, func(tx *apply.Tx, approval *resource.Approval) error {
+			if approval.Missing() > 0 {
+				return errors.New("the request's approvers changed meanwhile; approve it again")
 			}
-			write.Detail = fmt.Sprintf("approval %s, approved by %s", action.Name, voters(settled))
-			return production(ctx, tx, write)
+			setState(tx, approval, resource.ApprovalApplied, "approved by "+voters(approval))
+			return checkBase(ctx, tx, approval)
+		})
+		if err != nil {
+			return resource.Result{}, err
 		}
+		write.Detail = fmt.Sprintf("approval %s, approved by %s", action.Name, voters(settled))
+		return apply.WriteNow(ctx, tx, write)
 	}
-	spec := request.Spec
+	spec, source := request.Spec, apply.SourceReplay
 	object, err := request.Staged()
 	switch {
 	case err != nil:
 	case spec.Verb == resource.VerbDelete:
-		_, err = s.apply.Delete(ctx, apply.Deletion{Subject: spec.Requester, Source: apply.SourceReplay, Ref: spec.Target, Gate: through(apply.ProductionDelete)})
+		deletion := apply.Deletion{Subject: spec.Requester, Source: source, Ref: spec.Target, FinalStep: settle}
+		_, err = s.apply.Delete(ctx, deletion)
 	default:
-		_, err = s.apply.Apply(ctx, apply.Input{Subject: spec.Requester, Source: apply.SourceReplay, Object: object, Gate: through(apply.Production)})
+		_, err = s.apply.Apply(ctx, apply.Input{Subject: spec.Requester, Source: source, Object: object, FinalStep: settle})
 	}
 	if err != nil {
 		return nil, err

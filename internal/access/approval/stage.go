@@ -17,8 +17,8 @@ import (
 // maxWaiting bounds the requests that wait for one resource.
 const maxWaiting = 100
 
-// stagingGate stores a write that must wait as an Approval, and passes on every other.
-func (s *Service) stagingGate(next apply.Gate) apply.Gate {
+// stageOrPass stores a write that must wait as an Approval, and passes on every other.
+func (s *Service) stageOrPass(next apply.FinalStep) apply.FinalStep {
 	return func(ctx context.Context, tx *apply.Tx, write *apply.Write) (resource.Result, error) {
 		if s.neverWaits(write) {
 			return next(ctx, tx, write)
@@ -62,10 +62,10 @@ func (s *Service) stage(ctx context.Context, tx *apply.Tx, write *apply.Write, d
 	}
 	stored, err := tx.Apply(ctx, apply.Input{
 		Subject: resource.System(component), Source: apply.SourceServer, Object: request, CreateOnly: true,
-		Gate: func(ctx context.Context, tx *apply.Tx, write *apply.Write) (resource.Result, error) {
+		FinalStep: func(ctx context.Context, tx *apply.Tx, write *apply.Write) (resource.Result, error) {
 			approval, _ := write.Object.(*resource.Approval)
 			setState(tx, approval, resource.ApprovalPending, waitMessage(approval))
-			return apply.Production(ctx, tx, write)
+			return apply.WriteNow(ctx, tx, write)
 		},
 	})
 	if err != nil {

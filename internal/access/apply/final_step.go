@@ -9,7 +9,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
-// Write is a request that has passed every step before the gate.
+// Write is a request that has passed every step before the final one.
 type Write struct {
 	Subject resource.Subject
 	Source  string
@@ -24,23 +24,26 @@ type Write struct {
 	Detail string
 }
 
-// Gate is the last step. It owns the write and gives the final result; its error undoes the transaction.
-type Gate func(ctx context.Context, tx *Tx, write *Write) (resource.Result, error)
+// FinalStep owns the write and gives the result. Its error undoes the transaction.
+type FinalStep func(ctx context.Context, tx *Tx, write *Write) (resource.Result, error)
 
-func pass(ctx context.Context, tx *Tx, write *Write, named, standing Gate) (resource.Result, error) {
-	if named == nil {
-		named = standing
+// finish runs the request's own final step or, without one, the service's.
+func (tx *Tx) finish(ctx context.Context, write *Write, step FinalStep) (resource.Result, error) {
+	if step == nil {
+		step = tx.service.finalStep
 	}
-	result, err := named(ctx, tx, write)
+	result, err := step(ctx, tx, write)
 	return result, inStep("admission", err)
 }
 
-// Production is the gate that writes: the resource, its audit event and its follow-up jobs.
-func Production(ctx context.Context, tx *Tx, write *Write) (resource.Result, error) {
+// WriteNow is the final step that stores the change, its audit event and its follow-up jobs.
+func WriteNow(ctx context.Context, tx *Tx, write *Write) (resource.Result, error) {
 	ref := resource.RefOf(write.Object)
 	switch {
 	case write.DryRun:
 		return ref.Outcome(resource.DryRun), nil
+	case write.Verb == resource.VerbDelete:
+		return ref.Outcome(resource.Deleted), tx.deleteNow(ctx, write)
 	case write.Unchanged:
 		return ref.Outcome(resource.Unchanged), nil
 	}
