@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
@@ -26,7 +27,7 @@ func (v *visit) start(ctx context.Context, run *run, resumed bool) error {
 			Name: run.Check, HeadSHA: run.Commit, ExternalID: run.ID, DetailsURL: v.detailsURL(run.ID),
 		})
 		if refused(err) {
-			return cmp.Or(abandon(ctx, v.store, conditions{[]string{`id = $1`}, []any{run.ID}}), err)
+			return cmp.Or(abandon(ctx, v.store, store.Matching(`id = ?`, run.ID)), err)
 		}
 		if err != nil {
 			return err

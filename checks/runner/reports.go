@@ -51,16 +51,14 @@ type Query struct {
 
 // List returns runs, newest first.
 func (r Reports) List(ctx context.Context, query Query) ([]Run, error) {
-	where := conditions{clauses: []string{`state <> 'exempt'`}}
-	where.addRepo(query.Repo)
-	where.add(`pull = %s`, query.Pull)
-	where.add(`head = %s`, query.Commit)
-	where.add(`name = %s`, query.Check)
-	if !query.Before.IsZero() {
-		where.add(`started_at < %s`, query.Before)
-	}
+	where := store.Matching(`state <> 'exempt'`).
+		AndIf(query.Repo != github.Repo{}, `repo = ?`, query.Repo.Key()).
+		AndIf(query.Pull != 0, `pull = ?`, query.Pull).
+		AndIf(query.Commit != "", `head = ?`, query.Commit).
+		AndIf(query.Check != "", `name = ?`, query.Check).
+		AndIf(!query.Before.IsZero(), `started_at < ?`, query.Before)
 	limit := min(cmp.Or(max(query.Limit, 0), 50), maxListed)
-	runs, err := queryRuns(ctx, r.Store, fmt.Sprintf(`%s ORDER BY started_at DESC LIMIT %d`, where.String(), limit), where.args...)
+	runs, err := queryRuns(ctx, r.Store, fmt.Sprintf(`%s ORDER BY started_at DESC LIMIT %d`, where, limit), where.Args...)
 	listed := make([]Run, len(runs))
 	for i, run := range runs {
 		listed[i] = run.Run

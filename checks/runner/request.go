@@ -81,10 +81,7 @@ func (r *Runner) Rerun(ctx context.Context, tx *store.Tx, repo github.Repo, comm
 	if check != "" && !r.has(check) {
 		return nil
 	}
-	where := conditions{}
-	where.add(`repo = %s`, repo.Key())
-	where.add(`head = %s`, commit)
-	where.add(`name = %s`, check)
+	where := store.Matching(`repo = ? AND head = ?`, repo.Key(), commit).AndIf(check != "", `name = ?`, check)
 	if marked, err := r.markStale(ctx, tx, where); err != nil || marked > 0 {
 		return err
 	}
@@ -113,19 +110,20 @@ type Selection struct {
 
 // Recheck runs checks again. One that is under way is run again afterwards.
 func (r *Runner) Recheck(ctx context.Context, tx *store.Tx, selection Selection) error {
-	where := conditions{clauses: []string{awaitsMerging}}
-	where.add(`owner = %s`, strings.ToLower(selection.Owner))
-	where.addRepo(selection.Repo)
-	where.add(`pull = %s`, selection.Pull)
-	where.add(`name = %s`, selection.Check)
+	where := store.Matching(awaitsMerging).
+		AndIf(selection.Owner != "", `owner = ?`, strings.ToLower(selection.Owner)).
+		AndIf(selection.Repo != github.Repo{}, `repo = ?`, selection.Repo.Key()).
+		AndIf(selection.Pull != 0, `pull = ?`, selection.Pull).
+		AndIf(selection.Check != "", `name = ?`, selection.Check)
 	if selection.Cluster != "" || selection.UnlessPolicyCommit != "" {
-		on := conditions{clauses: []string{`run_id = check_runs.id`}, args: where.args}
-		on.add(`cluster = %s`, clusterKey(selection.Cluster))
-		on.add(`policy_commit <> %s`, selection.UnlessPolicyCommit)
-		where.args = on.args
-		where.clauses = append(where.clauses, `(state = 'started' OR EXISTS (SELECT 1 FROM check_clusters WHERE `+on.String()+`))`)
+		on := &store.Where{Args: where.Args}
+		on.And(`run_id = check_runs.id`).
+			AndIf(selection.Cluster != "", `cluster = ?`, clusterKey(selection.Cluster)).
+			AndIf(selection.UnlessPolicyCommit != "", `policy_commit <> ?`, selection.UnlessPolicyCommit)
+		where.Args = on.Args
+		where.And(`(state = 'started' OR EXISTS (SELECT 1 FROM check_clusters WHERE ` + on.String() + `))`)
 	} else {
-		where.clauses = append(where.clauses, `pull > 0`)
+		where.And(`pull > 0`)
 	}
 	marked, err := r.markStale(ctx, tx, where)
 	switch {
@@ -140,8 +138,9 @@ func (r *Runner) Recheck(ctx context.Context, tx *store.Tx, selection Selection)
 }
 
 // markStale has the standing runs that match run again, and counts them.
-func (r *Runner) markStale(ctx context.Context, tx *store.Tx, where conditions) (int, error) {
-	runs, err := store.All(ctx, tx, scanRun, `UPDATE check_runs SET stale = TRUE WHERE standing AND `+where.String()+` RETURNING `+runColumns, where.args...)
+func (r *Runner) markStale(ctx context.Context, tx *store.Tx, where *store.Where) (int, error) {
+	mark := `UPDATE check_runs SET stale = TRUE WHERE standing AND ` + where.String() + ` RETURNING ` + runColumns
+	runs, err := store.All(ctx, tx, scanRun, mark, where.Args...)
 	if err != nil {
 		return 0, fmt.Errorf("ask for checks to run again: %w", err)
 	}

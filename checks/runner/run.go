@@ -133,39 +133,15 @@ func (r *run) setStale(ctx context.Context, q store.Querier, stale bool) error {
 }
 
 // abandon ends the runs that match, where GitHub no longer lets us do so there.
-func abandon(ctx context.Context, q store.Querier, where conditions) error {
+func abandon(ctx context.Context, q store.Querier, where *store.Where) error {
 	_, err := q.Exec(ctx, `
 		UPDATE check_runs SET standing = FALSE, state = CASE state WHEN 'exempt' THEN state ELSE 'done' END,
 			conclusion = CASE state WHEN 'started' THEN 'cancelled' ELSE conclusion END
-		WHERE (standing OR `+unfinished+`) AND `+where.String(), where.args...)
+		WHERE (standing OR `+unfinished+`) AND `+where.String(), where.Args...)
 	return err
 }
 
-// conditions build a WHERE clause.
-type conditions struct {
-	clauses []string
-	args    []any
-}
-
-// add requires a clause, whose %s stands for the value, unless the value is zero.
-func (c *conditions) add(clause string, value any) {
-	if value != "" && value != 0 {
-		c.args = append(c.args, value)
-		c.clauses = append(c.clauses, fmt.Sprintf(clause, fmt.Sprintf("$%d", len(c.args))))
-	}
-}
-
-func (c *conditions) addRepo(repo github.Repo) {
-	if repo != (github.Repo{}) {
-		c.add(`repo = %s`, repo.Key())
-	}
-}
-
-func (c *conditions) String() string { return strings.Join(c.clauses, " AND ") }
-
-// rows matches the subject's runs.
-func (s subject) rows() conditions {
-	where := conditions{clauses: []string{`repo = $1`, `pull = $2`}, args: []any{s.Repo.Key(), s.Pull}}
-	where.add(`head = %s`, s.Commit)
-	return where
+// rows matches the subject's runs. A pull request's are those of all its commits.
+func (s subject) rows() *store.Where {
+	return store.Matching(`repo = ? AND pull = ?`, s.Repo.Key(), s.Pull).AndIf(s.Pull == 0, `head = ?`, s.Commit)
 }

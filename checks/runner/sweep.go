@@ -58,11 +58,8 @@ func (r *Runner) CheckRepo(ctx context.Context, tx *store.Tx, repo github.Repo) 
 // Forget drops the work on a repository that the App can no longer reach, or on all of an owner's
 // if the name is empty. Reports stay until their retention ends.
 func (r *Runner) Forget(ctx context.Context, tx *store.Tx, repo github.Repo) error {
-	where := conditions{[]string{`owner = $1`}, []any{strings.ToLower(repo.Owner)}}
-	if repo.Name != "" {
-		where.addRepo(repo)
-	}
-	return abandon(ctx, tx, where)
+	where := store.Matching(`owner = ?`, strings.ToLower(repo.Owner))
+	return abandon(ctx, tx, where.AndIf(repo.Name != "", `repo = ?`, repo.Key()))
 }
 
 // sweep does first what needs no GitHub.
@@ -169,7 +166,7 @@ func (r *Runner) forgetUnreachable(ctx context.Context, owner string, reachable 
 	for _, repo := range known {
 		if !reachable[repo] && err == nil {
 			// Unfinished runs are left to their own jobs, in case a shifting page has hidden the repository.
-			err = abandon(ctx, r.store, conditions{[]string{`repo = $1`, `started_at < $2`, `NOT ` + unfinished}, []any{repo, listedAt}})
+			err = abandon(ctx, r.store, store.Matching(`repo = ? AND started_at < ? AND NOT `+unfinished, repo, listedAt))
 		}
 	}
 	return err

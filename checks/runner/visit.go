@@ -103,7 +103,7 @@ func (v *visit) moved(ctx context.Context) bool {
 // One's trouble holds up no other.
 func (v *visit) update(ctx context.Context) error {
 	where := v.Args.rows()
-	runs, err := queryRuns(ctx, v.store, `(standing OR `+unfinished+`) AND `+where.String(), where.args...)
+	runs, err := queryRuns(ctx, v.store, `(standing OR `+unfinished+`) AND `+where.String(), where.Args...)
 	if err != nil {
 		return err
 	}

@@ -105,7 +105,9 @@ func (v View) Audit(ctx context.Context, query resource.AuditQuery) (resource.Au
 	}
 	namespaces := listable(grants, resource.Query{Kind: resource.KindAuditEvent, Namespace: query.Namespace})
 	namespaces = slices.DeleteFunc(namespaces, func(namespace string) bool { return !grants.Allows(in(namespace)) })
-	if len(namespaces) == 0 && !grants.All() {
+	if grants.All() {
+		namespaces = []string{resource.Wildcard}
+	} else if len(namespaces) == 0 {
 		return resource.AuditPage{}, v.audited(ctx, in(query.Namespace), grants.Refuse(in(query.Namespace)))
 	}
 	query.Kind, _ = resource.CanonicalKind(query.Kind)

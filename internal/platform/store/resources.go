@@ -87,16 +87,22 @@ func (r Resources) index(ctx context.Context, ref resource.Ref, terms []string, 
 			return err
 		}
 	}
-	if len(terms) == 0 {
-		return nil
-	}
-	args, rows := parameters(keyOf(ref)), make([]string, len(terms))
+	rows := make([][]any, len(terms))
 	for i, term := range terms {
-		rows[i] = "($1, $2, $3, " + args.add(term) + ")"
+		rows[i] = append(keyOf(ref), term)
 	}
-	_, err := r.q.Exec(ctx,
-		`INSERT INTO resource_terms (kind, namespace, name, term) VALUES `+strings.Join(rows, ", ")+` ON CONFLICT DO NOTHING`, args...)
-	return err
+	return r.insertNew(ctx, `resource_terms (kind, namespace, name, term)`, rows)
+}
+
+// insertNew adds the rows that a table, given with its columns, does not have.
+func (r Resources) insertNew(ctx context.Context, table string, rows [][]any) error {
+	for batch := range slices.Chunk(rows, batchRows) {
+		values, args := valuesOf(batch)
+		if _, err := r.q.Exec(ctx, `INSERT INTO `+table+values+` ON CONFLICT DO NOTHING`, args...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r Resources) unindex(ctx context.Context, ref resource.Ref) error {
@@ -136,22 +142,4 @@ func keyText(text string) string { return clippedText(text, maxKeyBytes) }
 // clippedText makes any text one that PostgreSQL takes. Valid names pass unchanged.
 func clippedText(text string, limit int) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), limit)], "\x00", "\uFFFD"), "\uFFFD")
-}
-
-// parameters are the arguments of a statement that is put together piece by piece.
-type parameters []any
-
-// add returns the placeholder of a further argument.
-func (p *parameters) add(value any) string {
-	*p = append(*p, value)
-	return "$" + strconv.Itoa(len(*p))
-}
-
-// addAll returns a list of placeholders for IN.
-func (p *parameters) addAll(texts []string) string {
-	placeholders := make([]string, len(texts))
-	for i, text := range texts {
-		placeholders[i] = p.add(keyText(text))
-	}
-	return "(" + strings.Join(placeholders, ", ") + ")"
 }

@@ -3,8 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
@@ -24,32 +24,32 @@ func (r Resources) Append(ctx context.Context, event resource.AuditEvent) (id in
 	return id, nil
 }
 
-// Events returns a page of the audit log, newest first, from the given namespaces or, with none, from all of it.
-func (r Resources) Events(ctx context.Context, query resource.AuditQuery, namespaces []string) (resource.AuditPage, error) {
-	var args parameters
-	where := []string{"happened_at >= " + args.add(query.Since)}
+// Events returns a page of the audit log, newest first, from the given namespaces. resource.Wildcard
+// stands for all of it.
+func (r Resources) Events(
+	ctx context.Context, query resource.AuditQuery, namespaces []string,
+) (resource.AuditPage, error) {
+	where := Matching(`happened_at >= ?`, query.Since)
 	for _, filter := range [][2]string{
 		{"subject", query.Subject}, {"source", query.Source}, {"verb", query.Verb}, {"kind", query.Kind},
 		{"namespace", query.Namespace}, {"name", query.Name}, {"outcome", query.Outcome},
 	} {
-		if filter[1] != "" {
-			where = append(where, filter[0]+" = "+args.add(keyText(filter[1])))
-		}
+		where.AndIf(filter[1] != "", filter[0]+` = ?`, keyText(filter[1]))
 	}
-	if len(namespaces) > 0 {
-		where = append(where, "namespace IN "+args.addAll(namespaces))
+	if !slices.Contains(namespaces, resource.Wildcard) {
+		where.And(`namespace IN ` + where.list(namespaces...))
 	}
 	if query.Continue != "" {
 		before, err := strconv.ParseInt(query.Continue, 10, 64)
 		if err != nil {
 			return resource.AuditPage{}, resource.BadContinue()
 		}
-		where = append(where, "id < "+args.add(before))
+		where.And(`id < ?`, before)
 	}
 	size := resource.PageSize(query.Limit)
 	events, err := All(ctx, r.q, scanEvent, fmt.Sprintf(`
 		SELECT id, happened_at, subject, source, verb, kind, namespace, name, outcome, detail, object
-		FROM audit_events WHERE %s ORDER BY id DESC LIMIT %d`, strings.Join(where, " AND "), size+1), args...)
+		FROM audit_events WHERE %s ORDER BY id DESC LIMIT %d`, where, size+1), where.Args...)
 	if err != nil {
 		return resource.AuditPage{}, fmt.Errorf("read the audit log: %w", err)
 	}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -71,15 +70,9 @@ func (r Resources) SetTeam(ctx context.Context, team string, logins []string, un
 	if _, err := r.q.Exec(ctx, `DELETE FROM team_members WHERE team = $1 OR expires_at <= $2`, team, time.Now()); err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(logins, 500) {
-		args, rows := parameters{team, until}, make([]string, len(batch))
-		for i, login := range batch {
-			rows[i] = "($1, $2, " + args.add(keyText(strings.ToLower(login))) + ")"
-		}
-		statement := `INSERT INTO team_members (team, expires_at, login) VALUES ` + strings.Join(rows, ", ") + ` ON CONFLICT DO NOTHING`
-		if _, err := r.q.Exec(ctx, statement, args...); err != nil {
-			return err
-		}
+	rows := make([][]any, len(logins))
+	for i, login := range logins {
+		rows[i] = []any{team, until, keyText(strings.ToLower(login))}
 	}
-	return nil
+	return r.insertNew(ctx, `team_members (team, expires_at, login)`, rows)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
@@ -30,7 +29,6 @@ func (r Resources) List(ctx context.Context, query resource.Query) (resource.Pag
 
 // listStatement walks the index of the first term, or else all of the kind, as "walk".
 func listStatement(query resource.Query, after resource.Ref, limit int) (string, []any) {
-	var args parameters
 	terms, filters := slices.Clone(query.Terms), []resource.Requirement(nil)
 	for _, requirement := range query.Selector.Requirements() {
 		if len(requirement.Values) == 1 && !requirement.Not {
@@ -39,30 +37,28 @@ func listStatement(query resource.Query, after resource.Ref, limit int) (string,
 			filters = append(filters, requirement)
 		}
 	}
-	where := []string{"walk.kind = " + args.add(keyText(query.Kind))}
-	switch {
-	case query.Namespace != "":
-		where = append(where, "walk.namespace = "+args.add(keyText(query.Namespace)))
-		if after.Namespace == query.Namespace {
-			where = append(where, "walk.name > "+args.add(keyText(after.Name)))
-		}
-	case after.Namespace != "":
-		where = append(where, "(walk.namespace, walk.name) > "+args.addAll([]string{after.Namespace, after.Name}))
+	where := Matching(`walk.kind = ?`, keyText(query.Kind))
+	if query.Namespace != "" {
+		where.And(`walk.namespace = ?`, keyText(query.Namespace))
+		where.AndIf(after.Namespace == query.Namespace, `walk.name > ?`, keyText(after.Name))
+	} else if after.Namespace != "" {
+		where.And(`(walk.namespace, walk.name) > ` + where.list(after.Namespace, after.Name))
 	}
 	// Scalar subqueries leave neither planner a join order to get wrong.
-	columns := "walk.version, walk.body FROM resources"
+	columns := `walk.version, walk.body FROM resources`
 	if len(terms) > 0 {
-		columns = "(SELECT version FROM resources" + sameResource + "), (SELECT body FROM resources" + sameResource + ") FROM resource_terms"
-		where = append(where, "walk.term = "+args.add(keyText(terms[0])))
+		const stored = ` FROM resources` + sameResource
+		columns = `(SELECT version` + stored + `), (SELECT body` + stored + `) FROM resource_terms`
+		where.And(`walk.term = ?`, keyText(terms[0]))
 		for _, term := range terms[1:] {
-			where = append(where, hasTerm("term = "+args.add(keyText(term)), true))
+			where.And(hasTerm(`term = ?`, true), keyText(term))
 		}
 	}
 	for _, filter := range filters {
-		where = append(where, hasTerm(labelCondition(filter, &args), !filter.Not))
+		where.And(hasTerm(labelCondition(filter, where), !filter.Not))
 	}
-	return fmt.Sprintf("SELECT walk.kind, %s AS walk WHERE %s ORDER BY walk.namespace, walk.name LIMIT %d",
-		columns, strings.Join(where, " AND "), limit), args
+	const statement = `SELECT walk.kind, %s AS walk WHERE %s ORDER BY walk.namespace, walk.name LIMIT %d`
+	return fmt.Sprintf(statement, columns, where, limit), where.Args
 }
 
 const sameResource = " WHERE kind = walk.kind AND namespace = walk.namespace AND name = walk.name"
@@ -75,15 +71,15 @@ func hasTerm(condition string, wanted bool) string {
 	return test + "NULL"
 }
 
-func labelCondition(requirement resource.Requirement, args *parameters) string {
+func labelCondition(requirement resource.Requirement, where *Where) string {
 	if len(requirement.Values) == 0 {
 		// A label's value is ASCII, so it sorts below DEL.
 		prefix := resource.LabelTerm(requirement.Key, "")
-		return "term BETWEEN " + args.add(prefix) + " AND " + args.add(prefix+"\x7f")
+		return "term BETWEEN " + where.placeholder(prefix) + " AND " + where.placeholder(prefix+"\x7f")
 	}
 	terms := make([]string, len(requirement.Values))
 	for i, value := range requirement.Values {
 		terms[i] = resource.LabelTerm(requirement.Key, value)
 	}
-	return "term IN " + args.addAll(terms)
+	return "term IN " + where.list(terms...)
 }

@@ -134,19 +134,16 @@ func (b batch) insert(types map[string]string) (statement string, args []any, er
 	if len(b.Columns) == 0 || len(b.Rows) == 0 || slices.ContainsFunc(b.Columns, unknown) {
 		return "", nil, fmt.Errorf("rows of %q do not fit the schema", b.Table)
 	}
-	tuples := make([]string, len(b.Rows))
-	for i, row := range b.Rows {
+	for _, row := range b.Rows {
 		if len(row) != len(b.Columns) {
 			return "", nil, fmt.Errorf("a row of %q has the wrong length", b.Table)
 		}
-		places := make([]string, len(row))
-		for j, value := range row {
-			args = append(args, convert(value, types[b.Columns[j]]))
-			places[j] = fmt.Sprintf("$%d", len(args))
+		for i, value := range row {
+			row[i] = convert(value, types[b.Columns[i]])
 		}
-		tuples[i] = "(" + strings.Join(places, ", ") + ")"
 	}
-	return `INSERT INTO ` + b.Table + ` ("` + strings.Join(b.Columns, `", "`) + `") VALUES ` + strings.Join(tuples, ", "), args, nil
+	values, args := valuesOf(b.Rows)
+	return `INSERT INTO ` + b.Table + ` ("` + strings.Join(b.Columns, `", "`) + `")` + values, args, nil
 }
 
 // convert makes up for SQLite's loose types, which PostgreSQL would refuse.
