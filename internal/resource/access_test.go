@@ -12,11 +12,13 @@ import (
 func TestAccessKindsRefuseWhatIsMistypedOrMeansNothing(t *testing.T) {
 	const binding = "RoleBinding|roleRef: {name: r}, subjects: "
 	for document, want := range map[string]string{
-		"Role|rules: [{verbs: [apply, watch], kinds: [projects, Repository]}]": "",
-		"Role|rules: [{verbs: [craete], kinds: [Project]}]":                    `"craete" is unknown`,
-		"Role|rules: [{verbs: [get], kinds: [Projekt]}]":                       `"Projekt" is unknown`,
-		"Role|rules: [{kinds: [Project]}]":                                     "spec.rules[0].verbs: needs",
-		"Role|rules: [{verbs: [get], kinds: [Project], names: []}]":            "names: is empty",
+		"Role|rules: [{verbs: [apply, list], kinds: [projects, Repository]}]": "",
+		"Role|rules: [{verbs: [watch], kinds: [Project]}]":                    `"watch" is unknown`,
+		binding + "[{kind: GitHubUser, name: a}]":                             `"GitHubUser" is not one of`,
+		"Role|rules: [{verbs: [craete], kinds: [Project]}]":                   `"craete" is unknown`,
+		"Role|rules: [{verbs: [get], kinds: [Projekt]}]":                      `"Projekt" is unknown`,
+		"Role|rules: [{kinds: [Project]}]":                                    "spec.rules[0].verbs: needs",
+		"Role|rules: [{verbs: [get], kinds: [Project], names: []}]":           "names: is empty",
 		binding + "[]":                                                 "spec.subjects: is required",
 		binding + "[{kind: Admin}]":                                    `"Admin" is not one of`,
 		binding + "[{kind: System, name: train}]":                      `"System" is not one of`,

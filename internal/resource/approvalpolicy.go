@@ -72,7 +72,7 @@ func (p *ApprovalPolicy) Validate(problems *Problems) {
 		return slices.Contains(kinds, kind)
 	})
 	problems.words("spec.verbs", spec.Verbs, stagedVerbs(), func(word string) bool {
-		return slices.Contains(stagedVerbs(), CanonicalVerbs(word)[0])
+		return slices.Contains(stagedVerbs(), VerbsMeant(word)[0])
 	})
 	problems.words("spec.namespaces", spec.Namespaces, nil, func(namespace string) bool {
 		problems.Namespace("spec.namespaces", namespace)

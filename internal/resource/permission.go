@@ -28,7 +28,7 @@ const (
 	VerbToken = "token"
 	// VerbApprove is the right to approve or reject an Approval.
 	VerbApprove = "approve"
-	// VerbReject is an action that takes VerbApprove.
+	// VerbReject ends something as bad. On an Approval, it takes VerbApprove.
 	VerbReject = "reject"
 	// VerbWithdraw is the right to withdraw another's Approval. Everyone may withdraw their own.
 	VerbWithdraw = "withdraw"
@@ -126,22 +126,12 @@ func CanonicalKind(name string) (string, bool) {
 	return name, name == Wildcard
 }
 
-// CanonicalVerbs returns the verbs that a word stands for: itself, unless it is another name for some.
-func CanonicalVerbs(word string) []string {
-	switch word = strings.ToLower(word); word {
-	case "apply":
+// VerbsMeant returns the verbs that a word in a rule stands for: itself, unless it is "apply".
+func VerbsMeant(word string) []string {
+	if word == "apply" {
 		return []string{VerbCreate, VerbUpdate}
-	case "patch":
-		return []string{VerbUpdate}
-	case "watch":
-		return []string{VerbList}
-	case "act-as", "actas":
-		return []string{VerbImpersonate}
-	case VerbReject:
-		return []string{VerbApprove}
-	default:
-		return []string{word}
 	}
+	return []string{word}
 }
 
 // Verbs returns every verb, sorted.

@@ -27,7 +27,7 @@ func (q AccessQuestion) Permissions() ([]Permission, error) {
 		return nil, Invalidf("unknown kind %q; use one of %s", q.Kind, strings.Join(grantableKinds(), ", "))
 	}
 	var permissions []Permission
-	for _, permission.Verb = range CanonicalVerbs(q.Verb) {
+	for _, permission.Verb = range VerbsMeant(q.Verb) {
 		if permission.Verb != Wildcard && !slices.Contains(Verbs(), permission.Verb) {
 			return nil, Invalidf("unknown verb %q; use one of %s", q.Verb, strings.Join(Verbs(), ", "))
 		}

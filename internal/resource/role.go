@@ -47,7 +47,7 @@ func (r *Role) Validate(problems *Problems) {
 		rights += len(rule.Verbs) * len(rule.Kinds) * max(len(rule.Names), 1)
 		field := fmt.Sprintf("spec.rules[%d]", i)
 		problems.words(field+".verbs", rule.Verbs, Verbs(), func(verb string) bool {
-			return slices.Contains(Verbs(), CanonicalVerbs(verb)[0])
+			return slices.Contains(Verbs(), VerbsMeant(verb)[0])
 		})
 		problems.words(field+".kinds", rule.Kinds, grantableKinds(), func(kind string) bool {
 			_, known := CanonicalKind(kind)
@@ -115,7 +115,7 @@ func (r Rule) Covers(permission Permission) bool {
 // CoversSome reports whether the rule takes in a verb on a kind for at least some names.
 func (r Rule) CoversSome(verb, kind string) bool {
 	return slices.ContainsFunc(r.Verbs, func(word string) bool {
-		return word == Wildcard || slices.Contains(CanonicalVerbs(word), verb)
+		return word == Wildcard || slices.Contains(VerbsMeant(word), verb)
 	}) && slices.ContainsFunc(r.Kinds, func(word string) bool {
 		named, _ := CanonicalKind(word)
 		return named == Wildcard || named == kind

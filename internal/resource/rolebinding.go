@@ -135,10 +135,6 @@ func defaultSubjects(refs []SubjectRef, namespace string) {
 	for i := range refs {
 		ref := &refs[i]
 		switch ref.Kind {
-		case "GitHubUser":
-			ref.Kind = SubjectUser
-		case "GitHubTeam", "Group":
-			ref.Kind = SubjectTeam
 		case SubjectAdmin:
 			ref.Name = Admin().Name
 		case SubjectServiceAccount:

@@ -15,7 +15,9 @@ type Action struct {
 	Subject resource.Subject
 	Source  string
 	// Verb is among the Verbs of the kind, or is status.
-	Verb            string
+	Verb string
+	// Takes is the verb that a role must allow, if that is not Verb.
+	Takes           string
 	Namespace, Name string
 	// Detail goes to the audit log. By default it names the conditions that changed.
 	Detail string
@@ -29,7 +31,7 @@ func Act[T any, P resource.Pointer[T]](ctx context.Context, writer Writer, actio
 	ref := resource.Ref{Kind: resource.KindOf(P(nil)).Name, Namespace: cmp.Or(action.Namespace, resource.DefaultNamespace), Name: action.Name}
 	var stored P
 	err := writer.Transact(ctx, func(tx *Tx) error {
-		previous, err := getFor(ctx, tx, action.Subject, resource.CanonicalVerbs(action.Verb)[0], ref)
+		previous, err := getFor(ctx, tx, action.Subject, cmp.Or(action.Takes, action.Verb), ref)
 		if err != nil {
 			return err
 		}

@@ -127,7 +127,7 @@ func voters(approval *resource.Approval) string {
 
 // Reject ends a request on the word of one who could approve it, or who may withdraw it anyway.
 func (s *Service) Reject(ctx context.Context, action apply.Action) (*resource.Approval, error) {
-	action.Verb = resource.VerbReject
+	action.Verb, action.Takes = resource.VerbReject, resource.VerbApprove
 	return apply.Act(ctx, s.apply, action, func(tx *apply.Tx, approval *resource.Approval) error {
 		if err := mayReject(ctx, tx, approval, action.Subject); err != nil {
 			return err

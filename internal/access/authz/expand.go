@@ -11,7 +11,7 @@ import (
 func permissionsOf(namespace string, rule resource.Rule) iter.Seq[resource.Permission] {
 	var verbs, kinds []string
 	for _, word := range rule.Verbs {
-		verbs = append(verbs, resource.CanonicalVerbs(word)...)
+		verbs = append(verbs, resource.VerbsMeant(word)...)
 	}
 	for _, word := range rule.Kinds {
 		kind, _ := resource.CanonicalKind(word)

@@ -81,7 +81,11 @@ func createVersionTable(ctx context.Context, tx *Tx) error {
 
 func applyMigrations(ctx context.Context, tx *Tx, missing []migration) error {
 	for _, m := range missing {
-		if _, err := tx.sql.ExecContext(ctx, m.text); err != nil {
+		_, err := tx.sql.ExecContext(ctx, m.text)
+		if change := rewrites[m.version]; change != nil && err == nil {
+			err = rewriteAccess(ctx, tx, change)
+		}
+		if err != nil {
 			return fmt.Errorf("migration %s: %w; the database is unchanged", m.name, err)
 		}
 		if _, err := tx.Exec(ctx, `INSERT INTO schema_migrations (version) VALUES ($1)`, m.version); err != nil {
