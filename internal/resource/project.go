@@ -193,7 +193,8 @@ func (p *Publish) validate(problems *Problems, requiredChecks []string) {
 		problems.Addf("spec.publish.eventType", "is longer than the %d characters that GitHub allows", maxEventType)
 	}
 	if slices.Contains(requiredChecks, p.StatusContext) {
-		problems.Addf("spec.publish.statusContext", "%q is set only after the checks have passed; take it out of spec.requiredChecks", p.StatusContext)
+		const tooLate = "%q is set only after the checks have passed; take it out of spec.requiredChecks"
+		problems.Addf("spec.publish.statusContext", tooLate, p.StatusContext)
 	}
 	problems.wait("spec.publish.timeout", p.Timeout)
 }

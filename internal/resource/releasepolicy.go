@@ -71,6 +71,7 @@ func (p *ReleasePolicy) Needs() Needs {
 // Columns shows what the policy releases and as whom.
 func (p *ReleasePolicy) Columns() []Column {
 	return []Column{
-		{"PROJECT", p.Spec.ProjectRef.Name}, {"ACCOUNT", p.Spec.ServiceAccountName}, {"ENABLED", strconv.FormatBool(p.Spec.Enabled)},
+		{"PROJECT", p.Spec.ProjectRef.Name}, {"ACCOUNT", p.Spec.ServiceAccountName},
+		{"ENABLED", strconv.FormatBool(p.Spec.Enabled)},
 	}
 }

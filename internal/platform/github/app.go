@@ -60,7 +60,10 @@ func NewApp(config Config) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	app := &App{id: config.AppID, log: config.Logger, metrics: newMetrics(config.Metrics), network: network, objects: newObjectCache()}
+	app := &App{
+		id: config.AppID, log: config.Logger, metrics: newMetrics(config.Metrics), network: network,
+		objects: newObjectCache(),
+	}
 	if app.log == nil {
 		app.log = slog.New(slog.DiscardHandler)
 	}
@@ -131,7 +134,8 @@ func webURL(root *url.URL) string {
 func (a *App) Hosts(address string) bool {
 	host, _ := splitAddress(address)
 	own, _ := splitAddress(a.WebURL())
-	return host == "" || strings.EqualFold(host, own) || strings.EqualFold(host, "github.com") && strings.HasPrefix(a.WebURL(), "http:")
+	standsInForGitHub := strings.HasPrefix(a.WebURL(), "http:")
+	return host == "" || strings.EqualFold(host, own) || strings.EqualFold(host, "github.com") && standsInForGitHub
 }
 
 // Identity is the App as it is registered.

@@ -182,9 +182,11 @@ func (s *Session) changeOf(ctx context.Context, node *pullNode) (change OpenChan
 		return change, incomplete("head of a pull request")
 	}
 	change = OpenChange{
-		Number: node.Number, Title: node.Title, Author: node.Author.Login, Head: node.HeadRefOid, Draft: node.IsDraft, Fork: node.IsCrossRepository,
+		Number: node.Number, Title: node.Title, Author: node.Author.Login, Head: node.HeadRefOid, Draft: node.IsDraft,
+		Fork:      node.IsCrossRepository,
 		Mergeable: node.Mergeable == "MERGEABLE", Conflicting: node.Mergeable == "CONFLICTING",
-		ReviewRequired: node.ReviewDecision == "REVIEW_REQUIRED", ChangesRequested: node.ReviewDecision == "CHANGES_REQUESTED",
+		ReviewRequired:   node.ReviewDecision == "REVIEW_REQUIRED",
+		ChangesRequested: node.ReviewDecision == "CHANGES_REQUESTED",
 	}
 	for _, label := range node.Labels.Nodes {
 		change.Labels = append(change.Labels, label.Name)
@@ -212,7 +214,8 @@ func (n *pullNode) results() (results []CheckResult, whole bool) {
 		if node.Context != "" {
 			results = append(results, resultOfStatus(node.Context, node.State))
 		} else {
-			results = append(results, resultOfRun(node.DatabaseID, node.CheckSuite.App.DatabaseID, node.Name, node.Status, node.Conclusion))
+			app := node.CheckSuite.App.DatabaseID
+			results = append(results, resultOfRun(node.DatabaseID, app, node.Name, node.Status, node.Conclusion))
 		}
 	}
 	return newestResults(results), !contexts.PageInfo.HasNextPage

@@ -83,7 +83,8 @@ func (s *Session) Statuses(ctx context.Context, commit string) ([]CheckResult, e
 			URL                         string `json:"target_url"`
 		}
 	}
-	results, err := listIn(ctx, s.client, s.path("commits/%s/status", escapePath(commit)), func(p page) (results []CheckResult) {
+	path := s.path("commits/%s/status", escapePath(commit))
+	results, err := listIn(ctx, s.client, path, func(p page) (results []CheckResult) {
 		for _, status := range p.Statuses {
 			result := resultOfStatus(status.Context, status.State)
 			result.Description, result.URL = status.Description, status.URL

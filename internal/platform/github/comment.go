@@ -51,7 +51,8 @@ func (s *Session) KeepComment(ctx context.Context, number int, sticky Sticky) er
 		_, err = s.call(repeatable(ctx), http.MethodPatch, s.path("issues/comments/%d", ours[0].ID), body, nil)
 	}
 	for i := 1; i < len(ours) && err == nil; i++ {
-		if _, err = s.call(repeatable(ctx), http.MethodDelete, s.path("issues/comments/%d", ours[i].ID), nil, nil); IsNotFound(err) {
+		duplicate := s.path("issues/comments/%d", ours[i].ID)
+		if _, err = s.call(repeatable(ctx), http.MethodDelete, duplicate, nil, nil); IsNotFound(err) {
 			err = nil
 		}
 	}

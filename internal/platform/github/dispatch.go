@@ -27,7 +27,8 @@ func CheckDispatch(eventType string, payload []byte) error {
 	case len(payload) > 0 && json.Unmarshal(payload, &keys) != nil:
 		return errors.New("a dispatch's payload must be a JSON object")
 	case len(keys) > maxDispatchKeys:
-		return fmt.Errorf("the dispatch's payload is %w: it has %d keys, and GitHub takes %d", ErrTooLarge, len(keys), maxDispatchKeys)
+		const tooMany = "the dispatch's payload is %w: it has %d keys, and GitHub takes %d"
+		return fmt.Errorf(tooMany, ErrTooLarge, len(keys), maxDispatchKeys)
 	}
 	return nil
 }

@@ -34,7 +34,8 @@ func (a *App) Installation(ctx context.Context, repo Repo) (Installation, error)
 	err := a.asApp(func(c client) error { return c.get(ctx, "repos/"+repo.String()+"/installation", &found) })
 	switch {
 	case IsNotFound(err):
-		return Installation{}, fmt.Errorf("%s: %w, or the repository does not exist; install the App on it", repo, ErrNotInstalled)
+		const advice = "or the repository does not exist; install the App on it"
+		return Installation{}, fmt.Errorf("%s: %w, %s", repo, ErrNotInstalled, advice)
 	case err != nil:
 		return Installation{}, fmt.Errorf("find the App's installation on %s: %w", repo, err)
 	case found.ID == 0:
@@ -92,7 +93,8 @@ func (a *App) Repositories(ctx context.Context, installation int64) ([]Repositor
 	}
 	defer session.Close(ctx)
 	type page struct{ Repositories []Repository }
-	all, err := listIn(ctx, session.client, "installation/repositories", func(p page) []Repository { return p.Repositories })
+	listed := func(p page) []Repository { return p.Repositories }
+	all, err := listIn(ctx, session.client, "installation/repositories", listed)
 	if err != nil {
 		return nil, fmt.Errorf("list the repositories of installation %d: %w", installation, err)
 	}

@@ -21,5 +21,6 @@ func RetryIn(err error) time.Duration {
 
 // Refused reports whether err is an answer of GitHub's that a second try would get too.
 func Refused(err error) bool {
-	return RetryIn(err) == 0 && (Status(err) != 0 || errors.Is(err, ErrNotInstalled) || errors.Is(err, ErrScope) || errors.Is(err, ErrTooLarge))
+	ours := errors.Is(err, ErrNotInstalled) || errors.Is(err, ErrScope) || errors.Is(err, ErrTooLarge)
+	return RetryIn(err) == 0 && (Status(err) != 0 || ours)
 }

@@ -31,7 +31,8 @@ func (s *Session) CommitFiles(ctx context.Context, parent, message string, files
 		err = incomplete("tree")
 	}
 	if err == nil {
-		_, err = s.call(repeatable(ctx), http.MethodPost, s.path("git/trees"), map[string]any{"base_tree": base.Commit.Tree.SHA, "tree": entries}, &tree)
+		wanted := map[string]any{"base_tree": base.Commit.Tree.SHA, "tree": entries}
+		_, err = s.call(repeatable(ctx), http.MethodPost, s.path("git/trees"), wanted, &tree)
 	}
 	if err == nil {
 		request := map[string]any{"message": message, "tree": tree.SHA, "parents": []string{parent}}

@@ -51,7 +51,8 @@ func (s *Session) Refs(ctx context.Context, prefix string) (map[string]string, e
 // CreateRef makes a ref unless it exists, and returns what it then points at. Getting the same
 // commit back means that the ref is this call's, or an earlier try's.
 func (s *Session) CreateRef(ctx context.Context, ref, commit string) (string, error) {
-	_, err := s.call(repeatable(ctx), http.MethodPost, s.path("git/refs"), map[string]string{"ref": "refs/" + ref, "sha": commit}, nil)
+	request := map[string]string{"ref": "refs/" + ref, "sha": commit}
+	_, err := s.call(repeatable(ctx), http.MethodPost, s.path("git/refs"), request, nil)
 	if err == nil {
 		return commit, nil
 	}
@@ -107,7 +108,8 @@ func (s *Session) Merge(ctx context.Context, branch, head, message string) (Merg
 		SHA     string
 		Parents []struct{ SHA string }
 	}
-	_, err := s.call(ctx, http.MethodPost, s.path("merges"), map[string]string{"base": branch, "head": head, "commit_message": message}, &reply)
+	request := map[string]string{"base": branch, "head": head, "commit_message": message}
+	_, err := s.call(ctx, http.MethodPost, s.path("merges"), request, &reply)
 	if Status(err) == http.StatusConflict && mentions(err.Error(), "conflict") {
 		err = ErrConflict
 	}

@@ -63,7 +63,8 @@ func (r *Registrar) Convert(ctx context.Context, code string) (app Registration,
 	budget := newBudget("registration", newMetrics(nil))
 	for _, root := range r.roots {
 		c := newClient(root, &reluctant{host: root.Host, token: r.Token}, budget)
-		if _, err = c.call(ctx, http.MethodPost, "app-manifests/"+url.PathEscape(code)+"/conversions", nil, &app); !IsNotFound(err) {
+		path := "app-manifests/" + url.PathEscape(code) + "/conversions"
+		if _, err = c.call(ctx, http.MethodPost, path, nil, &app); !IsNotFound(err) {
 			break
 		}
 	}

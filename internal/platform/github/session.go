@@ -148,7 +148,8 @@ type token struct {
 
 func (t *token) mint(ctx context.Context) (granted grant, err error) {
 	err = t.app.asApp(func(c client) error {
-		_, err := c.call(repeatable(ctx), http.MethodPost, fmt.Sprintf("app/installations/%d/access_tokens", t.installation), t.scope, &granted)
+		path := fmt.Sprintf("app/installations/%d/access_tokens", t.installation)
+		_, err := c.call(repeatable(ctx), http.MethodPost, path, t.scope, &granted)
 		return err
 	})
 	switch {

@@ -28,9 +28,13 @@ type Person struct {
 
 // SignIn returns the flow. With an empty callback, GitHub uses the App's first.
 func (a *App) SignIn(clientID, clientSecret, callback string) SignIn {
-	return SignIn{a, oauth2.Config{ClientID: clientID, ClientSecret: clientSecret, RedirectURL: callback, Endpoint: oauth2.Endpoint{
-		AuthURL: a.WebURL() + "/login/oauth/authorize", TokenURL: a.WebURL() + "/login/oauth/access_token", AuthStyle: oauth2.AuthStyleInParams,
-	}}}
+	endpoint := oauth2.Endpoint{
+		AuthURL: a.WebURL() + "/login/oauth/authorize", TokenURL: a.WebURL() + "/login/oauth/access_token",
+		AuthStyle: oauth2.AuthStyleInParams,
+	}
+	return SignIn{a, oauth2.Config{
+		ClientID: clientID, ClientSecret: clientSecret, RedirectURL: callback, Endpoint: endpoint,
+	}}
 }
 
 // URL is where to send a person. The verifier stays secret until Finish.
@@ -58,7 +62,8 @@ func (s SignIn) Finish(ctx context.Context, code, verifier string) (person Perso
 	if person.Login, err = s.app.UserOf(ctx, granted.AccessToken); err != nil {
 		return person, err
 	}
-	if person.Repositories, err = readableBy(ctx, s.client(spent{&token{app: s.app, secret: granted.AccessToken}})); err != nil {
+	asPerson := s.client(spent{&token{app: s.app, secret: granted.AccessToken}})
+	if person.Repositories, err = readableBy(ctx, asPerson); err != nil {
 		return person, fmt.Errorf("list the repositories of %s: %w", person.Login, err)
 	}
 	return person, nil
@@ -95,7 +100,8 @@ func (s SignIn) revoke(ctx context.Context, secret string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), revokeTimeout)
 	defer cancel()
 	path := "applications/" + url.PathEscape(s.config.ClientID) + "/token"
-	if _, err := s.client(spent{asClient{s}}).call(ctx, http.MethodDelete, path, map[string]string{"access_token": secret}, nil); err != nil {
+	request := map[string]string{"access_token": secret}
+	if _, err := s.client(spent{asClient{s}}).call(ctx, http.MethodDelete, path, request, nil); err != nil {
 		s.app.log.WarnContext(ctx, "a person's token could not be revoked after their sign-in", "error", err)
 	}
 }

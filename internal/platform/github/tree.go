@@ -90,7 +90,8 @@ func (w *treeWalk) filesByDirectory(ctx context.Context, id string) ([]treeEntry
 			return nil, err
 		}
 		if w.subtrees++; w.subtrees > maxSubtrees || len(all)+len(inside) > tree.MaxWalkEntries {
-			return nil, fmt.Errorf("the repository is %w: over %d files, or %d requests to list them", ErrTooLarge, tree.MaxWalkEntries, maxSubtrees)
+			const tooLarge = "the repository is %w: over %d files, or %d requests to list them"
+			return nil, fmt.Errorf(tooLarge, ErrTooLarge, tree.MaxWalkEntries, maxSubtrees)
 		}
 		for _, entry := range inside {
 			entry.Path = path.Join(directory.Path, entry.Path)

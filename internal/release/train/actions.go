@@ -21,7 +21,8 @@ func (t *Train) Cancel(ctx context.Context, action apply.Action) (*resource.Rele
 		case !run.Active():
 			return resource.Conflictf("run %s has already ended: %s", action.Name, end.Reason)
 		case mayHaveLanded(run):
-			return resource.Conflictf("run %s is already moving %s; roll the release back instead", action.Name, run.Status.Project.Branch)
+			branch := run.Status.Project.Branch
+			return resource.Conflictf("run %s is already moving %s; roll the release back instead", action.Name, branch)
 		}
 		return cancel(ctx, tx, run, action.Subject)
 	})
@@ -60,7 +61,9 @@ func (t *Train) Freeze(ctx context.Context, action apply.Action, request FreezeR
 		if request.For > 0 {
 			freeze.Until = tx.Now.Add(time.Duration(request.For))
 		}
-		if was := project.Status.Freeze; was != nil && request.For > 0 && (was.Until.IsZero() || was.Until.After(freeze.Until)) {
+		was := project.Status.Freeze
+		shortens := was != nil && request.For > 0 && (was.Until.IsZero() || was.Until.After(freeze.Until))
+		if shortens {
 			if err := authz.Review(ctx, tx, action.Subject, resource.PermissionTo(resource.VerbResume, project)); err != nil {
 				return fmt.Errorf("%w; this would end a longer freeze early: project %s is frozen %s", err, action.Name, was)
 			}

@@ -36,7 +36,8 @@ func (p *pass) assemble(ctx context.Context) error {
 	if err := session.ResetBranch(ctx, p.run.ScratchBranch(), commit); err != nil {
 		return err
 	}
-	return p.done(ctx, resource.Assembled, fmt.Sprintf("%s is at %s", p.run.ScratchBranch(), commit), func(tx *apply.Tx, run *resource.ReleaseRun) error {
+	message := fmt.Sprintf("%s is at %s", p.run.ScratchBranch(), commit)
+	return p.done(ctx, resource.Assembled, message, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		setCondition(run, resource.Checked, resource.Unknown, WaitingForChecks, "", tx.Now)
 		return p.Checks.CheckCommit(ctx, tx.Store, session.Repo(), commit, p.project().Branch)
 	})
@@ -77,7 +78,8 @@ func (p *pass) merge(ctx context.Context, session *github.Session, tip string, c
 	made, err := session.Merge(ctx, branch, change.Head, mergeMessage(p.run, change))
 	switch {
 	case errors.Is(err, github.ErrConflict):
-		return "", endf(Conflict, "#%d conflicts with %s or with a change of a lower number; mend it, or hold one of them back", change.Number, p.project().Branch)
+		const conflict = "#%d conflicts with %s or with a change of a lower number; mend it, or hold one of them back"
+		return "", endf(Conflict, conflict, change.Number, p.project().Branch)
 	case err != nil:
 		return "", err
 	case slices.Equal(made.Parents, []string{tip, change.Head}):
@@ -94,5 +96,6 @@ func (p *pass) merge(ctx context.Context, session *github.Session, tip string, c
 func mergeMessage(run *resource.ReleaseRun, change resource.Change) string {
 	// A title with [skip ci] would keep the combined commit from being checked.
 	title := strings.NewReplacer("[", "(", "]", ")").Replace(escape.Line(change.Title))
-	return fmt.Sprintf("Merge pull request #%d: %s\n\nRelease-Run: %s/%s %s\n", change.Number, title, run.Metadata.Namespace, run.Metadata.Name, run.Metadata.UID)
+	trailer := fmt.Sprintf("Release-Run: %s/%s %s", run.Metadata.Namespace, run.Metadata.Name, run.Metadata.UID)
+	return fmt.Sprintf("Merge pull request #%d: %s\n\n%s\n", change.Number, title, trailer)
 }

@@ -26,7 +26,8 @@ func countAttempt(policy *resource.ReleasePolicy, key, run string) {
 	if set := findSet(policy, key); set != nil {
 		counted.Attempts += set.Attempts
 	}
-	sets := append(slices.DeleteFunc(policy.Status.ChangeSets, func(set resource.ChangeSet) bool { return set.Hash == key }), counted)
+	others := slices.DeleteFunc(policy.Status.ChangeSets, func(set resource.ChangeSet) bool { return set.Hash == key })
+	sets := slices.Concat(others, []resource.ChangeSet{counted})
 	policy.Status.ChangeSets = sets[max(len(sets)-rememberedSets, 0):]
 }
 
@@ -35,14 +36,15 @@ func amendAttempt(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun, a
 	if run.Spec.PolicyRef == nil {
 		return nil
 	}
-	_, err := apply.SetStatus(ctx, tx, component, run.Metadata.Namespace, run.Spec.PolicyRef.Name, func(_ *apply.Tx, policy *resource.ReleasePolicy) error {
+	amendLatest := func(_ *apply.Tx, policy *resource.ReleasePolicy) error {
 		for i := range policy.Status.ChangeSets {
 			if set := &policy.Status.ChangeSets[i]; set.Run == run.Metadata.Name {
 				amend(set)
 			}
 		}
 		return nil
-	})
+	}
+	_, err := apply.SetStatus(ctx, tx, component, run.Metadata.Namespace, run.Spec.PolicyRef.Name, amendLatest)
 	if errors.Is(err, resource.ErrNotFound) {
 		return nil
 	}

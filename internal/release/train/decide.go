@@ -80,11 +80,13 @@ func awaitingApproval(run string) decision {
 }
 
 func notGated(project *resource.Project) string {
-	return fmt.Sprintf("project %s is not release-gated; set its spec.mode to %s", project.Metadata.Name, resource.ModeReleaseGated)
+	name := project.Metadata.Name
+	return fmt.Sprintf("project %s is not release-gated; set its spec.mode to %s", name, resource.ModeReleaseGated)
 }
 
 func paused(project *resource.Project) string {
-	return fmt.Sprintf("automatic releases are paused %s; go on with `signalbox release resume %s`", project.Status.Pause, project.Metadata.Name)
+	resume := "signalbox release resume " + project.Metadata.Name
+	return fmt.Sprintf("automatic releases are paused %s; go on with `%s`", project.Status.Pause, resume)
 }
 
 func mergeQueued(branch string) string {
@@ -98,7 +100,8 @@ func (s standing) decide(asked standard, pulls []github.OpenChange) decision {
 	}
 	changes := asked.openChanges(pulls, s.landed)
 	if len(changes) == 0 {
-		return waiting(NoOpenChanges, "waiting for a pull request into %s of %s", asked.project.Branch, asked.project.Repository)
+		project := asked.project
+		return waiting(NoOpenChanges, "waiting for a pull request into %s of %s", project.Branch, project.Repository)
 	}
 	if held, green := allGreen(asked, changes); !green {
 		return held
@@ -137,7 +140,8 @@ func allGreen(asked standard, changes []github.OpenChange) (held decision, green
 // setKey is the same for the same changes in any order.
 func setKey(pins []resource.Pin, withHeads bool) string {
 	hash := sha256.New()
-	for _, pin := range slices.SortedFunc(slices.Values(pins), func(a, b resource.Pin) int { return a.Number - b.Number }) {
+	byNumber := func(a, b resource.Pin) int { return a.Number - b.Number }
+	for _, pin := range slices.SortedFunc(slices.Values(pins), byNumber) {
 		if !withHeads {
 			pin.Head = ""
 		}

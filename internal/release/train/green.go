@@ -26,7 +26,8 @@ func (t *Train) standardOf(project resource.ProjectSpec, rules github.BranchRule
 
 // named lists the checks that the project and the rules name. With none, every reported check counts.
 func (s standard) named() []string {
-	return slices.DeleteFunc(slices.Concat(s.project.RequiredChecks, slices.Collect(maps.Keys(s.rules.Checks))), s.isPublishStatus)
+	names := slices.Concat(s.project.RequiredChecks, slices.Collect(maps.Keys(s.rules.Checks)))
+	return slices.DeleteFunc(names, s.isPublishStatus)
 }
 
 func (s standard) isPublishStatus(name string) bool {

@@ -12,10 +12,13 @@ const finalizer = "signalbox.dev/train"
 
 func (t *Train) registerHooks() {
 	apply.Register(t.Apply, apply.Hooks[resource.ReleaseRun]{
-		Check: admitRun, Written: wakeItself[resource.ReleaseRun](t), StatusChanged: t.runChanged, Deleted: t.runDeleted, Finalizer: finalizer,
+		Check: admitRun, Written: wakeItself[resource.ReleaseRun](t), StatusChanged: t.runChanged, Deleted: t.runDeleted,
+		Finalizer: finalizer,
 	})
 	apply.Register(t.Apply, apply.Hooks[resource.ReleasePolicy]{Written: wakeItself[resource.ReleasePolicy](t)})
-	apply.Register(t.Apply, apply.Hooks[resource.Project]{Written: t.projectChanged, StatusChanged: t.projectChanged, Deleted: t.projectChanged})
+	apply.Register(t.Apply, apply.Hooks[resource.Project]{
+		Written: t.projectChanged, StatusChanged: t.projectChanged, Deleted: t.projectChanged,
+	})
 	apply.Register(t.Apply, apply.Hooks[resource.Approval]{StatusChanged: t.approvalChanged, Deleted: t.approvalChanged})
 	wakeOnAccessChange[resource.Role](t)
 	wakeOnAccessChange[resource.RoleBinding](t)
@@ -55,12 +58,13 @@ func (t *Train) runDeleted(ctx context.Context, tx *apply.Tx, change apply.Chang
 	if len(change.Object.Metadata.Finalizers) == 0 {
 		return nil
 	}
-	run, err := apply.SetStatus(ctx, tx, component, ref.Namespace, ref.Name, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+	cancelIfActive := func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		if !run.Active() || mayHaveLanded(run) {
 			return nil
 		}
 		return cancel(ctx, tx, run, change.Subject)
-	})
+	}
+	run, err := apply.SetStatus(ctx, tx, component, ref.Namespace, ref.Name, cancelIfActive)
 	if err != nil || run.Status.Condition(resource.Reported).Status == resource.Unknown {
 		return err
 	}
@@ -83,7 +87,8 @@ func (t *Train) approvalChanged(ctx context.Context, tx *apply.Tx, change apply.
 		return nil
 	}
 	if change.Object.State(tx.Now) == resource.ApprovalRejected && change.Verb != resource.VerbDelete {
-		if err := amendAttempt(ctx, tx, run, func(set *resource.ChangeSet) { set.Stopped = "rejected by " + change.Subject.String() }); err != nil {
+		stop := func(set *resource.ChangeSet) { set.Stopped = "rejected by " + change.Subject.String() }
+		if err := amendAttempt(ctx, tx, run, stop); err != nil {
 			return err
 		}
 	}

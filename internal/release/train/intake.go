@@ -26,7 +26,7 @@ func (t *Train) intake(ctx context.Context, policy *resource.ReleasePolicy) (tim
 		open, trouble = t.readChanges(ctx, before.project.Spec)
 	}
 	var answer decision
-	_, err = apply.SetStatus(ctx, t.Apply, component, policy.Metadata.Namespace, policy.Metadata.Name, func(tx *apply.Tx, policy *resource.ReleasePolicy) error {
+	decideAndStart := func(tx *apply.Tx, policy *resource.ReleasePolicy) error {
 		now, err := gather(ctx, tx, policy, tx.Now)
 		if err != nil {
 			return err
@@ -45,9 +45,12 @@ func (t *Train) intake(ctx context.Context, policy *resource.ReleasePolicy) (tim
 				answer, err = startRun(ctx, tx, policy, answer)
 			}
 		}
-		policy.Status.SetCondition(resource.Condition{Type: resource.Ready, Status: answer.ready, Reason: answer.reason, Message: answer.message}, tx.Now)
+		policy.Status.SetCondition(resource.Condition{
+			Type: resource.Ready, Status: answer.ready, Reason: answer.reason, Message: answer.message,
+		}, tx.Now)
 		return err
-	})
+	}
+	_, err = apply.SetStatus(ctx, t.Apply, component, policy.Metadata.Namespace, policy.Metadata.Name, decideAndStart)
 	return answer.again, err
 }
 
@@ -60,15 +63,19 @@ func (t *Train) readChanges(ctx context.Context, project resource.ProjectSpec) (
 	return session.OpenChanges(ctx, project.Branch)
 }
 
-func gather(ctx context.Context, reader authz.Reader, policy *resource.ReleasePolicy, now time.Time) (s standing, err error) {
+func gather(
+	ctx context.Context, reader authz.Reader, policy *resource.ReleasePolicy, now time.Time,
+) (s standing, err error) {
 	s.policy = policy
 	if !policy.Spec.Enabled {
 		return s, nil
 	}
-	if s.project, err = resource.Find[resource.Project](ctx, reader, policy.Metadata.Namespace, policy.Spec.ProjectRef.Name); s.project == nil {
+	s.project, err = resource.Find[resource.Project](ctx, reader, policy.Metadata.Namespace, policy.Spec.ProjectRef.Name)
+	if s.project == nil {
 		return s, err
 	}
-	if s.forbidden = reviewAccess(ctx, reader, policy); s.forbidden != nil && !errors.Is(s.forbidden, resource.ErrForbidden) {
+	s.forbidden = reviewAccess(ctx, reader, policy)
+	if s.forbidden != nil && !errors.Is(s.forbidden, resource.ErrForbidden) {
 		return s, s.forbidden
 	}
 	if s.activeRun, err = activeRunOn(ctx, reader, s.project); err != nil {
@@ -89,16 +96,20 @@ func accountOf(policy *resource.ReleasePolicy) resource.Subject {
 // account may, and the second alone would let anyone borrow a privileged name.
 func reviewAccess(ctx context.Context, reader authz.Reader, policy *resource.ReleasePolicy) error {
 	namespace := policy.Metadata.Namespace
-	if err := authz.Review(ctx, reader, policy.Metadata.Author, authz.ActAs(namespace, policy.Spec.ServiceAccountName)); err != nil {
+	actAsAccount := authz.ActAs(namespace, policy.Spec.ServiceAccountName)
+	if err := authz.Review(ctx, reader, policy.Metadata.Author, actAsAccount); err != nil {
 		return fmt.Errorf("%w; that is the policy's author, and whoever next changes the policy becomes its author", err)
 	}
-	release := resource.Permission{Verb: resource.VerbCreate, Kind: resource.KindReleaseRun, Namespace: namespace, Name: policy.Spec.ProjectRef.Name}
+	release := resource.Permission{
+		Verb: resource.VerbCreate, Kind: resource.KindReleaseRun, Namespace: namespace, Name: policy.Spec.ProjectRef.Name,
+	}
 	return authz.Review(ctx, reader, accountOf(policy), release)
 }
 
 // activeRunOn names the run that has a project's branch, which may be another project's.
 func activeRunOn(ctx context.Context, reader resource.Reader, project *resource.Project) (string, error) {
-	runs, err := resource.List[resource.ReleaseRun](ctx, reader, resource.Query{Terms: []string{resource.Releasing(project.Spec.Repository, project.Spec.Branch)}})
+	onBranch := resource.Query{Terms: []string{resource.Releasing(project.Spec.Repository, project.Spec.Branch)}}
+	runs, err := resource.List[resource.ReleaseRun](ctx, reader, onBranch)
 	switch {
 	case len(runs) == 0:
 		return "", err
@@ -108,12 +119,16 @@ func activeRunOn(ctx context.Context, reader resource.Reader, project *resource.
 	return runs[0].Metadata.Name, nil
 }
 
-func runAwaitingApproval(ctx context.Context, reader resource.Reader, project *resource.Project, now time.Time) (string, error) {
-	query := resource.Query{Namespace: project.Metadata.Namespace, Terms: []string{resource.PendingFor(resource.Ref{Kind: resource.KindReleaseRun})}}
+func runAwaitingApproval(
+	ctx context.Context, reader resource.Reader, project *resource.Project, now time.Time,
+) (string, error) {
+	pendingRuns := resource.PendingFor(resource.Ref{Kind: resource.KindReleaseRun})
+	query := resource.Query{Namespace: project.Metadata.Namespace, Terms: []string{pendingRuns}}
 	approvals, err := resource.List[resource.Approval](ctx, reader, query)
 	for _, approval := range approvals {
 		run := stagedRun(approval)
-		if run != nil && run.Spec.ProjectRef.Name == project.Metadata.Name && approval.State(now) == resource.ApprovalPending {
+		ofProject := run != nil && run.Spec.ProjectRef.Name == project.Metadata.Name
+		if ofProject && approval.State(now) == resource.ApprovalPending {
 			return run.Metadata.Name, nil
 		}
 	}
@@ -144,9 +159,11 @@ func lastLanded(ctx context.Context, reader resource.Reader, project *resource.P
 // startRun declares the intent, as the policy's account and through the same path as anyone's.
 func startRun(ctx context.Context, tx *apply.Tx, policy *resource.ReleasePolicy, start decision) (decision, error) {
 	run := &resource.ReleaseRun{Header: resource.Named(policy.Metadata.Namespace, ""), Spec: resource.ReleaseRunSpec{
-		ProjectRef: policy.Spec.ProjectRef, IntegrateAllGreen: true, Pins: start.start, PolicyRef: &resource.LocalRef{Name: policy.Metadata.Name},
+		ProjectRef: policy.Spec.ProjectRef, IntegrateAllGreen: true, Pins: start.start,
+		PolicyRef: &resource.LocalRef{Name: policy.Metadata.Name},
 	}}
-	result, err := tx.Apply(ctx, apply.Input{Subject: accountOf(policy), Source: apply.SourceTrain, Object: run, CreateOnly: true})
+	input := apply.Input{Subject: accountOf(policy), Source: apply.SourceTrain, Object: run, CreateOnly: true}
+	result, err := tx.Apply(ctx, input)
 	if resource.IsRefusal(err) {
 		return stalled(RunRefused, "%v", err), nil
 	}

@@ -32,7 +32,8 @@ func (p *pass) land(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.done(ctx, resource.Landed, fmt.Sprintf("%s is at %s", p.project().Branch, p.run.Status.Commit), func(tx *apply.Tx, run *resource.ReleaseRun) error {
+	message := fmt.Sprintf("%s is at %s", p.project().Branch, p.run.Status.Commit)
+	return p.done(ctx, resource.Landed, message, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		return record(ctx, tx, run)
 	})
 }
@@ -47,7 +48,8 @@ func (p *pass) afterAttempt(ctx context.Context, session *github.Session) (lande
 		setCondition(run, resource.Landed, resource.Unknown, "NotYet", "", tx.Now)
 		return nil
 	})
-	// This is the only moment to give up on a fast-forward that fails each time: after the next try nothing is known again.
+	// This is the only moment to give up on a fast-forward that fails each time: after the next try
+	// nothing is known again.
 	last := p.run.Status.Condition(resource.Succeeded)
 	if _, left := p.patience(); err == nil && left <= 0 && last.Reason == GitHubUnavailable {
 		return false, &wait{message: last.Message}
@@ -90,7 +92,8 @@ func (p *pass) fastForward(ctx context.Context, session *github.Session) error {
 	case tip != p.run.Status.Base:
 		return branchMoved(p.run, tip)
 	}
-	return endf(BranchProtected, "%v; let the App bypass the rules of %s, which must allow merge commits", refusal, p.project().Branch)
+	const advice = "let the App bypass the rules of %s, which must allow merge commits"
+	return endf(BranchProtected, "%v; "+advice, refusal, p.project().Branch)
 }
 
 func tagTaken(run *resource.ReleaseRun) error {
@@ -99,15 +102,17 @@ func tagTaken(run *resource.ReleaseRun) error {
 
 // record puts a landed run in the ledger and on its project.
 func record(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun) error {
-	result, err := tx.Apply(ctx, apply.Input{Subject: resource.System(component), Source: apply.SourceTrain, Object: releaseOf(run)})
+	entry := apply.Input{Subject: resource.System(component), Source: apply.SourceTrain, Object: releaseOf(run)}
+	result, err := tx.Apply(ctx, entry)
 	if err != nil {
 		return err
 	}
 	run.Status.ReleaseRef = result.Name
-	_, err = apply.SetStatus(ctx, tx, component, run.Metadata.Namespace, run.Spec.ProjectRef.Name, func(_ *apply.Tx, project *resource.Project) error {
+	noteLastRun := func(_ *apply.Tx, project *resource.Project) error {
 		project.Status.LastRun, project.Status.LastVersion = run.Metadata.Name, run.Status.Version
 		return nil
-	})
+	}
+	_, err = apply.SetStatus(ctx, tx, component, run.Metadata.Namespace, run.Spec.ProjectRef.Name, noteLastRun)
 	if errors.Is(err, resource.ErrNotFound) {
 		return nil
 	}

@@ -64,7 +64,9 @@ type selection struct {
 }
 
 // pick chooses a run's changes. Those that it names must all be green; otherwise it takes those that are.
-func pick(spec resource.ReleaseRunSpec, asked standard, pulls []github.OpenChange, landed []resource.Change, patient bool) (selection, error) {
+func pick(
+	spec resource.ReleaseRunSpec, asked standard, pulls []github.OpenChange, landed []resource.Change, patient bool,
+) (selection, error) {
 	named := namedBy(spec)
 	var chosen selection
 	var problems []string
@@ -93,7 +95,8 @@ func pick(spec resource.ReleaseRunSpec, asked standard, pulls []github.OpenChang
 	case len(problems) > 0 && (len(named) > 0 || len(chosen.taken) == 0):
 		return chosen, endf(ChangesNotGreen, "%s", someOf(problems, "; "))
 	case len(chosen.taken) == 0:
-		return chosen, endf(NoOpenChanges, "no pull request into %s of %s is ready", asked.project.Branch, asked.project.Repository)
+		project := asked.project
+		return chosen, endf(NoOpenChanges, "no pull request into %s of %s is ready", project.Branch, project.Repository)
 	}
 	return chosen, nil
 }
@@ -126,7 +129,8 @@ func stillOpen(asked standard, pulls []github.OpenChange, heads map[int]string) 
 		case asked.exclusion(change) != "":
 			return endf(ChangeWithdrawn, "#%d %s", number, asked.exclusion(change))
 		case heads[number] != "" && heads[number] != change.Head:
-			return endf(ChangePushed, "#%d was pushed to: its head is %s, not %s", number, short(change.Head), short(heads[number]))
+			now, pinned := short(change.Head), short(heads[number])
+			return endf(ChangePushed, "#%d was pushed to: its head is %s, not %s", number, now, pinned)
 		}
 	}
 	return nil
@@ -134,7 +138,9 @@ func stillOpen(asked standard, pulls []github.OpenChange, heads map[int]string) 
 
 func recordOf(taken []github.OpenChange) (changes []resource.Change) {
 	for _, change := range taken {
-		changes = append(changes, resource.Change{Pin: pinOf(change), Title: change.Title, Author: change.Author, Bump: bumpOfLabels(change.Labels)})
+		changes = append(changes, resource.Change{
+			Pin: pinOf(change), Title: change.Title, Author: change.Author, Bump: bumpOfLabels(change.Labels),
+		})
 	}
 	return changes
 }

@@ -32,7 +32,8 @@ func (p *pass) publish(ctx context.Context) error {
 		case answer != nil && answer.State == github.CheckPassed:
 			return p.done(ctx, resource.Published, answer.URL, nil)
 		case answer != nil && answer.State == github.CheckFailed:
-			return endf(PublishFailed, "%s", strings.TrimSpace(fmt.Sprintf("%s failed %s %s", how.StatusContext, answer.Description, answer.URL)))
+			failure := fmt.Sprintf("%s failed %s %s", how.StatusContext, answer.Description, answer.URL)
+			return endf(PublishFailed, "%s", strings.TrimSpace(failure))
 		case answer != nil || status.Dispatched:
 			return waiting
 		case untilResend > 0:
@@ -53,7 +54,8 @@ func (p *pass) publishAnswer(ctx context.Context) (*github.CheckResult, error) {
 		return nil, err
 	}
 	statuses, err := session.Statuses(ctx, p.run.Status.Commit)
-	i := slices.IndexFunc(statuses, func(s github.CheckResult) bool { return strings.EqualFold(s.Name, p.project().Publish.StatusContext) })
+	wanted := p.project().Publish.StatusContext
+	i := slices.IndexFunc(statuses, func(s github.CheckResult) bool { return strings.EqualFold(s.Name, wanted) })
 	if i < 0 {
 		return nil, err
 	}
@@ -75,7 +77,8 @@ func (p *pass) dispatch(ctx context.Context) error {
 	}
 	run, how := p.run, p.project().Publish
 	err = session.Dispatch(ctx, how.EventType, map[string]string{
-		"id": run.Metadata.UID, "run": run.Metadata.Name, "namespace": run.Metadata.Namespace, "project": run.Spec.ProjectRef.Name,
+		"id": run.Metadata.UID, "run": run.Metadata.Name, "namespace": run.Metadata.Namespace,
+		"project": run.Spec.ProjectRef.Name,
 		"version": run.Status.Version, "tag": run.Tag(), "commit": run.Status.Commit, "context": how.StatusContext,
 	})
 	if err != nil {

@@ -80,7 +80,8 @@ func commentOn(run *resource.ReleaseRun) string {
 	case status.IsTrue(resource.Landed):
 		fmt.Fprintf(&text, "### ⚠️ Landed, but not tagged: %s\n\n%s\n", end.Reason, escape.Markdown(end.Message))
 	default:
-		fmt.Fprintf(&text, "### ❌ Not released: %s\n\n%s\n\nThe train left %s alone.", end.Reason, escape.Markdown(end.Message), escape.Markdown(status.Project.Branch))
+		fmt.Fprintf(&text, "### ❌ Not released: %s\n\n%s\n\n", end.Reason, escape.Markdown(end.Message))
+		fmt.Fprintf(&text, "The train left %s alone.", escape.Markdown(status.Project.Branch))
 		if status.IsTrue(resource.Assembled) {
 			fmt.Fprintf(&text, " The checks of the combined commit are on %s.", status.Commit)
 		}
@@ -104,7 +105,8 @@ func releaseNotes(run *resource.ReleaseRun) string {
 	var text strings.Builder
 	text.WriteString("## Changes\n\n")
 	for i, change := range run.Status.Changes {
-		line := fmt.Sprintf("- %s (#%d) by %s\n", escape.Markdown(change.Title), change.Number, escape.Markdown(cmp.Or(change.Author, "a deleted user")))
+		author := escape.Markdown(cmp.Or(change.Author, "a deleted user"))
+		line := fmt.Sprintf("- %s (#%d) by %s\n", escape.Markdown(change.Title), change.Number, author)
 		if text.Len()+len(line) > github.MaxReleaseNotes-roomForTheEnd {
 			fmt.Fprintf(&text, "- %s\n", phrase.AndMore(len(run.Status.Changes)-i))
 			break

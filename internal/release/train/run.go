@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
@@ -59,7 +60,8 @@ func takeBranch(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun) err
 		return err
 	}
 	if other, err := activeRunOn(ctx, tx, project); other != "" {
-		return endf(RunActive, "run %s is still active on %s of %s; wait for it, or cancel it", other, project.Spec.Branch, project.Spec.Repository)
+		branch := project.Spec.Branch + " of " + project.Spec.Repository
+		return endf(RunActive, "run %s is still active on %s; wait for it, or cancel it", other, branch)
 	} else if err != nil {
 		return err
 	}
@@ -88,13 +90,15 @@ func mayGoOn(ctx context.Context, reader resource.Reader, run *resource.ReleaseR
 		return err
 	case project == nil:
 		return endf(ProjectChanged, "project %s was deleted", run.Spec.ProjectRef.Name)
-	case resource.Releasing(project.Spec.Repository, project.Spec.Branch) != resource.Releasing(was.Repository, was.Branch):
+	case !strings.EqualFold(project.Spec.Repository, was.Repository) || project.Spec.Branch != was.Branch:
 		return endf(ProjectChanged, "project %s now names another repository or branch", run.Spec.ProjectRef.Name)
 	}
 	return mayRun(project, run, now)
 }
 
-func setCondition(run *resource.ReleaseRun, condition string, status resource.ConditionStatus, reason, message string, now time.Time) {
+func setCondition(
+	run *resource.ReleaseRun, condition string, status resource.ConditionStatus, reason, message string, now time.Time,
+) {
 	run.Status.SetCondition(resource.Condition{Type: condition, Status: status, Reason: reason, Message: message}, now)
 }
 

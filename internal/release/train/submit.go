@@ -76,7 +76,8 @@ func (t *Train) submit(ctx context.Context, run *resource.ReleaseRun) (time.Dura
 // advance returns what the run is doing, and why it can do no more.
 func (p *pass) advance(ctx context.Context) (doing string, err error) {
 	if p.run.Status.StartTime.IsZero() {
-		if err := p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error { return takeBranch(ctx, tx, run) }); err != nil {
+		take := func(tx *apply.Tx, run *resource.ReleaseRun) error { return takeBranch(ctx, tx, run) }
+		if err := p.save(ctx, take); err != nil {
 			return Starting, err
 		}
 		if p.run.Status.StartTime.IsZero() {
@@ -151,15 +152,19 @@ func (p *pass) patience() (limit resource.Duration, left time.Duration) {
 	return limit, since.Add(time.Duration(limit)).Sub(p.Apply.Now())
 }
 
+// statusChange edits a run's status in a transaction.
+type statusChange = func(tx *apply.Tx, run *resource.ReleaseRun) error
+
 // save changes the stored status, unless the run has ended meanwhile.
-func (p *pass) save(ctx context.Context, change func(tx *apply.Tx, run *resource.ReleaseRun) error) error {
+func (p *pass) save(ctx context.Context, change statusChange) error {
 	was := p.run.Metadata
-	stored, err := apply.SetStatus(ctx, p.Apply, component, was.Namespace, was.Name, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+	unlessEnded := func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		if run.Active() != p.run.Active() || run.Metadata.UID != was.UID {
 			return errEnded
 		}
 		return change(tx, run)
-	})
+	}
+	stored, err := apply.SetStatus(ctx, p.Apply, component, was.Namespace, was.Name, unlessEnded)
 	if err == nil {
 		p.run = stored
 	}
@@ -167,7 +172,7 @@ func (p *pass) save(ctx context.Context, change func(tx *apply.Tx, run *resource
 }
 
 // done saves a step as taken, together with what it changes.
-func (p *pass) done(ctx context.Context, condition, message string, change func(tx *apply.Tx, run *resource.ReleaseRun) error) error {
+func (p *pass) done(ctx context.Context, condition, message string, change statusChange) error {
 	return p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		setCondition(run, condition, resource.True, condition, message, tx.Now)
 		if change == nil {

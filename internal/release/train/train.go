@@ -100,10 +100,14 @@ func (t *Train) reconcile(ctx context.Context, ref resource.Ref) (again time.Dur
 }
 
 func readAccess() github.Permissions {
-	return github.Permissions{"contents": github.Read, "pull_requests": github.Read, "checks": github.Read, "statuses": github.Read}
+	return github.Permissions{
+		"contents": github.Read, "pull_requests": github.Read, "checks": github.Read, "statuses": github.Read,
+	}
 }
 
-func (t *Train) open(ctx context.Context, project resource.ProjectSpec, permissions github.Permissions) (*github.Session, error) {
+func (t *Train) open(
+	ctx context.Context, project resource.ProjectSpec, permissions github.Permissions,
+) (*github.Session, error) {
 	if t.GitHub == nil {
 		return nil, errNoGitHub
 	}

@@ -75,7 +75,8 @@ func (p *pass) refresh(ctx context.Context, repo github.Repo, step string, verdi
 		run.Status.Recheck = resource.Recheck{Step: step, Replaces: verdict.ID, Time: tx.Now}
 		return p.Checks.Rerun(ctx, tx.Store, repo, run.Status.Commit, p.OwnCheck, nil)
 	})
-	return cmp.Or(err, error(&wait{message: "running " + p.OwnCheck + " again, in case the policies have changed", again: pollInterval}))
+	message := "running " + p.OwnCheck + " again, in case the policies have changed"
+	return cmp.Or(err, error(&wait{message: message, again: pollInterval}))
 }
 
 // unchanged ends a run whose branch or changes are no longer what it pinned.
@@ -99,7 +100,8 @@ func unchanged(run *resource.ReleaseRun, asked standard, open github.OpenChanges
 }
 
 func branchMoved(run *resource.ReleaseRun, to string) error {
-	return endf(BranchMoved, "%s moved from %s to %s during the run", run.Status.Project.Branch, short(run.Status.Base), short(to))
+	branch, from := run.Status.Project.Branch, run.Status.Base
+	return endf(BranchMoved, "%s moved from %s to %s during the run", branch, short(from), short(to))
 }
 
 func judgeCombined(run *resource.ReleaseRun, checks tally) error {

@@ -112,10 +112,11 @@ func highest(versions []string) *semver.Version {
 	top := semver.New(0, 0, 0, "", "")
 	for _, text := range versions {
 		version, err := semver.StrictNewVersion(text)
-		if err != nil || version.Prerelease() != "" || max(version.Major(), version.Minor(), version.Patch()) == math.MaxUint64 {
+		if err != nil || version.Prerelease() != "" {
 			continue
 		}
-		if version.GreaterThan(top) {
+		canBeRaised := max(version.Major(), version.Minor(), version.Patch()) < math.MaxUint64
+		if canBeRaised && version.GreaterThan(top) {
 			top = version
 		}
 	}

@@ -16,12 +16,15 @@ const burst = time.Second
 
 // Events lists the webhooks that Hear wants.
 func Events() []string {
-	return []string{"check_run.completed", "check_suite.completed", "status", "pull_request", "pull_request_review", "push"}
+	return []string{
+		"check_run.completed", "check_suite.completed", "status", "pull_request", "pull_request_review", "push",
+	}
 }
 
 // Hear wakes what a webhook may concern.
 func (t *Train) Hear(ctx context.Context, tx *store.Tx, event github.Event) error {
-	if event.Type == "push" && (!strings.HasPrefix(event.Ref, "refs/heads/") || strings.HasPrefix(event.Ref, "refs/heads/signalbox/")) {
+	branch, isBranch := strings.CutPrefix(event.Ref, "refs/heads/")
+	if event.Type == "push" && (!isBranch || strings.HasPrefix(branch, "signalbox/")) {
 		return nil
 	}
 	ofRepository := resource.OfRepository(event.Repo().String())
@@ -55,7 +58,8 @@ func (t *Train) sweep(ctx context.Context) error {
 }
 
 func (t *Train) wakeIntakeOf(ctx context.Context, tx *store.Tx, repository string, delay time.Duration) error {
-	projects, err := resource.List[resource.Project](ctx, store.ResourcesIn(tx), resource.Query{Terms: []string{resource.OfRepository(repository)}})
+	ofRepository := resource.Query{Terms: []string{resource.OfRepository(repository)}}
+	projects, err := resource.List[resource.Project](ctx, store.ResourcesIn(tx), ofRepository)
 	for _, project := range projects {
 		own := resource.OfProject(project.Metadata.Namespace, project.Metadata.Name)
 		if err := t.wakePolicies(ctx, tx, resource.Query{Terms: []string{own}}, delay); err != nil {
@@ -80,7 +84,9 @@ func (t *Train) wakePolicies(ctx context.Context, tx *store.Tx, query resource.Q
 }
 
 // wakeRuns wakes the unfinished runs that have some index terms and are concerned.
-func (t *Train) wakeRuns(ctx context.Context, tx *store.Tx, concerned func(*resource.ReleaseRun) bool, terms ...string) error {
+func (t *Train) wakeRuns(
+	ctx context.Context, tx *store.Tx, concerned func(*resource.ReleaseRun) bool, terms ...string,
+) error {
 	query := resource.Query{Terms: append([]string{resource.Unfinished}, terms...)}
 	runs, err := resource.List[resource.ReleaseRun](ctx, store.ResourcesIn(tx), query)
 	for _, run := range runs {

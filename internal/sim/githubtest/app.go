@@ -30,7 +30,9 @@ func (s *Server) installationOf(owner string) *installation {
 func init() {
 	extend(func(s *Server) {
 		s.route("GET /app", asApp, func(*request) reply { return ok(s.appJSON(AppID, AppSlug)) })
-		s.route("GET /app/installations", asApp, func(r *request) reply { return paged(r, s.installations, s.installationJSON) })
+		s.route("GET /app/installations", asApp, func(r *request) reply {
+			return paged(r, s.installations, s.installationJSON)
+		})
 		s.route("GET /repos/{owner}/{repo}/installation", asApp, func(r *request) reply {
 			if r.repo == nil || r.repo.installation == nil {
 				return notFound()
@@ -61,7 +63,8 @@ func (s *Server) events() []string {
 	if s.options.Events != nil {
 		return s.options.Events
 	}
-	return strings.Fields("check_run check_suite deployment_status issue_comment merge_group pull_request pull_request_review push release repository_dispatch status")
+	return strings.Fields(`check_run check_suite deployment_status issue_comment merge_group pull_request
+		pull_request_review push release repository_dispatch status`)
 }
 
 func (s *Server) installationJSON(i *installation) object {
@@ -72,8 +75,9 @@ func (s *Server) installationJSON(i *installation) object {
 	return object{
 		"id": i.id, "app_id": AppID, "app_slug": AppSlug, "account": account, "target_id": userID(i.owner),
 		"target_type": "Organization", "repository_selection": "selected", "single_file_name": nil,
-		"access_tokens_url": address + "/access_tokens", "html_url": address, "repositories_url": s.apiURL("installation/repositories"),
-		"permissions": s.permissions(), "events": s.events(),
+		"access_tokens_url": address + "/access_tokens", "html_url": address,
+		"repositories_url": s.apiURL("installation/repositories"),
+		"permissions":      s.permissions(), "events": s.events(),
 		"created_at": epoch, "updated_at": epoch, "suspended_by": nil, "suspended_at": nil,
 	}
 }
@@ -119,6 +123,7 @@ func (s *Server) userJSON(login string) object {
 	}
 	address := s.apiURL("users/%d", userID(login))
 	return addURLs(object{
-		"login": login, "id": userID(login), "node_id": nodeID("U", login), "type": kind, "site_admin": false, "gravatar_id": "", "url": address,
+		"login": login, "id": userID(login), "node_id": nodeID("U", login), "type": kind, "site_admin": false,
+		"gravatar_id": "", "url": address,
 	}, address, "avatar events followers following gists html organizations received_events repos starred subscriptions")
 }

@@ -42,7 +42,8 @@ func (s *Server) ExpireTokens() {
 }
 
 func (t *Token) covers(r *Repo) bool {
-	return r != nil && r.installation == t.installation && (len(t.Repositories) == 0 || slices.Contains(t.Repositories, r.Name))
+	installed := r != nil && r.installation == t.installation
+	return installed && (len(t.Repositories) == 0 || slices.Contains(t.Repositories, r.Name))
 }
 
 // may reports whether the token has one of some permissions, such as "issues:read|pull_requests:read".
@@ -85,7 +86,8 @@ func (s *Server) authorize(r *request, needs string) (refusal reply, allowed boo
 func (s *Server) signedByApp(signed string) bool {
 	var claims jwt.RegisteredClaims
 	_, err := jwt.ParseWithClaims(signed, &claims, func(*jwt.Token) (any, error) { return &s.key.PublicKey, nil },
-		jwt.WithValidMethods([]string{"RS256"}), jwt.WithIssuer(strconv.Itoa(AppID)), jwt.WithExpirationRequired(), jwt.WithIssuedAt())
+		jwt.WithValidMethods([]string{"RS256"}), jwt.WithIssuer(strconv.Itoa(AppID)),
+		jwt.WithExpirationRequired(), jwt.WithIssuedAt())
 	return err == nil && time.Until(claims.ExpiresAt.Time) <= 10*time.Minute
 }
 
@@ -94,7 +96,8 @@ func (s *Server) permissions() map[string]string {
 		return s.options.Permissions
 	}
 	return map[string]string{
-		"administration": "read", "checks": "write", "contents": "write", "deployments": "write", "issues": "write", "members": "read",
+		"administration": "read", "checks": "write", "contents": "write", "deployments": "write", "issues": "write",
+		"members":      "read",
 		"merge_queues": "read", "metadata": "read", "pull_requests": "write", "statuses": "write", "workflows": "write",
 	}
 }
@@ -122,7 +125,10 @@ func (s *Server) mintToken(r *request) reply {
 	if len(r.body) > 0 && !r.decode(&wanted) {
 		return invalid("Problems parsing JSON")
 	}
-	token := &Token{Secret: "ghs_" + strings.Repeat(rand.Text(), 4), installation: s.installations[index], expires: time.Now().Add(time.Hour)}
+	token := &Token{
+		Secret: "ghs_" + strings.Repeat(rand.Text(), 4), installation: s.installations[index],
+		expires: time.Now().Add(time.Hour),
+	}
 	if token.Permissions = wanted.Permissions; len(wanted.Permissions) == 0 {
 		token.Permissions = s.permissions()
 	}
@@ -135,12 +141,16 @@ func (s *Server) mintToken(r *request) reply {
 	for name, level := range token.Permissions {
 		permissions[name] = level
 	}
-	answer := object{"token": token.Secret, "expires_at": stamp(token.expires), "permissions": permissions, "repository_selection": "selected"}
+	answer := object{
+		"token": token.Secret, "expires_at": stamp(token.expires), "permissions": permissions,
+		"repository_selection": "selected",
+	}
 	var repos []any
 	for _, name := range wanted.Repositories {
 		repo := s.repos[strings.ToLower(token.installation.owner+"/"+name)]
 		if repo == nil || repo.installation != token.installation {
-			return invalid("There is at least one repository that does not exist or is not accessible to the parent installation.")
+			return invalid("There is at least one repository that does not exist " +
+				"or is not accessible to the parent installation.")
 		}
 		token.Repositories, repos = append(token.Repositories, repo.Name), append(repos, repo.json())
 		answer["repositories"] = repos

@@ -111,13 +111,16 @@ func (c *CheckRun) emit(action, sender string) {
 // suiteJSON names no branch and no pull request for a fork's commit, as GitHub does not.
 func (r *Repo) suiteJSON(commit string, app int64) object {
 	pulls := []object{}
-	suite := object{"id": userID(commit) + app, "head_sha": commit, "head_branch": nil, "app": r.server.appJSON(app, slugOf(app))}
+	suite := object{
+		"id": userID(commit) + app, "head_sha": commit, "head_branch": nil, "app": r.server.appJSON(app, slugOf(app)),
+	}
 	for _, p := range r.pulls {
 		if r.refs["refs/heads/"+p.branch] == commit && !p.fork && !p.closed {
 			repo := object{"id": r.id, "name": r.Name, "url": r.webURL()}
 			suite["head_branch"], pulls = p.branch, append(pulls, object{
 				"id": p.id, "number": p.Number, "url": r.apiURL("pulls/%d", p.Number),
-				"head": object{"ref": p.branch, "sha": commit, "repo": repo}, "base": object{"ref": p.base, "sha": p.baseSHA, "repo": repo},
+				"head": object{"ref": p.branch, "sha": commit, "repo": repo},
+				"base": object{"ref": p.base, "sha": p.baseSHA, "repo": repo},
 			})
 		}
 	}
@@ -163,7 +166,8 @@ func (c *CheckRun) problem() string {
 	case len(output.Annotations) > maxAnnotations:
 		return "No more than 50 annotations are allowed"
 	case slices.ContainsFunc(output.Annotations, func(a Annotation) bool {
-		return a.Path == "" || a.Message == "" || a.Line < 1 || len(a.Message) > maxOutputBytes || utf8.RuneCountInString(a.Title) > maxTitle
+		tooLong := len(a.Message) > maxOutputBytes || utf8.RuneCountInString(a.Title) > maxTitle
+		return a.Path == "" || a.Message == "" || a.Line < 1 || tooLong
 	}):
 		return "An annotation is invalid"
 	}
@@ -220,7 +224,8 @@ func listCheckRuns(r *request) reply {
 	}
 	var runs []*CheckRun
 	for _, run := range slices.Backward(r.repo.checkRuns(commit)) {
-		newer := slices.ContainsFunc(runs, func(other *CheckRun) bool { return other.Name == run.Name && other.AppID == run.AppID })
+		sameCheck := func(other *CheckRun) bool { return other.Name == run.Name && other.AppID == run.AppID }
+		newer := slices.ContainsFunc(runs, sameCheck)
 		if cmp.Or(r.query("check_name"), run.Name) == run.Name && (!newer || r.query("filter") == "all") {
 			runs = append(runs, run)
 		}

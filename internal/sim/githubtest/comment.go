@@ -72,8 +72,9 @@ func (c *Comment) emit(action string) {
 func (c *Comment) json() object {
 	r := c.pull.repo
 	fields := object{
-		"id": c.ID, "node_id": nodeID("IC", c.ID), "body": c.Body, "user": r.server.userJSON(c.Author), "author_association": "NONE",
-		"url": r.apiURL("issues/comments/%d", c.ID), "issue_url": r.apiURL("issues/%d", c.pull.Number),
+		"id": c.ID, "node_id": nodeID("IC", c.ID), "body": c.Body, "user": r.server.userJSON(c.Author),
+		"author_association": "NONE",
+		"url":                r.apiURL("issues/comments/%d", c.ID), "issue_url": r.apiURL("issues/%d", c.pull.Number),
 		"html_url":   fmt.Sprintf("%s#issuecomment-%d", c.pull.webURL(), c.ID),
 		"created_at": stamp(c.written), "updated_at": stamp(c.written), "performed_via_github_app": nil,
 	}
@@ -92,11 +93,7 @@ func init() {
 		}))
 		s.route("POST /repos/{owner}/{repo}/issues/{issue_number}/comments", write, onPull(createComment))
 		s.route("PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}", write, onComment(editComment))
-		s.route("DELETE /repos/{owner}/{repo}/issues/comments/{comment_id}", write, onComment(func(r *request, c *Comment) reply {
-			state := stateOf[comments](r.repo)
-			state.all = slices.DeleteFunc(state.all, func(other *Comment) bool { return other == c })
-			return noContent()
-		}))
+		s.route("DELETE /repos/{owner}/{repo}/issues/comments/{comment_id}", write, onComment(deleteComment))
 		s.route("POST /repos/{owner}/{repo}/issues/comments/{comment_id}/reactions", write, onComment(react))
 	})
 }
@@ -145,12 +142,21 @@ func editComment(r *request, c *Comment) reply {
 	return ok(c.json())
 }
 
+func deleteComment(r *request, c *Comment) reply {
+	state := stateOf[comments](r.repo)
+	state.all = slices.DeleteFunc(state.all, func(other *Comment) bool { return other == c })
+	return noContent()
+}
+
 func react(r *request, c *Comment) reply {
 	var wanted struct{ Content string }
 	if !r.decode(&wanted) {
 		return invalid("Problems parsing JSON")
 	}
-	answer := ok(object{"id": c.ID, "node_id": nodeID("RE", c.ID), "user": r.server.userJSON(Bot), "content": wanted.Content, "created_at": stamp(time.Now())})
+	answer := ok(object{
+		"id": c.ID, "node_id": nodeID("RE", c.ID), "user": r.server.userJSON(Bot), "content": wanted.Content,
+		"created_at": stamp(time.Now()),
+	})
 	if !slices.Contains(c.Reactions, wanted.Content) {
 		c.Reactions, answer = append(c.Reactions, wanted.Content), created(answer.body)
 	}

@@ -92,8 +92,10 @@ func (r *Repo) commitJSON(commit *git.Commit) object {
 	}
 	author := object{"name": commit.Author.Name, "email": commit.Author.Email, "date": stamp(commit.Author.When)}
 	return object{
-		"sha": id, "node_id": nodeID("C", id), "url": address, "html_url": r.webURL() + "/commit/" + id, "comments_url": address + "/comments",
-		"author": r.server.userJSON(commit.Author.Name), "committer": r.server.userJSON(commit.Author.Name), "parents": parents,
+		"sha": id, "node_id": nodeID("C", id), "url": address, "html_url": r.webURL() + "/commit/" + id,
+		"comments_url": address + "/comments",
+		"author":       r.server.userJSON(commit.Author.Name), "committer": r.server.userJSON(commit.Author.Name),
+		"parents": parents,
 		"commit": object{
 			"author": author, "committer": author, "comment_count": 0, "message": commit.Message, "url": address,
 			"tree": object{"sha": commit.TreeHash.String(), "url": r.apiURL("git/trees/%s", commit.TreeHash)},
@@ -113,14 +115,17 @@ func compare(r *request) reply {
 	}
 	ahead, behind := r.repo.commitsBetween(base, head), r.repo.commitsBetween(head, base)
 	slices.Reverse(ahead)
-	status := map[[2]bool]string{{false, false}: "identical", {true, false}: "ahead", {false, true}: "behind", {true, true}: "diverged"}
+	status := map[[2]bool]string{
+		{false, false}: "identical", {true, false}: "ahead", {false, true}: "behind", {true, true}: "diverged",
+	}
 	address := r.repo.apiURL("compare/%s...%s", base, head)
 	answer := paged(r, ahead, r.repo.commitJSON)
 	answer.body = addURLs(object{
 		"url": address, "status": status[[2]bool{len(ahead) > 0, len(behind) > 0}],
 		"ahead_by": len(ahead), "behind_by": len(behind), "total_commits": len(ahead), "commits": answer.body,
-		"base_commit": r.repo.commitJSON(r.repo.commit(base)), "merge_base_commit": r.repo.commitJSON(r.repo.commit(mergeBase)),
-		"files": r.repo.diffJSON(mergeBase, head, comparedFiles),
+		"base_commit":       r.repo.commitJSON(r.repo.commit(base)),
+		"merge_base_commit": r.repo.commitJSON(r.repo.commit(mergeBase)),
+		"files":             r.repo.diffJSON(mergeBase, head, comparedFiles),
 	}, address, "html permalink diff patch")
 	return answer
 }
@@ -135,7 +140,9 @@ func (r *Repo) diffJSON(from, to string, most int) []object {
 		} else if entry.Hash.IsZero() {
 			status, entry = "removed", before[name]
 		}
-		fields := object{"filename": name, "status": status, "sha": entry.Hash.String(), "additions": 0, "deletions": 0, "changes": 0}
+		fields := object{
+			"filename": name, "status": status, "sha": entry.Hash.String(), "additions": 0, "deletions": 0, "changes": 0,
+		}
 		files = append(files, addURLs(fields, r.apiURL("git/blobs/%s", entry.Hash), "blob raw contents"))
 	}
 	return files
@@ -151,7 +158,8 @@ func linkArchive(r *request) reply {
 		links.commits = map[string]string{}
 	}
 	links.commits[secret] = commit
-	return reply{status: http.StatusFound, header: http.Header{"Location": {r.server.URL + "/codeload/" + r.repo.FullName() + "/" + secret}}}
+	link := r.server.URL + "/codeload/" + r.repo.FullName() + "/" + secret
+	return reply{status: http.StatusFound, header: http.Header{"Location": {link}}}
 }
 
 // sendArchive does as `git archive` does, with the attributes of the top .gitattributes.

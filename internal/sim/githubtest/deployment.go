@@ -46,7 +46,8 @@ func (r *Repo) SetDeploymentStatus(id int64, state string) {
 	deployment, status := r.deployment(id), deploymentStatus{id: r.server.nextID(), state: state, set: time.Now()}
 	deployment.statuses = append(deployment.statuses, status)
 	r.emit("deployment_status", Maintainer, object{
-		"action": "created", "deployment": r.deploymentJSON(deployment), "deployment_status": r.deploymentStatusJSON(deployment, status),
+		"action": "created", "deployment": r.deploymentJSON(deployment),
+		"deployment_status": r.deploymentStatusJSON(deployment, status),
 	})
 }
 
@@ -71,16 +72,19 @@ func (r *Repo) deployment(id int64) *Deployment {
 
 func (r *Repo) deploymentJSON(d *Deployment) object {
 	return addURLs(object{
-		"id": d.ID, "node_id": nodeID("DE", d.ID), "sha": d.Commit, "ref": d.Commit, "task": "deploy", "environment": d.Environment,
-		"payload": d.Payload, "description": nil, "creator": r.server.userJSON(d.Creator), "url": r.apiURL("deployments/%d", d.ID),
+		"id": d.ID, "node_id": nodeID("DE", d.ID), "sha": d.Commit, "ref": d.Commit, "task": "deploy",
+		"environment": d.Environment,
+		"payload":     d.Payload, "description": nil, "creator": r.server.userJSON(d.Creator),
+		"url":        r.apiURL("deployments/%d", d.ID),
 		"created_at": stamp(d.made), "updated_at": stamp(d.made),
 	}, r.apiURL("deployments/%d", d.ID), "statuses repository")
 }
 
 func (r *Repo) deploymentStatusJSON(d *Deployment, status deploymentStatus) object {
 	return addURLs(object{
-		"id": status.id, "node_id": nodeID("DS", status.id), "state": status.state, "description": "", "environment": d.Environment,
-		"creator": r.server.userJSON(Maintainer), "url": r.apiURL("deployments/%d/statuses/%d", d.ID, status.id),
+		"id": status.id, "node_id": nodeID("DS", status.id), "state": status.state, "description": "",
+		"environment": d.Environment,
+		"creator":     r.server.userJSON(Maintainer), "url": r.apiURL("deployments/%d/statuses/%d", d.ID, status.id),
 		"created_at": stamp(status.set), "updated_at": stamp(status.set),
 	}, r.apiURL("deployments/%d", d.ID), "deployment repository target log")
 }
@@ -95,10 +99,11 @@ func init() {
 			slices.Reverse(all)
 			return paged(r, all, r.repo.deploymentJSON)
 		})
-		s.route("GET /repos/{owner}/{repo}/deployments/{deployment_id}", "deployments:read", onDeployment(func(r *request, d *Deployment) reply {
+		const one = "GET /repos/{owner}/{repo}/deployments/{deployment_id}"
+		s.route(one, "deployments:read", onDeployment(func(r *request, d *Deployment) reply {
 			return ok(r.repo.deploymentJSON(d))
 		}))
-		s.route("GET /repos/{owner}/{repo}/deployments/{deployment_id}/statuses", "deployments:read", onDeployment(func(r *request, d *Deployment) reply {
+		s.route(one+"/statuses", "deployments:read", onDeployment(func(r *request, d *Deployment) reply {
 			statuses := slices.Clone(d.statuses)
 			slices.Reverse(statuses)
 			return paged(r, statuses, func(status deploymentStatus) object { return r.repo.deploymentStatusJSON(d, status) })
@@ -128,5 +133,6 @@ func createDeployment(r *request) reply {
 	if wanted.AutoMerge && r.repo.mergeBase(commit, tip) != tip {
 		return refuse(http.StatusConflict, "Conflict merging "+DefaultBranch+" into "+wanted.Ref+".")
 	}
-	return created(r.repo.deploymentJSON(r.repo.addDeployment(&Deployment{Commit: commit, Environment: wanted.Environment, Creator: Bot, Payload: wanted.Payload})))
+	deployment := &Deployment{Commit: commit, Environment: wanted.Environment, Creator: Bot, Payload: wanted.Payload}
+	return created(r.repo.deploymentJSON(r.repo.addDeployment(deployment)))
 }

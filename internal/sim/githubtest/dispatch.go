@@ -26,7 +26,9 @@ func (r *Repo) Dispatch(sender, eventType string, payload map[string]any) {
 }
 
 func (r *Repo) emitDispatch(sender string, dispatch Dispatch) {
-	r.emit("repository_dispatch", sender, object{"action": dispatch.EventType, "branch": DefaultBranch, "client_payload": dispatch.Payload})
+	r.emit("repository_dispatch", sender, object{
+		"action": dispatch.EventType, "branch": DefaultBranch, "client_payload": dispatch.Payload,
+	})
 }
 
 func init() {

@@ -49,7 +49,8 @@ func (s *Server) count(route string, r *http.Request) *Fault {
 	defer s.lock()()
 	s.requests[route]++
 	for _, fault := range s.faults {
-		if fault.matches(r) && (fault.Times == 0 || fault.struck < fault.Times) && (fault.Rate == 0 || rand.Float64() < fault.Rate) {
+		armed := fault.matches(r) && (fault.Times == 0 || fault.struck < fault.Times)
+		if armed && (fault.Rate == 0 || rand.Float64() < fault.Rate) {
 			fault.struck++
 			return fault
 		}

@@ -45,7 +45,8 @@ func (r *Repo) node(token *Token) object {
 		}, "contents:read"),
 		"pullRequests": guarded(token, func(arguments object) any {
 			pulls := slices.DeleteFunc(slices.Clone(r.pulls), func(p *Pull) bool { return !p.selectedBy(arguments) })
-			return connectionOf(pulls, arguments, func(i int) int { return pulls[i].Number }, func(p *Pull) object { return p.node(token) })
+			numberAt := func(i int) int { return pulls[i].Number }
+			return connectionOf(pulls, arguments, numberAt, func(p *Pull) object { return p.node(token) })
 		}, "pull_requests:read"),
 	}
 }
@@ -80,7 +81,8 @@ func (p *Pull) node(token *Token) object {
 			return listOf(p.opinions(writersOnly), func(state string) object { return object{"state": state} })(arguments)
 		}),
 		"commits": object{"nodes": []object{{"commit": object{
-			"oid": p.head, "statusCheckRollup": guarded(token, func(object) any { return p.repo.rollup(p.head) }, "checks:read", "statuses:read"),
+			"oid":               p.head,
+			"statusCheckRollup": guarded(token, func(object) any { return p.repo.rollup(p.head) }, "checks:read", "statuses:read"),
 		}}}},
 	}
 }
@@ -95,7 +97,9 @@ func (r *Repo) rollup(commit string) any {
 		})
 	}
 	for _, status := range r.statuses(commit) {
-		contexts = append(contexts, object{"__typename": "StatusContext", "context": status.context, "state": strings.ToUpper(status.state)})
+		contexts = append(contexts, object{
+			"__typename": "StatusContext", "context": status.context, "state": strings.ToUpper(status.state),
+		})
 	}
 	if contexts == nil {
 		return nil

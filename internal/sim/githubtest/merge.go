@@ -59,7 +59,8 @@ func mergeBranch(r *request) reply {
 	if !clean {
 		return refuse(http.StatusConflict, "Merge conflict")
 	}
-	commit := repo.writeCommit(repo.writeTree(files), cmp.Or(wanted.Message, "Merge "+wanted.Head+" into "+wanted.Base), Bot, base, head)
+	message := cmp.Or(wanted.Message, "Merge "+wanted.Head+" into "+wanted.Base)
+	commit := repo.writeCommit(repo.writeTree(files), message, Bot, base, head)
 	repo.moveRef(ref, commit, Bot)
 	return created(repo.commitJSON(repo.commit(commit)))
 }

@@ -50,7 +50,9 @@ func createTree(r *request) reply {
 		}
 	}
 	id := r.repo.writeTree(files)
-	return created(object{"sha": id.String(), "url": r.repo.apiURL("git/trees/%s", id), "tree": []object{}, "truncated": false})
+	return created(object{
+		"sha": id.String(), "url": r.repo.apiURL("git/trees/%s", id), "tree": []object{}, "truncated": false,
+	})
 }
 
 func createCommit(r *request) reply {
@@ -65,8 +67,11 @@ func createCommit(r *request) reply {
 	id := r.repo.writeCommit(plumbing.NewHash(wanted.Tree), wanted.Message, Bot, wanted.Parents...)
 	whole := r.repo.commitJSON(r.repo.commit(id))
 	fields := whole["commit"].(object)
-	fields["sha"], fields["node_id"], fields["html_url"], fields["parents"] = id, whole["node_id"], whole["html_url"], whole["parents"]
-	fields["verification"] = object{"verified": false, "reason": "unsigned", "signature": nil, "payload": nil, "verified_at": nil}
+	fields["sha"], fields["node_id"] = id, whole["node_id"]
+	fields["html_url"], fields["parents"] = whole["html_url"], whole["parents"]
+	fields["verification"] = object{
+		"verified": false, "reason": "unsigned", "signature": nil, "payload": nil, "verified_at": nil,
+	}
 	for _, parent := range whole["parents"].([]object) {
 		parent["html_url"] = parent["url"]
 	}
@@ -82,7 +87,9 @@ func createPull(r *request) reply {
 		return invalid("Validation Failed: head, base or title is invalid")
 	case r.repo.mergeBase(base, head) == head:
 		return invalid("No commits between %s and %s", wanted.Base, wanted.Head)
-	case slices.ContainsFunc(r.repo.pulls, func(p *Pull) bool { return !p.closed && !p.fork && p.branch == wanted.Head && p.base == wanted.Base }):
+	case slices.ContainsFunc(r.repo.pulls, func(p *Pull) bool {
+		return !p.closed && !p.fork && p.branch == wanted.Head && p.base == wanted.Base
+	}):
 		return invalid("A pull request already exists for %s.", wanted.Head)
 	}
 	p := r.repo.openPull(PullOptions{Title: wanted.Title, Author: Bot, Branch: wanted.Head, Base: wanted.Base})

@@ -57,10 +57,14 @@ func getBranch(r *request) reply {
 	protection := r.repo.protection(name)
 	required := object{"enforcement_level": "off", "contexts": []string{}, "checks": []object{}}
 	if protection.Classic && len(protection.Checks) > 0 {
-		required = object{"enforcement_level": "everyone", "contexts": slices.Sorted(maps.Keys(protection.Checks)), "checks": protection.requiredChecks("app_id")}
+		required = object{
+			"enforcement_level": "everyone", "contexts": slices.Sorted(maps.Keys(protection.Checks)),
+			"checks": protection.requiredChecks("app_id"),
+		}
 	}
 	return ok(object{
-		"name": name, "commit": r.repo.commitJSON(r.repo.commit(head)), "_links": object{"self": address, "html": r.repo.webURL() + "/tree/" + name},
+		"name": name, "commit": r.repo.commitJSON(r.repo.commit(head)),
+		"_links":    object{"self": address, "html": r.repo.webURL() + "/tree/" + name},
 		"protected": protection.Classic, "protection_url": address + "/protection",
 		"protection": object{"enabled": protection.Classic, "required_status_checks": required},
 	})

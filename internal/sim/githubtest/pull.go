@@ -43,7 +43,8 @@ func (r *Repo) OpenPull(options PullOptions) *Pull {
 func (r *Repo) openPull(options PullOptions) *Pull {
 	number := len(r.pulls) + 1
 	p := &Pull{
-		Number: number, repo: r, id: r.server.nextID(), opened: time.Now(), labels: options.Labels, fork: options.Fork, draft: options.Draft,
+		Number: number, repo: r, id: r.server.nextID(), opened: time.Now(), labels: options.Labels, fork: options.Fork,
+		draft: options.Draft,
 		title: cmp.Or(options.Title, fmt.Sprintf("Change %d", number)), author: cmp.Or(options.Author, Maintainer),
 		branch: cmp.Or(options.Branch, fmt.Sprintf("change-%d", number)), base: cmp.Or(options.Base, DefaultBranch),
 	}
@@ -116,7 +117,8 @@ func (p *Pull) Reopen() { p.change("reopened", nil, func() { p.closed = false })
 
 // SetDraft turns the pull request into a draft, or marks it ready for review.
 func (p *Pull) SetDraft(draft bool) {
-	p.change(map[bool]string{true: "converted_to_draft", false: "ready_for_review"}[draft], nil, func() { p.draft = draft })
+	action := map[bool]string{true: "converted_to_draft", false: "ready_for_review"}[draft]
+	p.change(action, nil, func() { p.draft = draft })
 }
 
 // SetLabels replaces the pull request's labels.
@@ -190,9 +192,8 @@ func init() {
 	extend(func(s *Server) {
 		s.onRefMoved(followRef)
 		s.route("GET /repos/{owner}/{repo}/pulls", "pull_requests:read", listPulls)
-		s.route("GET /repos/{owner}/{repo}/pulls/{pull_number}", "pull_requests:read|contents:read", onPull(func(_ *request, p *Pull) reply {
-			return ok(p.json())
-		}))
+		getPull := onPull(func(_ *request, p *Pull) reply { return ok(p.json()) })
+		s.route("GET /repos/{owner}/{repo}/pulls/{pull_number}", "pull_requests:read|contents:read", getPull)
 	})
 }
 
@@ -242,12 +243,17 @@ func (p *Pull) json() object {
 	}
 	opened := stamp(p.opened)
 	fields := addURLs(object{
-		"id": p.id, "node_id": nodeID("PR", p.id), "number": p.Number, "title": p.title, "body": orNull(p.body), "url": address, "html_url": p.webURL(),
-		"state": p.state(), "draft": p.draft, "locked": false, "user": s.userJSON(p.author), "author_association": "CONTRIBUTOR", "labels": labels,
-		"head": head, "base": object{"label": r.Owner + ":" + p.base, "ref": p.base, "sha": p.baseSHA, "repo": r.json(), "user": s.userJSON(r.Owner)},
-		"created_at": opened, "updated_at": opened, "closed_at": nil, "merged_at": nil, "merged_by": nil, "merged": p.mergeCommit != "",
-		"merge_commit_sha": orNull(p.mergeCommit), "mergeable": nil, "mergeable_state": "unknown", "maintainer_can_modify": false,
-		"_links": links, "assignee": nil, "milestone": nil, "auto_merge": nil,
+		"id": p.id, "node_id": nodeID("PR", p.id), "number": p.Number, "title": p.title, "body": orNull(p.body),
+		"url": address, "html_url": p.webURL(),
+		"state": p.state(), "draft": p.draft, "locked": false, "user": s.userJSON(p.author),
+		"author_association": "CONTRIBUTOR", "labels": labels,
+		"head":       head,
+		"base":       object{"label": r.Owner + ":" + p.base, "ref": p.base, "sha": p.baseSHA, "repo": r.json(), "user": s.userJSON(r.Owner)},
+		"created_at": opened, "updated_at": opened, "closed_at": nil, "merged_at": nil, "merged_by": nil,
+		"merged":           p.mergeCommit != "",
+		"merge_commit_sha": orNull(p.mergeCommit), "mergeable": nil, "mergeable_state": "unknown",
+		"maintainer_can_modify": false,
+		"_links":                links, "assignee": nil, "milestone": nil, "auto_merge": nil,
 		"additions": 0, "deletions": 0, "changed_files": 0, "comments": 0, "review_comments": 0, "commits": 1,
 	}, address, "comments commits diff issue patch review_comment review_comments statuses")
 	if p.closed {

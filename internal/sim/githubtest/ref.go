@@ -2,7 +2,6 @@ package githubtest
 
 import (
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 )
@@ -96,7 +95,7 @@ func updateRef(r *request) reply {
 	case !r.decode(&wanted) || !r.repo.hasCommit(wanted.SHA):
 		return invalid("Object does not exist")
 	case r.repo.protection(strings.TrimPrefix(ref, "refs/heads/")).NoBypass:
-		return refuse(http.StatusUnprocessableEntity, "Protected branch update failed for "+ref+". Changes must be made through a pull request.")
+		return invalid("Protected branch update failed for %s. Changes must be made through a pull request.", ref)
 	case !wanted.Force && r.repo.mergeBase(old, wanted.SHA) != old:
 		return invalid("Update is not a fast forward")
 	}

@@ -44,7 +44,8 @@ func init() {
 
 func (f manifestFlow) register(w http.ResponseWriter, r *http.Request) {
 	var manifest appManifest
-	if json.Unmarshal([]byte(r.PostFormValue("manifest")), &manifest) != nil || manifest.URL == "" || manifest.RedirectURL == "" || manifest.Hook.URL == "" {
+	err := json.Unmarshal([]byte(r.PostFormValue("manifest")), &manifest)
+	if err != nil || manifest.URL == "" || manifest.RedirectURL == "" || manifest.Hook.URL == "" {
 		http.Error(w, "The manifest needs url, redirect_url and hook_attributes.url.", http.StatusUnprocessableEntity)
 		return
 	}

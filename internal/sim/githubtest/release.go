@@ -56,9 +56,12 @@ func (r *Repo) releaseOf(tag string) *Release {
 func (r *Repo) releaseJSON(release *Release) object {
 	address := r.apiURL("releases/%d", release.id)
 	return addURLs(object{
-		"id": release.id, "node_id": nodeID("RE", release.id), "tag_name": release.Tag, "name": release.Name, "body": release.Body,
-		"target_commitish": DefaultBranch, "draft": false, "prerelease": false, "author": r.server.userJSON(Bot), "assets": []object{},
-		"url": address, "html_url": r.webURL() + "/releases/tag/" + release.Tag, "created_at": stamp(release.made), "published_at": stamp(release.made),
+		"id": release.id, "node_id": nodeID("RE", release.id), "tag_name": release.Tag, "name": release.Name,
+		"body":             release.Body,
+		"target_commitish": DefaultBranch, "draft": false, "prerelease": false, "author": r.server.userJSON(Bot),
+		"assets": []object{},
+		"url":    address, "html_url": r.webURL() + "/releases/tag/" + release.Tag, "created_at": stamp(release.made),
+		"published_at": stamp(release.made),
 	}, address, "assets upload tarball zipball")
 }
 

@@ -62,9 +62,12 @@ func (r *Repo) Uninstall() {
 func (r *Repo) emitInstallation(action string) {
 	payload := object{
 		"action": action, "installation": r.server.installationJSON(r.installation), "sender": r.server.userJSON(Maintainer),
-		"repository_selection": "selected", "requester": nil, "repositories_added": []object{}, "repositories_removed": []object{},
+		"repository_selection": "selected", "requester": nil, "repositories_added": []object{},
+		"repositories_removed": []object{},
 	}
-	payload["repositories_"+action] = []object{{"id": r.id, "node_id": nodeID("R", r.id), "name": r.Name, "full_name": r.FullName(), "private": true}}
+	payload["repositories_"+action] = []object{
+		{"id": r.id, "node_id": nodeID("R", r.id), "name": r.Name, "full_name": r.FullName(), "private": true},
+	}
 	r.server.queue("installation_repositories", payload)
 }
 
@@ -94,16 +97,20 @@ func (r *Repo) json() json.RawMessage {
 func (r *Repo) fields() object {
 	address := r.server.apiURL("repos/%s", r.FullName())
 	fields := addURLs(object{
-		"id": r.id, "node_id": nodeID("R", r.id), "name": r.Name, "full_name": r.FullName(), "owner": r.server.userJSON(r.Owner),
-		"private": true, "default_branch": DefaultBranch, "url": address, "html_url": r.webURL(), "clone_url": r.webURL() + ".git",
+		"id": r.id, "node_id": nodeID("R", r.id), "name": r.Name, "full_name": r.FullName(),
+		"owner":   r.server.userJSON(r.Owner),
+		"private": true, "default_branch": DefaultBranch, "url": address, "html_url": r.webURL(),
+		"clone_url":  r.webURL() + ".git",
 		"created_at": epoch, "updated_at": epoch, "pushed_at": epoch,
-	}, address, `archive assignees blobs branches collaborators comments commits compare contents contributors deployments downloads
-		events forks git git_commits git_refs git_tags hooks issue_comment issue_events issues keys labels languages merges milestones
-		notifications pulls releases ssh stargazers statuses subscribers subscription svn tags teams trees`)
+	}, address, `archive assignees blobs branches collaborators comments commits compare contents contributors
+		deployments downloads events forks git git_commits git_refs git_tags hooks issue_comment issue_events issues keys
+		labels languages merges milestones notifications pulls releases ssh stargazers statuses subscribers subscription
+		svn tags teams trees`)
 	for value, names := range map[any]string{
 		nil:   "description homepage language license mirror_url",
 		false: "fork archived disabled has_downloads has_issues has_projects has_wiki has_pages has_discussions",
-		0:     "forks forks_count open_issues open_issues_count size stargazers_count watchers watchers_count network_count subscribers_count",
+		0: `forks forks_count open_issues open_issues_count size stargazers_count watchers watchers_count network_count
+			subscribers_count`,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			fields[name] = value

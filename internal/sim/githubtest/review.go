@@ -33,11 +33,15 @@ func (p *Pull) mergeState() *mergeState {
 func (p *Pull) Review(login, state string) {
 	defer p.repo.server.lock()()
 	p.mergeState().reviews[strings.ToLower(login)] = state
-	review := object{"id": p.repo.server.nextID(), "state": strings.ToLower(state), "user": p.repo.server.userJSON(login), "commit_id": p.head}
+	review := object{
+		"id": p.repo.server.nextID(), "state": strings.ToLower(state), "user": p.repo.server.userJSON(login),
+		"commit_id": p.head,
+	}
 	p.repo.emit("pull_request_review", login, object{"action": "submitted", "review": review, "pull_request": p.json()})
 }
 
-// SetMergeableUnknown has GitHub be still at work on whether the pull request can merge. No event tells when it is done.
+// SetMergeableUnknown has GitHub be still at work on whether the pull request can merge. No event
+// tells when it is done.
 func (p *Pull) SetMergeableUnknown(unknown bool) {
 	defer p.repo.server.lock()()
 	p.mergeState().unknown = unknown

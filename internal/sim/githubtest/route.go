@@ -97,7 +97,9 @@ func (s *Server) route(pattern, needs string, handle func(*request) reply) {
 		}
 		answer := s.answer(&request{Request: r, server: s, body: body}, needs, handle)
 		if s.options.Observe != nil {
-			s.options.Observe(Exchange{Route: pattern, Request: r, RequestBody: body, Status: answer.status, ReplyBody: answer.encode()})
+			s.options.Observe(Exchange{
+				Route: pattern, Request: r, RequestBody: body, Status: answer.status, ReplyBody: answer.encode(),
+			})
 		}
 		if !fault.after(w) {
 			answer.write(w)

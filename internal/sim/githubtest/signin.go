@@ -42,15 +42,18 @@ func init() {
 			}
 			return pagedIn(r, "installations", installations, s.installationJSON)
 		}))
-		s.route("GET /user/installations/{installation_id}/repositories", anyone, asPerson(func(r *request, readable []*Repo) reply {
-			readable = slices.DeleteFunc(readable, func(repo *Repo) bool { return repo.installation.id != r.number("installation_id") })
+		const repositories = "GET /user/installations/{installation_id}/repositories"
+		s.route(repositories, anyone, asPerson(func(r *request, readable []*Repo) reply {
+			elsewhere := func(repo *Repo) bool { return repo.installation.id != r.number("installation_id") }
+			readable = slices.DeleteFunc(readable, elsewhere)
 			return pagedIn(r, "repositories", readable, (*Repo).fields)
 		}))
 		s.route("DELETE /applications/{client_id}/token", anyone, func(r *request) reply {
 			var body struct {
 				Token string `json:"access_token"`
 			}
-			if id, secret, _ := r.BasicAuth(); id != ClientID || secret != ClientSecret || !r.decode(&body) || s.people.logins[body.Token] == "" {
+			id, secret, _ := r.BasicAuth()
+			if id != ClientID || secret != ClientSecret || !r.decode(&body) || s.people.logins[body.Token] == "" {
 				return invalid("Validation Failed")
 			}
 			delete(s.people.logins, body.Token)
@@ -102,12 +105,14 @@ func (f webFlow) authorize(w http.ResponseWriter, r *http.Request) {
 	for _, repo := range f.repos {
 		maps.Copy(logins, repo.roles)
 	}
-	page := `<!doctype html><html lang="en"><meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">` +
-		`<title>A stand-in for GitHub</title><body style="font: 1.1rem/1.8 system-ui; max-width: 30rem; margin: 15vh auto; padding: 1rem">` +
+	page := `<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">` +
+		`<meta name="color-scheme" content="light dark"><title>A stand-in for GitHub</title>` +
+		`<body style="font: 1.1rem/1.8 system-ui; max-width: 30rem; margin: 15vh auto; padding: 1rem">` +
 		`<h1>A stand-in for GitHub</h1><p>It has no passwords. Sign in as:</p><ul>`
 	for _, login := range slices.Sorted(maps.Keys(logins)) {
 		query.Set("login", login)
-		page += fmt.Sprintf(`<li><a id="as-%[1]s" href="?%[2]s">%[1]s</a>`, html.EscapeString(login), html.EscapeString(query.Encode()))
+		name, link := html.EscapeString(login), html.EscapeString(query.Encode())
+		page += fmt.Sprintf(`<li><a id="as-%[1]s" href="?%[2]s">%[1]s</a>`, name, link)
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	_, _ = w.Write([]byte(page + "</ul>"))
@@ -122,7 +127,8 @@ func (f webFlow) exchange(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.PostFormValue("client_id") != ClientID || r.PostFormValue("client_secret") != ClientSecret:
 		ok(object{"error": "incorrect_client_credentials"}).write(w)
-	case !known || granted.callback != r.PostFormValue("redirect_uri") || granted.challenge != oauth2.S256ChallengeFromVerifier(r.PostFormValue("code_verifier")):
+	case !known, granted.callback != r.PostFormValue("redirect_uri"),
+		granted.challenge != oauth2.S256ChallengeFromVerifier(r.PostFormValue("code_verifier")):
 		ok(object{"error": "bad_verification_code"}).write(w)
 	default:
 		token := "ghu_" + rand.Text()

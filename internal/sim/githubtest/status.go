@@ -27,7 +27,9 @@ func (r *Repo) SetStatus(commit, context, state string) {
 	status := commitStatus{id: r.server.nextID(), context: context, state: state, set: time.Now()}
 	others := slices.DeleteFunc(all.byCommit[commit], func(old commitStatus) bool { return old.context == context })
 	all.byCommit[commit] = slices.Concat(others, []commitStatus{status})
-	r.emit("status", Maintainer, object{"id": status.id, "sha": commit, "name": r.FullName(), "context": context, "state": state, "branches": []object{}})
+	r.emit("status", Maintainer, object{
+		"id": status.id, "sha": commit, "name": r.FullName(), "context": context, "state": state, "branches": []object{},
+	})
 }
 
 func init() {

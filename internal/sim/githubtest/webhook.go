@@ -94,7 +94,8 @@ func (r *Repo) emit(event, sender string, payload object) {
 }
 
 func (s *Server) queue(event string, payload object) {
-	subscribed := s.options.Events == nil || slices.Contains(s.options.Events, event) || strings.HasPrefix(event, "installation")
+	always := s.options.Events == nil || strings.HasPrefix(event, "installation")
+	subscribed := always || slices.Contains(s.options.Events, event)
 	if !subscribed || s.hooks.url == "" && s.hooks.intercept == nil {
 		return
 	}

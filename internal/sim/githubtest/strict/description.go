@@ -51,7 +51,8 @@ func (d *description) load(pattern string) (*routers.Route, error) {
 	components := map[string]map[string]json.RawMessage{}
 	d.collect(operation, components)
 	text, err := json.Marshal(map[string]any{
-		"openapi": "3.0.3", "components": components, "paths": map[string]any{path: map[string]any{strings.ToLower(method): operation}},
+		"openapi": "3.0.3", "components": components,
+		"paths": map[string]any{path: map[string]any{strings.ToLower(method): operation}},
 	})
 	if err != nil {
 		return nil, err
@@ -61,7 +62,9 @@ func (d *description) load(pattern string) (*routers.Route, error) {
 		return nil, err
 	}
 	item := spec.Paths.Value(path)
-	return &routers.Route{Spec: spec, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method)}, nil
+	return &routers.Route{
+		Spec: spec, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method),
+	}, nil
 }
 
 // collect adds the components that a part of the description refers to, and theirs.

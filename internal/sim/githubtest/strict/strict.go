@@ -58,7 +58,8 @@ func validating(t testing.TB, next func(githubtest.Exchange)) func(githubtest.Ex
 // App returns a client that is the fake's App.
 func App(t testing.TB, server *githubtest.Server) *github.App {
 	t.Helper()
-	app, err := github.NewApp(github.Config{URL: server.URL, AppID: githubtest.AppID, PrivateKeys: [][]byte{server.PrivateKey()}})
+	config := github.Config{URL: server.URL, AppID: githubtest.AppID, PrivateKeys: [][]byte{server.PrivateKey()}}
+	app, err := github.NewApp(config)
 	if err != nil {
 		t.Fatal(err)
 	}

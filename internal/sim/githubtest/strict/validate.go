@@ -36,13 +36,16 @@ func validate(exchange githubtest.Exchange) error {
 	options.WithCustomSchemaErrorFunc(func(err *openapi3.SchemaError) string {
 		return "/" + strings.Join(err.JSONPointer(), "/") + ": " + err.Reason
 	})
-	request := &openapi3filter.RequestValidationInput{Request: exchange.Request.Clone(ctx), Route: route, Options: options, PathParams: map[string]string{}}
+	request := &openapi3filter.RequestValidationInput{
+		Request: exchange.Request.Clone(ctx), Route: route, Options: options, PathParams: map[string]string{},
+	}
 	request.Request.Body = io.NopCloser(bytes.NewReader(exchange.RequestBody))
 	for _, parameter := range route.Operation.Parameters {
 		request.PathParams[parameter.Value.Name] = exchange.Request.PathValue(parameter.Value.Name)
 	}
 	reply := &openapi3filter.ResponseValidationInput{
-		RequestValidationInput: request, Status: exchange.Status, Options: options, Header: http.Header{"Content-Type": {"application/json"}},
+		RequestValidationInput: request, Status: exchange.Status, Options: options,
+		Header: http.Header{"Content-Type": {"application/json"}},
 	}
 	return errors.Join(
 		openapi3filter.ValidateRequest(ctx, request),
