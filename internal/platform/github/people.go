@@ -21,7 +21,7 @@ func (a *App) UserOf(ctx context.Context, secret string) (string, error) {
 		return "", err
 	}
 	var user User
-	c := newClient(a.root.Load().rest.BaseURL, spent{&token{app: a, secret: secret}}, newBudget("user", a.metrics))
+	c := a.clientWith(secret, "user")
 	switch err := c.get(ctx, "user", &user); {
 	case Status(err) == http.StatusUnauthorized:
 		return "", ErrNoUser

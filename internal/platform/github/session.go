@@ -196,14 +196,20 @@ func (a *App) revoke(ctx context.Context, secret string) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(optional(ctx)), revokeTimeout)
 	defer cancel()
-	c := newClient(a.root.Load().rest.BaseURL, spent{&token{app: a, secret: secret}}, newBudget("revocation", a.metrics))
+	c := a.clientWith(secret, "revocation")
 	_, err := c.call(repeatable(ctx), http.MethodDelete, "installation/token", nil, nil)
 	if err != nil && Status(err) != http.StatusUnauthorized {
 		a.log.WarnContext(ctx, "a GitHub token was not revoked; it expires within the hour", "error", err)
 	}
 }
 
-// spent is a token on its way to being revoked, which nothing replaces.
-type spent struct{ http.RoundTripper }
+// clientWith calls with a token that is never replaced, under a budget of its own.
+func (a *App) clientWith(secret, budget string) client {
+	credential := fixedCredential{&token{app: a, secret: secret}}
+	return newClient(a.root.Load().rest.BaseURL, credential, newBudget(budget, a.metrics))
+}
 
-func (spent) replace(context.Context, *http.Request) bool { return false }
+// fixedCredential is one that nothing replaces, such as a token on its way to being revoked.
+type fixedCredential struct{ http.RoundTripper }
+
+func (fixedCredential) replace(context.Context, *http.Request) bool { return false }

@@ -62,7 +62,7 @@ func (s SignIn) Finish(ctx context.Context, code, verifier string) (person Perso
 	if person.Login, err = s.app.UserOf(ctx, granted.AccessToken); err != nil {
 		return person, err
 	}
-	asPerson := s.client(spent{&token{app: s.app, secret: granted.AccessToken}})
+	asPerson := s.client(fixedCredential{&token{app: s.app, secret: granted.AccessToken}})
 	if person.Repositories, err = readableBy(ctx, asPerson); err != nil {
 		return person, fmt.Errorf("list the repositories of %s: %w", person.Login, err)
 	}
@@ -101,7 +101,7 @@ func (s SignIn) revoke(ctx context.Context, secret string) {
 	defer cancel()
 	path := "applications/" + url.PathEscape(s.config.ClientID) + "/token"
 	request := map[string]string{"access_token": secret}
-	if _, err := s.client(spent{asClient{s}}).call(ctx, http.MethodDelete, path, request, nil); err != nil {
+	if _, err := s.client(fixedCredential{asClient{s}}).call(ctx, http.MethodDelete, path, request, nil); err != nil {
 		s.app.log.WarnContext(ctx, "a person's token could not be revoked after their sign-in", "error", err)
 	}
 }

@@ -21,46 +21,46 @@ const mergesPerSave = 10
 func workBranch(run *resource.ReleaseRun) string { return "signalbox/merge/" + run.Metadata.Name }
 
 // assemble makes the combined commit and has it checked.
-func (p *pass) assemble(ctx context.Context) error {
-	session, err := p.writer(ctx)
+func (s *submitter) assemble(ctx context.Context) error {
+	session, err := s.writer(ctx)
 	if err != nil {
 		return err
 	}
-	if err := p.mergeAll(ctx, session); err != nil {
+	if err := s.mergeAll(ctx, session); err != nil {
 		return err
 	}
-	commit := p.run.Status.Commit
-	if commit == p.run.Status.Base {
-		return endf(NothingToRelease, "%s already has %s", p.project().Branch, numbersOf(p.run.Status.Changes))
+	commit := s.run.Status.Commit
+	if commit == s.run.Status.Base {
+		return endf(NothingToRelease, "%s already has %s", s.project().Branch, numbersOf(s.run.Status.Changes))
 	}
-	if err := session.ResetBranch(ctx, p.run.ScratchBranch(), commit); err != nil {
+	if err := session.ResetBranch(ctx, s.run.ScratchBranch(), commit); err != nil {
 		return err
 	}
-	message := fmt.Sprintf("%s is at %s", p.run.ScratchBranch(), commit)
-	return p.done(ctx, resource.Assembled, message, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+	message := fmt.Sprintf("%s is at %s", s.run.ScratchBranch(), commit)
+	return s.done(ctx, resource.Assembled, message, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		setCondition(run, resource.Checked, resource.Unknown, WaitingForChecks, "", tx.Now)
-		return p.Checks.CheckCommit(ctx, tx.Store, session.Repo(), commit, p.project().Branch)
+		return s.Checks.CheckCommit(ctx, tx.Store, session.Repo(), commit, s.project().Branch)
 	})
 }
 
-func (p *pass) mergeAll(ctx context.Context, session *github.Session) (err error) {
-	changes, merged := p.run.Status.Changes, p.run.Status.Merged
+func (s *submitter) mergeAll(ctx context.Context, session *github.Session) (err error) {
+	changes, merged := s.run.Status.Changes, s.run.Status.Merged
 	if merged == len(changes) {
 		return nil
 	}
 	// This drops any merge that was made but not stored, as when its reply was lost.
-	tip := cmp.Or(p.run.Status.Commit, p.run.Status.Base)
-	if err := session.ResetBranch(ctx, workBranch(p.run), tip); err != nil {
+	tip := cmp.Or(s.run.Status.Commit, s.run.Status.Base)
+	if err := session.ResetBranch(ctx, workBranch(s.run), tip); err != nil {
 		return err
 	}
 	for batch := range slices.Chunk(changes[merged:], mergesPerSave) {
 		for _, change := range batch {
-			if tip, err = p.merge(ctx, session, tip, change); err != nil {
+			if tip, err = s.merge(ctx, session, tip, change); err != nil {
 				return err
 			}
 		}
 		merged += len(batch)
-		err := p.save(ctx, func(_ *apply.Tx, run *resource.ReleaseRun) error {
+		err := s.save(ctx, func(_ *apply.Tx, run *resource.ReleaseRun) error {
 			run.Status.Commit, run.Status.Merged = tip, merged
 			return nil
 		})
@@ -73,13 +73,15 @@ func (p *pass) mergeAll(ctx context.Context, session *github.Session) (err error
 
 // merge returns the new tip. GitHub merges into whatever the branch holds, so only the parents
 // show that nobody slipped in a commit of their own.
-func (p *pass) merge(ctx context.Context, session *github.Session, tip string, change resource.Change) (string, error) {
-	branch := workBranch(p.run)
-	made, err := session.Merge(ctx, branch, change.Head, mergeMessage(p.run, change))
+func (s *submitter) merge(
+	ctx context.Context, session *github.Session, tip string, change resource.Change,
+) (string, error) {
+	branch := workBranch(s.run)
+	made, err := session.Merge(ctx, branch, change.Head, mergeMessage(s.run, change))
 	switch {
 	case errors.Is(err, github.ErrConflict):
 		const conflict = "#%d conflicts with %s or with a change of a lower number; mend it, or hold one of them back"
-		return "", endf(Conflict, conflict, change.Number, p.project().Branch)
+		return "", endf(Conflict, conflict, change.Number, s.project().Branch)
 	case err != nil:
 		return "", err
 	case slices.Equal(made.Parents, []string{tip, change.Head}):

@@ -11,8 +11,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
-// standing is all that intake knows without asking GitHub.
-type standing struct {
+// intakeState is all that intake knows without asking GitHub.
+type intakeState struct {
 	policy *resource.ReleasePolicy
 	// project is nil if it does not exist.
 	project *resource.Project
@@ -40,31 +40,31 @@ func waiting(reason, format string, args ...any) decision {
 	return decision{ready: resource.True, reason: reason, message: fmt.Sprintf(format, args...)}
 }
 
-func stalled(reason, format string, args ...any) decision {
+func needsAction(reason, format string, args ...any) decision {
 	return decision{ready: resource.False, reason: reason, message: fmt.Sprintf(format, args...)}
 }
 
-// hold gives the decision, if there is one that no pull request can change.
-func (s standing) hold(now time.Time) (decision, bool) {
+// blocked gives the decision, if there is one that no pull request can change.
+func (s intakeState) blocked(now time.Time) (decision, bool) {
 	name := s.policy.Spec.ProjectRef.Name
 	switch {
 	case !s.policy.Spec.Enabled:
-		return stalled(Disabled, "waiting for spec.enabled to be set to true"), true
+		return needsAction(Disabled, "waiting for spec.enabled to be set to true"), true
 	case s.project == nil:
-		return stalled(resource.ReferencePending, "waiting for project %s to exist", name), true
+		return needsAction(resource.ReferencePending, "waiting for project %s to exist", name), true
 	case s.project.Spec.Mode != resource.ModeReleaseGated:
-		return stalled(NotReleaseGated, "%s", notGated(s.project)), true
+		return needsAction(NotReleaseGated, "%s", notGated(s.project)), true
 	case s.forbidden != nil:
-		return stalled(Forbidden, "%v", s.forbidden), true
+		return needsAction(Forbidden, "%v", s.forbidden), true
 	}
 	if freeze := s.project.FrozenAt(now); freeze != nil {
-		frozen := stalled(Frozen, "project %s is frozen %s", name, freeze)
+		frozen := needsAction(Frozen, "project %s is frozen %s", name, freeze)
 		frozen.again = max(freeze.Until.Sub(now), 0)
 		return frozen, true
 	}
 	switch {
 	case s.project.Status.Pause != nil:
-		return stalled(Paused, "%s", paused(s.project)), true
+		return needsAction(Paused, "%s", paused(s.project)), true
 	case s.activeRun != "":
 		return runActive(s.activeRun), true
 	case s.approval != "":
@@ -94,39 +94,39 @@ func mergeQueued(branch string) string {
 }
 
 // decide answers for a policy that nothing holds.
-func (s standing) decide(asked standard, pulls []github.OpenChange) decision {
-	if asked.rules.MergeQueue {
-		return stalled(MergeQueue, "%s", mergeQueued(asked.project.Branch))
+func (s intakeState) decide(needs requirements, pulls []github.OpenChange) decision {
+	if needs.rules.MergeQueue {
+		return needsAction(MergeQueue, "%s", mergeQueued(needs.project.Branch))
 	}
-	changes := asked.openChanges(pulls, s.landed)
+	changes := needs.openChanges(pulls, s.landed)
 	if len(changes) == 0 {
-		project := asked.project
+		project := needs.project
 		return waiting(NoOpenChanges, "waiting for a pull request into %s of %s", project.Branch, project.Repository)
 	}
-	if held, green := allGreen(asked, changes); !green {
+	if held, green := allGreen(needs, changes); !green {
 		return held
 	}
 	var pins []resource.Pin
 	for _, change := range changes[:min(len(changes), resource.MaxChanges)] {
 		pins = append(pins, pinOf(change))
 	}
-	key := setKey(pins, asked.project.PushRestoresAttempts)
+	key := setKey(pins, needs.project.PushRestoresAttempts)
 	advice := fmt.Sprintf("waiting for a new green change, or for `signalbox release retry %s`", s.policy.Metadata.Name)
 	switch set := findSet(s.policy, key); {
 	case set != nil && set.Stopped != "":
-		return stalled(AttemptsExhausted, "run %s of these changes was %s; %s", set.Run, set.Stopped, advice)
+		return needsAction(AttemptsExhausted, "run %s of these changes was %s; %s", set.Run, set.Stopped, advice)
 	case set != nil && set.Attempts >= *s.policy.Spec.MaxAttempts:
-		return stalled(AttemptsExhausted, "these changes have had %d of %d attempts, the last being run %s; %s",
+		return needsAction(AttemptsExhausted, "these changes have had %d of %d attempts, the last being run %s; %s",
 			set.Attempts, *s.policy.Spec.MaxAttempts, set.Run, advice)
 	}
 	return decision{start: pins, set: key}
 }
 
-func allGreen(asked standard, changes []github.OpenChange) (held decision, green bool) {
+func allGreen(needs requirements, changes []github.OpenChange) (held decision, green bool) {
 	var problems []string
 	onlyMergeability := true
 	for _, change := range changes {
-		if problem := asked.problem(change); problem != "" {
+		if problem := needs.problem(change); problem != "" {
 			problems = append(problems, fmt.Sprintf("#%d %s", change.Number, problem))
 			onlyMergeability = onlyMergeability && problem == mergeabilityUnknown
 		}

@@ -15,33 +15,33 @@ import (
 // intake decides for one policy. It asks GitHub first, and then decides in the transaction that
 // stores the run and counts its attempt, so that neither can happen without the other or twice.
 func (t *Train) intake(ctx context.Context, policy *resource.ReleasePolicy) (time.Duration, error) {
-	before, err := gather(ctx, t.Apply, policy, t.Apply.Now())
+	before, err := loadIntakeState(ctx, t.Apply, policy, t.Apply.Now())
 	if err != nil {
 		return 0, err
 	}
 	var open github.OpenChanges
 	var trouble error
-	_, heldBefore := before.hold(t.Apply.Now())
+	_, heldBefore := before.blocked(t.Apply.Now())
 	if !heldBefore {
 		open, trouble = t.readChanges(ctx, before.project.Spec)
 	}
 	var answer decision
 	decideAndStart := func(tx *apply.Tx, policy *resource.ReleasePolicy) error {
-		now, err := gather(ctx, tx, policy, tx.Now)
+		now, err := loadIntakeState(ctx, tx, policy, tx.Now)
 		if err != nil {
 			return err
 		}
 		var held bool
-		switch answer, held = now.hold(tx.Now); {
+		switch answer, held = now.blocked(tx.Now); {
 		case held:
 		case heldBefore || now.project.Metadata.ResourceVersion != before.project.Metadata.ResourceVersion:
 			// What was read from GitHub, if anything, was read for another state of things.
 			return t.wake(ctx, tx.Store, resource.RefOf(policy), 0)
 		case trouble != nil:
-			answer = stalled(GitHubUnavailable, "%v", trouble)
+			answer = needsAction(GitHubUnavailable, "%v", trouble)
 			answer.again = github.RetryIn(trouble)
 		default:
-			if answer = now.decide(t.standardOf(now.project.Spec, open.Rules), open.Changes); len(answer.start) > 0 {
+			if answer = now.decide(t.requirementsOf(now.project.Spec, open.Rules), open.Changes); len(answer.start) > 0 {
 				answer, err = startRun(ctx, tx, policy, answer)
 			}
 		}
@@ -63,9 +63,9 @@ func (t *Train) readChanges(ctx context.Context, project resource.ProjectSpec) (
 	return session.OpenChanges(ctx, project.Branch)
 }
 
-func gather(
+func loadIntakeState(
 	ctx context.Context, reader authz.Reader, policy *resource.ReleasePolicy, now time.Time,
-) (s standing, err error) {
+) (s intakeState, err error) {
 	s.policy = policy
 	if !policy.Spec.Enabled {
 		return s, nil
@@ -165,7 +165,7 @@ func startRun(ctx context.Context, tx *apply.Tx, policy *resource.ReleasePolicy,
 	input := apply.Input{Subject: accountOf(policy), Source: apply.SourceTrain, Object: run, CreateOnly: true}
 	result, err := tx.Apply(ctx, input)
 	if resource.IsRefusal(err) {
-		return stalled(RunRefused, "%v", err), nil
+		return needsAction(RunRefused, "%v", err), nil
 	}
 	countAttempt(policy, start.set, result.Name)
 	if result.Status == resource.Staged {

@@ -16,84 +16,84 @@ import (
 const tagPatience = 6 * time.Hour
 
 // land moves the branch to the combined commit, by one fast-forward, and records the release.
-func (p *pass) land(ctx context.Context) error {
-	session, err := p.writer(ctx)
+func (s *submitter) land(ctx context.Context) error {
+	session, err := s.writer(ctx)
 	if err != nil {
 		return err
 	}
 	landed := false
-	if mayHaveLanded(p.run) {
-		if landed, err = p.afterAttempt(ctx, session); err != nil {
+	if mayHaveLanded(s.run) {
+		if landed, err = s.afterAttempt(ctx, session); err != nil {
 			return err
 		}
 	}
 	if !landed {
-		if err := p.fastForward(ctx, session); err != nil {
+		if err := s.fastForward(ctx, session); err != nil {
 			return err
 		}
 	}
-	message := fmt.Sprintf("%s is at %s", p.project().Branch, p.run.Status.Commit)
-	return p.done(ctx, resource.Landed, message, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+	message := fmt.Sprintf("%s is at %s", s.project().Branch, s.run.Status.Commit)
+	return s.done(ctx, resource.Landed, message, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		return record(ctx, tx, run)
 	})
 }
 
 // afterAttempt finds out whether an attempt whose reply never came moved the branch. If it did
 // not, the run is again one that can be cancelled and can time out.
-func (p *pass) afterAttempt(ctx context.Context, session *github.Session) (landed bool, err error) {
-	if _, landed, err = p.whereIsBranch(ctx, session); landed || err != nil {
+func (s *submitter) afterAttempt(ctx context.Context, session *github.Session) (landed bool, err error) {
+	if _, landed, err = s.whereIsBranch(ctx, session); landed || err != nil {
 		return landed, err
 	}
-	err = p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+	err = s.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		setCondition(run, resource.Landed, resource.Unknown, "NotYet", "", tx.Now)
 		return nil
 	})
 	// This is the only moment to give up on a fast-forward that fails each time: after the next try
 	// nothing is known again.
-	last := p.run.Status.Condition(resource.Succeeded)
-	if _, left := p.patience(); err == nil && left <= 0 && last.Reason == GitHubUnavailable {
+	last := s.run.Status.Condition(resource.Succeeded)
+	if _, left := s.timeLimit(); err == nil && left <= 0 && last.Reason == GitHubUnavailable {
 		return false, &wait{message: last.Message}
 	}
 	return false, err
 }
 
-func (p *pass) whereIsBranch(ctx context.Context, session *github.Session) (tip string, landed bool, err error) {
-	if tip, err = session.Ref(ctx, "heads/"+p.project().Branch); tip == "" || tip == p.run.Status.Base {
+func (s *submitter) whereIsBranch(ctx context.Context, session *github.Session) (tip string, landed bool, err error) {
+	if tip, err = session.Ref(ctx, "heads/"+s.project().Branch); tip == "" || tip == s.run.Status.Base {
 		return tip, false, err
 	}
-	landed, err = session.Contains(ctx, tip, p.run.Status.Commit)
+	landed, err = session.Contains(ctx, tip, s.run.Status.Commit)
 	return tip, landed, err
 }
 
-func (p *pass) fastForward(ctx context.Context, session *github.Session) error {
-	if tagged, err := session.Ref(ctx, "tags/"+p.run.Tag()); tagged != "" && tagged != p.run.Status.Commit {
-		return tagTaken(p.run)
+func (s *submitter) fastForward(ctx context.Context, session *github.Session) error {
+	if tagged, err := session.Ref(ctx, "tags/"+s.run.Tag()); tagged != "" && tagged != s.run.Status.Commit {
+		return tagTaken(s.run)
 	} else if err != nil {
 		return err
 	}
-	if err := p.verify(ctx, resource.Landed); err != nil {
+	if err := s.verify(ctx, resource.Landed); err != nil {
 		return err
 	}
 	// From this write on a cancel is refused, and a freeze comes too late.
-	err := p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+	err := s.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		setCondition(run, resource.Landed, resource.Unknown, Landing, "", tx.Now)
 		return mayGoOn(ctx, tx, run, tx.Now)
 	})
 	if err != nil {
 		return err
 	}
-	refusal := session.FastForward(ctx, p.project().Branch, p.run.Status.Commit)
+	refusal := session.FastForward(ctx, s.project().Branch, s.run.Status.Commit)
 	if !github.Refused(refusal) {
 		return refusal
 	}
-	switch tip, landed, err := p.whereIsBranch(ctx, session); {
+	switch tip, landed, err := s.whereIsBranch(ctx, session); {
 	case landed || err != nil:
 		return err
-	case tip != p.run.Status.Base:
-		return branchMoved(p.run, tip)
+	case tip != s.run.Status.Base:
+		return branchMoved(s.run, tip)
 	}
 	const advice = "let the App bypass the rules of %s, which must allow merge commits"
-	return endf(BranchProtected, "%v; "+advice, refusal, p.project().Branch)
+	return endf(BranchProtected, "%v; "+advice, refusal, s.project().Branch)
 }
 
 func tagTaken(run *resource.ReleaseRun) error {
@@ -139,23 +139,23 @@ func releaseOf(run *resource.ReleaseRun) *resource.Release {
 }
 
 // tag comes last, since a tag tells the world that a version is on the branch.
-func (p *pass) tag(ctx context.Context) error {
-	session, err := p.writer(ctx)
+func (s *submitter) tag(ctx context.Context) error {
+	session, err := s.writer(ctx)
 	if err != nil {
 		return err
 	}
-	tagged, err := session.CreateRef(ctx, "tags/"+p.run.Tag(), p.run.Status.Commit)
+	tagged, err := session.CreateRef(ctx, "tags/"+s.run.Tag(), s.run.Status.Commit)
 	if err != nil {
 		return err
 	}
-	if tagged != p.run.Status.Commit {
-		return tagTaken(p.run)
+	if tagged != s.run.Status.Commit {
+		return tagTaken(s.run)
 	}
-	address, err := session.EnsureRelease(ctx, p.run.Tag(), releaseNotes(p.run))
+	address, err := session.EnsureRelease(ctx, s.run.Tag(), releaseNotes(s.run))
 	if err != nil {
 		return err
 	}
-	return p.done(ctx, resource.Tagged, p.run.Tag(), func(_ *apply.Tx, run *resource.ReleaseRun) error {
+	return s.done(ctx, resource.Tagged, s.run.Tag(), func(_ *apply.Tx, run *resource.ReleaseRun) error {
 		run.Status.ReleaseURL = address
 		return nil
 	})

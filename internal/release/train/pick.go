@@ -17,22 +17,22 @@ import (
 // mergeabilityPatience is how long a new run waits for GitHub to work out what can merge.
 const mergeabilityPatience = time.Minute
 
-// pin fixes what the run releases. It trusts nothing that intake, or anyone, saw earlier.
-func (p *pass) pin(ctx context.Context) error {
-	if err := mayGoOn(ctx, p.Apply, p.run, p.Apply.Now()); err != nil {
+// pinChanges fixes what the run releases. It trusts nothing that intake, or anyone, saw earlier.
+func (s *submitter) pinChanges(ctx context.Context) error {
+	if err := mayGoOn(ctx, s.Apply, s.run, s.Apply.Now()); err != nil {
 		return err
 	}
-	session, err := p.reader(ctx)
+	session, err := s.reader(ctx)
 	if err != nil {
 		return err
 	}
-	open, err := session.OpenChanges(ctx, p.project().Branch)
+	open, err := session.OpenChanges(ctx, s.project().Branch)
 	if err != nil {
 		return err
 	}
-	asked := p.standardOf(p.project(), open.Rules)
+	needs := s.requirementsOf(s.project(), open.Rules)
 	var refusal error
-	err = p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+	err = s.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		project, err := resource.Get[resource.Project](ctx, tx, run.Metadata.Namespace, run.Spec.ProjectRef.Name)
 		if err != nil {
 			return err
@@ -42,14 +42,14 @@ func (p *pass) pin(ctx context.Context) error {
 			return err
 		}
 		var chosen selection
-		chosen, refusal = pick(run.Spec, asked, open.Changes, landed, tx.Now.Sub(run.Status.StartTime) < mergeabilityPatience)
+		chosen, refusal = pick(run.Spec, needs, open.Changes, landed, tx.Now.Sub(run.Status.StartTime) < mergeabilityPatience)
 		if errors.As(refusal, new(*wait)) {
 			return nil
 		}
 		// Even if the run is refused, so that the pull requests hear why.
 		run.Status.Changes, run.Status.Skipped = recordOf(chosen.taken), chosen.skipped
 		if refusal == nil {
-			run.Status.Base, run.Status.RequiredChecks = open.Head, asked.requiredTogether(chosen.taken)
+			run.Status.Base, run.Status.RequiredChecks = open.Head, needs.requiredTogether(chosen.taken)
 			setCondition(run, resource.Assembled, resource.Unknown, Merging, "", tx.Now)
 			setCondition(run, resource.Succeeded, resource.Unknown, Merging, "merging "+numbersOf(run.Status.Changes), tx.Now)
 		}
@@ -65,14 +65,14 @@ type selection struct {
 
 // pick chooses a run's changes. Those that it names must all be green; otherwise it takes those that are.
 func pick(
-	spec resource.ReleaseRunSpec, asked standard, pulls []github.OpenChange, landed []resource.Change, patient bool,
+	spec resource.ReleaseRunSpec, needs requirements, pulls []github.OpenChange, landed []resource.Change, patient bool,
 ) (selection, error) {
 	named := namedBy(spec)
 	var chosen selection
 	var problems []string
-	for _, change := range asked.openChanges(pulls, landed) {
+	for _, change := range needs.openChanges(pulls, landed) {
 		_, isNamed := named[change.Number]
-		reason := asked.problem(change)
+		reason := needs.problem(change)
 		switch {
 		case len(named) > 0 && !isNamed:
 			reason = "was not asked for"
@@ -89,13 +89,13 @@ func pick(
 			chosen.skipped = append(chosen.skipped, resource.SkippedChange{Number: change.Number, Reason: reason})
 		}
 	}
-	switch err := stillOpen(asked, pulls, named); {
+	switch err := stillOpen(needs, pulls, named); {
 	case err != nil:
 		return chosen, err
 	case len(problems) > 0 && (len(named) > 0 || len(chosen.taken) == 0):
 		return chosen, endf(ChangesNotGreen, "%s", someOf(problems, "; "))
 	case len(chosen.taken) == 0:
-		project := asked.project
+		project := needs.project
 		return chosen, endf(NoOpenChanges, "no pull request into %s of %s is ready", project.Branch, project.Repository)
 	}
 	return chosen, nil
@@ -114,9 +114,9 @@ func namedBy(spec resource.ReleaseRunSpec) map[int]string {
 }
 
 // stillOpen ends a run unless each of some changes is an open one, at its head if that is given.
-func stillOpen(asked standard, pulls []github.OpenChange, heads map[int]string) error {
-	if asked.rules.MergeQueue {
-		return endf(MergeQueue, "%s", mergeQueued(asked.project.Branch))
+func stillOpen(needs requirements, pulls []github.OpenChange, heads map[int]string) error {
+	if needs.rules.MergeQueue {
+		return endf(MergeQueue, "%s", mergeQueued(needs.project.Branch))
 	}
 	byNumber := map[int]github.OpenChange{}
 	for _, change := range pulls {
@@ -125,9 +125,9 @@ func stillOpen(asked standard, pulls []github.OpenChange, heads map[int]string) 
 	for _, number := range slices.Sorted(maps.Keys(heads)) {
 		switch change, open := byNumber[number]; {
 		case !open:
-			return endf(ChangeWithdrawn, "#%d is not an open pull request into %s", number, asked.project.Branch)
-		case asked.exclusion(change) != "":
-			return endf(ChangeWithdrawn, "#%d %s", number, asked.exclusion(change))
+			return endf(ChangeWithdrawn, "#%d is not an open pull request into %s", number, needs.project.Branch)
+		case needs.exclusion(change) != "":
+			return endf(ChangeWithdrawn, "#%d %s", number, needs.exclusion(change))
 		case heads[number] != "" && heads[number] != change.Head:
 			now, pinned := short(change.Head), short(heads[number])
 			return endf(ChangePushed, "#%d was pushed to: its head is %s, not %s", number, now, pinned)

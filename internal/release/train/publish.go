@@ -17,20 +17,20 @@ const resendAfter = 2 * time.Minute
 
 // publish starts the project's workflow and waits for its commit status. Once the event may be
 // out, only its answer, a cancel or the time-out ends the wait, so that the version's fate is known.
-func (p *pass) publish(ctx context.Context) error {
-	how, status := p.project().Publish, &p.run.Status
+func (s *submitter) publish(ctx context.Context) error {
+	how, status := s.project().Publish, &s.run.Status
 	waiting := &wait{
 		message: fmt.Sprintf("waiting for the status %s on %s", how.StatusContext, short(status.Commit)), again: pollInterval,
 		advice: fmt.Sprintf("; a workflow on the default branch must answer the repository_dispatch %s", how.EventType),
 	}
 	if !status.DispatchTime.IsZero() {
-		answer, err := p.publishAnswer(ctx)
-		untilResend := status.DispatchTime.Add(resendAfter).Sub(p.Apply.Now())
+		answer, err := s.publishAnswer(ctx)
+		untilResend := status.DispatchTime.Add(resendAfter).Sub(s.Apply.Now())
 		switch {
 		case err != nil:
 			return err
 		case answer != nil && answer.State == github.CheckPassed:
-			return p.done(ctx, resource.Published, answer.URL, nil)
+			return s.done(ctx, resource.Published, answer.URL, nil)
 		case answer != nil && answer.State == github.CheckFailed:
 			failure := fmt.Sprintf("%s failed %s %s", how.StatusContext, answer.Description, answer.URL)
 			return endf(PublishFailed, "%s", strings.TrimSpace(failure))
@@ -41,33 +41,33 @@ func (p *pass) publish(ctx context.Context) error {
 			return waiting
 		}
 	}
-	if err := p.dispatch(ctx); err != nil {
+	if err := s.dispatch(ctx); err != nil {
 		return err
 	}
 	return waiting
 }
 
 // publishAnswer is nil until the workflow has set its status.
-func (p *pass) publishAnswer(ctx context.Context) (*github.CheckResult, error) {
-	session, err := p.reader(ctx)
+func (s *submitter) publishAnswer(ctx context.Context) (*github.CheckResult, error) {
+	session, err := s.reader(ctx)
 	if err != nil {
 		return nil, err
 	}
-	statuses, err := session.Statuses(ctx, p.run.Status.Commit)
-	wanted := p.project().Publish.StatusContext
-	i := slices.IndexFunc(statuses, func(s github.CheckResult) bool { return strings.EqualFold(s.Name, wanted) })
+	statuses, err := session.Statuses(ctx, s.run.Status.Commit)
+	wanted := s.project().Publish.StatusContext
+	i := slices.IndexFunc(statuses, func(r github.CheckResult) bool { return strings.EqualFold(r.Name, wanted) })
 	if i < 0 {
 		return nil, err
 	}
 	return &statuses[i], nil
 }
 
-func (p *pass) dispatch(ctx context.Context) error {
-	session, err := p.writer(ctx)
+func (s *submitter) dispatch(ctx context.Context) error {
+	session, err := s.writer(ctx)
 	if err != nil {
 		return err
 	}
-	err = p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+	err = s.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		run.Status.DispatchTime = tx.Now
 		setCondition(run, resource.Published, resource.Unknown, Publishing, "", tx.Now)
 		return mayGoOn(ctx, tx, run, tx.Now)
@@ -75,7 +75,7 @@ func (p *pass) dispatch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	run, how := p.run, p.project().Publish
+	run, how := s.run, s.project().Publish
 	err = session.Dispatch(ctx, how.EventType, map[string]string{
 		"id": run.Metadata.UID, "run": run.Metadata.Name, "namespace": run.Metadata.Namespace,
 		"project": run.Spec.ProjectRef.Name,
@@ -84,7 +84,7 @@ func (p *pass) dispatch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.save(ctx, func(_ *apply.Tx, run *resource.ReleaseRun) error {
+	return s.save(ctx, func(_ *apply.Tx, run *resource.ReleaseRun) error {
 		run.Status.Dispatched = true
 		return nil
 	})

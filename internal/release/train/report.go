@@ -19,13 +19,13 @@ import (
 const reportPatience = 6 * time.Hour
 
 // report tells an ended run's pull requests how it went, and removes its branches.
-func (p *pass) report(ctx context.Context) (time.Duration, error) {
-	if p.run.Status.Condition(resource.Reported).Status == resource.Unknown {
-		trouble := errors.Join(p.comment(ctx), p.removeBranches(ctx))
-		if again := github.RetryIn(trouble); again > 0 && p.Apply.Now().Sub(p.run.Status.CompletionTime) < reportPatience {
+func (s *submitter) report(ctx context.Context) (time.Duration, error) {
+	if s.run.Status.Condition(resource.Reported).Status == resource.Unknown {
+		trouble := errors.Join(s.comment(ctx), s.removeBranches(ctx))
+		if again := github.RetryIn(trouble); again > 0 && s.Apply.Now().Sub(s.run.Status.CompletionTime) < reportPatience {
 			return again, nil
 		}
-		err := p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+		err := s.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 			if trouble != nil {
 				setCondition(run, resource.Reported, resource.False, GitHubRefused, trouble.Error(), tx.Now)
 			} else {
@@ -37,19 +37,19 @@ func (p *pass) report(ctx context.Context) (time.Duration, error) {
 			return 0, err
 		}
 	}
-	if !p.run.Terminating() {
+	if !s.run.Terminating() {
 		return 0, nil
 	}
-	return 0, apply.Finalize(ctx, p.Apply, resource.RefOf(p.run), finalizer)
+	return 0, apply.Finalize(ctx, s.Apply, resource.RefOf(s.run), finalizer)
 }
 
-func (p *pass) comment(ctx context.Context) (refusal error) {
-	session, err := p.session(ctx, github.Permissions{"pull_requests": github.Write})
+func (s *submitter) comment(ctx context.Context) (refusal error) {
+	session, err := s.session(ctx, github.Permissions{"pull_requests": github.Write})
 	if err != nil {
 		return err
 	}
-	sticky := github.Sticky{Marker: "<!-- signalbox:train:" + p.run.Metadata.UID + " -->", Body: commentOn(p.run)}
-	for _, change := range p.run.Status.Changes {
+	sticky := github.Sticky{Marker: "<!-- signalbox:train:" + s.run.Metadata.UID + " -->", Body: commentOn(s.run)}
+	for _, change := range s.run.Status.Changes {
 		err := session.KeepComment(ctx, change.Number, sticky)
 		if err != nil && !github.Refused(err) {
 			return err
@@ -60,15 +60,15 @@ func (p *pass) comment(ctx context.Context) (refusal error) {
 	return refusal
 }
 
-func (p *pass) removeBranches(ctx context.Context) error {
-	if p.run.Status.Base == "" {
+func (s *submitter) removeBranches(ctx context.Context) error {
+	if s.run.Status.Base == "" {
 		return nil
 	}
-	session, err := p.writer(ctx)
+	session, err := s.writer(ctx)
 	if err != nil {
 		return err
 	}
-	return errors.Join(session.DeleteBranch(ctx, workBranch(p.run)), session.DeleteBranch(ctx, p.run.ScratchBranch()))
+	return errors.Join(session.DeleteBranch(ctx, workBranch(s.run)), session.DeleteBranch(ctx, s.run.ScratchBranch()))
 }
 
 func commentOn(run *resource.ReleaseRun) string {

@@ -11,13 +11,13 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
-// ending is the error by which a step ends its run.
-type ending struct{ reason, message string }
+// runEnd is the error by which a step ends its run.
+type runEnd struct{ reason, message string }
 
-func (e *ending) Error() string { return e.message }
+func (e *runEnd) Error() string { return e.message }
 
-func endf(reason, format string, args ...any) *ending {
-	return &ending{reason, fmt.Sprintf(format, args...)}
+func endf(reason, format string, args ...any) *runEnd {
+	return &runEnd{reason, fmt.Sprintf(format, args...)}
 }
 
 // admitRun is the apply path's check of a new run.
@@ -43,7 +43,7 @@ func admitRun(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Re
 		run.Status.PolicyAuthor = policy.Metadata.Author.String()
 	}
 	err := takeBranch(ctx, tx, run)
-	if errors.As(err, new(*ending)) {
+	if errors.As(err, new(*runEnd)) {
 		return resource.Conflictf("%w", err)
 	}
 	return err
@@ -108,7 +108,7 @@ func mayHaveLanded(run *resource.ReleaseRun) bool {
 }
 
 // finish gives a run its last word, which frees its branch for the next.
-func finish(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun, end *ending) error {
+func finish(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun, end *runEnd) error {
 	status := &run.Status
 	status.CompletionTime, status.VersionOutcome = tx.Now, versionOutcome(run)
 	if end.reason == Released {

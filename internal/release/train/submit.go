@@ -17,17 +17,17 @@ import (
 // being cut short anywhere and begun again.
 type step struct {
 	condition, doing string
-	take             func(*pass, context.Context) error
+	take             func(*submitter, context.Context) error
 }
 
 func steps() []step {
 	return []step{
-		{resource.Assembled, Merging, (*pass).assemble},
-		{resource.Checked, WaitingForChecks, (*pass).check},
-		{resource.VersionClaimed, ClaimingVersion, (*pass).claim},
-		{resource.Published, Publishing, (*pass).publish},
-		{resource.Landed, Landing, (*pass).land},
-		{resource.Tagged, Tagging, (*pass).tag},
+		{resource.Assembled, Merging, (*submitter).assemble},
+		{resource.Checked, WaitingForChecks, (*submitter).check},
+		{resource.VersionClaimed, ClaimingVersion, (*submitter).claim},
+		{resource.Published, Publishing, (*submitter).publish},
+		{resource.Landed, Landing, (*submitter).land},
+		{resource.Tagged, Tagging, (*submitter).tag},
 	}
 }
 
@@ -44,8 +44,8 @@ func (w *wait) Error() string { return w.message }
 // errEnded means that the run was cancelled, or replaced, while a step was under way.
 var errEnded = errors.New("the run has ended")
 
-// pass takes one run as far as it can go now.
-type pass struct {
+// submitter takes one run as far as it can go now.
+type submitter struct {
 	*Train
 	// run is as last stored.
 	run      *resource.ReleaseRun
@@ -53,56 +53,56 @@ type pass struct {
 }
 
 func (t *Train) submit(ctx context.Context, run *resource.ReleaseRun) (time.Duration, error) {
-	p := &pass{Train: t, run: run, sessions: map[string]*github.Session{}}
+	s := &submitter{Train: t, run: run, sessions: map[string]*github.Session{}}
 	defer func() {
-		for _, session := range p.sessions {
+		for _, session := range s.sessions {
 			session.Close(ctx)
 		}
 	}()
 	if run.Active() {
-		doing, err := p.advance(ctx)
-		again, err := p.settle(ctx, doing, err)
+		doing, err := s.advance(ctx)
+		again, err := s.recordStop(ctx, doing, err)
 		if errors.Is(err, errEnded) {
 			// Whatever ended the run has woken it again.
 			return 0, nil
 		}
-		if err != nil || p.run.Active() {
+		if err != nil || s.run.Active() {
 			return again, err
 		}
 	}
-	return p.report(ctx)
+	return s.report(ctx)
 }
 
 // advance returns what the run is doing, and why it can do no more.
-func (p *pass) advance(ctx context.Context) (doing string, err error) {
-	if p.run.Status.StartTime.IsZero() {
+func (s *submitter) advance(ctx context.Context) (doing string, err error) {
+	if s.run.Status.StartTime.IsZero() {
 		take := func(tx *apply.Tx, run *resource.ReleaseRun) error { return takeBranch(ctx, tx, run) }
-		if err := p.save(ctx, take); err != nil {
+		if err := s.save(ctx, take); err != nil {
 			return Starting, err
 		}
-		if p.run.Status.StartTime.IsZero() {
-			return Starting, &wait{message: "waiting for project " + p.run.Spec.ProjectRef.Name + " to exist"}
+		if s.run.Status.StartTime.IsZero() {
+			return Starting, &wait{message: "waiting for project " + s.run.Spec.ProjectRef.Name + " to exist"}
 		}
 	}
-	if p.run.Status.Base == "" {
-		if err := p.pin(ctx); err != nil {
+	if s.run.Status.Base == "" {
+		if err := s.pinChanges(ctx); err != nil {
 			return Starting, err
 		}
 	}
 	for _, step := range steps() {
-		if p.run.Status.IsTrue(step.condition) || step.condition == resource.Published && p.project().Publish == nil {
+		if s.run.Status.IsTrue(step.condition) || step.condition == resource.Published && s.project().Publish == nil {
 			continue
 		}
-		if err := step.take(p, ctx); err != nil {
+		if err := step.take(s, ctx); err != nil {
 			return step.doing, err
 		}
 	}
-	return "", endf(Released, "released %s as %s", numbersOf(p.run.Status.Changes), p.run.Tag())
+	return "", endf(Released, "released %s as %s", numbersOf(s.run.Status.Changes), s.run.Tag())
 }
 
-// settle stores why a run stopped where it did.
-func (p *pass) settle(ctx context.Context, doing string, cause error) (time.Duration, error) {
-	var end *ending
+// recordStop stores why a run stopped where it did.
+func (s *submitter) recordStop(ctx context.Context, doing string, cause error) (time.Duration, error) {
+	var end *runEnd
 	var pause *wait
 	switch {
 	case ctx.Err() != nil:
@@ -117,29 +117,29 @@ func (p *pass) settle(ctx context.Context, doing string, cause error) (time.Dura
 	default:
 		return 0, cause
 	}
-	if limit, left := p.patience(); pause != nil && limit > 0 {
+	if limit, left := s.timeLimit(); pause != nil && limit > 0 {
 		if pause.again = min(pause.again, left); left <= 0 {
 			end = endf(TimedOut, "gave up after %s: %s%s", limit, pause.message, pause.advice)
 		}
 	}
 	if end != nil {
-		return 0, p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error { return finish(ctx, tx, run, end) })
+		return 0, s.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error { return finish(ctx, tx, run, end) })
 	}
-	return pause.again, p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+	return pause.again, s.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		setCondition(run, resource.Succeeded, resource.Unknown, doing, pause.message, tx.Now)
 		return nil
 	})
 }
 
-// patience gives how long the present step may last, or zero, and how much of that is left.
+// timeLimit gives how long the present step may last, or zero, and how much of that is left.
 // A run that may have moved the branch goes on until it knows.
-func (p *pass) patience() (limit resource.Duration, left time.Duration) {
-	status := &p.run.Status
+func (s *submitter) timeLimit() (limit resource.Duration, left time.Duration) {
+	status := &s.run.Status
 	limit, since := status.Project.CheckTimeout, cmp.Or(status.Recheck.Time, status.StartTime)
 	switch {
 	case status.IsTrue(resource.Landed):
 		limit = resource.Duration(tagPatience)
-	case mayHaveLanded(p.run) || status.StartTime.IsZero():
+	case mayHaveLanded(s.run) || status.StartTime.IsZero():
 		return 0, 0
 	case status.Condition(resource.Published).Reason == Publishing:
 		limit = status.Project.Publish.Timeout
@@ -149,31 +149,31 @@ func (p *pass) patience() (limit resource.Duration, left time.Duration) {
 			since = changed
 		}
 	}
-	return limit, since.Add(time.Duration(limit)).Sub(p.Apply.Now())
+	return limit, since.Add(time.Duration(limit)).Sub(s.Apply.Now())
 }
 
 // statusChange edits a run's status in a transaction.
 type statusChange = func(tx *apply.Tx, run *resource.ReleaseRun) error
 
 // save changes the stored status, unless the run has ended meanwhile.
-func (p *pass) save(ctx context.Context, change statusChange) error {
-	was := p.run.Metadata
+func (s *submitter) save(ctx context.Context, change statusChange) error {
+	was := s.run.Metadata
 	unlessEnded := func(tx *apply.Tx, run *resource.ReleaseRun) error {
-		if run.Active() != p.run.Active() || run.Metadata.UID != was.UID {
+		if run.Active() != s.run.Active() || run.Metadata.UID != was.UID {
 			return errEnded
 		}
 		return change(tx, run)
 	}
-	stored, err := apply.SetStatus(ctx, p.Apply, component, was.Namespace, was.Name, unlessEnded)
+	stored, err := apply.SetStatus(ctx, s.Apply, component, was.Namespace, was.Name, unlessEnded)
 	if err == nil {
-		p.run = stored
+		s.run = stored
 	}
 	return err
 }
 
 // done saves a step as taken, together with what it changes.
-func (p *pass) done(ctx context.Context, condition, message string, change statusChange) error {
-	return p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+func (s *submitter) done(ctx context.Context, condition, message string, change statusChange) error {
+	return s.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		setCondition(run, condition, resource.True, condition, message, tx.Now)
 		if change == nil {
 			return nil
@@ -182,39 +182,39 @@ func (p *pass) done(ctx context.Context, condition, message string, change statu
 	})
 }
 
-func (p *pass) project() resource.ProjectSpec { return p.run.Status.Project }
+func (s *submitter) project() resource.ProjectSpec { return s.run.Status.Project }
 
-func (p *pass) session(ctx context.Context, permissions github.Permissions) (session *github.Session, err error) {
+func (s *submitter) session(ctx context.Context, permissions github.Permissions) (session *github.Session, err error) {
 	key := fmt.Sprint(permissions)
-	if session = p.sessions[key]; session == nil {
-		if session, err = p.open(ctx, p.project(), permissions); err == nil {
-			p.sessions[key] = session
+	if session = s.sessions[key]; session == nil {
+		if session, err = s.open(ctx, s.project(), permissions); err == nil {
+			s.sessions[key] = session
 		}
 	}
 	return session, err
 }
 
-func (p *pass) reader(ctx context.Context) (*github.Session, error) {
-	return p.session(ctx, readAccess())
+func (s *submitter) reader(ctx context.Context) (*github.Session, error) {
+	return s.session(ctx, readAccess())
 }
 
 // writer may also change workflow files if the App may, since a change to one cannot be merged otherwise.
-func (p *pass) writer(ctx context.Context) (*github.Session, error) {
-	if p.GitHub == nil {
+func (s *submitter) writer(ctx context.Context) (*github.Session, error) {
+	if s.GitHub == nil {
 		return nil, errNoGitHub
 	}
-	identity, err := p.GitHub.Identity(ctx)
+	identity, err := s.GitHub.Identity(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if identity.Permissions["workflows"] == github.Write {
 		// An installation may not have accepted that permission.
-		session, err := p.session(ctx, github.Permissions{"contents": github.Write, "workflows": github.Write})
+		session, err := s.session(ctx, github.Permissions{"contents": github.Write, "workflows": github.Write})
 		if github.Status(err) != http.StatusUnprocessableEntity {
 			return session, err
 		}
 	}
-	return p.session(ctx, github.Permissions{"contents": github.Write})
+	return s.session(ctx, github.Permissions{"contents": github.Write})
 }
 
 func numbersOf(changes []resource.Change) string {

@@ -16,71 +16,71 @@ import (
 const verdictLife = time.Minute
 
 // check waits for the combined commit to be green.
-func (p *pass) check(ctx context.Context) error {
-	if err := p.verify(ctx, resource.Checked); err != nil {
+func (s *submitter) check(ctx context.Context) error {
+	if err := s.verify(ctx, resource.Checked); err != nil {
 		return err
 	}
-	return p.done(ctx, resource.Checked, "passed "+someOf(p.run.Status.RequiredChecks, ", "), nil)
+	return s.done(ctx, resource.Checked, "passed "+someOf(s.run.Status.RequiredChecks, ", "), nil)
 }
 
 // verify returns nil only if the run could land this moment, for a step that is about to rely on that.
-func (p *pass) verify(ctx context.Context, step string) error {
-	if err := mayGoOn(ctx, p.Apply, p.run, p.Apply.Now()); err != nil {
+func (s *submitter) verify(ctx context.Context, step string) error {
+	if err := mayGoOn(ctx, s.Apply, s.run, s.Apply.Now()); err != nil {
 		return err
 	}
-	session, err := p.reader(ctx)
+	session, err := s.reader(ctx)
 	if err != nil {
 		return err
 	}
-	results, err := session.CheckResults(ctx, p.run.Status.Commit)
+	results, err := session.CheckResults(ctx, s.run.Status.Commit)
 	if err != nil {
 		return err
 	}
-	open, err := session.OpenChanges(ctx, p.project().Branch)
+	open, err := session.OpenChanges(ctx, s.project().Branch)
 	if err != nil {
 		return err
 	}
-	asked := p.standardOf(p.project(), open.Rules)
-	if err := unchanged(p.run, asked, open); err != nil {
+	needs := s.requirementsOf(s.project(), open.Rules)
+	if err := unchanged(s.run, needs, open); err != nil {
 		return err
 	}
-	own := slices.IndexFunc(results, func(r github.CheckResult) bool { return r.Name == p.OwnCheck && asked.trusts(r) })
-	if own >= 0 && results[own].ID <= p.run.Status.Recheck.Replaces {
+	own := slices.IndexFunc(results, func(r github.CheckResult) bool { return r.Name == s.OwnCheck && needs.trusts(r) })
+	if own >= 0 && results[own].ID <= s.run.Status.Recheck.Replaces {
 		results = slices.Delete(results, own, own+1)
 	}
-	checks := asked.tally(results, slices.Concat(p.run.Status.RequiredChecks, asked.named()))
-	if slices.Contains(checks.missing, p.OwnCheck) {
-		err := p.Apply.Transact(ctx, func(tx *apply.Tx) error {
-			return p.Checks.CheckCommit(ctx, tx.Store, session.Repo(), p.run.Status.Commit, p.project().Branch)
+	checks := needs.unmet(results, slices.Concat(s.run.Status.RequiredChecks, needs.namedChecks()))
+	if slices.Contains(checks.missing, s.OwnCheck) {
+		err := s.Apply.Transact(ctx, func(tx *apply.Tx) error {
+			return s.Checks.CheckCommit(ctx, tx.Store, session.Repo(), s.run.Status.Commit, s.project().Branch)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if err := judgeCombined(p.run, checks); err != nil {
+	if err := judgeCombined(s.run, checks); err != nil {
 		return err
 	}
-	return p.refresh(ctx, session.Repo(), step, results[own])
+	return s.rerunIfOld(ctx, session.Repo(), step, results[own])
 }
 
-// refresh has our own check run again if its verdict is old, since the cluster's policies may have
+// rerunIfOld has our own check run again if its verdict is old, since the cluster's policies may have
 // changed while CI or the publish was at work. Once for each step, so that a slow check cannot loop.
-func (p *pass) refresh(ctx context.Context, repo github.Repo, step string, verdict github.CheckResult) error {
-	status := &p.run.Status
+func (s *submitter) rerunIfOld(ctx context.Context, repo github.Repo, step string, verdict github.CheckResult) error {
+	status := &s.run.Status
 	askedAt := cmp.Or(status.Recheck.Time, status.Condition(resource.Assembled).LastTransitionTime)
-	if status.Recheck.Step == step || p.Apply.Now().Sub(askedAt) < verdictLife {
+	if status.Recheck.Step == step || s.Apply.Now().Sub(askedAt) < verdictLife {
 		return nil
 	}
-	err := p.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
+	err := s.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		run.Status.Recheck = resource.Recheck{Step: step, Replaces: verdict.ID, Time: tx.Now}
-		return p.Checks.Rerun(ctx, tx.Store, repo, run.Status.Commit, p.OwnCheck, nil)
+		return s.Checks.Rerun(ctx, tx.Store, repo, run.Status.Commit, s.OwnCheck, nil)
 	})
-	message := "running " + p.OwnCheck + " again, in case the policies have changed"
+	message := "running " + s.OwnCheck + " again, in case the policies have changed"
 	return cmp.Or(err, error(&wait{message: message, again: pollInterval}))
 }
 
 // unchanged ends a run whose branch or changes are no longer what it pinned.
-func unchanged(run *resource.ReleaseRun, asked standard, open github.OpenChanges) error {
+func unchanged(run *resource.ReleaseRun, needs requirements, open github.OpenChanges) error {
 	if open.Head != run.Status.Base {
 		return branchMoved(run, open.Head)
 	}
@@ -88,11 +88,11 @@ func unchanged(run *resource.ReleaseRun, asked standard, open github.OpenChanges
 	for _, change := range run.Status.Changes {
 		heads[change.Number] = change.Head
 	}
-	if err := stillOpen(asked, open.Changes, heads); err != nil {
+	if err := stillOpen(needs, open.Changes, heads); err != nil {
 		return err
 	}
 	for _, change := range open.Changes {
-		if problem := asked.reviewProblem(change); problem != "" && heads[change.Number] != "" {
+		if problem := needs.reviewProblem(change); problem != "" && heads[change.Number] != "" {
 			return endf(ChangeWithdrawn, "#%d %s", change.Number, problem)
 		}
 	}
@@ -104,7 +104,7 @@ func branchMoved(run *resource.ReleaseRun, to string) error {
 	return endf(BranchMoved, "%s moved from %s to %s during the run", branch, short(from), short(to))
 }
 
-func judgeCombined(run *resource.ReleaseRun, checks tally) error {
+func judgeCombined(run *resource.ReleaseRun, checks unmetChecks) error {
 	message := fmt.Sprintf("the combined commit %s %s", short(run.Status.Commit), checks.problem())
 	switch {
 	case len(checks.failed) > 0:

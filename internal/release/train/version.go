@@ -25,14 +25,14 @@ const (
 )
 
 // claim gives the run its version.
-func (p *pass) claim(ctx context.Context) error {
+func (s *submitter) claim(ctx context.Context) error {
 	for range claimTries {
-		version, err := p.tryClaim(ctx)
+		version, err := s.tryClaim(ctx)
 		if err != nil {
 			return err
 		}
 		if version != "" {
-			return p.done(ctx, resource.VersionClaimed, version, func(_ *apply.Tx, run *resource.ReleaseRun) error {
+			return s.done(ctx, resource.VersionClaimed, version, func(_ *apply.Tx, run *resource.ReleaseRun) error {
 				run.Status.Version = version
 				return nil
 			})
@@ -42,12 +42,12 @@ func (p *pass) claim(ctx context.Context) error {
 }
 
 // tryClaim returns nothing if someone else was quicker.
-func (p *pass) tryClaim(ctx context.Context) (string, error) {
-	session, err := p.writer(ctx)
+func (s *submitter) tryClaim(ctx context.Context) (string, error) {
+	session, err := s.writer(ctx)
 	if err != nil {
 		return "", err
 	}
-	project, commit := p.project(), p.run.Status.Commit
+	project, commit := s.project(), s.run.Status.Commit
 	claims, err := session.Refs(ctx, claimRefs+project.Prefix())
 	if err != nil {
 		return "", err
@@ -61,7 +61,7 @@ func (p *pass) tryClaim(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	version, err := nextVersion(p.run, slices.Collect(maps.Keys(tags)), slices.Collect(maps.Keys(claims)), p.Apply.Now())
+	version, err := nextVersion(s.run, slices.Collect(maps.Keys(tags)), slices.Collect(maps.Keys(claims)), s.Apply.Now())
 	if err != nil {
 		return "", err
 	}

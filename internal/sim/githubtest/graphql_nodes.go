@@ -71,6 +71,7 @@ func (p *Pull) selectedBy(arguments object) bool {
 }
 
 func (p *Pull) node(token *Token) object {
+	rollup := func(object) any { return p.repo.rollup(p.head) }
 	return object{
 		"number": p.Number, "title": p.title, "headRefOid": p.head, "isDraft": p.draft, "isCrossRepository": p.fork,
 		"author": object{"login": p.author}, "reviewDecision": p.reviewDecision(),
@@ -82,7 +83,7 @@ func (p *Pull) node(token *Token) object {
 		}),
 		"commits": object{"nodes": []object{{"commit": object{
 			"oid":               p.head,
-			"statusCheckRollup": guarded(token, func(object) any { return p.repo.rollup(p.head) }, "checks:read", "statuses:read"),
+			"statusCheckRollup": guarded(token, rollup, "checks:read", "statuses:read"),
 		}}}},
 	}
 }

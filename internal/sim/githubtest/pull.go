@@ -247,8 +247,10 @@ func (p *Pull) json() object {
 		"url": address, "html_url": p.webURL(),
 		"state": p.state(), "draft": p.draft, "locked": false, "user": s.userJSON(p.author),
 		"author_association": "CONTRIBUTOR", "labels": labels,
-		"head":       head,
-		"base":       object{"label": r.Owner + ":" + p.base, "ref": p.base, "sha": p.baseSHA, "repo": r.json(), "user": s.userJSON(r.Owner)},
+		"head": head,
+		"base": object{
+			"label": r.Owner + ":" + p.base, "ref": p.base, "sha": p.baseSHA, "repo": r.json(), "user": s.userJSON(r.Owner),
+		},
 		"created_at": opened, "updated_at": opened, "closed_at": nil, "merged_at": nil, "merged_by": nil,
 		"merged":           p.mergeCommit != "",
 		"merge_commit_sha": orNull(p.mergeCommit), "mergeable": nil, "mergeable_state": "unknown",

@@ -11,8 +11,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
-// standard is what a project and its branch's rules ask of a change and of the combined commit.
-type standard struct {
+// requirements is what a project and its branch's rules ask of a change and of the combined commit.
+type requirements struct {
 	project resource.ProjectSpec
 	rules   github.BranchRules
 	// ownCheck counts only if ownApp reported it.
@@ -20,42 +20,42 @@ type standard struct {
 	ownApp   int64
 }
 
-func (t *Train) standardOf(project resource.ProjectSpec, rules github.BranchRules) standard {
-	return standard{project: project, rules: rules, ownCheck: t.OwnCheck, ownApp: t.GitHub.ID()}
+func (t *Train) requirementsOf(project resource.ProjectSpec, rules github.BranchRules) requirements {
+	return requirements{project: project, rules: rules, ownCheck: t.OwnCheck, ownApp: t.GitHub.ID()}
 }
 
-// named lists the checks that the project and the rules name. With none, every reported check counts.
-func (s standard) named() []string {
-	names := slices.Concat(s.project.RequiredChecks, slices.Collect(maps.Keys(s.rules.Checks)))
-	return slices.DeleteFunc(names, s.isPublishStatus)
+// namedChecks lists the checks that the project and the rules name. With none, every reported check counts.
+func (r requirements) namedChecks() []string {
+	names := slices.Concat(r.project.RequiredChecks, slices.Collect(maps.Keys(r.rules.Checks)))
+	return slices.DeleteFunc(names, r.isPublishStatus)
 }
 
-func (s standard) isPublishStatus(name string) bool {
-	return s.project.Publish != nil && name == s.project.Publish.StatusContext
+func (r requirements) isPublishStatus(name string) bool {
+	return r.project.Publish != nil && name == r.project.Publish.StatusContext
 }
 
 // trusts reports whether a result comes from whoever must report that check.
-func (s standard) trusts(result github.CheckResult) bool {
-	if result.Name == s.ownCheck {
-		return result.App == s.ownApp
+func (r requirements) trusts(result github.CheckResult) bool {
+	if result.Name == r.ownCheck {
+		return result.App == r.ownApp
 	}
-	if app, pinned := s.project.CheckApps[result.Name]; pinned {
+	if app, pinned := r.project.CheckApps[result.Name]; pinned {
 		return result.App == app
 	}
 	// GitHub pins commit statuses too, but does not say which App set one.
-	app := s.rules.Checks[result.Name]
+	app := r.rules.Checks[result.Name]
 	return app == 0 || result.App == 0 || result.App == app
 }
 
-// tally sorts the checks that count and have not passed.
-type tally struct{ failed, pending, missing []string }
+// unmetChecks sorts the checks that count and have not passed.
+type unmetChecks struct{ failed, pending, missing []string }
 
-func (s standard) tally(results []github.CheckResult, required []string) tally {
-	var found tally
-	everyCounts, reported := len(s.named()) == 0, map[string]bool{}
+func (r requirements) unmet(results []github.CheckResult, required []string) unmetChecks {
+	var found unmetChecks
+	everyCounts, reported := len(r.namedChecks()) == 0, map[string]bool{}
 	for _, result := range results {
-		counts := everyCounts || result.Name == s.ownCheck || slices.Contains(required, result.Name)
-		if !counts || !s.trusts(result) || s.isPublishStatus(result.Name) {
+		counts := everyCounts || result.Name == r.ownCheck || slices.Contains(required, result.Name)
+		if !counts || !r.trusts(result) || r.isPublishStatus(result.Name) {
 			continue
 		}
 		reported[result.Name] = true
@@ -72,7 +72,7 @@ func (s standard) tally(results []github.CheckResult, required []string) tally {
 }
 
 // problem is empty when all have passed.
-func (t tally) problem() string {
+func (t unmetChecks) problem() string {
 	switch {
 	case len(t.failed) > 0:
 		return "is failing " + someOf(t.failed, ", ")
@@ -87,26 +87,26 @@ func (t tally) problem() string {
 const mergeabilityUnknown = "is waiting for GitHub to say whether it can merge"
 
 // problem says what keeps a change from being green, or nothing if it is.
-func (s standard) problem(change github.OpenChange) string {
-	if problem := s.tally(change.Checks, s.named()).problem(); problem != "" {
+func (r requirements) problem(change github.OpenChange) string {
+	if problem := r.unmet(change.Checks, r.namedChecks()).problem(); problem != "" {
 		return problem
 	}
 	switch {
-	case len(s.named()) == 0 && len(s.othersChecks(change)) == 0:
+	case len(r.namedChecks()) == 0 && len(r.othersChecks(change)) == 0:
 		// Our own check ends within a second, before other CI has even begun.
-		return "has no checks from CI (if " + s.ownCheck + " is enough, name it in the project's requiredChecks)"
-	case s.reviewProblem(change) != "":
-		return s.reviewProblem(change)
+		return "has no checks from CI (if " + r.ownCheck + " is enough, name it in the project's requiredChecks)"
+	case r.reviewProblem(change) != "":
+		return r.reviewProblem(change)
 	case change.Conflicting:
-		return "conflicts with " + s.project.Branch
+		return "conflicts with " + r.project.Branch
 	case !change.Mergeable:
 		return mergeabilityUnknown
 	}
 	return ""
 }
 
-func (s standard) reviewProblem(change github.OpenChange) string {
-	needed := max(s.project.RequiredApprovals, s.rules.Approvals)
+func (r requirements) reviewProblem(change github.OpenChange) string {
+	needed := max(r.project.RequiredApprovals, r.rules.Approvals)
 	switch {
 	case change.ChangesRequested:
 		return "has a review that requests changes"
@@ -118,9 +118,9 @@ func (s standard) reviewProblem(change github.OpenChange) string {
 	return ""
 }
 
-func (s standard) othersChecks(change github.OpenChange) (names []string) {
+func (r requirements) othersChecks(change github.OpenChange) (names []string) {
 	for _, result := range change.Checks {
-		if result.App != s.ownApp && s.trusts(result) && !s.isPublishStatus(result.Name) {
+		if result.App != r.ownApp && r.trusts(result) && !r.isPublishStatus(result.Name) {
 			names = append(names, result.Name)
 		}
 	}
@@ -129,18 +129,18 @@ func (s standard) othersChecks(change github.OpenChange) (names []string) {
 
 // requiredTogether lists what the combined commit of some changes must pass. With no checks named
 // it is all that ran on any of them, so that CI that has yet to start is not mistaken for none.
-func (s standard) requiredTogether(changes []github.OpenChange) []string {
-	names := s.named()
+func (r requirements) requiredTogether(changes []github.OpenChange) []string {
+	names := r.namedChecks()
 	if len(names) == 0 {
 		for _, change := range changes {
-			names = append(names, s.othersChecks(change)...)
+			names = append(names, r.othersChecks(change)...)
 		}
 	}
-	return distinct(append(names, s.ownCheck))
+	return distinct(append(names, r.ownCheck))
 }
 
 // exclusion says why a pull request is not an open change, or nothing if it is one.
-func (s standard) exclusion(change github.OpenChange) string {
+func (r requirements) exclusion(change github.OpenChange) string {
 	switch {
 	case change.Draft:
 		return "is a draft"
@@ -148,7 +148,7 @@ func (s standard) exclusion(change github.OpenChange) string {
 		return "comes from a fork"
 	}
 	for _, label := range change.Labels {
-		if slices.ContainsFunc(s.project.HoldLabels, func(hold string) bool { return strings.EqualFold(hold, label) }) {
+		if slices.ContainsFunc(r.project.HoldLabels, func(hold string) bool { return strings.EqualFold(hold, label) }) {
 			return "has the label " + label
 		}
 	}
@@ -156,13 +156,13 @@ func (s standard) exclusion(change github.OpenChange) string {
 }
 
 // openChanges leaves out, besides, what the last run landed: GitHub takes a while to mark that as merged.
-func (s standard) openChanges(pulls []github.OpenChange, landed []resource.Change) []github.OpenChange {
+func (r requirements) openChanges(pulls []github.OpenChange, landed []resource.Change) []github.OpenChange {
 	heads := map[resource.Pin]bool{}
 	for _, change := range landed {
 		heads[change.Pin] = true
 	}
 	return slices.DeleteFunc(slices.Clone(pulls), func(change github.OpenChange) bool {
-		return s.exclusion(change) != "" || heads[pinOf(change)]
+		return r.exclusion(change) != "" || heads[pinOf(change)]
 	})
 }
 
