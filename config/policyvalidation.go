@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -65,26 +66,11 @@ type Deployer struct {
 	Groups []string `json:"groups,omitempty" yaml:"groups,omitempty" doc:"The user's groups."`
 }
 
-// Cluster is one cluster's settings, with overrides and defaults applied.
-type Cluster struct {
-	// Name is empty where an environment names no cluster and there is no default.
-	Name string
-	// RepoURL, Path and ValuesFiles still hold their placeholders.
-	RepoURL, Path, Revision          string
-	ValuesFiles                      []string
-	NoPolicies, Advisory, WarnOnPods bool
-	KubeVersion, NamespaceType       string
-	DefaultChart                     Chart
-	AllowedSources                   []string
-	Deployer                         Deployer
-	Observability                    map[string]any
-}
-
 // For returns the settings of a cluster; "" names the cluster of environments that name none.
-func (p PolicyValidation) For(name string) Cluster {
+func (p PolicyValidation) For(name string) layout.Cluster {
 	name = cmp.Or(name, p.DefaultCluster)
 	own, yes, no := p.Clusters[name], true, false
-	cluster := Cluster{
+	cluster := layout.Cluster{
 		Name:           name,
 		RepoURL:        cmp.Or(own.RepoURL, p.RepoURL, defaultPolicyRepo),
 		Path:           cmp.Or(own.Path, p.Path, defaultPolicyPath),
@@ -95,13 +81,13 @@ func (p PolicyValidation) For(name string) Cluster {
 		WarnOnPods:     *cmp.Or(own.WarnOnPods, p.WarnOnPods, &no),
 		KubeVersion:    cmp.Or(own.KubeVersion, p.KubeVersion),
 		NamespaceType:  cmp.Or(own.NamespaceType, p.NamespaceType),
-		DefaultChart:   p.DefaultChart.under(own.DefaultChart),
+		DefaultChart:   render.Source(p.DefaultChart.under(own.DefaultChart)),
 		AllowedSources: overrideList(p.AllowedSources, own.AllowedSources),
-		Deployer:       p.Deployer,
+		Deployer:       admission.User(p.Deployer),
 		Observability:  p.Observability,
 	}
 	if own.Deployer.Name != "" || own.Deployer.Groups != nil {
-		cluster.Deployer = Deployer{Name: cmp.Or(own.Deployer.Name, p.Deployer.Name), Groups: own.Deployer.Groups}
+		cluster.Deployer = admission.User{Name: cmp.Or(own.Deployer.Name, p.Deployer.Name), Groups: own.Deployer.Groups}
 	}
 	if own.Observability != nil {
 		cluster.Observability = own.Observability

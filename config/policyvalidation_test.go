@@ -7,6 +7,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/signalbox-dev/signalbox/config"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 func TestClusterSettingsOverrideKeyByKey(t *testing.T) {
@@ -22,14 +24,14 @@ func TestClusterSettingsOverrideKeyByKey(t *testing.T) {
 			"lab":  {DefaultChart: config.Chart{RepoURL: "oci://registry.example", Chart: "app"}},
 		},
 	}
-	want := config.Cluster{
+	want := layout.Cluster{
 		Name: "prod", RepoURL: "gitops-{cluster}", Path: "30-policy", Revision: "stable", KubeVersion: "1.34", AllowedSources: []string{},
-		DefaultChart: config.Chart{RepoURL: "https://github.com/acme/charts", Path: "app", TargetRevision: "v2"},
+		DefaultChart: render.Source{RepoURL: "https://github.com/acme/charts", Path: "app", TargetRevision: "v2"},
 	}
 	if diff := cmp.Diff(want, settings.For("")); diff != "" {
 		t.Error(diff)
 	}
-	if lab := settings.For("lab"); !lab.Advisory || lab.Revision != "main" || lab.DefaultChart != settings.Clusters["lab"].DefaultChart {
+	if lab := settings.For("lab"); !lab.Advisory || lab.Revision != "main" || lab.DefaultChart != render.Source(settings.Clusters["lab"].DefaultChart) {
 		t.Errorf("lab: %+v", lab)
 	}
 	if (config.PolicyValidation{}).For("any").Advisory {

@@ -9,12 +9,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
@@ -30,7 +31,7 @@ func (c *chemist) Run(_ context.Context, change *runner.Change) (runner.Result, 
 	content, err := change.Head.ReadFile("shelf")
 	environment := report.Environment{Name: "shelf"}
 	if above, _, found := strings.Cut(string(content), "bleach"); found && strings.Contains(string(content), "ammonia") {
-		environment.Findings = []report.Finding{{Result: admission.Deny, Message: "fumes", File: "shelf", Line: strings.Count(above, "\n") + 1}}
+		environment.Findings = []finding.Finding{{Result: finding.Deny, Message: "fumes", File: "shelf", Line: strings.Count(above, "\n") + 1}}
 	}
 	environment.Verdict = report.VerdictOf(environment.Findings, false)
 	return runner.Result{Report: report.NewReport([]report.Environment{environment}), Reads: tree.Reads{{Aspect: tree.ReadContent, Path: "shelf"}}}, err

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
@@ -19,7 +21,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/queue/queuetest"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
@@ -68,9 +69,9 @@ func (l *linter) Run(ctx context.Context, change *runner.Change) (runner.Result,
 		}
 		environment := report.Environment{Name: name, Cluster: strings.Split(name, "/")[0]}
 		if content, err := change.Head.ReadFile(name); err != nil {
-			environment.Findings = []report.Finding{report.Trouble(report.StageRender, err)}
+			environment.Findings = []finding.Finding{finding.Trouble(finding.StageRender, err)}
 		} else if strings.HasPrefix(string(content), "deny") {
-			environment.Findings = []report.Finding{{Result: admission.Deny, Policy: "lint", Message: string(content), File: name, Line: 1}}
+			environment.Findings = []finding.Finding{{Result: finding.Deny, Policy: "lint", Message: string(content), File: name, Line: 1}}
 		}
 		environment.Verdict = report.VerdictOf(environment.Findings, false)
 		environments = append(environments, environment)

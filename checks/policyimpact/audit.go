@@ -12,7 +12,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
@@ -97,15 +96,15 @@ func (a Auditor) judgeOn(cluster string, private bool, shared bundle.Bundle) jud
 			location, err := a.Broker.Locate(repo, name)
 			return err == nil && location.Name == cluster
 		}
-		request.Only = func(environment layout.Environment) bool { return onCluster(environment.Cluster) }
-		current := request.Policies
-		request.Policies = func(ctx context.Context, name string) (bundle.Bundle, error) {
+		current := request.Clusters.Policies
+		load := func(ctx context.Context, name string) (bundle.Bundle, error) {
 			if !private && onCluster(name) {
 				return shared, nil
 			}
 			return current(ctx, name)
 		}
-		return a.Validator.Check(ctx, request)
+		request.Clusters = predict.Only(predict.WithPolicies(request.Clusters, load), onCluster)
+		return a.Validator.Check(ctx, request).Report
 	}
 }
 

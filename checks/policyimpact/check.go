@@ -6,13 +6,13 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
@@ -35,7 +35,7 @@ func (c Check) Applies(_ context.Context, change *runner.Change) (bool, error) {
 
 // locations returns the places from which clusters read policies on the change's branch.
 func (c Check) locations(change *runner.Change) ([]bundle.Location, error) {
-	all, err := c.Broker.LocationsIn(change.Repo, change.Base, change.Head)
+	all, err := c.Broker.LocationsIn(change.Repo, change.Base, change.Head, change.Tip)
 	if err != nil {
 		return nil, err
 	}
@@ -44,10 +44,11 @@ func (c Check) locations(change *runner.Change) ([]bundle.Location, error) {
 		if !location.Follows(change.Branch) {
 			continue
 		}
-		before, beforeErr := location.In(change.Base)
+		before, beforeErr := location.In(change.Tip)
 		after, afterErr := location.In(change.Head)
 		// A path that cannot be followed is reported when it is read.
-		if before || after || cmp.Or(beforeErr, afterErr) != nil {
+		earlier, _ := location.In(change.Base)
+		if earlier || before || after || cmp.Or(beforeErr, afterErr) != nil {
 			locations = append(locations, location)
 		}
 	}
@@ -60,7 +61,11 @@ func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, e
 	if err != nil {
 		return runner.Result{}, err
 	}
-	edits := &edits{Fleet: c.Fleet, change: change}
+	merge, err := change.Merge()
+	if err != nil {
+		return runner.Result{}, err
+	}
+	edits := &edits{Fleet: c.Fleet, change: change, merge: merge}
 	var changed []*edit
 	var reads tree.Reads
 	for _, location := range locations {
@@ -71,19 +76,24 @@ func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, e
 	if len(changed) == 0 {
 		return runner.Result{Report: report.Report{Verdict: report.Skipped, Notes: []string{"This change leaves every cluster's policies as they are."}}}, nil
 	}
-	if invalid := invalidPolicies(changed, trace.New(change.Head.ReadFile)); len(invalid) > 0 {
+	if invalid := invalidPolicies(changed, trace.New(merge.After.ReadFile)); len(invalid) > 0 {
 		result := report.NewReport(invalid)
 		result.Notes = []string{"No environment was judged, since no cluster could hold these policies."}
+		merge.Explain(&result)
 		return runner.Result{Report: result, Reads: reads}, nil
 	}
-	own := c.judgeHead(ctx, change, edits.compare)
+	whole := *change
+	whole.Change = merge.Whole()
+	own := c.judgeHead(ctx, &whole, edits.compare)
 	var others map[string]report.Report
 	if slices.ContainsFunc(changed, func(e *edit) bool { return !e.location.Private }) {
 		if others, err = c.survey(ctx, change.Repo, edits.compare); err != nil {
 			return runner.Result{}, err
 		}
 	}
-	return runner.Result{Report: summarize(own, others, changed, change.DetailsURL), Withheld: others, Reads: reads}, nil
+	result := summarize(own, others, changed, change.DetailsURL)
+	merge.Explain(&result)
+	return runner.Result{Report: result, Withheld: others, Reads: reads}, nil
 }
 
 func invalidPolicies(edits []*edit, tracer *trace.Tracer) []report.Environment {
@@ -92,11 +102,11 @@ func invalidPolicies(edits []*edit, tracer *trace.Tracer) []report.Environment {
 		if edit.err == nil {
 			continue
 		}
-		finding := report.Trouble(report.StageBundle, edit.err)
-		finding.File, finding.Line = tracer.Mentioned(finding.Message)
+		found := finding.Trouble(finding.StageBundle, edit.err)
+		found.File, found.Line = tracer.Mentioned(found.Message)
 		invalid = append(invalid, report.Environment{
 			Name: cmp.Or(edit.location.Name, edit.location.Path), Cluster: edit.location.Name, Advisory: edit.location.Advisory,
-			Verdict: report.Error, Findings: []report.Finding{finding},
+			Verdict: report.Error, Findings: []finding.Finding{found},
 		})
 	}
 	return invalid
@@ -107,13 +117,13 @@ func summarize(own report.Report, others map[string]report.Report, edits []*edit
 	result := report.Report{Environments: own.Environments, Impact: &report.Impact{Advisory: true}}
 	for _, part := range append(slices.Collect(maps.Values(others)), own) {
 		for _, environment := range part.Environments {
-			count(result.Impact, environment)
+			result.Impact.Count(environment)
 			if isHarmed(environment) && !environment.Advisory {
 				result.Impact.Advisory = false
 			}
 		}
 	}
-	result.Verdict = verdictOf(*result.Impact).Worse(report.Pass)
+	result.Verdict = result.Impact.Verdict().Worse(report.Pass)
 	if result.Impact.Withheld = result.Impact.Environments - len(own.Environments); result.Impact.Withheld > 0 {
 		result.Impact.DetailsURL = detailsURL
 	}
@@ -129,24 +139,23 @@ func summarize(own report.Report, others map[string]report.Report, edits []*edit
 
 // isHarmed leaves out an environment that was broken before, which no policy's author can mend.
 func isHarmed(environment report.Environment) bool {
-	return slices.ContainsFunc(environment.Findings, func(f report.Finding) bool {
-		ours := f.Result == admission.Error && f.Policy == report.StageEngine
-		return ours || f.Status != report.Existing && report.VerdictOf([]report.Finding{f}, false).Blocks()
+	return slices.ContainsFunc(environment.Findings, func(f finding.Finding) bool {
+		ours := f.Result == finding.Error && f.Policy == finding.StageEngine
+		return ours || f.Status != finding.Existing && report.VerdictOf([]finding.Finding{f}, false).Blocks()
 	})
 }
 
 // compare judges those of a repository's environments whose policies the change alters.
 func (e *edits) compare(ctx context.Context, repo github.Repo, request predict.Request) report.Report {
-	request.Only = func(environment layout.Environment) bool { return e.of(ctx, repo, environment.Cluster) != nil }
-	current := request.Policies
-	version := func(pick func(*edit) (bundle.Bundle, error)) func(context.Context, string) (bundle.Bundle, error) {
+	clusters := predict.Only(request.Clusters, func(name string) bool { return e.of(ctx, repo, name) != nil })
+	version := func(pick func(*edit) (bundle.Bundle, error)) predict.LoadPolicies {
 		return func(ctx context.Context, cluster string) (bundle.Bundle, error) {
 			if edit := e.of(ctx, repo, cluster); edit != nil {
 				return pick(edit)
 			}
-			return current(ctx, cluster)
+			return clusters.Policies(ctx, cluster)
 		}
 	}
-	request.Policies = version(func(e *edit) (bundle.Bundle, error) { return e.after, e.err })
-	return Compare(ctx, e.Validator, request, version(func(e *edit) (bundle.Bundle, error) { return e.before, nil }))
+	request.Clusters = predict.WithPolicies(clusters, version(func(e *edit) (bundle.Bundle, error) { return e.after, e.err }))
+	return e.Validator.ComparePolicies(ctx, request, version(func(e *edit) (bundle.Bundle, error) { return e.before, nil })).Report
 }

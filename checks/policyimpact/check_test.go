@@ -12,6 +12,7 @@ import (
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
@@ -21,8 +22,8 @@ const policyFile = "30-policy/colours.yaml"
 func change(repo string, base, head githubtest.Files) *runner.Change {
 	before := tree.Of(base)
 	return &runner.Change{
-		Repo: github.Repo{Owner: "acme", Name: repo}, Pull: 1, Commit: strings.Repeat("a", 40), Branch: "main",
-		Head: tree.Of(head), Base: before, Trusted: before, DetailsURL: "https://signalbox.example/checks/1",
+		Repo: github.Repo{Owner: "acme", Name: repo}, Pull: 1, Commit: strings.Repeat("a", 40),
+		Change: predict.Change{Branch: "main", Head: tree.Of(head), Base: before, Tip: before}, DetailsURL: "https://signalbox.example/checks/1",
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict"
@@ -39,8 +38,9 @@ func TestCompare(t *testing.T) {
 		"new policies that are broken": {"red: deny", "invalid: yes", report.Error, report.Impact{Unevaluated: 2}},
 		"old policies that are broken": {"[", "", report.Error, report.Impact{Unevaluated: 2}},
 	} {
-		request := predict.Request{Head: tree.Of(app(map[string]string{"prod/a": "red", "prod/b": "blue"})), App: "shop", Policies: loading(tc.current)}
-		report := policyimpact.Compare(t.Context(), validator(), request, loading(tc.old))
+		request := predict.Request{Change: predict.Change{Head: tree.Of(app(map[string]string{"prod/a": "red", "prod/b": "blue"})), App: "shop"}}
+		request.Clusters = predict.Alike{Load: loading(tc.current)}
+		report := validator().ComparePolicies(t.Context(), request, loading(tc.old))
 		if tc.impact.Environments = 2; report.Verdict != tc.verdict || *report.Impact != tc.impact {
 			t.Errorf("%s: got %s and %+v, want %s and %+v", name, report.Verdict, *report.Impact, tc.verdict, tc.impact)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 )
 
@@ -15,6 +16,7 @@ import (
 type edits struct {
 	Fleet
 	change    *runner.Change
+	merge     predict.Merge
 	byCluster sync.Map
 }
 
@@ -48,12 +50,12 @@ func (e *edits) at(ctx context.Context, location bundle.Location) *edit {
 
 func (e *edits) read(ctx context.Context, location bundle.Location) *edit {
 	found := &edit{location: location}
-	head, recorder := e.change.Head.Record()
+	head, recorder := e.merge.After.Record()
 	found.after, found.err = e.load(ctx, location, head, e.change.Commit)
-	if found.reads = recorder.Reads(); e.change.Head.Digest(found.reads) == e.change.Base.Digest(found.reads) {
+	if found.reads = recorder.Reads(); e.merge.After.Digest(found.reads) == e.merge.Before.Digest(found.reads) {
 		return found
 	}
-	before, err := e.load(ctx, location, e.change.Base, "")
+	before, err := e.load(ctx, location, e.merge.Before, "")
 	if err != nil {
 		found.notes = []string{fmt.Sprintf("The base commit has no usable policies, so the new ones were compared with none: %v", err)}
 		before = bundle.Bundle{Observability: location.Observability}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/signalbox-dev/signalbox/checks/runner"
@@ -42,7 +44,9 @@ func (f Fleet) survey(ctx context.Context, except github.Repo, judge judge) (map
 	// A render asks for its cluster's policies, which would cost a token for each repository and cluster.
 	load := f.Broker.Pinned()
 	withSharedPolicies := func(ctx context.Context, repo github.Repo, request predict.Request) report.Report {
-		request.Policies = func(ctx context.Context, cluster string) (bundle.Bundle, error) { return load(ctx, repo, cluster) }
+		request.Clusters = predict.WithPolicies(request.Clusters, func(ctx context.Context, cluster string) (bundle.Bundle, error) {
+			return load(ctx, repo, cluster)
+		})
 		return judge(ctx, repo, request)
 	}
 	var mu sync.Mutex
@@ -74,15 +78,15 @@ func (f Fleet) visit(ctx context.Context, repository github.Repository, judge ju
 		return report.Report{}, &surveyError{cause}
 	}
 	if err != nil {
-		result = predict.Unevaluated("repository", report.StageLayout, err)
+		result = report.Unevaluated("repository", finding.StageLayout, err)
 		// It cannot be read whatever the policies are.
-		result.Environments[0].Findings[0].Status = report.Existing
+		result.Environments[0].Findings[0].Status = finding.Existing
 	}
 	return result, nil
 }
 
 func (f Fleet) judgeDefaultBranch(ctx context.Context, repository github.Repository, judge judge) (report.Report, error) {
-	change := &runner.Change{Repo: repository.Repo(), Branch: repository.DefaultBranch}
+	change := &runner.Change{Repo: repository.Repo(), Change: predict.Change{Branch: repository.DefaultBranch}}
 	session, err := f.GitHub.Open(ctx, change.Repo, github.Permissions{"contents": github.Read})
 	if err != nil {
 		return report.Report{}, err
@@ -101,11 +105,10 @@ func (f Fleet) judgeDefaultBranch(ctx context.Context, repository github.Reposit
 	return f.judgeHead(ctx, change, judge), nil
 }
 
-// judgeHead judges all of a commit, whatever it has changed.
+// judgeHead judges a commit that has no base, and so all of it.
 func (f Fleet) judgeHead(ctx context.Context, change *runner.Change, judge judge) report.Report {
 	request, done := f.Request(ctx, change)
 	defer done()
-	request.Base = nil
 	return judge(ctx, change.Repo, request)
 }
 

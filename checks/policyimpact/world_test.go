@@ -6,6 +6,8 @@ import (
 	"maps"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/config"
@@ -25,14 +27,14 @@ type colours []manifest.Object
 func (colours) APIVersions() []string { return nil }
 
 func (c colours) Judge(_ context.Context, batch admission.Batch) admission.Outcome {
-	outcome := admission.Outcome{Resources: admission.Unjudged(batch.Objects)}
+	outcome := admission.Unjudged(batch.Objects)
 	for i, object := range batch.Objects {
 		outcome.Resources[i].Namespace = batch.Namespace
 		colour := manifest.String(object.Content, "data", "colour")
 		for _, policy := range c {
 			if result := manifest.String(policy.Content, "spec", colour); result != "" {
-				outcome.Findings = append(outcome.Findings, admission.Finding{
-					Result: admission.Result(result), Policy: policy.Ref(), Resource: object.Ref(), Message: "not " + colour, Object: i,
+				outcome.ByObject[i] = append(outcome.ByObject[i], finding.Finding{
+					Result: finding.Result(result), Policy: policy.Ref(), Resource: object.Ref(), Message: "not " + colour, Namespace: batch.Namespace,
 				})
 			}
 		}

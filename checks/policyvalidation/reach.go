@@ -5,13 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/signalbox-dev/signalbox/config"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/memo"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/sources"
 )
@@ -27,6 +34,9 @@ type reach struct {
 	// holdsPolicies is the broker's.
 	holdsPolicies func(github.Repo) (bool, error)
 	close         func()
+	settings      config.PolicyValidation
+	// appUnseen says that the App is not installed on the application's own repository.
+	appUnseen atomic.Bool
 }
 
 type revision struct {
@@ -38,9 +48,9 @@ type revision struct {
 // The checked repository's session may be nil.
 func (c Check) reach(ctx context.Context, checked github.Repo, own *github.Session) *reach {
 	var opened sync.Map
-	r := &reach{checked: checked, app: c.GitHub, remote: c.Remote()}
-	r.holdsPolicies = memoize(func(repo github.Repo) (bool, error) { return c.Broker.HoldsPolicies(ctx, repo) })
-	r.session = memoize(func(repo github.Repo) (*github.Session, error) {
+	r := &reach{checked: checked, app: c.GitHub, remote: c.Remote(), settings: c.Settings}
+	r.holdsPolicies = memo.Func(func(repo github.Repo) (bool, error) { return c.Broker.HoldsPolicies(ctx, repo) })
+	r.session = memo.Func(func(repo github.Repo) (*github.Session, error) {
 		if own != nil && repo == checked {
 			return own, nil
 		}
@@ -50,13 +60,54 @@ func (c Check) reach(ctx context.Context, checked github.Repo, own *github.Sessi
 		}
 		return session, err
 	})
-	r.fetch = memoize(func(wanted revision) (render.Fetched, error) { return r.read(ctx, wanted) })
+	r.fetch = memo.Func(func(wanted revision) (render.Fetched, error) { return r.read(ctx, wanted) })
 	r.close = func() {
 		for session := range opened.Range {
 			session.(*github.Session).Close(ctx)
 		}
 	}
 	return r
+}
+
+func (r *reach) cluster(name string) layout.Cluster {
+	cluster := r.settings.For(bundle.ClusterOf(r.settings, r.checked, name))
+	cluster.DefaultChart = r.defaultChart(cluster)
+	return cluster
+}
+
+// For implements predict.Sources.
+func (r *reach) For(cluster string) render.Sources { return r.sources(r.cluster(cluster)) }
+
+// Revision implements predict.Sources.
+func (r *reach) Revision(_ context.Context, name string) (*tree.Tree, error) {
+	fetched, err := r.commit(r.checked, name)
+	return fetched.Files, absent(err)
+}
+
+// AppConfig implements predict.Sources. It reads the default branch.
+func (r *reach) AppConfig(ctx context.Context) ([]byte, error) {
+	repo := r.application()
+	if repo.Name == "" || repo.Key() == r.checked.Key() {
+		return nil, fs.ErrNotExist
+	}
+	session, err := r.session(repo)
+	if r.appUnseen.Store(errors.Is(err, github.ErrNotInstalled)); err != nil {
+		return nil, absent(err)
+	}
+	content, err := session.TopFile(ctx, "cicd.yaml", "cicd.yml")
+	return content, absent(err)
+}
+
+func (r *reach) application() github.Repo {
+	return github.Repo{Owner: r.checked.Owner, Name: predict.AppOf(r.checked.Name)}
+}
+
+// absent marks what GitHub does not have, or does not show us, as a file that does not exist.
+func absent(err error) error {
+	if github.IsNotFound(err) || errors.Is(err, github.ErrNotInstalled) {
+		return fmt.Errorf("%w: %w", fs.ErrNotExist, err)
+	}
+	return err
 }
 
 func (r *reach) commit(repo github.Repo, name string) (render.Fetched, error) {
@@ -92,12 +143,12 @@ func newestTag(ctx context.Context, session *github.Session, versions string, no
 }
 
 // Sources fetches what a repository's files may refer to on a cluster, until done.
-func (c Check) Sources(ctx context.Context, repo github.Repo, cluster config.Cluster) (_ render.Sources, done func()) {
+func (c Check) Sources(ctx context.Context, repo github.Repo, cluster layout.Cluster) (_ render.Sources, done func()) {
 	reach := c.reach(ctx, repo, nil)
 	return reach.sources(cluster), reach.close
 }
 
-func (r *reach) sources(cluster config.Cluster) render.Sources {
+func (r *reach) sources(cluster layout.Cluster) render.Sources {
 	allowed := []string{r.defaultChart(cluster).RepoURL}
 	for _, pattern := range cluster.AllowedSources {
 		allowed = append(allowed, r.expand(pattern))
@@ -144,21 +195,12 @@ func (r *reach) onGitHub(source render.Source) (github.Repo, bool) {
 	return repo, err == nil && source.Kind() == render.GitRepository && r.app.Hosts(source.RepoURL)
 }
 
-func (r *reach) defaultChart(cluster config.Cluster) render.Source {
-	chart := render.Source(cluster.DefaultChart)
+func (r *reach) defaultChart(cluster layout.Cluster) render.Source {
+	chart := cluster.DefaultChart
 	chart.RepoURL = r.expand(chart.RepoURL)
 	return chart
 }
 
 func (r *reach) expand(address string) string {
 	return strings.ReplaceAll(address, "{owner}", r.checked.Owner)
-}
-
-// memoize calls compute once for each key, and keeps its failures too.
-func memoize[K comparable, V any](compute func(K) (V, error)) func(K) (V, error) {
-	var results sync.Map
-	return func(key K) (V, error) {
-		result, _ := results.LoadOrStore(key, sync.OnceValues(func() (V, error) { return compute(key) }))
-		return result.(func() (V, error))()
-	}
 }

@@ -3,16 +3,12 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
-	"github.com/signalbox-dev/signalbox/internal/predict/report"
-	"github.com/signalbox-dev/signalbox/internal/text/phrase"
+	"github.com/signalbox-dev/signalbox/internal/predict/memo"
 )
 
 // change gathers what a run judges. Its files are read under ctx.
@@ -21,62 +17,18 @@ func (v *visit) change(ctx context.Context, run *run) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	change := &Change{Repo: run.Repo, Pull: run.Pull, Commit: run.Commit, Branch: run.Branch, Session: v.session, DetailsURL: v.detailsURL(run.ID)}
-	loaders := map[string]func() (*tree.Tree, error){}
+	change := &Change{Repo: run.Repo, Pull: run.Pull, Commit: run.Commit, Session: v.session, DetailsURL: v.detailsURL(run.ID)}
+	change.Branch, change.TipCommit, change.AsIs = run.Branch, compared.Base, run.Pull == 0 || v.landed
+	load := memo.Func(func(commit string) (*tree.Tree, error) { return v.session.Tree(ctx, commit) })
+	commits := map[**tree.Tree]string{&change.Head: run.Commit, &change.Base: compared.MergeBase, &change.Tip: compared.Base}
 	var group errgroup.Group
-	for files, commit := range map[**tree.Tree]string{&change.own: run.Commit, &change.Base: compared.MergeBase, &change.Trusted: compared.Base} {
-		if loaders[commit] == nil {
-			loaders[commit] = sync.OnceValues(func() (*tree.Tree, error) { return v.session.Tree(ctx, commit) })
-		}
-		load := loaders[commit]
+	for files, commit := range commits {
 		group.Go(func() (err error) {
-			*files, err = load()
+			*files, err = load(commit)
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	change.Head = change.own
-	if run.Pull == 0 || compared.MergeBase == compared.Base || v.landed {
-		return change, nil
-	}
-	return change, change.merge()
-}
-
-// merge puts what merging would give in place of the commit's own files, since the cluster gets that.
-// GitHub's own trial merge is of no use: it may be missing, or of an earlier tip.
-func (c *Change) merge() (err error) {
-	c.merged, err = tree.Merge(c.Base, c.own, c.Trusted)
-	if errors.Is(err, tree.ErrClash) {
-		// GitHub will not merge it either.
-		return nil
-	}
-	if err == nil {
-		c.Head, c.Base = c.merged.Tree, c.Trusted
-	}
-	return err
-}
-
-// explainMerge says what a report is about, and moves its findings to the lines of the commit that shows them.
-func (c *Change) explainMerge(result *report.Report, tip string) {
-	if c.merged == nil || len(result.Environments) == 0 && result.Impact == nil {
-		return
-	}
-	for _, environment := range result.Environments {
-		for i, finding := range environment.Findings {
-			if finding.Line > 0 {
-				environment.Findings[i].Line = c.Head.LineIn(c.own, finding.File, finding.Line)
-			}
-		}
-	}
-	result.Notes = append(result.Notes, fmt.Sprintf("%s has moved on, so this change was judged as merged into it, at %.12s.", c.Branch, tip))
-	if conflicts := c.merged.Conflicts(); len(conflicts) > 0 {
-		if len(conflicts) > 1 {
-			conflicts[0] += " and " + phrase.Count(len(conflicts)-1, "other file")
-		}
-		result.Notes = append(result.Notes, fmt.Sprintf("The two conflict in %s, where this change's version was judged alone; update the branch.", conflicts[0]))
-	}
+	return change, group.Wait()
 }
 
 func (v *visit) comparison(ctx context.Context) (github.Comparison, error) {

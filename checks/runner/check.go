@@ -5,6 +5,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
@@ -28,19 +29,14 @@ type Selective interface {
 type Change struct {
 	Repo github.Repo
 	// Pull is 0 for a merge queue's or the release train's commit.
-	Pull           int
-	Commit, Branch string
-	// Head holds the files that Branch would have with the change, Base those that the change is to
-	// be compared with, and Trusted those of Branch's tip. They can be read until the check returns.
-	Head, Base, Trusted *tree.Tree
+	Pull   int
+	Commit string
+	// Change has the files, which can be read until the check returns.
+	predict.Change
 	// Session can read the repository for as long.
 	Session *github.Session
 	// DetailsURL is the run's page, if the server has a public address.
 	DetailsURL string
-
-	// own holds the files of Commit. Head is merged instead where Branch has moved on from it.
-	own    *tree.Tree
-	merged *tree.Merged
 }
 
 // Result is what a check found.

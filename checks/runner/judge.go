@@ -100,9 +100,8 @@ func (v *visit) evaluate(ctx context.Context, check Check, run *run) (_ Result, 
 		return Result{}, err
 	}
 	result, err := check.Run(ctx, change)
-	change.explainMerge(&result.Report, v.compared.Base)
 	if run.Pull > 0 && len(result.Reads) > 0 {
-		result.basis = basis{Tip: v.compared.Base, Reads: result.Reads, Digest: change.Trusted.Digest(result.Reads)}
+		result.basis = basis{Tip: v.compared.Base, Reads: result.Reads, Digest: change.Tip.Digest(result.Reads)}
 	}
 	return result, err
 }
@@ -130,9 +129,9 @@ func (v *visit) watch(ctx context.Context) (_ context.Context, stop func()) {
 }
 
 func (r *Runner) unevaluated(stage string, err error) Result {
-	return Result{Report: report.NewReport([]report.Environment{{
-		Name: "repository", Verdict: report.Error, Advisory: r.options.Advisory, Findings: []report.Finding{report.Trouble(stage, err)},
-	}})}
+	result := report.Unevaluated("repository", stage, err)
+	result.Environments[0].Advisory = r.options.Advisory
+	return Result{Report: result}
 }
 
 // record stores a run's result. One that GitHub's trouble has spoilt is left for the sweep to run again.

@@ -3,14 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"path/filepath"
-	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/checks/policyimpact"
-	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
@@ -45,19 +42,15 @@ every object to the cluster's own admission code and policies.
 			if err := o.validate(cmd); err != nil {
 				return err
 			}
-			tools := newToolbox(engines, o.offline)
-			defer tools.close()
-			progress := startProgress(cmd.ErrOrStderr())
-			report, err := o.check(cmd.Context(), tools, dirArgument(args), progress)
-			progress.stop()
-			if err != nil {
+			result := o.check(cmd, engines, dirArgument(args))
+			if err := o.unknownCluster(result.Clusters); err != nil {
 				return err
 			}
-			return o.conclude(cmd, report, dirArgument(args))
+			return o.conclude(cmd, result.Report, dirArgument(args))
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&o.base, "base", "", "check only what differs from the merge base with this `REF`, and as updates too")
+	flags.StringVar(&o.base, "base", "", "check what merging into this `REF` would change")
 	flags.BoolVar(&o.all, "all", false, "check every environment (the default)")
 	flags.StringArrayVar(&o.basePolicies, "base-policies", nil, "report what --policies would start or stop refusing, compared with those at this `PATH`")
 	o.repositoryFlags.add(command)
@@ -76,69 +69,16 @@ func (o *checkOptions) validate(cmd *cobra.Command) error {
 	return cmp.Or(o.repositoryFlags.validate(), o.policyFlags.validate(cmd), o.verdictFlags.validate())
 }
 
-// check returns an error only for wrong usage; other trouble is in the report.
-func (o *checkOptions) check(ctx context.Context, tools *toolbox, dir string, progress *progress) (report.Report, error) {
-	tools.warm()
-	ctx, cancel := context.WithCancel(ctx)
+func (o *checkOptions) check(cmd *cobra.Command, engines Engines, dir string) predict.Result {
+	tools := o.tools(engines, &o.policyFlags)
+	defer tools.Close()
+	defer startProgress(cmd.ErrOrStderr(), &tools.Validator).stop()
+	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
-	request, err := o.request(ctx, tools, dir, o.base, &o.policyFlags)
+	repository, err := tools.Open(ctx, dir, o.base)
 	if err != nil {
-		return predict.Unevaluated("repository", report.StageLayout, err), nil
+		return predict.Result{Report: report.Unevaluated("repository", finding.StageLayout, err)}
 	}
-	request.User, request.Strict, request.Progress = o.user, o.strict, progress.judged
-	var result report.Report
-	if len(o.basePolicies) > 0 {
-		result = policyimpact.Compare(ctx, tools.validator(progress), request, o.local(ctx, tools, o.basePolicies))
-	} else {
-		result = tools.validator(progress).Check(ctx, request)
-	}
-	result.Notes = slices.Concat(result.Notes, o.notes(), o.notesOnPolicies(request, dir))
-	if err := o.unknownCluster(); err != nil {
-		return result, err
-	}
-	if slices.ContainsFunc(result.Environments, func(e report.Environment) bool { return !e.Removed }) {
-		return result, nil
-	}
-	if err := o.unnoticed(ctx, request); err != nil {
-		return predict.Unevaluated("policies", report.StageBundle, err), nil
-	}
-	return result, nil
-}
-
-// notesOnPolicies says where the change itself edits the policies, which bind untouched environments too.
-func (o *checkOptions) notesOnPolicies(request predict.Request, dir string) []string {
-	var notes []string
-	root, _ := realPath(dir) // The request was made from it.
-	for _, given := range o.paths {
-		resolved, _ := realPath(given) // A path that is absent is reported as such.
-		inside, err := filepath.Rel(root, resolved)
-		if request.Base == nil || err != nil || !filepath.IsLocal(inside) {
-			continue
-		}
-		files, recorder := request.Head.Record()
-		inside = filepath.ToSlash(inside)
-		files.Replay(tree.Reads{{Aspect: tree.ReadContent, Path: inside}})
-		_ = files.Walk(inside, func(name string, _ tree.Entry) error { // A file has nothing below it.
-			files.Replay(tree.Reads{{Aspect: tree.ReadContent, Path: name}})
-			return nil
-		})
-		if reads := recorder.Reads(); request.Head.Digest(reads) != request.Base.Digest(reads) {
-			notes = append(notes, fmt.Sprintf("This change edits the policies in %s, but only the environments that it touches were judged. "+
-				"For the rest, run check --all, with --base-policies to compare.", given))
-		}
-	}
-	return notes
-}
-
-// unnoticed returns the trouble with policies that a check with nothing to judge would pass over:
-// a mistyped path, or a silent server whose default chart might have made environments of some directories.
-func (o *checkOptions) unnoticed(ctx context.Context, request predict.Request) error {
-	if len(o.paths) > 0 {
-		_, err := request.Policies(ctx, "")
-		return err
-	}
-	if err := o.unserved.Load(); err != nil && len(o.clusters) == 0 {
-		return *err
-	}
-	return nil
+	repository.User, repository.Strict = o.user, o.strict
+	return repository.Check(ctx, o.basePolicies)
 }

@@ -1,17 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"os"
-	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-dev/signalbox/internal/platform/apiclient"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/local"
 )
 
 // policyFlags describe the cluster that would be asked.
@@ -25,9 +23,6 @@ type policyFlags struct {
 	// client is set where the policies come from a server.
 	client *apiclient.Client
 }
-
-// loadPolicies supplies a cluster's bundle.
-type loadPolicies = func(ctx context.Context, cluster string) (bundle.Bundle, error)
 
 func (f *policyFlags) add(command *cobra.Command) {
 	flags := command.Flags()
@@ -66,26 +61,12 @@ func (f *policyFlags) resolve(cmd *cobra.Command) error {
 	return err
 }
 
-// local reads paths once, for every cluster.
-func (f *policyFlags) local(ctx context.Context, tools *toolbox, paths []string) loadPolicies {
-	reader := bundle.Local{Runner: tools.runner, Sources: tools.sources, KubeVersion: f.kubeVersion}
-	load := sync.OnceValues(func() (bundle.Bundle, error) { return reader.Load(ctx, paths...) })
-	return func(context.Context, string) (bundle.Bundle, error) { return load() }
-}
-
-// remote asks the server once for each cluster. The fallback stands in for a cluster with no name.
-func (f *policyFlags) remote(originOwner, fallback string) loadPolicies {
-	owner := cmp.Or(f.owner, originOwner, os.Getenv("GITHUB_REPOSITORY_OWNER"))
-	var loads sync.Map
-	return func(ctx context.Context, cluster string) (bundle.Bundle, error) {
-		cluster = cmp.Or(cluster, fallback)
-		switch {
-		case owner == "":
-			return bundle.Bundle{}, errors.New("the repository has no origin on GitHub, so say whose policies the server is to read with --owner")
-		case cluster == "":
-			return bundle.Bundle{}, errors.New("the environment names no cluster, so say whose policies the server is to read with --cluster")
+func (f *policyFlags) options() local.Options {
+	options := local.Options{Cluster: layout.Cluster{KubeVersion: f.kubeVersion}, Policies: f.paths, Owner: f.owner}
+	if f.client != nil {
+		options.Served = func(ctx context.Context, owner, cluster string) (bundle.Bundle, error) {
+			return bundle.Fetch(ctx, f.client, owner, cluster)
 		}
-		load, _ := loads.LoadOrStore(cluster, sync.OnceValues(func() (bundle.Bundle, error) { return bundle.Fetch(ctx, f.client, owner, cluster) }))
-		return load.(func() (bundle.Bundle, error))()
 	}
+	return options
 }

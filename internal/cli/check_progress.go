@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -25,8 +26,9 @@ type progress struct {
 	renders, done, total int
 }
 
-func startProgress(out io.Writer) *progress {
+func startProgress(out io.Writer, validator *predict.Validator) *progress {
 	p := &progress{stop: func() {}}
+	validator.Runner, validator.Progress = countingRunner{validator.Runner, p}, p.judged
 	if _, isTerminal := terminalWidth(out); isTerminal {
 		p.show(out, quietStart)
 	}

@@ -1,21 +1,12 @@
 package cli
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"io/fs"
-	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/internal/predict"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/local"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -25,12 +16,6 @@ type repositoryFlags struct {
 	offline                                   bool
 
 	chart render.Source
-	// clusters are those that environments turned out to name.
-	clusters map[string]bool
-	// unserved is why the server gave no settings for some cluster.
-	unserved atomic.Pointer[error]
-	// unread says why the application's own repository had no say in the chart.
-	unread atomic.Pointer[string]
 }
 
 func (f *repositoryFlags) add(command *cobra.Command) {
@@ -63,105 +48,20 @@ func dirArgument(args []string) string {
 	return args[0]
 }
 
-// request describes the repository in dir, and its change from base if there is one.
-func (f *repositoryFlags) request(ctx context.Context, tools *toolbox, dir, base string, policies *policyFlags) (predict.Request, error) {
-	local, err := openCheckout(ctx, dir)
-	if err != nil {
-		return predict.Request{}, err
-	}
-	request := predict.Request{
-		Head: local.files, Name: local.name(), App: cmp.Or(f.app, predict.AppOf(local.name())), URL: local.url,
-		Branch: local.targetBranch(ctx, base), Revision: local.revision, Sources: tools.sources, Only: f.picks,
-	}
-	if url := local.applicationURL(request.App); url != "" {
-		request.AppConfig = f.appConfig(tools.sources, url)
-	}
-	if base != "" {
-		if request.Base, request.Trusted, err = local.before(ctx, base); err != nil {
-			return request, err
-		}
-	}
-	switch owner, _ := local.remote(); {
-	case len(policies.paths) > 0:
-		request.Policies = policies.local(ctx, tools, policies.paths)
-	case policies.client != nil:
-		request.Policies = policies.remote(owner, f.cluster)
-	}
-	given := predict.Cluster{KubeVersion: policies.kubeVersion, NamespaceType: f.namespaceType, DefaultChart: f.locateChart(tools, local.dir)}
-	request.Preload, request.Cluster = policies.client == nil, func(name string) predict.Cluster {
-		cluster := given
-		if policies.client != nil && (f.cluster == "" || name == "" || name == f.cluster) {
-			// The operator's settings come with the policies, whose failure is reported when they are needed.
-			served, err := request.Policies(ctx, name)
-			if err != nil {
-				f.unserved.Store(&err)
-			}
-			cluster.KubeVersion, cluster.DefaultChart = cmp.Or(given.KubeVersion, served.KubeVersion), cmp.Or(given.DefaultChart, served.DefaultChart)
-		}
-		return cluster
-	}
-	return request, nil
-}
-
-// appConfig reads cicd.yaml from the default branch of the application's own repository. Git does not
-// tell a repository that is absent from one that is out of reach, so neither is an error.
-func (f *repositoryFlags) appConfig(sources render.Sources, url string) func(context.Context) ([]byte, error) {
-	const patience = 20 * time.Second
-	return func(ctx context.Context) ([]byte, error) {
-		ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer within %s", patience))
-		defer cancel()
-		source := render.Source{RepoURL: url}
-		fetched, err := sources.Fetch(ctx, source)
-		if err != nil {
-			f.unread.Store(new(fmt.Sprintf("A cicd.yaml in %s could name another chart or target, but that repository %v.", source, err)))
-			return nil, fs.ErrNotExist
-		}
-		if !fetched.Files.IsFile("cicd.yaml") {
-			return fetched.Files.ReadFile("cicd.yml")
-		}
-		return fetched.Files.ReadFile("cicd.yaml")
-	}
-}
-
-// notes say what the command could not take into account.
-func (f *repositoryFlags) notes() []string {
-	if note := f.unread.Load(); note != nil {
-		return []string{*note}
-	}
-	return nil
-}
-
-// locateChart takes the default chart's path from the working directory if it is there, and else
-// from the repository. One inside the repository is read from it, so that changes to it count.
-func (f *repositoryFlags) locateChart(tools *toolbox, repository string) render.Source {
-	if f.chart.Kind() != render.InRepository || f.chart.Path == "" {
-		return f.chart
-	}
-	path, err := realPath(f.chart.Path)
-	if err != nil {
-		return f.chart
-	}
-	if inside, err := filepath.Rel(repository, path); err == nil && filepath.IsLocal(inside) {
-		return render.Source{Path: filepath.ToSlash(inside)}
-	}
-	// Its neighbours are within reach, for dependencies such as file://../common.
-	parent := filepath.Dir(path)
-	tools.directories = append(tools.directories, parent)
-	return render.Source{RepoURL: render.DirectoryScheme + parent, Path: filepath.Base(path)}
-}
-
-func (f *repositoryFlags) picks(environment layout.Environment) bool {
-	if f.clusters == nil {
-		f.clusters = map[string]bool{}
-	}
-	f.clusters[environment.Cluster] = true
-	return f.cluster == "" || environment.Cluster == "" || environment.Cluster == f.cluster
+// tools are what the flags ask for. They must be closed.
+func (f *repositoryFlags) tools(engines Engines, policies *policyFlags) *local.Tools {
+	options := policies.options()
+	options.Name, options.NamespaceType, options.DefaultChart = f.cluster, f.namespaceType, f.chart
+	options.App, options.Offline = f.app, f.offline
+	tools := local.NewTools(engines.Compile, engines.Runner, options)
+	tools.Warm()
+	return tools
 }
 
 // unknownCluster keeps a mistyped --cluster from passing for a repository with nothing to check.
-func (f *repositoryFlags) unknownCluster() error {
-	if f.cluster == "" || len(f.clusters) == 0 || f.clusters[f.cluster] || f.clusters[""] {
+func (f *repositoryFlags) unknownCluster(known []string) error {
+	if f.cluster == "" || len(known) == 0 || slices.Contains(known, f.cluster) || slices.Contains(known, "") {
 		return nil
 	}
-	return usageErrorf("no environment is on the cluster %q; the repository has %s", f.cluster, strings.Join(slices.Sorted(maps.Keys(f.clusters)), ", "))
+	return usageErrorf("no environment is on the cluster %q; the repository has %s", f.cluster, strings.Join(known, ", "))
 }

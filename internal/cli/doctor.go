@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/local"
 	"github.com/signalbox-dev/signalbox/internal/server"
 
 	"github.com/signalbox-dev/signalbox/internal/server/doctor"
@@ -28,9 +29,9 @@ can run beside the server. It exits 1 if anything fails.`,
 	var output outputFlag
 	output.bind(command, "table", "json", "yaml")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
-		tools := newToolbox(engines, false)
-		defer tools.close()
-		report, err := server.Examine(cmd.Context(), d, settings(), tools.runner)
+		tools := local.NewTools(engines.Compile, engines.Runner, local.Options{})
+		defer tools.Close()
+		report, err := server.Examine(cmd.Context(), d, settings(), tools.Runner)
 		switch {
 		case err != nil:
 		case output.isData():

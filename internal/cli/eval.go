@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/local"
+
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-dev/signalbox/internal/predict"
@@ -42,8 +45,8 @@ A directory is read in depth, and - is standard input.
 			if all := slices.Concat(args, o.previous); slices.Contains(all[slices.Index(all, stdinName)+1:], stdinName) {
 				return usageErrorf("- is given twice, and standard input can be read only once")
 			}
-			tools := newToolbox(engines, false)
-			defer tools.close()
+			tools := local.NewTools(engines.Compile, engines.Runner, o.options())
+			defer tools.Close()
 			return o.conclude(cmd, o.evaluate(cmd.Context(), tools, newInputs(cmd.InOrStdin()), args), ".")
 		},
 	}
@@ -55,7 +58,7 @@ A directory is read in depth, and - is standard input.
 	return command
 }
 
-func (o *evalOptions) evaluate(ctx context.Context, tools *toolbox, inputs *inputs, paths []string) report.Report {
+func (o *evalOptions) evaluate(ctx context.Context, tools *local.Tools, inputs *inputs, paths []string) report.Report {
 	name := paths[0]
 	if len(paths) > 1 || name == stdinName {
 		name = "input"
@@ -70,11 +73,9 @@ func (o *evalOptions) evaluate(ctx context.Context, tools *toolbox, inputs *inpu
 		err = fmt.Errorf("%s: no Kubernetes object to judge", strings.Join(paths, ", "))
 	}
 	if err != nil {
-		return predict.Unevaluated(name, report.StageInput, err)
+		return report.Unevaluated(name, finding.StageInput, err)
 	}
-	request := predict.Objects{Name: name, Batch: batch, KubeVersion: o.kubeVersion, Strict: o.strict, Tracer: trace.New(inputs.content)}
-	if len(o.paths) > 0 {
-		request.Policies = o.local(ctx, tools, o.paths)
-	}
-	return predict.Validator{Judges: tools.pool}.Evaluate(ctx, request)
+	request := predict.Objects{Name: name, Batch: batch, Strict: o.strict, Tracer: trace.New(inputs.content)}
+	request.Clusters = predict.Alike{Cluster: o.options().Cluster, Load: tools.ReadPolicies(ctx, o.paths)}
+	return tools.Evaluate(ctx, request)
 }

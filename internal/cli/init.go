@@ -43,12 +43,8 @@ func (o *initOptions) run(cmd *cobra.Command, engines Engines, dir string) error
 	if _, err := os.Lstat(file); err == nil && !o.force && !o.print {
 		return fmt.Errorf("%s exists; edit it, see what init finds with --print, or replace it with --force", file)
 	}
-	tools := newToolbox(engines, o.offline)
-	defer tools.close()
-	progress := startProgress(cmd.ErrOrStderr())
 	o.withoutSettings = true
-	found, err := o.render(cmd.Context(), tools, dir, progress)
-	progress.stop()
+	found, err := o.render(cmd, engines, dir)
 	if err != nil {
 		return err
 	}

@@ -39,15 +39,11 @@ The exit code is 3 if an environment does not render; the others are still print
 			if err := cmp.Or(o.repositoryFlags.validate(), o.resolve(cmd)); err != nil {
 				return err
 			}
-			tools := newToolbox(engines, o.offline)
-			defer tools.close()
-			progress := startProgress(cmd.ErrOrStderr())
-			found, err := o.render(cmd.Context(), tools, dirArgument(args), progress)
-			progress.stop()
+			found, err := o.render(cmd, engines, dirArgument(args))
 			if err != nil {
 				return exitWith(exitUnevaluated, err)
 			}
-			if err := cmp.Or(o.unknownCluster(), o.narrow(&found)); err != nil {
+			if err := cmp.Or(o.unknownCluster(found.Clusters), o.narrow(&found)); err != nil {
 				return err
 			}
 			return printEnvironments(cmd, found)
@@ -60,23 +56,20 @@ The exit code is 3 if an environment does not render; the others are still print
 	return command
 }
 
-func (o *renderOptions) render(ctx context.Context, tools *toolbox, dir string, progress *progress) (layout.Found, error) {
-	tools.warm()
-	ctx, cancel := context.WithCancel(ctx)
+func (o *renderOptions) render(cmd *cobra.Command, engines Engines, dir string) (layout.Found, error) {
+	tools := o.tools(engines, &o.policyFlags)
+	defer tools.Close()
+	defer startProgress(cmd.ErrOrStderr(), &tools.Validator).stop()
+	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
-	request, err := o.request(ctx, tools, dir, "", &o.policyFlags)
-	if err == nil && len(o.paths) > 0 {
-		_, err = request.Policies(ctx, "")
-	}
+	repository, err := tools.Open(ctx, dir, "")
 	if err != nil {
 		return layout.Found{}, err
 	}
-	if request.Preload = false; o.withoutSettings {
-		request.Trusted = tree.Of(nil)
+	if o.withoutSettings {
+		repository.Tip = tree.Of(nil)
 	}
-	found, err := tools.validator(progress).Environments(ctx, request)
-	found.Notes = append(found.Notes, o.notes()...)
-	return found, err
+	return repository.Environments(ctx)
 }
 
 func (o *renderOptions) narrow(found *layout.Found) error {

@@ -13,16 +13,16 @@ import (
 // notesOnIdleFiles explains a change that edits YAML and yet touches no environment: its author may
 // expect a manifest that no kustomization lists, or values that nothing names, to have been checked.
 func (r *run) notesOnIdleFiles() []string {
-	if r.Base == nil {
+	if r.Before == nil {
 		return nil
 	}
 	var changed []string
-	_ = r.Head.Unrecorded().Walk(".", func(name string, entry tree.Entry) error { // The note is a courtesy.
+	_ = r.After.Unrecorded().Walk(".", func(name string, entry tree.Entry) error { // The note is a courtesy.
 		if strings.HasPrefix(entry.Name, ".") || entry.Name == "node_modules" {
 			return fs.SkipDir
 		}
 		content := tree.Reads{{Aspect: tree.ReadContent, Path: name}}
-		if entry.Kind == tree.Regular && manifest.HasExtension(name) && r.Head.Digest(content) != r.Base.Digest(content) {
+		if entry.Kind == tree.Regular && manifest.HasExtension(name) && r.After.Digest(content) != r.Before.Digest(content) {
 			changed = append(changed, name)
 		}
 		return nil

@@ -121,8 +121,8 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		"a broken manifest that looks like a template": {nil, files{"plain/a.yaml": labelled("a", "a: {{ b }}")}, "error; plain error [render]"},
 		"an exclusion on the base":                     {files{".signalbox.yaml": "exclude: [plain]"}, files{"plain/a.yaml": labelled("a", "result: deny")}, "skipped"},
 	} {
-		report := fleetValidator().Check(t.Context(), predict.Request{URL: fleetURL, Base: fleet(tc.base), Head: fleet(tc.base, tc.head)})
-		if got := summary(report); got != tc.want {
+		report := fleetValidator().Check(t.Context(), predict.Request{Change: predict.Change{URL: fleetURL, Base: fleet(tc.base), Head: fleet(tc.base, tc.head)}})
+		if got := summary(report.Report); got != tc.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, tc.want)
 		}
 	}
@@ -130,15 +130,15 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 
 func TestASkippedChangeNamesTheYAMLThatItEdits(t *testing.T) {
 	head := fleet(files{"README.md": "x", ".github/ci.yaml": "a: b", "base/unlisted.yaml": labelled("a", ""), "lone/values.prod.yaml": "a: b"})
-	report := fleetValidator().Check(t.Context(), predict.Request{URL: fleetURL, Base: fleet(), Head: head})
+	report := fleetValidator().Check(t.Context(), predict.Request{Change: predict.Change{URL: fleetURL, Base: fleet(), Head: head}})
 	if len(report.Notes) != 1 || !strings.HasSuffix(report.Notes[0], "checked: base/unlisted.yaml, lone/values.prod.yaml.") {
-		t.Errorf("%s with the notes %q", summary(report), report.Notes)
+		t.Errorf("%s with the notes %q", summary(report.Report), report.Notes)
 	}
 }
 
 func TestAnObjectionPointsAtItsField(t *testing.T) {
 	head := fleet(files{"clusters/prod/flux.yaml": fluxKustomization("targetNamespace: flux-system,\n  wait: true,\n  froce: true")})
-	report := fleetValidator().Check(t.Context(), predict.Request{URL: fleetURL, Base: fleet(), Head: head})
+	report := fleetValidator().Check(t.Context(), predict.Request{Change: predict.Change{URL: fleetURL, Base: fleet(), Head: head}})
 	if got := report.Environments[0].Findings[0]; got.File != "clusters/prod/flux.yaml" || got.Line != 6 || got.Resource != "Kustomization/flux" {
 		t.Errorf("got %+v", got)
 	}
@@ -147,12 +147,11 @@ func TestAnObjectionPointsAtItsField(t *testing.T) {
 func TestANamespaceThatTheClusterHasIsNotCreated(t *testing.T) {
 	app := strings.Replace(argoApplication("web", "path: dir"), "spec: {", "spec: {syncPolicy: {syncOptions: [CreateNamespace=true]}, ", 1)
 	for held, want := range map[string]int{"web": 1, "other": 2} {
-		report := fleetValidator().Check(t.Context(), predict.Request{
-			URL: fleetURL, Head: tree.Of(files{"app.yaml": app, "dir/a.yaml": labelled("a", "")}),
-			Policies: func(context.Context, string) (bundle.Bundle, error) {
+		report := fleetValidator().Check(t.Context(), predict.Request{Change: predict.Change{URL: fleetURL, Head: tree.Of(files{"app.yaml": app, "dir/a.yaml": labelled("a", "")})},
+			Clusters: predict.Alike{Load: func(context.Context, string) (bundle.Bundle, error) {
 				objects, err := manifest.Parse("", []byte("{apiVersion: v1, kind: Namespace, metadata: {name: "+held+"}}"))
 				return bundle.Bundle{Objects: objects}, err
-			},
+			}},
 		})
 		if got := report.Environments[0].Resources; len(got) != want {
 			t.Errorf("with the Namespace %s on the cluster, it sent %v", held, got)
@@ -211,15 +210,15 @@ func TestCheckingWhatChangedFindsWhatCheckingAllFindsWhereOutputDiffers(t *testi
 	warm.Runner = render.Cached(warm.Runner)
 	rapid.Check(t, func(t *rapid.T) {
 		first, second := fleetEdits().Draw(t, "base"), fleetEdits().Draw(t, "head")
-		base, head := predict.Request{URL: fleetURL, Head: fleet(first)}, predict.Request{URL: fleetURL, Head: fleet(first, second)}
+		base, head := predict.Request{Change: predict.Change{URL: fleetURL, Head: fleet(first)}}, predict.Request{Change: predict.Change{URL: fleetURL, Head: fleet(first, second)}}
 		before, baseErr := warm.Environments(t.Context(), base)
 		after, headErr := warm.Environments(t.Context(), head)
 		if baseErr != nil || headErr != nil {
 			t.Fatal(baseErr, headErr)
 		}
-		all := findingsByName(cold.Check(t.Context(), head))
+		all := findingsByName(cold.Check(t.Context(), head).Report)
 		head.Base = base.Head
-		changed := findingsByName(warm.Check(t.Context(), head))
+		changed := findingsByName(warm.Check(t.Context(), head).Report)
 		for _, environment := range after.Environments {
 			got, checked := changed[environment.Name]
 			same := slices.ContainsFunc(before.Environments, func(old layout.Environment) bool {

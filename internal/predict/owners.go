@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
-	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
@@ -53,12 +54,12 @@ func isOwned(object manifest.Object) bool {
 }
 
 // conflicts warns of the environment's objects that another environment sends to the same cluster.
-func (o owners) conflicts(environment layout.Environment, outcome admission.Outcome) []report.Finding {
+func (o owners) conflicts(environment layout.Environment, outcome admission.Outcome) []finding.Finding {
 	// Only a cluster that has judged the objects has said which of them are namespaced.
-	if slices.ContainsFunc(outcome.Findings, func(f admission.Finding) bool { return f.Result == admission.Error && f.Object == admission.NoObject }) {
+	if slices.ContainsFunc(outcome.Findings, finding.Finding.IsTrouble) {
 		return nil
 	}
-	var findings []report.Finding
+	var findings []finding.Finding
 	for i, resource := range outcome.Resources {
 		object := environment.Objects[i]
 		names := o[keyOf(environment, object, resource.Namespace)]
@@ -71,8 +72,8 @@ func (o owners) conflicts(environment layout.Environment, outcome admission.Outc
 		if more := len(names) - 1 - len(others); more > 0 {
 			named += " " + phrase.AndMore(more)
 		}
-		findings = append(findings, report.Finding{
-			Result: admission.Warn, Policy: "ownership", Rule: "one-owner", Resource: object.Ref(), Namespace: resource.Namespace,
+		findings = append(findings, finding.Finding{
+			Result: finding.Warn, Policy: "ownership", Rule: "one-owner", Resource: object.Ref(), Namespace: resource.Namespace,
 			Message: fmt.Sprintf("also owned by %s, so each sync overwrites the other's; rename it or keep it in one environment", named),
 			File:    object.File, Line: object.Line,
 		})

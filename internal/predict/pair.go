@@ -8,11 +8,11 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 )
 
-// pair matches the environments of two commits by key, and those that are left by name.
-func pair(head, base layout.Found) []change {
-	changes := make([]change, 0, len(head.Environments))
+// pairUp matches the environments of two commits by key, and those that are left by name.
+func pairUp(head, base layout.Found) []pair {
+	pairs := make([]pair, 0, len(head.Environments))
 	for i := range head.Environments {
-		changes = append(changes, change{head: &head.Environments[i]})
+		pairs = append(pairs, pair{head: &head.Environments[i]})
 	}
 	paired := map[*layout.Environment]bool{}
 	for _, identify := range []func(*layout.Environment) string{
@@ -23,41 +23,41 @@ func pair(head, base layout.Found) []change {
 		for i := range base.Environments {
 			before[identify(&base.Environments[i])] = &base.Environments[i]
 		}
-		for i, c := range changes {
+		for i, c := range pairs {
 			if found := before[identify(c.head)]; c.base == nil && found != nil && !paired[found] {
-				changes[i].base, paired[found] = found, true
+				pairs[i].base, paired[found] = found, true
 			}
 		}
 	}
 	for i := range base.Environments {
 		if removed := &base.Environments[i]; !paired[removed] {
-			changes = append(changes, change{base: removed})
+			pairs = append(pairs, pair{base: removed})
 		}
 	}
-	return changes
+	return pairs
 }
 
 // withoutArtefacts leaves out the environments that only seem to come or go: those whose parent no
 // longer renders, and untouched files that a deployer starts or stops naming.
-func (r *run) withoutArtefacts(changes []change) []change {
+func (r *run) withoutArtefacts(pairs []pair) []pair {
 	failed := map[string]bool{}
-	for _, c := range changes {
+	for _, c := range pairs {
 		if c.head != nil && c.head.Err != nil {
 			failed[c.head.Key] = true
 		}
 	}
-	return slices.DeleteFunc(changes, func(c change) bool {
+	return slices.DeleteFunc(pairs, func(c pair) bool {
 		only := c.environment()
-		if r.Base == nil || c.head != nil && c.base != nil {
+		if r.Before == nil || c.head != nil && c.base != nil {
 			return false
 		}
 		orphaned := c.head == nil && slices.ContainsFunc(only.Parents, func(key string) bool { return failed[key] })
-		return orphaned || only.Inferred && r.Head.Digest(only.Reads) == r.Base.Digest(only.Reads)
+		return orphaned || only.Inferred && r.After.Digest(only.Reads) == r.Before.Digest(only.Reads)
 	})
 }
 
 // updated returns the objects that the head's would replace by an update.
-func (c change) updated() []manifest.Object {
+func (c pair) updated() []manifest.Object {
 	if c.base != nil && c.base.Release != c.head.Release {
 		return nil
 	}

@@ -1,20 +1,20 @@
-// Package predict says what the cluster would say to a change:
-// it takes a repository's files to environments, to objects, to a report.
+// Package predict says what would happen if a change were merged: it takes a repository's files to
+// environments, to objects, to a report. It knows nothing of GitHub or the database.
 package predict
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"runtime"
 	"slices"
-	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/discover"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
@@ -25,7 +25,7 @@ import (
 // Name is the check's name on GitHub.
 const Name = "policy-validation"
 
-// Judges compiles a cluster's standing objects, once for each digest and Kubernetes version.
+// Judges compiles a cluster's bundle, once for each digest and Kubernetes version.
 type Judges interface {
 	Judge(ctx context.Context, kubeVersion string, policies bundle.Bundle) (admission.Judge, error)
 }
@@ -34,114 +34,82 @@ type Judges interface {
 type Validator struct {
 	Runner render.Runner
 	Judges Judges
-}
-
-// Request is one change, or one commit, to check.
-type Request struct {
-	Head *tree.Tree
-	// Base is the commit that Head's change starts from. Without it, every environment is checked.
-	Base *tree.Tree
-	// Trusted holds the settings that a change may not alter for itself, such as the tip of the
-	// branch that it is for. It defaults to Base, and then to Head.
-	Trusted *tree.Tree
-	// Name, App, URL, Branch, Revision and AppConfig are those of layout.Repository.
-	// Name defaults to the end of URL.
-	Name, App, URL, Branch string
-	Revision               func(ctx context.Context, name string) (*tree.Tree, error)
-	AppConfig              func(ctx context.Context) ([]byte, error)
-	Sources                render.Sources
-	// Cluster gives a cluster's settings; "" names the cluster of environments that name none.
-	Cluster func(name string) Cluster
-	// Policies supplies a cluster's bundle, and is asked once for each cluster that matters.
-	// Without it, only what is built into Kubernetes applies.
-	Policies func(ctx context.Context, cluster string) (bundle.Bundle, error)
-	// Preload compiles every cluster's policies while the environments render, needed or not.
-	Preload bool
-	// Only, if set, picks the environments to report on.
-	Only func(layout.Environment) bool
-	// User, if set, sends every request, whoever the deployer is.
-	User admission.User
-	// Strict makes what is undecided an error.
-	Strict bool
-	// Read, if set, is told what each environment in the report was rendered from, before and after.
-	Read func(tree.Reads)
+	// Eager compiles every cluster's policies while the environments render, needed or not.
+	Eager bool
 	// Progress, if set, is told how many environments have been judged. Calls may overlap.
 	Progress func(done, total int)
 }
 
-// Cluster is what the operator has said about a cluster.
-type Cluster struct {
-	KubeVersion  string
-	DefaultChart render.Source
-	// NamespaceType starts the namespaces of the <cluster>/<env> layout; "app" if empty.
-	NamespaceType string
-	// Deployer sends the requests of environments that name no user.
-	Deployer admission.User
-	// Advisory marks a cluster whose verdict does not block.
-	Advisory bool
-	// WarnOnPods lowers the refusal of a workload's future pods to a warning.
-	WarnOnPods bool
-	// Sources, if set, replaces the request's for this cluster.
-	Sources render.Sources
+// Result is a report, and what it rests on.
+type Result struct {
+	report.Report
+	// Reads are what the environments in the report were rendered from, before and after.
+	Reads tree.Reads
+	// Clusters are those of all the head's environments, by name.
+	Clusters []string
 }
 
-// AppOf returns the application that a repository of this name deploys.
-func AppOf(repository string) string {
-	return strings.TrimPrefix(strings.ToLower(repository), layout.GitOpsPrefix)
-}
-
-// Environments finds and renders the environments of the request's head that Only picks.
+// Environments finds and renders the environments of the request's head.
 func (v Validator) Environments(ctx context.Context, request Request) (layout.Found, error) {
-	found, err := newRun(ctx, v, request).discover(ctx, request.Head)
-	found.Environments = slices.DeleteFunc(found.Environments, func(e layout.Environment) bool { return !request.picks(e) })
+	r, err := newRun(ctx, v, request)
+	if err != nil {
+		return layout.Found{}, err
+	}
+	found, err := r.discover(ctx, r.After)
+	found.Environments = slices.DeleteFunc(found.Environments, r.ignores)
 	return found, err
 }
 
 // Check reports on the environments that the change touches. All trouble is in the report;
 // if ctx ends first, the report says so and blocks.
-func (v Validator) Check(ctx context.Context, request Request) report.Report {
-	r := newRun(ctx, v, request)
-	head, err := r.discover(ctx, request.Head)
+func (v Validator) Check(ctx context.Context, request Request) Result {
+	r, err := newRun(ctx, v, request)
+	var head, base layout.Found
+	if err == nil {
+		head, err = r.discover(ctx, r.After)
+	}
 	if err != nil {
-		return Unevaluated("repository", report.StageLayout, err)
+		return Result{Report: report.Unevaluated("repository", finding.StageLayout, err)}
 	}
 	notes := head.Notes
-	var base layout.Found
-	if request.Base != nil {
-		if base, err = r.discover(ctx, request.Base); err != nil {
-			notes = append(notes, fmt.Sprintf("The base commit could not be read, so every environment was judged as new: %v", err))
+	if r.Before != nil {
+		if base, err = r.discover(ctx, r.Before); err != nil {
+			notes = append(notes, "The base commit could not be read, so every environment was judged as new: "+err.Error())
 		}
 	}
-	changes := r.changes(head, base)
-	r.tellReads(changes)
-	if len(changes) == 0 && len(head.Environments) > 0 {
+	pairs := r.touched(head, base)
+	if len(pairs) == 0 && len(head.Environments) > 0 {
 		notes = append(notes, r.notesOnIdleFiles()...)
 	}
-	result := report.NewReport(r.judgeAll(ctx, changes, newOwners(head), newOwners(base)))
+	result := report.NewReport(r.judgeAll(ctx, pairs, newOwners(head), newOwners(base)))
 	if head.OnceMerged != nil && !result.Verdict.Blocks() {
 		// Such settings have no say in this check, but would fail every later one.
-		result = report.NewReport(append(result.Environments, Unevaluated(settings.File, report.StageLayout, head.OnceMerged).Environments...))
+		broken := report.Unevaluated(settings.File, finding.StageLayout, head.OnceMerged)
+		result = report.NewReport(append(result.Environments, broken.Environments...))
 	}
-	result.App, result.Notes = request.App, slices.Concat(notes, notesOn(changes), r.notesOnBranch(changes))
-	r.citePolicies(&result, clustersOf(changes))
-	return result
-}
-
-func (r Request) name() string {
-	key := render.RepositoryKey(r.URL)
-	return cmp.Or(r.Name, key[strings.LastIndexByte(key, '/')+1:])
-}
-
-func (r Request) picks(environment layout.Environment) bool {
-	return r.Only == nil || r.Only(environment)
+	result.App, result.Notes = request.App, unique(slices.Concat(notes, notesOn(pairs)))
+	for _, name := range clustersOf(pairs) {
+		r.cluster(name).citePolicies(&result)
+	}
+	r.Explain(&result)
+	return Result{Report: result, Reads: readsOf(pairs), Clusters: head.Clusters}
 }
 
 func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, error) {
 	runner := &budget{runner: r.runner}
-	found, err := discover.All(ctx, layout.Repository{
-		Files: files, Trusted: r.trusted(), Name: r.name(), App: r.App, URL: r.URL, Branch: r.Branch, Revision: r.Revision, AppConfig: r.AppConfig,
-		Cluster: r.layoutCluster, Runner: runner, Sources: r.Sources,
-	})
+	repo := layout.Repository{
+		Files: files, Trusted: r.Trusted, Name: r.name(), App: r.App, URL: r.URL, Branch: r.Branch, Runner: runner,
+		Cluster:    func(name string) layout.Cluster { return r.cluster(name).Cluster },
+		ServedAPIs: func(name string) []string { return r.cluster(name).servedAPIs() },
+	}
+	if r.Sources != nil {
+		repo.Sources, repo.Revision, repo.AppConfig = r.Sources.For, r.Sources.Revision, r.appConfig
+	}
+	found, err := discover.All(ctx, repo)
+	for _, environment := range found.Environments {
+		found.Clusters = append(found.Clusters, environment.Cluster)
+	}
+	found.Clusters = slices.Compact(slices.Sorted(slices.Values(found.Clusters)))
 	if err == nil {
 		// Renders that were cut short must not pass for a commit with nothing in it.
 		err = cmp.Or(context.Cause(ctx), runner.exceeded())
@@ -149,15 +117,16 @@ func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, err
 	return found, err
 }
 
-func (r *run) judgeAll(ctx context.Context, changes []change, head, base owners) []report.Environment {
-	environments := make([]report.Environment, len(changes))
+func (r *run) judgeAll(ctx context.Context, pairs []pair, head, base owners) []report.Environment {
+	environments := make([]report.Environment, len(pairs))
+	var judged atomic.Int64
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, change := range changes {
+	for i, each := range pairs {
 		group.Go(func() error {
-			environments[i] = r.judge(ctx, change, head, base)
-			if done := r.judged.Add(1); r.Progress != nil {
-				r.Progress(int(done), len(changes))
+			environments[i] = r.judge(ctx, each, head, base)
+			if done := judged.Add(1); r.progress != nil {
+				r.progress(int(done), len(pairs))
 			}
 			return nil
 		})

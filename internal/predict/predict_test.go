@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+
 	"pgregory.net/rapid"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -53,7 +56,7 @@ func (judges) Judge(ctx context.Context, kubeVersion string, policies bundle.Bun
 
 func check(ctx context.Context, request predict.Request) report.Report {
 	request.App = "shop"
-	return predict.Validator{Runner: render.Engines{helm.Engine()}, Judges: judges{}}.Check(ctx, request)
+	return predict.Validator{Runner: render.Engines{helm.Engine()}, Judges: judges{}}.Check(ctx, request).Report
 }
 
 // summary gives each environment's verdict and findings on one line.
@@ -104,7 +107,7 @@ func TestAChangeIsCheckedWhereItLands(t *testing.T) {
 		"another's object":              {nil, files{"prod/live/values.yaml": "in: app-shop-canary"}, "warn; prod/live warn [new ownership]"},
 		"a namesake on another cluster": {nil, files{"dev/test/values.yaml": "in: app-shop-canary"}, "pass; dev/test pass"},
 	} {
-		if got := summary(check(t.Context(), predict.Request{Base: shop(tc.base), Head: shop(tc.base, tc.head)})); got != tc.want {
+		if got := summary(check(t.Context(), predict.Request{Change: predict.Change{Base: shop(tc.base), Head: shop(tc.base, tc.head)}})); got != tc.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, tc.want)
 		}
 	}
@@ -124,10 +127,10 @@ func TestCheckingAChangeFindsWhatCheckingEverythingDoes(t *testing.T) {
 		}
 		return edit
 	})
-	outcomes := func(result report.Report) map[string][]report.Finding {
-		all := map[string][]report.Finding{}
+	outcomes := func(result report.Report) map[string][]finding.Finding {
+		all := map[string][]finding.Finding{}
 		for _, environment := range result.Environments {
-			all[environment.Name] = []report.Finding{{Message: string(environment.Verdict)}}
+			all[environment.Name] = []finding.Finding{{Message: string(environment.Verdict)}}
 			for _, finding := range environment.Findings {
 				finding.Status = ""
 				all[environment.Name] = append(all[environment.Name], finding)
@@ -138,9 +141,9 @@ func TestCheckingAChangeFindsWhatCheckingEverythingDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		first, second := edits.Draw(t, "base"), edits.Draw(t, "head")
 		base, head := shop(first), shop(first, second)
-		before := outcomes(check(t.Context(), predict.Request{Head: base}))
-		changed := outcomes(check(t.Context(), predict.Request{Head: head, Base: base}))
-		for name, want := range outcomes(check(t.Context(), predict.Request{Head: head})) {
+		before := outcomes(check(t.Context(), predict.Request{Change: predict.Change{Head: base}}))
+		changed := outcomes(check(t.Context(), predict.Request{Change: predict.Change{Head: head, Base: base}}))
+		for name, want := range outcomes(check(t.Context(), predict.Request{Change: predict.Change{Head: head}})) {
 			got, checked := changed[name]
 			if !checked {
 				got = before[name]
@@ -152,20 +155,24 @@ func TestCheckingAChangeFindsWhatCheckingEverythingDoes(t *testing.T) {
 	})
 }
 
+type ownDeployers struct{ predict.Alike }
+
+func (ownDeployers) Settings(_ context.Context, name string) layout.Cluster {
+	return layout.Cluster{KubeVersion: "1.35", NamespaceType: "infra", Deployer: admission.User{Name: name + "-deployer"}, Advisory: name == "dev"}
+}
+
 func TestEachClusterHasItsOwnSettingsAndPolicies(t *testing.T) {
-	result := check(t.Context(), predict.Request{
-		Head: shop(files{"prod/live/values.yaml": "labels: {result: undecided}", "qa/a/values.yaml": ""}), Strict: true, User: admission.User{Groups: []string{"extra"}},
-		Cluster: func(name string) predict.Cluster {
-			return predict.Cluster{KubeVersion: "1.35", NamespaceType: "infra", Deployer: admission.User{Name: name + "-deployer"}, Advisory: name == "dev"}
-		},
-		Policies: func(_ context.Context, cluster string) (bundle.Bundle, error) {
+	result := check(t.Context(), predict.Request{Change: predict.Change{Head: shop(files{"prod/live/values.yaml": "labels: {result: undecided}", "qa/a/values.yaml": ""})},
+		Strict: true,
+		User:   admission.User{Groups: []string{"extra"}},
+		Clusters: ownDeployers{predict.Alike{Load: func(_ context.Context, cluster string) (bundle.Bundle, error) {
 			if cluster == "dev" {
 				return bundle.Bundle{}, errors.New("no such repository")
 			}
 			policy := manifest.Object{Content: map[string]any{}}
 			manifest.Set(policy.Content, map[string]string{"qa": "broken"}[cluster], "metadata", "name")
 			return bundle.New(bundle.Source{Cluster: cluster, Commit: "abc"}, []manifest.Object{policy})
-		},
+		}}},
 	})
 	if got, want := summary(result), "error; dev/test error [bundle]; prod/canary pass; prod/live error [labels]; qa/a error [bundle]"; got != want {
 		t.Fatalf("got %s", got)
@@ -182,11 +189,10 @@ func TestEachClusterHasItsOwnSettingsAndPolicies(t *testing.T) {
 }
 
 func TestObjectsThatWereNotJudgedAreNotSaidToShareAnOwner(t *testing.T) {
-	report := check(t.Context(), predict.Request{
-		Head: shop(),
-		Policies: func(context.Context, string) (bundle.Bundle, error) {
+	report := check(t.Context(), predict.Request{Change: predict.Change{Head: shop()},
+		Clusters: predict.Alike{Load: func(context.Context, string) (bundle.Bundle, error) {
 			return bundle.Bundle{}, errors.New("no such repository")
-		},
+		}},
 	})
 	if got, want := summary(report), "error; dev/test error [bundle]; prod/canary error [bundle]; prod/live error [bundle]"; got != want {
 		t.Errorf("got %s", got)
@@ -194,7 +200,7 @@ func TestObjectsThatWereNotJudgedAreNotSaidToShareAnOwner(t *testing.T) {
 }
 
 func TestAFailedRenderIsTracedToItsLine(t *testing.T) {
-	report := check(t.Context(), predict.Request{Base: shop(), Head: shop(files{"next/templates/a.yaml": "\n\n{{ fail \"no\" }}"})})
+	report := check(t.Context(), predict.Request{Change: predict.Change{Base: shop(), Head: shop(files{"next/templates/a.yaml": "\n\n{{ fail \"no\" }}"})}})
 	if finding := report.Environments[0].Findings[0]; finding.File != "next/templates/a.yaml" || finding.Line != 3 {
 		t.Errorf("got %+v", finding)
 	}
@@ -203,7 +209,7 @@ func TestAFailedRenderIsTracedToItsLine(t *testing.T) {
 func TestACheckThatIsCutShortBlocks(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if got := summary(check(ctx, predict.Request{Base: shop(), Head: shop()})); got != "error; repository error [layout]" {
+	if got := summary(check(ctx, predict.Request{Change: predict.Change{Base: shop(), Head: shop()}})); got != "error; repository error [layout]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -219,8 +225,8 @@ func TestARepositoryThatRendersTooMuchIsRefused(t *testing.T) {
 		many[fmt.Sprintf("dev/env-%d/values.yaml", i)] = ""
 	}
 	validator := predict.Validator{Runner: make(flood, 30<<20), Judges: judges{}}
-	result := validator.Check(t.Context(), predict.Request{App: "shop", Head: shop(many)})
+	result := validator.Check(t.Context(), predict.Request{Change: predict.Change{App: "shop", Head: shop(many)}})
 	if result.Verdict != report.Error || !strings.Contains(result.Environments[0].Findings[0].Message, "more than 256 MiB") {
-		t.Errorf("got %s", summary(result))
+		t.Errorf("got %s", summary(result.Report))
 	}
 }

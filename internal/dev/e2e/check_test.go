@@ -7,9 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
@@ -108,7 +109,7 @@ spec:
 		t.Fatalf("exit %d with %+v", code, environments)
 	}
 	for name, environment := range environments {
-		denied := slices.ContainsFunc(environment.Findings, func(f report.Finding) bool { return f.Result == admission.Deny && strings.Contains(f.Policy, "names") })
+		denied := slices.ContainsFunc(environment.Findings, func(f finding.Finding) bool { return f.Result == finding.Deny && strings.Contains(f.Policy, "names") })
 		if denied == (name == "later") {
 			t.Errorf("%s: got %+v", name, environment)
 		}

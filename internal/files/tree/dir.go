@@ -66,6 +66,8 @@ func (s dirStore) Read(name string) ([]byte, error) {
 	return data, err
 }
 
+var errTooLarge = fmt.Errorf("larger than %d MiB; split it", MaxFileBytes>>20)
+
 func tooLarge(name string) error {
-	return fmt.Errorf("%s: larger than %d MiB; split it", name, MaxFileBytes>>20)
+	return fmt.Errorf("%s: %w", name, errTooLarge)
 }

@@ -85,7 +85,10 @@ func (t *Tree) versions() (versions, error) {
 		case Symlink:
 			v.blob, v.load = BlobID([]byte(entry.Target)), func() ([]byte, error) { return []byte(entry.Target), nil }
 		case Regular:
-			v.blob, err = t.blobOf(located{entry, name})
+			if v.blob, err = t.blobOf(located{entry, name}); errors.Is(err, errTooLarge) {
+				// No render can read it, so it matters only that it is there.
+				v.blob, err = "too large", nil
+			}
 		default:
 		}
 		found[name] = v

@@ -4,6 +4,9 @@ package admission
 
 import (
 	"context"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
@@ -67,7 +70,15 @@ type Batch struct {
 type Outcome struct {
 	// Resources has one entry for each of the batch's objects, in order.
 	Resources []Resource `json:"resources"`
-	Findings  []Finding  `json:"findings"`
+	// ByObject has the findings about each, in the same order.
+	ByObject [][]finding.Finding `json:"byObject"`
+	// Findings are about the cluster or the batch as a whole.
+	Findings []finding.Finding `json:"findings"`
+}
+
+// All returns every finding, those about no single object first.
+func (o Outcome) All() []finding.Finding {
+	return slices.Concat(o.Findings, slices.Concat(o.ByObject...))
 }
 
 // Resource is the answer to one object.
@@ -78,49 +89,4 @@ type Resource struct {
 	Name       string `json:"name"`
 	// Admitted is nil where it cannot be known offline.
 	Admitted *bool `json:"admitted"`
-}
-
-// Result says what a finding means for the release.
-type Result string
-
-// The results, from worst to mildest.
-const (
-	// Error is our trouble or a broken input, and no verdict.
-	Error Result = "error"
-	// Deny means that the cluster would refuse.
-	Deny Result = "deny"
-	// Undecided needs something that only a live cluster or a registry knows.
-	Undecided Result = "undecided"
-	// Warn is admitted, with an audit entry or a warning.
-	Warn Result = "warn"
-)
-
-// Operation is the request that a finding came from.
-type Operation string
-
-// The requests that are judged for an object.
-const (
-	Create Operation = "create"
-	Update Operation = "update"
-	// CreatePod is the request that a workload's controller would send afterwards.
-	CreatePod Operation = "pod"
-)
-
-// NoObject is the Object of a finding about the cluster or the batch as a whole.
-const NoObject = -1
-
-// Finding is one thing that a stage of admission has to say. Its message holds no Secret value.
-type Finding struct {
-	Result Result `json:"result"`
-	// Policy is "Kind/name" for a policy, or the name of a built-in stage such as "PodSecurity".
-	Policy string `json:"policy"`
-	Rule   string `json:"rule"`
-	// Resource is "Kind/name", or empty with NoObject.
-	Resource  string    `json:"resource"`
-	Message   string    `json:"message"`
-	Operation Operation `json:"operation,omitempty"`
-	// Field is the path at fault, such as spec.containers[0].image, where the stage tells.
-	Field string `json:"field,omitempty"`
-	// Object indexes the batch's objects.
-	Object int `json:"object"`
 }

@@ -1,12 +1,17 @@
 package admission
 
-import "github.com/signalbox-dev/signalbox/internal/files/manifest"
+import (
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+)
 
-// Unjudged lists objects that got no answer.
-func Unjudged(objects []manifest.Object) []Resource {
-	resources := make([]Resource, len(objects))
-	for i, object := range objects {
-		resources[i] = Resource{APIVersion: object.APIVersion(), Kind: object.Kind(), Namespace: object.Namespace(), Name: object.Name()}
+// Unjudged is the outcome in which no object has an answer.
+func Unjudged(objects []manifest.Object, why ...finding.Finding) Outcome {
+	outcome := Outcome{
+		Resources: make([]Resource, len(objects)), ByObject: make([][]finding.Finding, len(objects)), Findings: why,
 	}
-	return resources
+	for i, o := range objects {
+		outcome.Resources[i] = Resource{APIVersion: o.APIVersion(), Kind: o.Kind(), Namespace: o.Namespace(), Name: o.Name()}
+	}
+	return outcome
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -25,7 +26,7 @@ type Broker struct {
 	runner   render.Runner
 	cache    *cache
 	// Sources, if set before first use, fetches what a policy repository's charts and kustomizations need.
-	Sources func(ctx context.Context, repo github.Repo, cluster config.Cluster) (sources render.Sources, done func())
+	Sources func(ctx context.Context, repo github.Repo, cluster layout.Cluster) (sources render.Sources, done func())
 }
 
 // NewBroker returns a broker whose runner builds the policies that are Kustomize or Helm output.
@@ -217,8 +218,8 @@ func (b *Broker) read(ctx context.Context, location Location, files *tree.Tree, 
 }
 
 // on returns the bundle with what the operator has said about its cluster.
-func (b Bundle) on(cluster config.Cluster) Bundle {
-	b.KubeVersion, b.DefaultChart, b.Observability = cluster.KubeVersion, render.Source(cluster.DefaultChart), cluster.Observability
+func (b Bundle) on(cluster layout.Cluster) Bundle {
+	b.KubeVersion, b.DefaultChart, b.Observability = cluster.KubeVersion, cluster.DefaultChart, cluster.Observability
 	return b
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 )
 
 // ErrSource marks a request for which the configuration names no repository on our GitHub.
@@ -26,7 +27,7 @@ const (
 
 // Location is a cluster's settings with their placeholders filled in.
 type Location struct {
-	config.Cluster
+	layout.Cluster
 	Repo github.Repo
 	// Private is set where each repository holds the policies for its own environments.
 	Private bool

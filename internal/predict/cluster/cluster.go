@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
@@ -32,7 +34,7 @@ type cluster struct {
 	native      *native.Policies
 	kyverno     *kyverno.Policies
 	// notes are findings about the cluster as a whole, which every batch gets.
-	notes []admission.Finding
+	notes []finding.Finding
 }
 
 // Compile is an admission.Compile.
@@ -56,8 +58,8 @@ func Compile(ctx context.Context, kubeVersion string, standing []manifest.Object
 	}
 	c.notes = slices.Concat(c.native.Orphans, c.kyverno.Notes())
 	if version.Minor != version.Emulated() {
-		c.notes = append(c.notes, admission.Finding{
-			Result: admission.Warn, Policy: engineStage, Rule: "kube-version", Object: admission.NoObject,
+		c.notes = append(c.notes, finding.Finding{
+			Result: finding.Warn, Policy: engineStage, Rule: "kube-version",
 			Message: fmt.Sprintf("Kubernetes 1.%d is judged as 1.%d, the nearest version that can be emulated", version.Minor, version.Emulated()),
 		})
 	}
@@ -74,18 +76,18 @@ func (c *cluster) APIVersions() []string { return c.kinds.APIVersions() }
 
 func (c *cluster) Judge(ctx context.Context, batch admission.Batch) admission.Outcome {
 	release := c.newRelease(batch)
-	outcome := admission.Outcome{Resources: make([]admission.Resource, len(batch.Objects)), Findings: slices.Clone(c.notes)}
-	findings := make([][]admission.Finding, len(batch.Objects))
+	outcome := admission.Unjudged(batch.Objects, slices.Clone(c.notes)...)
 	repeats := release.repeats()
 	request.Parallel(len(batch.Objects), func(i int) {
-		outcome.Resources[i], findings[i] = release.judge(ctx, batch.Objects[i])
-		findings[i] = append(findings[i], repeats[i]...)
-		mask := secretMask(batch.Objects[i], release.previous[release.identify(batch.Objects[i])])
-		for j := range findings[i] {
-			finding := &findings[i][j]
-			finding.Object, finding.Resource, finding.Message = i, batch.Objects[i].Ref(), shortened(mask(finding.Message))
+		object := batch.Objects[i]
+		resource, findings := release.judge(ctx, object)
+		findings = append(findings, repeats[i]...)
+		mask := secretMask(object, release.previous[release.identify(object)])
+		for j := range findings {
+			findings[j].Resource, findings[j].Namespace = object.Ref(), resource.Namespace
+			findings[j].Message = shortened(mask(findings[j].Message))
 		}
+		outcome.Resources[i], outcome.ByObject[i] = resource, findings
 	})
-	outcome.Findings = append(outcome.Findings, slices.Concat(findings...)...)
 	return outcome
 }

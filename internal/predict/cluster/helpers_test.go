@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/cluster"
@@ -60,10 +62,10 @@ func expect(t testing.TB, outcome admission.Outcome, wantAnswers string, pattern
 	if got := answers(outcome); got != wantAnswers {
 		t.Errorf("admitted: %s, want %s", got, wantAnswers)
 	}
-	left := slices.Clone(outcome.Findings)
+	left := outcome.All()
 	for _, pattern := range patterns {
 		head, text, _ := strings.Cut(pattern, " | ")
-		i := slices.IndexFunc(left, func(f admission.Finding) bool {
+		i := slices.IndexFunc(left, func(f finding.Finding) bool {
 			return strings.HasPrefix(fmt.Sprint(f.Result, " ", f.Policy, " ", f.Rule), head) && strings.Contains(f.Message, text)
 		})
 		if i < 0 {

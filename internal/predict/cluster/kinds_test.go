@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/cluster"
 )
@@ -101,7 +103,7 @@ func TestEachVersionHasItsOwnAPIsAndGates(t *testing.T) {
 	outcome := create(t, judge, "{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: a}, spec: {}}",
 		`{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {hostnameOverride: "NOT VALID", containers: [{name: a, image: a}]}}`,
 		"{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}, spec: {ingress: [{from: [{ipBlock: {cidr: 010.0.0.0/8}}]}]}}")
-	outcome.Findings = slices.DeleteFunc(outcome.Findings, func(f admission.Finding) bool { return f.Result == admission.Warn && f.Object == 2 })
+	outcome.ByObject[2] = slices.DeleteFunc(outcome.ByObject[2], func(f finding.Finding) bool { return f.Result == finding.Warn })
 	expect(t, outcome, cases[version].answers, cases[version].findings...)
 }
 

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"k8s.io/kubernetes/pkg/apis/core"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/plugins"
@@ -83,8 +84,8 @@ func (rel *release) noteNamespace(answer *request.Answer, object, previous manif
 
 // repeats warns, by index, of each object that the batch has had before. Each is judged by itself,
 // but a cluster holds only one. Hooks are deleted between their runs.
-func (rel *release) repeats() map[int][]admission.Finding {
-	warnings, seen := map[int][]admission.Finding{}, map[identity]manifest.Object{}
+func (rel *release) repeats() map[int][]finding.Finding {
+	warnings, seen := map[int][]finding.Finding{}, map[identity]manifest.Object{}
 	for i, object := range rel.batch.Objects {
 		if isOnlyCreated(object) {
 			continue
@@ -95,7 +96,7 @@ func (rel *release) repeats() map[int][]admission.Finding {
 			if position := first.Position(); position != "" {
 				message += " (the first is in " + position + ")"
 			}
-			warnings[i] = []admission.Finding{{Result: admission.Warn, Policy: engineStage, Rule: "duplicate", Message: message}}
+			warnings[i] = []finding.Finding{{Result: finding.Warn, Policy: engineStage, Rule: "duplicate", Message: message}}
 		} else {
 			seen[id] = object
 		}

@@ -74,7 +74,7 @@ func TestEveryDenialOfAnObjectIsTold(t *testing.T) {
 		classicPolicy("ClusterPolicy", "Pod", `validate: {failureAction: Enforce, pattern: {spec: {containers: [{image: "mirror.example/*"}]}}}`))
 	outcome := create(t, judge, workload("Deployment", "a", "", ""))
 	expect(t, outcome, "no", "deny ValidatingAdmissionPolicy/p b | one", "deny ValidatingAdmissionPolicy/p b | two", "deny ClusterPolicy/p autogen-r")
-	if got := outcome.Findings[2]; got.Field != "spec.template.spec.containers[0].image" || got.Resource != "Deployment/a" {
+	if got := outcome.All()[2]; got.Field != "spec.template.spec.containers[0].image" || got.Resource != "Deployment/a" {
 		t.Errorf("the pattern's finding is %+v", got)
 	}
 }

@@ -10,8 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 )
 
 func TestNoFindingQuotesASecret(t *testing.T) {
@@ -32,10 +33,10 @@ func TestNoFindingQuotesASecret(t *testing.T) {
 		before, after := value(), value()
 		secret := "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: %q}}"
 		outcome := judge.Judge(t.Context(), change(t, fmt.Sprintf(secret, before), fmt.Sprintf(secret, after)))
-		if len(outcome.Findings) < 2 {
-			t.Fatalf("the policies said too little: %+v", outcome.Findings)
+		if len(outcome.All()) < 2 {
+			t.Fatalf("the policies said too little: %+v", outcome.All())
 		}
-		for _, finding := range outcome.Findings {
+		for _, finding := range outcome.All() {
 			for _, plain := range []string{before, after} {
 				if strings.Contains(finding.Message, plain) || strings.Contains(finding.Message, base64.StdEncoding.EncodeToString([]byte(plain))) {
 					t.Fatalf("%q quotes %q", finding.Message, plain)
@@ -57,8 +58,8 @@ func TestDamagedObjectsGetAnAnswer(t *testing.T) {
 			}
 			before := cloned(batch.Objects)
 			outcome := judge.Judge(t.Context(), batch)
-			if i := slices.IndexFunc(outcome.Findings, func(f admission.Finding) bool { return f.Result == admission.Error }); i >= 0 {
-				t.Errorf("%s: %+v for %v", recorded.Name, outcome.Findings[i], batch.Objects[outcome.Findings[i].Object].Content)
+			if i := slices.IndexFunc(outcome.All(), func(f finding.Finding) bool { return f.Result == finding.Error }); i >= 0 {
+				t.Errorf("%s: %+v for %v", recorded.Name, outcome.All()[i], batch.Objects)
 			}
 			if !reflect.DeepEqual(before, batch.Objects) {
 				t.Errorf("%s: judging changed the objects", recorded.Name)

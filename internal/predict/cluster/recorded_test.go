@@ -72,10 +72,8 @@ func TestAnswersAreThoseOfARealCluster(t *testing.T) {
 					continue
 				}
 				t.Errorf("%s: the cluster's answer was %v %v", batch.Objects[i].Ref(), request["admitted"], request["message"])
-				for _, finding := range outcome.Findings {
-					if finding.Object == i {
-						t.Logf("we said: %+v", finding)
-					}
+				for _, finding := range outcome.ByObject[i] {
+					t.Logf("we said: %+v", finding)
 				}
 			}
 		})

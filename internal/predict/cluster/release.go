@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 
@@ -76,7 +78,7 @@ func (rel *release) identify(object manifest.Object) identity {
 }
 
 // judge answers for one object: its create, its update, and the pods that it would bring.
-func (rel *release) judge(ctx context.Context, object manifest.Object) (admission.Resource, []admission.Finding) {
+func (rel *release) judge(ctx context.Context, object manifest.Object) (admission.Resource, []finding.Finding) {
 	resource := admission.Resource{APIVersion: object.APIVersion(), Kind: object.Kind(), Name: object.Name(), Namespace: rel.identify(object).namespace}
 	var v verdict
 	kind, err := rel.view.Kinds.Kind(catalog.GVKOf(object))

@@ -4,7 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/plugins"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
@@ -33,7 +34,7 @@ func (v *verdict) admitted() *bool {
 	return new(true)
 }
 
-func findingsOf(r *request.Request) []admission.Finding {
+func findingsOf(r *request.Request) []finding.Finding {
 	if r == nil {
 		return nil
 	}
@@ -41,50 +42,50 @@ func findingsOf(r *request.Request) []admission.Finding {
 }
 
 // findings tells each thing once, and says which request it came from where that matters.
-func (v *verdict) findings(warnOnPods bool) []admission.Finding {
+func (v *verdict) findings(warnOnPods bool) []finding.Finding {
 	all := slices.Clone(v.general.Findings)
 	created, updated := findingsOf(v.create), findingsOf(v.update)
-	for _, finding := range created {
-		if v.update != nil && finding.Result == admission.Deny && !slices.Contains(updated, finding) {
-			finding.Message = "on create: " + finding.Message
+	for _, found := range created {
+		if v.update != nil && found.Result == finding.Deny && !slices.Contains(updated, found) {
+			found.Message = "on create: " + found.Message
 		}
-		finding.Operation = admission.Create
-		all = append(all, finding)
+		found.Operation = finding.Create
+		all = append(all, found)
 	}
-	for _, finding := range updated {
-		if !slices.Contains(created, finding) {
-			finding.Operation, finding.Message = admission.Update, "on update: "+finding.Message
-			all = append(all, finding)
+	for _, found := range updated {
+		if !slices.Contains(created, found) {
+			found.Operation, found.Message = finding.Update, "on update: "+found.Message
+			all = append(all, found)
 		}
 	}
 	return v.withPod(all, warnOnPods)
 }
 
-func (v *verdict) withPod(own []admission.Finding, warnOnPods bool) []admission.Finding {
-	var added []admission.Finding
-	for _, finding := range findingsOf(v.pod) {
-		refusal := finding.Result == admission.Deny
-		if refusal && finding.Policy == plugins.PodSecurityName {
+func (v *verdict) withPod(own []finding.Finding, warnOnPods bool) []finding.Finding {
+	var added []finding.Finding
+	for _, found := range findingsOf(v.pod) {
+		refusal := found.Result == finding.Deny
+		if refusal && found.Policy == plugins.PodSecurityName {
 			// The refusal says more than the warning that the workload got for the same thing.
-			own = slices.DeleteFunc(own, func(other admission.Finding) bool { return isSameRule(other, finding) })
+			own = slices.DeleteFunc(own, func(other finding.Finding) bool { return isSameRule(other, found) })
 		}
-		if !refusal && slices.ContainsFunc(own, func(other admission.Finding) bool { return isSameRule(other, finding) }) ||
-			finding.Result == admission.Warn && finding.Policy == schemaStage {
+		if !refusal && slices.ContainsFunc(own, func(other finding.Finding) bool { return isSameRule(other, found) }) ||
+			found.Result == finding.Warn && found.Policy == schemaStage {
 			continue
 		}
-		finding.Operation, finding.Field = admission.CreatePod, v.templateField(finding.Field)
+		found.Operation, found.Field = finding.CreatePod, v.templateField(found.Field)
 		if !refusal {
-			finding.Message = "its pods: " + finding.Message
-		} else if finding.Message = "its pods would be refused: " + finding.Message; warnOnPods {
-			finding.Result = admission.Warn
+			found.Message = "its pods: " + found.Message
+		} else if found.Message = "its pods would be refused: " + found.Message; warnOnPods {
+			found.Result = finding.Warn
 		}
-		added = append(added, finding)
+		added = append(added, found)
 	}
 	return append(own, added...)
 }
 
 // isSameRule holds too for a rule and the one that Kyverno generated from it for workloads.
-func isSameRule(own, ofPod admission.Finding) bool {
+func isSameRule(own, ofPod finding.Finding) bool {
 	return own.Policy == ofPod.Policy && (own.Rule == ofPod.Rule ||
 		strings.HasPrefix(own.Rule, "autogen-") && strings.HasSuffix(own.Rule, "-"+ofPod.Rule))
 }

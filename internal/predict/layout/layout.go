@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -43,34 +45,29 @@ type Repository struct {
 	// Cluster describes a cluster by name; "" is the one for environments that name none.
 	Cluster func(name string) Cluster
 	Runner  render.Runner
-	Sources render.Sources
-}
-
-// Cluster is what rendering needs to know of a cluster.
-type Cluster struct {
-	KubeVersion  string
-	DefaultChart render.Source
-	// DefaultChartValues, if set, returns the observability values, which only the default chart gets.
-	DefaultChartValues func() map[string]any
-	// NamespaceType starts the namespaces of the <cluster>/<env> layout; "app" if empty.
-	NamespaceType string
-	ServedAPIs    func(ctx context.Context) ([]string, error)
-	// Sources, if set, replaces the repository's for this cluster.
-	Sources render.Sources
+	// Sources, if set, returns what fetches for a cluster's environments.
+	Sources func(cluster string) render.Sources
+	// ServedAPIs, if set, lists a cluster's API versions and kinds.
+	ServedAPIs func(cluster string) []string
 }
 
 // Scope returns the scope of a job that reads files for a cluster.
 func (r Repository) Scope(files *tree.Tree, cluster string) render.Scope {
-	settings := r.Cluster(cluster)
-	if settings.Sources == nil {
-		settings.Sources = r.Sources
+	scope := render.Scope{Files: files}
+	if r.Sources != nil {
+		scope.Sources = r.Sources(cluster)
 	}
-	return render.Scope{Files: files, Sources: settings.Sources, ServedAPIs: settings.ServedAPIs}
+	if r.ServedAPIs != nil {
+		scope.ServedAPIs = func(context.Context) ([]string, error) { return r.ServedAPIs(cluster), nil }
+	}
+	return scope
 }
 
 // Found is what a commit declares.
 type Found struct {
 	Environments []Environment
+	// Clusters are those that the environments name, ignored or not.
+	Clusters []string
 	// Notes say what was left out on purpose, and why.
 	Notes []string
 	// OnceMerged is what is wrong with settings that will apply only after the change.
@@ -95,9 +92,10 @@ type Environment struct {
 	Apply    admission.Apply
 	// Objects are as the deployer sends them. Their File is a path of Files, or empty.
 	Objects  []manifest.Object
-	Warnings []render.Warning
-	// Objections are mostly to the environment's declaration and its sources.
-	Objections []Objection
+	Warnings []finding.Finding
+	// Objections are what a deployer, or its CRD, has against an object: they are mostly
+	// to the environment's declaration and its sources.
+	Objections []finding.Finding
 	// Notes join the report's if the environment is checked.
 	Notes []string
 	// File declares the environment, and ValuesFiles feed its templates, weakest first.
@@ -130,22 +128,9 @@ type Environment struct {
 	Inferred bool
 }
 
-// Objection is what a deployer, or its CRD, has against an object.
-type Objection struct {
-	Result admission.Result
-	Object manifest.Object
-	// Field is the path at fault, or empty.
-	Rule, Field, Message string
-}
-
-// Repeats reports whether two objections say the same of the same object, wherever it is written.
-func (o Objection) Repeats(other Objection) bool {
-	return o.Message == other.Message && o.Object.Ref() == other.Object.Ref()
-}
-
 // Doubt lowers the refusal of an object to Result, for a reason.
 type Doubt struct {
-	Result admission.Result
+	Result finding.Result
 	Reason string
 }
 

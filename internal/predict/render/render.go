@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	kjson "sigs.k8s.io/json"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -101,18 +103,18 @@ func (e Engines) Run(ctx context.Context, job string, scope Scope, request []byt
 type Output struct {
 	// Objects name the file of the scope's tree that each came from, where there is one.
 	Objects  []manifest.Object `json:"objects"`
-	Warnings []Warning         `json:"warnings,omitempty"`
+	Warnings []finding.Finding `json:"warnings,omitempty"`
 	// Notes are worth a reader's while but are no cause for concern, such as what a range came to.
 	Notes []string `json:"notes,omitempty"`
 }
 
 // Warning says where the deployer's output might differ from ours, or what was left out.
-type Warning struct {
-	// Rule is a short, stable name for the cause, such as "lookup".
-	Rule    string `json:"rule"`
-	Message string `json:"message"`
-	// Undecided marks what only a live cluster could settle, which --strict does not let pass.
-	Undecided bool   `json:"undecided,omitempty"`
-	File      string `json:"file,omitempty"`
-	Line      int    `json:"line,omitempty"`
+// The rule is a short, stable name for the cause, such as "lookup".
+func Warning(rule, message string) finding.Finding {
+	return finding.Finding{Result: finding.Warn, Policy: finding.StageRender, Rule: rule, Message: message}
+}
+
+// Undecided is a Warning about what only a live cluster could settle, which --strict does not let pass.
+func Undecided(rule, message string) finding.Finding {
+	return finding.Finding{Result: finding.Undecided, Policy: finding.StageRender, Rule: rule, Message: message}
 }

@@ -5,19 +5,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 func TestCompare(t *testing.T) {
-	deny, warn := finding(admission.Deny, "r", "tag 1 is refused"), finding(admission.Warn, "r", "tag 1 is refused")
-	reworded, other := finding(admission.Deny, "r", "tag 2 is refused"), finding(admission.Deny, "other", "no")
-	trouble := report.Trouble(report.StageRender, errors.New("broken"))
+	deny, warn := violation(finding.Deny, "r", "tag 1 is refused"), violation(finding.Warn, "r", "tag 1 is refused")
+	reworded, other := violation(finding.Deny, "r", "tag 2 is refused"), violation(finding.Deny, "other", "no")
+	trouble := finding.Trouble(finding.StageRender, errors.New("broken"))
 	asUpdate := deny
-	asUpdate.Operation = admission.Update
+	asUpdate.Operation = finding.Update
 	ofPods, invalid := warn, other
-	ofPods.Operation, invalid.Policy = admission.CreatePod, "Validation"
-	type findings = []report.Finding
+	ofPods.Operation, invalid.Policy = finding.CreatePod, "Validation"
+	type findings = []finding.Finding
 	for name, tc := range map[string]struct {
 		base, head findings
 		want       string
@@ -30,7 +31,7 @@ func TestCompare(t *testing.T) {
 		"the same denial of the update":      {findings{deny}, findings{asUpdate}, "existing"},
 		"a warning that became a denial":     {findings{warn}, findings{deny}, "new"},
 		"a denial that became a warning":     {findings{deny}, findings{warn}, "new fixed"},
-		"a denial that became undecided":     {findings{deny}, findings{finding(admission.Undecided, "r", "?")}, "new"},
+		"a denial that became undecided":     {findings{deny}, findings{violation(finding.Undecided, "r", "?")}, "new"},
 		"pods that are no longer made":       {findings{ofPods}, findings{other}, "new"},
 		"a policy that is no longer reached": {findings{deny}, findings{invalid}, "new"},
 		"a base that was not judged":         {findings{trouble}, findings{deny}, "fixed"},
@@ -51,21 +52,21 @@ func TestCompare(t *testing.T) {
 
 func TestVerdictOf(t *testing.T) {
 	for _, tc := range []struct {
-		results []admission.Result
+		results []finding.Result
 		strict  bool
 		want    report.Verdict
 	}{
 		{nil, true, report.Pass},
-		{[]admission.Result{admission.Warn}, true, report.Warn},
-		{[]admission.Result{admission.Undecided}, false, report.Warn},
-		{[]admission.Result{admission.Undecided, admission.Deny}, true, report.Error},
-		{[]admission.Result{admission.Deny, admission.Warn}, false, report.Deny},
-		{[]admission.Result{admission.Error, admission.Deny}, false, report.Error},
-		{[]admission.Result{""}, false, report.Error},
+		{[]finding.Result{finding.Warn}, true, report.Warn},
+		{[]finding.Result{finding.Undecided}, false, report.Warn},
+		{[]finding.Result{finding.Undecided, finding.Deny}, true, report.Error},
+		{[]finding.Result{finding.Deny, finding.Warn}, false, report.Deny},
+		{[]finding.Result{finding.Error, finding.Deny}, false, report.Error},
+		{[]finding.Result{""}, false, report.Error},
 	} {
-		var findings []report.Finding
+		var findings []finding.Finding
 		for _, result := range tc.results {
-			findings = append(findings, report.Finding{Result: result})
+			findings = append(findings, finding.Finding{Result: result})
 		}
 		if got := report.VerdictOf(findings, tc.strict); got != tc.want {
 			t.Errorf("%v with strict %t: got %s, want %s", tc.results, tc.strict, got, tc.want)

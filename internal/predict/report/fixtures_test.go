@@ -7,16 +7,17 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 const commit = "0123456789abcdef0123456789abcdef01234567"
 
-func finding(result admission.Result, rule, message string) report.Finding {
-	return report.Finding{Result: result, Policy: "ClusterPolicy/baseline", Rule: rule, Resource: "Deployment/shop", Message: message}
+func violation(result finding.Result, rule, message string) finding.Finding {
+	return finding.Finding{Result: result, Policy: "ClusterPolicy/baseline", Rule: rule, Resource: "Deployment/shop", Message: message}
 }
 
-func environment(name string, findings ...report.Finding) report.Environment {
+func environment(name string, findings ...finding.Finding) report.Environment {
 	admitted := !report.VerdictOf(findings, false).Blocks()
 	return report.Environment{
 		Name: name, Cluster: "prod-1", Verdict: report.VerdictOf(findings, false), Findings: findings,
@@ -45,21 +46,21 @@ func write(t testing.TB, report report.Report, format report.Format, style repor
 // pullRequestReport has one of everything that a change can come to.
 func pullRequestReport(t testing.TB) report.Report {
 	t.Helper()
-	latest := finding(admission.Deny, "no-latest", "Using a mutable image tag such as 'latest' is not allowed.")
+	latest := violation(finding.Deny, "no-latest", "Using a mutable image tag such as 'latest' is not allowed.")
 	latest.File, latest.Line = "prod-1/live/release.yaml", 3
-	immutable := report.Finding{
-		Result: admission.Deny, Policy: "validation", Resource: "Deployment/shop", Operation: admission.Update, Message: "spec.selector: field is immutable",
+	immutable := finding.Finding{
+		Result: finding.Deny, Policy: "validation", Resource: "Deployment/shop", Operation: finding.Update, Message: "spec.selector: field is immutable",
 	}
-	limits := finding(admission.Warn, "limits", "Set a memory limit | ask @platform.")
-	live := environment("prod-1/live", limits, latest, immutable, finding(admission.Undecided, "signed", "Verifying a signature needs the registry."))
-	live.Compare([]report.Finding{limits, finding(admission.Deny, "privileged", "Privileged mode is disallowed.")})
+	limits := violation(finding.Warn, "limits", "Set a memory limit | ask @platform.")
+	live := environment("prod-1/live", limits, latest, immutable, violation(finding.Undecided, "signed", "Verifying a signature needs the registry."))
+	live.Compare([]finding.Finding{limits, violation(finding.Deny, "privileged", "Privileged mode is disallowed.")})
 	live.Changes = report.DiffObjects(
 		objects(t, "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: old-password, user: shop}}\n---\n"+
 			"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: uploads}}"),
 		objects(t, "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: new-password, user: shop}}"), "shop")
 	broken := report.Environment{
 		Name: "prod-1/canary", Verdict: report.Error,
-		Findings: []report.Finding{report.Trouble(report.StageRender, errors.New("values.yaml: line 2: did not find expected key"))},
+		Findings: []finding.Finding{finding.Trouble(finding.StageRender, errors.New("values.yaml: line 2: did not find expected key"))},
 	}
 	result := report.NewReport([]report.Environment{broken, live, environment("prod-1/staging")})
 	result.App, result.Notes = "shop", []string{"prod-1/jobs targets Lambda, so it was not checked."}
@@ -70,11 +71,11 @@ func pullRequestReport(t testing.TB) report.Report {
 }
 
 func impactReport() report.Report {
-	stays, noise := finding(admission.Deny, "no-latest", "No 'latest'."), finding(admission.Warn, "labels", "Name a team.")
-	starts := environment("prod-1/ingress", finding(admission.Deny, "limits", "Set a memory limit."), noise)
-	starts.Compare([]report.Finding{finding(admission.Warn, "limits", "Set a memory limit."), noise})
+	stays, noise := violation(finding.Deny, "no-latest", "No 'latest'."), violation(finding.Warn, "labels", "Name a team.")
+	starts := environment("prod-1/ingress", violation(finding.Deny, "limits", "Set a memory limit."), noise)
+	starts.Compare([]finding.Finding{violation(finding.Warn, "limits", "Set a memory limit."), noise})
 	still := environment("prod-1/metrics", stays)
-	still.Compare([]report.Finding{stays})
+	still.Compare([]finding.Finding{stays})
 	result := report.NewReport([]report.Environment{starts, still})
 	result.Impact = &report.Impact{
 		Environments: 12, StartRefused: 3, StopRefused: 1, StillRefused: 1, Withheld: 10, DetailsURL: "https://signalbox.example/checks/7",

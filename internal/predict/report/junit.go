@@ -6,7 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
@@ -95,11 +96,11 @@ func (r row) junitCase() junitCase {
 	message := escape.Line(r.Message)
 	problem := &junitProblem{Message: message, Text: r.label() + ": " + message}
 	switch {
-	case r.blocks && r.Result == admission.Deny:
+	case r.blocks && r.Result == finding.Deny:
 		c.Failure = problem
 	case r.blocks:
 		c.Error = problem
-	case r.Result == admission.Undecided:
+	case r.Result == finding.Undecided:
 		c.Skipped = problem
 	default:
 		c.Output = problem.Text

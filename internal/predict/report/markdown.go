@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
 	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
@@ -107,7 +108,7 @@ func findingSection(open, closing string, rows []row, result func(row) string) s
 	}
 }
 
-func tally(counts map[admission.Result]int) string {
+func tally(counts map[finding.Result]int) string {
 	var parts []string
 	for _, result := range resultOrder() {
 		if counts[result] > 0 {

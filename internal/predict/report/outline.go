@@ -1,5 +1,7 @@
 package report
 
+import "github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 // Outline is a report in the words and order of its other renderings, for a page to lay out.
 // Nothing in it is escaped or cut.
 type Outline struct {
@@ -10,7 +12,7 @@ type Outline struct {
 
 // OutlineRow is a finding with what is shown beside it.
 type OutlineRow struct {
-	Finding
+	finding.Finding
 	Environment, Label, Subject, PolicyAndRule string
 }
 

@@ -8,22 +8,23 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 func TestConclusion(t *testing.T) {
-	denied, advisory := environment("a", finding(admission.Deny, "r", "no")), environment("b", finding(admission.Deny, "r", "no"))
+	denied, advisory := environment("a", violation(finding.Deny, "r", "no")), environment("b", violation(finding.Deny, "r", "no"))
 	advisory.Advisory = true
 	for name, tc := range map[string]struct {
 		report report.Report
 		want   report.Conclusion
 	}{
 		"nothing to check":              {report.NewReport(nil), report.ConclusionSkipped},
-		"warnings":                      {report.NewReport([]report.Environment{environment("a", finding(admission.Undecided, "r", "?"))}), report.ConclusionSuccess},
+		"warnings":                      {report.NewReport([]report.Environment{environment("a", violation(finding.Undecided, "r", "?"))}), report.ConclusionSuccess},
 		"a denial":                      {report.NewReport([]report.Environment{denied}), report.ConclusionFailure},
 		"an advisory denial":            {report.NewReport([]report.Environment{advisory, environment("c")}), report.ConclusionNeutral},
 		"advisory and required denials": {report.NewReport([]report.Environment{advisory, denied}), report.ConclusionFailure},
@@ -40,9 +41,9 @@ func TestOversizedReportsLoseWholeRowsAndCountThem(t *testing.T) {
 	omitted := regexp.MustCompile(`(\d+) more findings? \(`)
 	rapid.Check(t, func(rt *rapid.T) {
 		message := strings.Repeat(rapid.SampledFrom([]string{"語", "<", "a "}).Draw(rt, "unit"), rapid.IntRange(1, 1200).Draw(rt, "length"))
-		findings := make([]report.Finding, rapid.IntRange(1, 120).Draw(rt, "warnings"))
+		findings := make([]finding.Finding, rapid.IntRange(1, 120).Draw(rt, "warnings"))
 		for i := range findings {
-			findings[i] = finding(admission.Warn, strconv.Itoa(i), message)
+			findings[i] = violation(finding.Warn, strconv.Itoa(i), message)
 		}
 		result := pullRequestReport(t)
 		result.Environments = append(result.Environments, environment("a/first", findings...))
@@ -79,7 +80,7 @@ func TestOversizedReportsLoseWholeRowsAndCountThem(t *testing.T) {
 }
 
 func TestALongDiffGivesWayAndStaysCollapsed(t *testing.T) {
-	live := environment("live", finding(admission.Deny, "no-latest", "no"))
+	live := environment("live", violation(finding.Deny, "no-latest", "no"))
 	for i := range 300 {
 		live.Changes = append(live.Changes, report.ObjectChange{Action: report.Added, Resource: fmt.Sprint("ConfigMap/", i), Diff: strings.Repeat("+line\n", 100)})
 	}
@@ -93,10 +94,10 @@ func TestALongDiffGivesWayAndStaysCollapsed(t *testing.T) {
 }
 
 func TestEnvironmentsWithOneCauseShareAnAnnotation(t *testing.T) {
-	shared, outside := finding(admission.Deny, "no-latest", "No 'latest'."), finding(admission.Deny, "other", "no")
+	shared, outside := violation(finding.Deny, "no-latest", "No 'latest'."), violation(finding.Deny, "other", "no")
 	shared.File, shared.Line = "prod-1/base.yaml", 4
 	outside.File, outside.Line = "../elsewhere.yaml", 1
-	result := report.NewReport([]report.Environment{environment("a", shared, outside), environment("b", shared, finding(admission.Deny, "untraced", "no"))})
+	result := report.NewReport([]report.Environment{environment("a", shared, outside), environment("b", shared, violation(finding.Deny, "untraced", "no"))})
 	want := []report.Annotation{{
 		Path: "prod-1/base.yaml", Line: 4, Level: "failure", Title: "deny: ClusterPolicy/baseline / no-latest", Message: "No 'latest'.\nDeployment/shop in a, b",
 	}}
@@ -106,12 +107,12 @@ func TestEnvironmentsWithOneCauseShareAnAnnotation(t *testing.T) {
 }
 
 func TestTheGravestFiftyAreAnnotated(t *testing.T) {
-	findings := make([]report.Finding, 60)
+	findings := make([]finding.Finding, 60)
 	for i := range findings {
-		findings[i] = finding(admission.Warn, "r", "m")
+		findings[i] = violation(finding.Warn, "r", "m")
 		findings[i].File, findings[i].Line = "values.yaml", i+1
 	}
-	findings[59].Result = admission.Deny
+	findings[59].Result = finding.Deny
 	annotations := report.NewReport([]report.Environment{environment("a", findings...)}).Output("policy-validation", commit).Annotations
 	if len(annotations) != report.MaxAnnotations || annotations[0].Line != 60 || annotations[1].Level != "warning" {
 		t.Errorf("got %d, starting with %+v", len(annotations), annotations[:2])

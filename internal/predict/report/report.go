@@ -1,7 +1,10 @@
 // Package report is the one exit of a check: its findings as data, and every way to show them.
 package report
 
-import "github.com/signalbox-dev/signalbox/internal/predict/admission"
+import (
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+)
 
 // Verdict sums up an environment or a report. The zero value blocks.
 type Verdict string
@@ -65,36 +68,11 @@ type Environment struct {
 	// Removed is set where the change deletes the environment.
 	Removed   bool                 `json:"removed,omitempty"`
 	Resources []admission.Resource `json:"resources"`
-	Findings  []Finding            `json:"findings"`
+	Findings  []finding.Finding    `json:"findings"`
 	// Fixed holds the base commit's findings that the change has cured.
-	Fixed []Finding `json:"fixed,omitempty"`
+	Fixed []finding.Finding `json:"fixed,omitempty"`
 	// Changes are the rendered objects that differ from the base commit's.
 	Changes []ObjectChange `json:"changes,omitempty"`
-}
-
-// Status compares a finding with the base commit; it is empty where there is no base.
-type Status string
-
-// The statuses of a finding.
-const (
-	New      Status = "new"
-	Existing Status = "existing"
-	Fixed    Status = "fixed"
-)
-
-// Finding is one row of a report.
-type Finding struct {
-	Result    admission.Result    `json:"result"`
-	Policy    string              `json:"policy"`
-	Rule      string              `json:"rule"`
-	Resource  string              `json:"resource"`
-	Message   string              `json:"message"`
-	Namespace string              `json:"namespace,omitempty"`
-	Operation admission.Operation `json:"operation,omitempty"`
-	Status    Status              `json:"status,omitempty"`
-	// File and Line are in the repository being checked, where the cause can be traced.
-	File string `json:"file,omitempty"`
-	Line int    `json:"line,omitempty"`
 }
 
 // Action is what a change does to a rendered object.

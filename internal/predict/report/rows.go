@@ -6,12 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
 // row is a finding with what every rendering shows beside it.
 type row struct {
-	Finding
+	finding.Finding
 	environment *Environment
 	// blocks is set where this finding is a reason for the report to fail.
 	blocks bool
@@ -41,12 +41,12 @@ func (r Report) rowsOf(environment *Environment) []row {
 	// Only --strict makes an environment's verdict worse than its findings.
 	strict := environment.Verdict == Error && VerdictOf(environment.Findings, false) != Error
 	rows := make([]row, 0, len(environment.Findings))
-	for _, finding := range environment.Findings {
-		verdict := VerdictOf([]Finding{finding}, strict)
+	for _, found := range environment.Findings {
+		verdict := VerdictOf([]finding.Finding{found}, strict)
 		// A change of policies does not answer for what they said already.
-		unchanged := r.Impact != nil && finding.Status == Existing && verdict != Error
+		unchanged := r.Impact != nil && found.Status == finding.Existing && verdict != Error
 		if !unchanged || verdict == Deny {
-			rows = append(rows, row{Finding: finding, environment: environment, blocks: verdict.Blocks() && !unchanged})
+			rows = append(rows, row{Finding: found, environment: environment, blocks: verdict.Blocks() && !unchanged})
 		}
 	}
 	return rows
@@ -77,48 +77,48 @@ func sortRows(rows []row) []row {
 // rank orders by result, and within a result puts what the change brought before the rest.
 func (r row) rank() int {
 	rank := 2 * slices.Index(resultOrder(), r.result())
-	if r.Status == Existing {
+	if r.Status == finding.Existing {
 		rank++
 	}
 	return rank
 }
 
-func resultOrder() []admission.Result {
-	return []admission.Result{admission.Deny, admission.Error, admission.Undecided, admission.Warn}
+func resultOrder() []finding.Result {
+	return []finding.Result{finding.Deny, finding.Error, finding.Undecided, finding.Warn}
 }
 
 // result counts an unknown result as an error, as VerdictOf does.
-func (f Finding) result() admission.Result {
-	if slices.Contains(resultOrder(), f.Result) {
-		return f.Result
+func (r row) result() finding.Result {
+	if slices.Contains(resultOrder(), r.Result) {
+		return r.Result
 	}
-	return admission.Error
+	return finding.Error
 }
 
-func labelOf(result admission.Result) string {
-	if result == admission.Error {
+func labelOf(result finding.Result) string {
+	if result == finding.Error {
 		return "could not evaluate"
 	}
 	return string(result)
 }
 
-func (f Finding) label() string { return labelOf(f.result()) }
+func (r row) label() string { return labelOf(r.result()) }
 
 // subject names the resource and the request that the finding is about.
-func (f Finding) subject() string {
+func (r row) subject() string {
 	switch {
-	case f.Resource == "" || f.Operation == "":
-		return f.Resource
-	case f.Operation == admission.CreatePod:
-		return f.Resource + " (create pod)"
+	case r.Resource == "" || r.Operation == "":
+		return r.Resource
+	case r.Operation == finding.CreatePod:
+		return r.Resource + " (create pod)"
 	}
-	return f.Resource + " (" + string(f.Operation) + ")"
+	return r.Resource + " (" + string(r.Operation) + ")"
 }
 
-func (f Finding) policyAndRule() string { return joinNonEmpty(" / ", f.Policy, f.Rule) }
+func (r row) policyAndRule() string { return joinNonEmpty(" / ", r.Policy, r.Rule) }
 
-func countResults(rows []row) map[admission.Result]int {
-	counts := map[admission.Result]int{}
+func countResults(rows []row) map[finding.Result]int {
+	counts := map[finding.Result]int{}
 	for _, row := range rows {
 		counts[row.result()]++
 	}

@@ -8,7 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
@@ -54,7 +55,7 @@ func (r row) sarifResult() object {
 		level = "error"
 	}
 	message := joinNonEmpty(": ", joinNonEmpty(" in ", r.subject(), r.environment.Name), r.Message)
-	if r.Result != admission.Deny && r.Result != admission.Warn {
+	if r.Result != finding.Deny && r.Result != finding.Warn {
 		message = capitalize(r.label()) + ": " + message
 	}
 	// The message is left out of the identity: it may quote a value that each release changes.
@@ -67,9 +68,9 @@ func (r row) sarifResult() object {
 		"properties":          object{"environment": r.environment.Name, "result": r.Result},
 	}
 	switch r.Status {
-	case New:
+	case finding.New:
 		result["baselineState"] = "new"
-	case Existing:
+	case finding.Existing:
 		result["baselineState"] = "unchanged"
 	}
 	return result

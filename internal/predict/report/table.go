@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/mattn/go-runewidth"
 
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
@@ -78,7 +80,7 @@ func (r Report) table(style Style) string {
 func foldWarnings(rows []row) []row {
 	var folded []row
 	var sharers [][]string
-	at := map[Finding]int{}
+	at := map[finding.Finding]int{}
 	for _, row := range rows {
 		key := row.Finding
 		key.Namespace, key.File, key.Line = "", "", 0
@@ -112,7 +114,7 @@ func (r row) tableRow() tableRow {
 	if r.blocks {
 		color = red
 	}
-	if r.Status == Fixed {
+	if r.Status == finding.Fixed {
 		result, color = "fixed", green
 	} else if r.Status != "" {
 		result += " (" + string(r.Status) + ")"

@@ -1,6 +1,8 @@
 package report
 
-import "github.com/signalbox-dev/signalbox/internal/predict/admission"
+import (
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+)
 
 // Blocks reports whether the verdict stops a release.
 func (v Verdict) Blocks() bool { return v != Skipped && v != Pass && v != Warn }
@@ -26,13 +28,13 @@ func (v Verdict) known() Verdict {
 }
 
 // VerdictOf sums up findings. With strict, what is undecided could not be evaluated.
-func VerdictOf(findings []Finding, strict bool) Verdict {
+func VerdictOf(findings []finding.Finding, strict bool) Verdict {
 	verdict := Pass
-	for _, finding := range findings {
+	for _, found := range findings {
 		switch {
-		case finding.Result == admission.Warn, finding.Result == admission.Undecided && !strict:
+		case found.Result == finding.Warn, found.Result == finding.Undecided && !strict:
 			verdict = verdict.Worse(Warn)
-		case finding.Result == admission.Deny:
+		case found.Result == finding.Deny:
 			verdict = verdict.Worse(Deny)
 		default:
 			verdict = Error
@@ -50,16 +52,7 @@ func NewReport(environments []Environment) Report {
 	return report
 }
 
-// What can fail before there is a verdict: the Policy of a finding whose result is error.
-const (
-	StageInput  = "input"
-	StageLayout = "layout"
-	StageRender = "render"
-	StageBundle = "bundle"
-	StageEngine = "engine"
-)
-
-// Trouble is the finding that says that a stage failed, so that nothing was judged.
-func Trouble(stage string, err error) Finding {
-	return Finding{Result: admission.Error, Policy: stage, Message: err.Error()}
+// Unevaluated is the report of a check that failed at a stage before it had any environment to judge.
+func Unevaluated(name, stage string, err error) Report {
+	return NewReport([]Environment{{Name: name, Verdict: Error, Findings: []finding.Finding{finding.Trouble(stage, err)}}})
 }

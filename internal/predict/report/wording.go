@@ -4,7 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
@@ -21,7 +22,7 @@ func (r Report) outcome(rows []row) string {
 	}
 	counts := countResults(rows)
 	var denials, unevaluated string
-	if n := counts[admission.Deny]; n > 0 {
+	if n := counts[finding.Deny]; n > 0 {
 		denials = phrase.Count(n, "violation") + " the cluster would refuse"
 	}
 	if n := len(r.unevaluated()); n > 0 {
@@ -110,16 +111,16 @@ func (r Report) advice(rows []row, retry string) []string {
 	switch {
 	case r.Impact != nil && r.Impact.StartRefused > 0:
 		advice = append(advice, "Fix those environments first, or bring the rule in as Audit, then "+retry+".")
-	case r.Impact == nil && has(func(r row) bool { return r.Result == admission.Deny }):
+	case r.Impact == nil && has(func(r row) bool { return r.Result == finding.Deny }):
 		advice = append(advice, "Change what is denied. If the policy is at fault, correct it and "+retry+".")
-		if has(func(r row) bool { return r.Result == admission.Deny && r.Status == Existing }) {
+		if has(func(r row) bool { return r.Result == finding.Deny && r.Status == finding.Existing }) {
 			advice = append(advice, "An existing denial is on the base branch too. It still fails, because the cluster still refuses it.")
 		}
 	}
 	if r.Verdict.known() == Error {
 		advice = append(advice, "What could not be evaluated has no verdict. Remove the cause, then "+retry+".")
 	}
-	if has(func(r row) bool { return r.Result == admission.Undecided }) {
+	if has(func(r row) bool { return r.Result == finding.Undecided }) {
 		advice = append(advice, "What is undecided was not evaluated: it needs a live cluster or registry, and may yet be refused.")
 	}
 	return advice

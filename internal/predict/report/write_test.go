@@ -9,11 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/mattn/go-runewidth"
 	"pgregory.net/rapid"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
@@ -65,7 +66,7 @@ func TestJSONReadsBackAndHasNoNullLists(t *testing.T) {
 }
 
 func TestColourOnlyWhenAskedFor(t *testing.T) {
-	result := report.NewReport([]report.Environment{environment("live", finding(admission.Deny, "r", "\x1b[2Jgone\n::error::forged ##[error]too"))})
+	result := report.NewReport([]report.Environment{environment("live", violation(finding.Deny, "r", "\x1b[2Jgone\n::error::forged ##[error]too"))})
 	plain := write(t, result, report.Table, report.Style{})
 	if strings.Contains(plain, "\x1b") || strings.Contains(plain, "\n::") || strings.Contains(plain, "##[") {
 		t.Errorf("a message reached the terminal or the CI runner as a command:\n%q", plain)
@@ -78,7 +79,7 @@ func TestColourOnlyWhenAskedFor(t *testing.T) {
 func TestATerminalFoldsSharedWarningsButNeverDenials(t *testing.T) {
 	var environments []report.Environment
 	for _, name := range strings.Split("abcdefghijkl", "") {
-		environments = append(environments, environment(name, finding(admission.Deny, "tag", "Pin it."), finding(admission.Warn, "team", "Name one.")))
+		environments = append(environments, environment(name, violation(finding.Deny, "tag", "Pin it."), violation(finding.Warn, "team", "Name one.")))
 	}
 	result := report.NewReport(environments)
 	if got := write(t, result, report.Table, report.Style{Width: 200}); strings.Count(got, "Pin it.") != 12 || strings.Count(got, "Name one.") != 1 || !strings.Contains(got, "a and 11 more") {
@@ -97,9 +98,9 @@ func TestUnknownFormatIsRefused(t *testing.T) {
 
 func anyReport(t *rapid.T) report.Report {
 	text := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"日本語のとても長いメッセージ", "]]>", "<a>|`", "\x00\uffff"}))
-	results := []admission.Result{admission.Deny, admission.Warn, admission.Undecided, admission.Error, "other"}
-	findings := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) report.Finding {
-		return report.Finding{
+	results := []finding.Result{finding.Deny, finding.Warn, finding.Undecided, finding.Error, "other"}
+	findings := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) finding.Finding {
+		return finding.Finding{
 			Result: rapid.SampledFrom(results).Draw(t, "result"), Policy: text.Draw(t, "policy"), Rule: text.Draw(t, "rule"),
 			Resource: text.Draw(t, "resource"), Message: text.Draw(t, "message"), File: text.Draw(t, "file"), Line: rapid.IntRange(0, 9).Draw(t, "line"),
 		}

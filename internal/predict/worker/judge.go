@@ -5,11 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
-	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // Judge returns the judge of a cluster, compiling its policies unless that has been done.
@@ -64,9 +65,7 @@ func (j *remoteJudge) Judge(ctx context.Context, batch admission.Batch) admissio
 	if err == nil {
 		return outcome
 	}
-	return admission.Outcome{Resources: admission.Unjudged(batch.Objects), Findings: []admission.Finding{{
-		Result: admission.Error, Policy: report.StageEngine, Message: err.Error(), Object: admission.NoObject,
-	}}}
+	return admission.Unjudged(batch.Objects, finding.Trouble(finding.StageEngine, err))
 }
 
 func (j *remoteJudge) judge(ctx context.Context, batch admission.Batch) (admission.Outcome, error) {

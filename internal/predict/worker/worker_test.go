@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -80,7 +82,7 @@ func (j pidJudge) Judge(_ context.Context, batch admission.Batch) admission.Outc
 	for batch.Namespace == "endless" {
 		runtime.Gosched()
 	}
-	return admission.Outcome{Findings: []admission.Finding{{Result: admission.Warn, Message: j.description}}}
+	return admission.Outcome{Findings: []finding.Finding{{Result: finding.Warn, Message: j.description}}}
 }
 
 func newPool(t *testing.T, options worker.Options) *worker.Pool {
@@ -236,7 +238,7 @@ func TestEachKubernetesVersionIsJudgedInItsOwnProcess(t *testing.T) {
 		t.Errorf("the processes are %v, and this is %s", pids, own)
 	}
 	outcome := judged("1.35", admission.Batch{Namespace: "endless", Objects: make([]manifest.Object, 1)})
-	if outcome.Findings[0].Result != admission.Error || len(outcome.Resources) != 1 || outcome.Resources[0].Admitted != nil {
+	if outcome.Findings[0].Result != finding.Error || len(outcome.Resources) != 1 || outcome.Resources[0].Admitted != nil {
 		t.Errorf("a policy that never ends gave %+v", outcome)
 	}
 	if _, err := pool.Judge(t.Context(), "1.35", bundle.Bundle{Digest: "two", Objects: make([]manifest.Object, 2)}); err == nil || err.Error() != "one policy is enough" {

@@ -13,6 +13,7 @@ import (
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 )
 
 const (
@@ -29,7 +30,7 @@ type clusters struct {
 }
 
 // general is what holds for a cluster that the configuration does not name.
-func (c clusters) general() config.Cluster {
+func (c clusters) general() layout.Cluster {
 	return config.PolicyValidation{ClusterSettings: c.settings.ClusterSettings}.For("")
 }
 

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/access/apply/applytest"
@@ -16,7 +18,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/predict"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
@@ -34,7 +35,7 @@ func (c fixedCheck) Run(context.Context, *runner.Change) (runner.Result, error) 
 func denial(message string) report.Report {
 	return report.NewReport([]report.Environment{{
 		Name: "prod-1/live", Cluster: "prod-1", Verdict: report.Deny,
-		Findings: []report.Finding{{Result: admission.Deny, Policy: "pinned-images", Message: message, File: "a b#c.yaml", Line: 7}},
+		Findings: []finding.Finding{{Result: finding.Deny, Policy: "pinned-images", Message: message, File: "a b#c.yaml", Line: 7}},
 		Changes:  []report.ObjectChange{{Action: report.Modified, Resource: "Deployment/shop", Diff: "@@ -1 +1 @@\n-old\n+<i>new</i>\n"}},
 	}})
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 )
@@ -30,20 +32,21 @@ type judge struct {
 func (judge) APIVersions() []string { return nil }
 
 func (j judge) Judge(_ context.Context, batch admission.Batch) admission.Outcome {
-	outcome := admission.Outcome{Resources: admission.Unjudged(batch.Objects)}
+	outcome := admission.Unjudged(batch.Objects)
 	message := fmt.Sprintf("%s %v in %s on %s with %d policies", batch.User.Name, batch.User.Groups, batch.Namespace, j.kubeVersion, j.standing)
 	for i, object := range batch.Objects {
-		finding := admission.Finding{Result: admission.Result(object.Labels()["result"]), Policy: "labels", Resource: object.Ref(), Message: message, Object: i}
+		found := finding.Finding{Result: finding.Result(object.Labels()["result"]), Policy: "labels", Resource: object.Ref(), Message: message}
+		found.Namespace = cmp.Or(object.Namespace(), batch.Namespace, "default")
 		if slices.ContainsFunc(batch.Previous, func(old manifest.Object) bool {
 			return old.Ref() == object.Ref() && old.Labels()["fixed"] != object.Labels()["fixed"]
 		}) {
-			finding.Result, finding.Rule, finding.Operation = admission.Deny, "fixed", admission.Update
+			found.Result, found.Rule, found.Operation = finding.Deny, "fixed", finding.Update
 		}
-		if finding.Result != "" {
-			outcome.Findings = append(outcome.Findings, finding)
+		if found.Result != "" {
+			outcome.ByObject[i] = append(outcome.ByObject[i], found)
 		}
-		outcome.Resources[i].Namespace = cmp.Or(object.Namespace(), batch.Namespace, "default")
-		outcome.Resources[i].Admitted = new(finding.Result != admission.Deny)
+		outcome.Resources[i].Namespace = found.Namespace
+		outcome.Resources[i].Admitted = new(found.Result != finding.Deny)
 	}
 	return outcome
 }

@@ -7,13 +7,14 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/go-logr/logr"
 	"github.com/kyverno/kyverno/pkg/cel/libs"
 	"github.com/kyverno/kyverno/pkg/toggle"
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
 
@@ -64,15 +65,15 @@ func Compile(ctx context.Context, standing []manifest.Object) (*Policies, error)
 }
 
 // Notes warns of the rules that can match no request.
-func (p *Policies) Notes() []admission.Finding {
+func (p *Policies) Notes() []finding.Finding {
 	return slices.Concat(idleNotes(p.validating), idleNotes(p.mutating))
 }
 
-func idleNotes[T any](policies []*celPolicy[T]) []admission.Finding {
-	var notes []admission.Finding
+func idleNotes[T any](policies []*celPolicy[T]) []finding.Finding {
+	var notes []finding.Finding
 	for _, policy := range policies {
 		for _, message := range policy.idle {
-			notes = append(notes, admission.Finding{Result: admission.Warn, Policy: policy.name, Message: message, Object: admission.NoObject})
+			notes = append(notes, finding.Finding{Result: finding.Warn, Policy: policy.name, Message: message})
 		}
 	}
 	return notes

@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
@@ -27,7 +28,7 @@ type Policies struct {
 	mutating   []*mutatingPolicy
 	foreign    []foreign
 	// Orphans says which bindings name a policy that is not among the standing objects.
-	Orphans []admission.Finding
+	Orphans []finding.Finding
 }
 
 // Compile compiles the native policies among the standing objects and joins them to their bindings.
@@ -54,8 +55,8 @@ func Compile(ctx context.Context, kinds *catalog.Catalog, standing []manifest.Ob
 		if len(named) > 0 {
 			continue
 		}
-		p.Orphans = append(p.Orphans, admission.Finding{
-			Result: admission.Undecided, Policy: b.policy, Rule: b.name, Object: admission.NoObject,
+		p.Orphans = append(p.Orphans, finding.Finding{
+			Result: finding.Undecided, Policy: b.policy, Rule: b.name,
 			Message: fmt.Sprintf("not evaluated: binding %s names this policy, which is not among the standing objects", b.name),
 		})
 	}

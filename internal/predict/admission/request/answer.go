@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/warning"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 )
 
@@ -19,7 +20,7 @@ type Source struct{ Policy, Rule string }
 
 // Answer gathers what the stages say about one request.
 type Answer struct {
-	Findings []admission.Finding
+	Findings []finding.Finding
 	refused  bool
 	unsure   bool
 	// needs is what the rule being evaluated has asked for and could not have.
@@ -37,10 +38,10 @@ func (a *Answer) Admitted() *bool {
 	return new(!a.refused)
 }
 
-func (a *Answer) add(result admission.Result, source Source, message, field string) {
-	finding := admission.Finding{Result: result, Policy: source.Policy, Rule: source.Rule, Message: strings.TrimSpace(message), Field: field}
-	if !slices.Contains(a.Findings, finding) {
-		a.Findings = append(a.Findings, finding)
+func (a *Answer) add(result finding.Result, source Source, message, field string) {
+	found := finding.Finding{Result: result, Policy: source.Policy, Rule: source.Rule, Message: strings.TrimSpace(message), Field: field}
+	if !slices.Contains(a.Findings, found) {
+		a.Findings = append(a.Findings, found)
 	}
 }
 
@@ -54,9 +55,9 @@ func (a *Answer) Warn(source Source, message string) { a.Violation(source, false
 func (a *Answer) Violation(source Source, enforced bool, message, field string) {
 	if enforced {
 		a.refused = true
-		a.add(admission.Deny, source, message, field)
+		a.add(finding.Deny, source, message, field)
 	} else {
-		a.add(admission.Warn, source, message, field)
+		a.add(finding.Warn, source, message, field)
 	}
 }
 
@@ -80,13 +81,13 @@ func (a *Answer) DenyFor(source Source, err error) {
 // request, the cluster's answer is no longer known.
 func (a *Answer) Undecided(source Source, matters bool, needs string) {
 	a.unsure = a.unsure || matters
-	a.add(admission.Undecided, source, "not evaluated: it needs "+needs, "")
+	a.add(finding.Undecided, source, "not evaluated: it needs "+needs, "")
 }
 
 // Fail reports trouble of our own, which is no verdict.
 func (a *Answer) Fail(source Source, err error) {
 	a.unsure = true
-	a.add(admission.Error, source, err.Error(), "")
+	a.add(finding.Error, source, err.Error(), "")
 }
 
 // Need notes that the rule being evaluated asked for something from outside, and returns an error

@@ -30,8 +30,8 @@ func (s *Server) Generate(ctx context.Context, site *gitops.Site, set manifest.O
 		site.Generated = append(site.Generated, manifest.Object{Content: content, File: set.File, Line: set.Line})
 	}
 	if output.GuessedClusters {
-		site.Warn(render.Warning{Rule: "clusters", Undecided: true, Line: set.Line, Message: set.Ref() +
-			" deploys to every cluster that Argo CD knows, and only its own was checked; list the others under clusters in .signalbox.yaml"})
+		site.Warn(render.Undecided("clusters", set.Ref()+
+			" deploys to every cluster that Argo CD knows, and only its own was checked; list the others under clusters in .signalbox.yaml").At("", set.Line))
 	}
 	if err == nil && len(output.Problems) > 0 {
 		err = errors.New(strings.Join(output.Problems, "; "))

@@ -3,8 +3,9 @@ package argocd
 import (
 	"maps"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 )
 
@@ -68,16 +69,16 @@ func (a *application) review(object manifest.Object) {
 	a.Review(object, applicationSchema())
 	switch target := a.spec.Destination; {
 	case target.Name != "" && target.Server != "":
-		a.Oppose(admission.Deny, rule, object, "spec.destination", "Argo CD refuses a destination with both a name and a server; keep one")
+		a.Oppose(finding.Deny, rule, object, "spec.destination", "Argo CD refuses a destination with both a name and a server; keep one")
 	case target.Name == "" && target.Server == "":
 		a.Lacks(object, "spec.destination.server or name")
 	}
 	for _, s := range a.spec.sources() {
 		switch {
 		case s.Chart != "" && s.TargetRevision == "":
-			a.Oppose(admission.Deny, rule, object, "spec.source", "Argo CD refuses the chart %s without a targetRevision; add its version", s.Chart)
+			a.Oppose(finding.Deny, rule, object, "spec.source", "Argo CD refuses the chart %s without a targetRevision; add its version", s.Chart)
 		case s.Path == "" && s.Chart == "" && a.spec.Hydrator.DrySource == nil && (s.Ref == "" || len(a.spec.Sources) == 0):
-			a.Oppose(admission.Deny, rule, object, "spec.source", "Argo CD refuses a source with neither a path nor a chart; for the repository's root, write path: .")
+			a.Oppose(finding.Deny, rule, object, "spec.source", "Argo CD refuses a source with neither a path nor a chart; for the repository's root, write path: .")
 		}
 	}
 }

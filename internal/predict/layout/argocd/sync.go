@@ -7,8 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
@@ -141,9 +142,9 @@ func (a *application) doubtHelmHooks() {
 		switch {
 		case hookOf(object) != "" || !render.IsHelmHook(object):
 		case phaseOf(object) == never:
-			a.Doubts[i] = layout.Doubt{Result: admission.Warn, Reason: "Argo CD does not run this Helm hook"}
+			a.Doubts[i] = layout.Doubt{Result: finding.Warn, Reason: "Argo CD does not run this Helm hook"}
 		case hasOwnHooks:
-			a.Doubts[i] = layout.Doubt{Result: admission.Undecided, Reason: "Argo CD may ignore this Helm hook, since the Application has Argo CD hooks"}
+			a.Doubts[i] = layout.Doubt{Result: finding.Undecided, Reason: "Argo CD may ignore this Helm hook, since the Application has Argo CD hooks"}
 		}
 	}
 }

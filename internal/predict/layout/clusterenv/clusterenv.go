@@ -122,10 +122,8 @@ func injectedValues(app string, at place, cluster layout.Cluster, isDefaultChart
 		return values
 	}
 	values["serviceNamespacePattern"] = "{type}-{app}-{env}"
-	if cluster.DefaultChartValues != nil {
-		if observability := cluster.DefaultChartValues(); len(observability) > 0 {
-			values["observability"] = observability
-		}
+	if len(cluster.Observability) > 0 {
+		values["observability"] = cluster.Observability
 	}
 	return values
 }

@@ -100,7 +100,7 @@ func TestTheReleaseIsTheDeployers(t *testing.T) {
 	const injected = `{"appName":"shop","cluster":"prod","envName":"live","namespace":{"labels":{"hangar.io/managed-secrets":"true"}}`
 	cluster := layout.Cluster{
 		KubeVersion: "1.34", NamespaceType: "infra", DefaultChart: render.Source{RepoURL: "https://git.test/charts", Path: "web"},
-		DefaultChartValues: func() map[string]any { return map[string]any{"zone": "a"} },
+		Observability: map[string]any{"zone": "a"},
 	}
 	const forDefault = injected + `,"observability":{"zone":"a"},"serviceNamespacePattern":"{type}-{app}-{env}"}`
 	for config, want := range map[string]string{"": forDefault, "deploy: {chart: {targetRevision: v2}}": forDefault, ownChart: injected + "}"} {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/discover"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -88,7 +89,7 @@ const imagePath = "spec|template|spec|containers|0|image"
 // remotes serves sources by their names in messages.
 func remotes(byName map[string]files) func(*layout.Repository) {
 	return func(repo *layout.Repository) {
-		repo.Sources = render.SourcesFunc(func(_ context.Context, source render.Source) (render.Fetched, error) {
+		sources := render.SourcesFunc(func(_ context.Context, source render.Source) (render.Fetched, error) {
 			whole := source
 			whole.Path = ""
 			found, ok := byName[whole.String()]
@@ -101,6 +102,7 @@ func remotes(byName map[string]files) func(*layout.Repository) {
 			}
 			return fetched, nil
 		})
+		repo.Sources = func(string) render.Sources { return sources }
 	}
 }
 
@@ -259,7 +261,7 @@ func (e environment) warns(want ...string) environment {
 	e.t.Helper()
 	var rules []string
 	for _, warning := range e.Warnings {
-		if rules = append(rules, warning.Rule); warning.Undecided {
+		if rules = append(rules, warning.Rule); warning.Result == finding.Undecided {
 			rules[len(rules)-1] += "?"
 		}
 	}
@@ -272,7 +274,7 @@ func (e environment) opposed(want, text string) environment {
 	var got []string
 	var messages string
 	for _, objection := range e.Objections {
-		got, messages = append(got, string(objection.Result)+" "+objection.Rule), messages+objection.Object.Ref()+" "+objection.Message
+		got, messages = append(got, string(objection.Result)+" "+objection.Rule), messages+objection.Resource+" "+objection.Message
 	}
 	if !strings.Contains(messages, text) {
 		e.t.Errorf("%s: the objections %q lack %q", e.Name, messages, text)

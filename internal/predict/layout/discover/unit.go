@@ -88,8 +88,8 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 	site.Inventory = func(need gitops.Need, matches func(manifest.Object) bool, name string) ([]manifest.Object, error) {
 		found, err := d.lookUp(u, need, matches, name)
 		if len(found) > 0 && !d.inventory.files[found[0].File] && d.scan.isUnlisted(found[0].File) {
-			site.Warn(render.Warning{Rule: "unlisted", Undecided: true, File: found[0].File, Line: found[0].Line, Message: fmt.Sprintf(
-				"needs %s, but no kustomization lists %s; list it, unless it is applied by hand", found[0].Ref(), found[0].File)})
+			site.Warn(render.Undecided("unlisted", fmt.Sprintf(
+				"needs %s, but no kustomization lists %s; list it, unless it is applied by hand", found[0].Ref(), found[0].File)).At(found[0].File, found[0].Line))
 		}
 		return found, err
 	}

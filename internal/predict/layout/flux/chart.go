@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
@@ -130,7 +132,7 @@ func (r *reconciler) install(ctx context.Context, chart gitops.Place, request re
 		request.IsUpgrade = true
 		upgraded, upgradeErr := r.Template(ctx, chart, request)
 		if upgradeErr != nil || !slices.EqualFunc(objects, upgraded, func(a, b manifest.Object) bool { return reflect.DeepEqual(a.Content, b.Content) }) {
-			r.Warn(render.Warning{Rule: "upgrade", Undecided: true, Message: "the chart renders differently for an upgrade; the objects that both have were judged as installed"})
+			r.Warn(render.Undecided("upgrade", "the chart renders differently for an upgrade; the objects that both have were judged as installed"))
 		}
 		installed := map[string]bool{}
 		for _, object := range objects {
@@ -139,7 +141,9 @@ func (r *reconciler) install(ctx context.Context, chart gitops.Place, request re
 		objects = append(objects, slices.DeleteFunc(upgraded, func(o manifest.Object) bool { return installed[o.Ref()] })...)
 	}
 	for i, warning := range r.Warnings {
-		r.Warnings[i].Undecided = warning.Undecided || warning.Rule == render.RuleLookup
+		if warning.Rule == render.RuleLookup {
+			r.Warnings[i].Result = finding.Undecided
+		}
 	}
 	return objects, err
 }

@@ -4,8 +4,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 )
 
@@ -79,7 +80,7 @@ func review(site *gitops.Site, object manifest.Object, schema gitops.Schema) {
 		value := manifest.Field(object.Content, "spec", field)
 		text, _ := value.(string)
 		if _, err := time.ParseDuration(text); value != nil && !gitops.HasVariable(text) && (err != nil || strings.ContainsAny(text, "+-nuµ") || text == "0") {
-			site.Oppose(admission.Deny, "duration", object, "spec."+field, "spec.%s is not a duration; write it in ms, s, m or h, as in 1h30m", field)
+			site.Oppose(finding.Deny, "duration", object, "spec."+field, "spec.%s is not a duration; write it in ms, s, m or h, as in 1h30m", field)
 		}
 	}
 }

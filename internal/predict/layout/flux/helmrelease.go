@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -122,7 +123,7 @@ func (r *reconciler) addValues(spec releaseSpec, request *render.HelmRequest) er
 			request.Values = append(request.Values, r.Values(name, []byte(value)))
 		default:
 			if value == layout.Encrypted {
-				r.Warn(render.Warning{Rule: "sops", Undecided: true, Message: "the release is rendered with a stand-in for the encrypted " + input.TargetPath})
+				r.Warn(render.Undecided("sops", "the release is rendered with a stand-in for the encrypted "+input.TargetPath))
 			}
 			request.Parameters = append(request.Parameters, parameter(input.TargetPath, value, input.Literal))
 		}
@@ -154,11 +155,11 @@ func (r *reconciler) opposeRepeats(sparesHooks bool) {
 			continue
 		}
 		if object.Ambiguity != "" {
-			r.Oppose(admission.Deny, "repeated", object, "", "Flux refuses a release with a repeated key (%s); keep one", object.Ambiguity)
+			r.Oppose(finding.Deny, "repeated", object, "", "Flux refuses a release with a repeated key (%s); keep one", object.Ambiguity)
 		}
 		identity := object.APIVersion() + " " + object.Namespace() + " " + object.Ref()
 		if seen[identity] && !isHook {
-			r.Oppose(admission.Deny, "repeated", object, "metadata.name", "Flux refuses a release that renders an object twice; rename or remove one")
+			r.Oppose(finding.Deny, "repeated", object, "metadata.name", "Flux refuses a release that renders an object twice; rename or remove one")
 		}
 		seen[identity] = seen[identity] || !isHook
 	}

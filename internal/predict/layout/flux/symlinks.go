@@ -30,7 +30,7 @@ func mindingSymlinks(site *gitops.Site, do func() error) error {
 	if err != nil {
 		return fmt.Errorf("%w; %s", err, message)
 	}
-	site.Warn(render.Warning{Rule: "symlink", Message: message})
+	site.Warn(render.Warning("symlink", message))
 	return nil
 }
 

@@ -93,12 +93,12 @@ func (v variables) review(site *gitops.Site, used []string) error {
 		return fmt.Errorf("needs %s from the %s, which is not in this repository; add it, or %s", strings.Join(unknown, ", "), missing, fix)
 	}
 	if len(unsettled) > 0 {
-		site.Warn(render.Warning{Rule: "substitution", Undecided: true, Message: fmt.Sprintf(
-			"the %s, which is not in this repository, may override %s; %s", missing, strings.Join(unsettled, ", "), fix)})
+		site.Warn(render.Undecided("substitution", fmt.Sprintf(
+			"the %s, which is not in this repository, may override %s; %s", missing, strings.Join(unsettled, ", "), fix)))
 	}
 	if len(encrypted) > 0 {
-		site.Warn(render.Warning{Rule: "sops", Undecided: true, Message: fmt.Sprintf(
-			"objects are judged with stand-ins for the encrypted %s; %s", strings.Join(encrypted, ", "), fix)})
+		site.Warn(render.Undecided("sops", fmt.Sprintf(
+			"objects are judged with stand-ins for the encrypted %s; %s", strings.Join(encrypted, ", "), fix)))
 	}
 	return nil
 }

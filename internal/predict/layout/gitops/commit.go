@@ -11,6 +11,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 
 // Commit is what all the environments of one commit share.
@@ -24,11 +25,13 @@ type Commit struct {
 	// likely has the names that this repository goes by.
 	likely    map[string]bool
 	revisions sync.Map
+	tracer    *trace.Tracer
 }
 
 // NewCommit works out which URLs mean the repository itself, given the sources that its files declare.
 func NewCommit(repo layout.Repository, s settings.Settings, budget *Budget, declared []render.Source) *Commit {
 	c := &Commit{Repository: repo, Settings: s, Budget: budget, own: map[string]bool{}, likely: map[string]bool{}}
+	c.tracer = trace.New(repo.Files.Unrecorded().ReadFile)
 	for _, url := range append(slices.Clone(s.RepositoryURLs), repo.URL) {
 		if url != "" {
 			c.own[render.RepositoryKey(url)] = true

@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/trace"
+
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 )
 
 // Schema is what a deployer's CRD asks of one kind. It stands in for the CRD, which is seldom in a
@@ -24,20 +25,23 @@ type Schema struct {
 }
 
 // Oppose records what the deployer has against a field of an object, once.
-func (s *Site) Oppose(result admission.Result, rule string, object manifest.Object, field, format string, args ...any) {
-	objection := layout.Objection{Result: result, Object: object, Rule: rule, Field: field, Message: fmt.Sprintf(format, args...)}
+func (s *Site) Oppose(result finding.Result, rule string, object manifest.Object, field, format string, args ...any) {
+	objection := finding.Finding{
+		Result: result, Policy: finding.StageDeployer, Rule: rule, Resource: object.Ref(), Message: fmt.Sprintf(format, args...),
+	}
 	if len(s.Objections) < maxRemarks && !slices.ContainsFunc(s.Objections, objection.Repeats) {
-		s.Objections = append(s.Objections, objection)
+		cause := trace.Cause{Object: object, Field: field, Inputs: []string{s.File}}
+		s.Objections = append(s.Objections, objection.At(s.Commit.tracer.Locate(cause)))
 	}
 }
 
 // Review holds an object to its schema.
 func (s *Site) Review(object manifest.Object, schema Schema) {
 	if _, version, _ := strings.Cut(object.APIVersion(), "/"); !slices.Contains(schema.Versions, version) {
-		s.Oppose(admission.Deny, "version", object, "apiVersion", "there is no %s in %s; write %s/%s", object.Kind(), object.APIVersion(), object.Group(), schema.Versions[0])
+		s.Oppose(finding.Deny, "version", object, "apiVersion", "there is no %s in %s; write %s/%s", object.Kind(), object.APIVersion(), object.Group(), schema.Versions[0])
 	}
 	if name := manifest.String(object.Content, "metadata", "name"); name != "" && !HasVariable(name) && validation.IsDNS1123Subdomain(name) != nil {
-		s.Oppose(admission.Deny, "name", object, "metadata.name", "metadata.name is not valid; use at most 253 lower-case letters, digits, hyphens and dots")
+		s.Oppose(finding.Deny, "name", object, "metadata.name", "metadata.name is not valid; use at most 253 lower-case letters, digits, hyphens and dots")
 	}
 	s.reviewFields(object, schema, "spec", "spec", object.Content["spec"])
 }
@@ -76,20 +80,20 @@ func (s *Site) reviewFields(object manifest.Object, schema Schema, key, shown st
 
 // Lacks reports a required field. A patch or a mutating policy that is not seen here may still add it.
 func (s *Site) Lacks(object manifest.Object, field string) {
-	s.Oppose(admission.Undecided, "required-field", object, field, "%s is required, so this is refused unless something on the cluster fills it in; add it", field)
+	s.Oppose(finding.Undecided, "required-field", object, field, "%s is required, so this is refused unless something on the cluster fills it in; add it", field)
 }
 
 func (s *Site) reportUnknown(object manifest.Object, strict bool, field, meant string) {
 	const rule = "unknown-field"
 	switch {
 	case strict && meant != "":
-		s.Oppose(admission.Deny, rule, object, field, "%s is not a field, and server-side apply refuses it; write %s", field, meant)
+		s.Oppose(finding.Deny, rule, object, field, "%s is not a field, and server-side apply refuses it; write %s", field, meant)
 	case strict:
-		s.Oppose(admission.Undecided, rule, object, field, "%s is not a known field, so this is refused unless the cluster's CRD is newer; correct or remove it", field)
+		s.Oppose(finding.Undecided, rule, object, field, "%s is not a known field, so this is refused unless the cluster's CRD is newer; correct or remove it", field)
 	case meant != "":
-		s.Oppose(admission.Warn, rule, object, field, "%s is not a field, and has no effect; write %s", field, meant)
+		s.Oppose(finding.Warn, rule, object, field, "%s is not a field, and has no effect; write %s", field, meant)
 	default:
-		s.Oppose(admission.Warn, rule, object, field, "%s is not a known field, and has no effect; correct or remove it", field)
+		s.Oppose(finding.Warn, rule, object, field, "%s is not a known field, and has no effect; correct or remove it", field)
 	}
 }
 

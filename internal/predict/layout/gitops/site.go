@@ -10,6 +10,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -91,7 +93,7 @@ func (s *Site) KubeVersion() string { return s.Commit.Cluster(s.Cluster).KubeVer
 const maxRemarks = 200
 
 // Warn adds a warning that points at the declaration, once.
-func (s *Site) Warn(warning render.Warning) {
+func (s *Site) Warn(warning finding.Finding) {
 	if warning.File == "" {
 		warning.File = s.File
 	}

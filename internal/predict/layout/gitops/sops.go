@@ -42,7 +42,7 @@ func (s *Site) Unseal() {
 }
 
 func (s *Site) undecided(file, message string) {
-	s.Warn(render.Warning{Rule: "sops", Undecided: true, File: file, Message: message})
+	s.Warn(render.Undecided("sops", message).At(file, 0))
 }
 
 func unsealSecret(secret manifest.Object) {

@@ -39,8 +39,8 @@ type Settings struct {
 	// OnlyListed leaves out what is neither listed nor deployed by something that is.
 	OnlyListed bool `json:"onlyListed"`
 	// Exclude has patterns of names and paths.
-	Exclude  []string           `json:"exclude"`
-	Clusters map[string]Cluster `json:"clusters"`
+	Exclude  []string                `json:"exclude"`
+	Clusters map[string]Registration `json:"clusters"`
 	// RepositoryURLs are other URLs by which sources name this repository.
 	RepositoryURLs []string `json:"repositoryURLs"`
 	ArgoCD         ArgoCD   `json:"argocd"`
@@ -61,8 +61,8 @@ type Environment struct {
 	Values      map[string]any `json:"values"`
 }
 
-// Cluster is what a deployer knows of a cluster and the repository does not hold.
-type Cluster struct {
+// Registration is what a deployer knows of a cluster and the repository does not hold.
+type Registration struct {
 	Server      string            `json:"server"`
 	Labels      map[string]string `json:"labels"`
 	Annotations map[string]string `json:"annotations"`

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/common/util"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
@@ -151,10 +153,10 @@ func (r *release) execute(values map[string]any) (files map[string]string, looku
 	return files, slices.Sorted(maps.Keys(asked)), nil
 }
 
-func lookupWarnings(lookups []string) []render.Warning {
+func lookupWarnings(lookups []string) []finding.Finding {
 	if len(lookups) == 0 {
 		return nil
 	}
-	return []render.Warning{{Rule: render.RuleLookup, Message: fmt.Sprintf(
-		"the chart calls lookup for %s, which finds nothing here; a deployer that reads the cluster may render other objects", few(lookups))}}
+	return []finding.Finding{render.Warning(render.RuleLookup, fmt.Sprintf(
+		"the chart calls lookup for %s, which finds nothing here; a deployer that reads the cluster may render other objects", few(lookups)))}
 }

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
@@ -15,7 +17,7 @@ import (
 
 // nullWarnings renders again with the nulls that Helm 3 would have left in the values, and warns
 // if the objects differ. Many deployers still run Helm 3.
-func (r *release) nullWarnings(files map[string]string) []render.Warning {
+func (r *release) nullWarnings(files map[string]string) []finding.Finding {
 	if !hasNullDefault(r.chart) {
 		return nil
 	}
@@ -39,9 +41,9 @@ func (r *release) nullWarnings(files map[string]string) []render.Warning {
 	return nil
 }
 
-func nullWarning(nulls, effect string) []render.Warning {
-	return []render.Warning{{Rule: render.RuleNullValue, Message: fmt.Sprintf(
-		"under Helm 3, which treats null values (%s) otherwise than Helm 4, %s; this check used Helm 4, so give them a value or leave them out", nulls, effect)}}
+func nullWarning(nulls, effect string) []finding.Finding {
+	return []finding.Finding{render.Warning(render.RuleNullValue, fmt.Sprintf(
+		"under Helm 3, which treats null values (%s) otherwise than Helm 4, %s; this check used Helm 4, so give them a value or leave them out", nulls, effect))}
 }
 
 // steadyDifferences names the files that differ, less those that random numbers change on every run.

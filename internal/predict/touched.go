@@ -6,40 +6,42 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
-	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
-// change is one environment after and before; it is absent from at most one side.
-type change struct {
+// pair is one environment after and before; it is absent from at most one side.
+type pair struct {
 	head, base *layout.Environment
 }
 
-func (c change) environment() layout.Environment { return *cmp.Or(c.head, c.base) }
+func (c pair) environment() layout.Environment { return *cmp.Or(c.head, c.base) }
 
-// changes pairs the environments of two commits and keeps, by name, those that the change touches.
-func (r *run) changes(head, base layout.Found) []change {
-	changes := slices.DeleteFunc(r.withoutArtefacts(pair(head, base)), func(c change) bool {
-		return !r.picks(c.environment()) || c.head != nil && !r.touches(c)
+// touched pairs the environments of two commits and keeps, by name, those that the change touches.
+func (r *run) touched(head, base layout.Found) []pair {
+	pairs := slices.DeleteFunc(r.withoutArtefacts(pairUp(head, base)), func(c pair) bool {
+		return r.ignores(c.environment()) || c.head != nil && !r.touches(c)
 	})
-	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.environment().Name, b.environment().Name) })
-	return changes
+	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.environment().Name, b.environment().Name) })
+	return pairs
 }
 
-func (r *run) touches(c change) bool {
-	return c.base == nil || !c.sameOutput() || r.Head.Digest(c.head.Reads) != r.Base.Digest(c.head.Reads) ||
+func (r *run) touches(c pair) bool {
+	return c.base == nil || !c.sameOutput() || r.After.Digest(c.head.Reads) != r.Before.Digest(c.head.Reads) ||
 		c.head.Definition != c.base.Definition || !c.sameRemarks()
 }
 
 // sameRemarks reports whether rendering had the same to say, wherever the causes have moved to.
-func (c change) sameRemarks() bool {
-	return slices.EqualFunc(c.head.Warnings, c.base.Warnings, func(a, b render.Warning) bool { return a.Message == b.Message }) &&
-		slices.EqualFunc(c.head.Objections, c.base.Objections, layout.Objection.Repeats)
+func (c pair) sameRemarks() bool {
+	return slices.EqualFunc(c.head.Warnings, c.base.Warnings, finding.Finding.Repeats) &&
+		slices.EqualFunc(c.head.Objections, c.base.Objections, finding.Finding.Repeats)
 }
 
 // sameOutput reports whether the deployer would send the same requests to the same cluster.
-func (c change) sameOutput() bool {
+func (c pair) sameOutput() bool {
 	head, base := c.head, c.base
 	return head.Cluster == base.Cluster && head.Namespace == base.Namespace && head.Recreate == base.Recreate &&
 		head.Apply == base.Apply && head.Release == base.Release &&
@@ -51,7 +53,7 @@ func sameContent(a, b manifest.Object) bool { return reflect.DeepEqual(a.Content
 
 // previous returns what the head's cluster holds of the environment, with namespaces of its own
 // where the environment has moved to another.
-func (c change) previous() []manifest.Object {
+func (c pair) previous() []manifest.Object {
 	if c.base == nil || c.base.Err != nil || c.base.Cluster != c.head.Cluster {
 		return nil
 	}
@@ -69,9 +71,9 @@ func (c change) previous() []manifest.Object {
 }
 
 // clustersOf names the clusters that the changes were put to.
-func clustersOf(changes []change) []string {
+func clustersOf(pairs []pair) []string {
 	var names []string
-	for _, c := range changes {
+	for _, c := range pairs {
 		if c.head != nil && !slices.Contains(names, c.head.Cluster) {
 			names = append(names, c.head.Cluster)
 		}
@@ -79,9 +81,9 @@ func clustersOf(changes []change) []string {
 	return names
 }
 
-func notesOn(changes []change) []string {
+func notesOn(pairs []pair) []string {
 	var notes []string
-	for _, c := range changes {
+	for _, c := range pairs {
 		if c.head != nil {
 			notes = append(notes, c.head.Notes...)
 		}
@@ -102,12 +104,14 @@ func unique(notes []string) []string {
 	})
 }
 
-func (r *run) tellReads(changes []change) {
-	for _, c := range changes {
+func readsOf(pairs []pair) tree.Reads {
+	files, recorder := tree.Of(nil).Record()
+	for _, c := range pairs {
 		for _, side := range []*layout.Environment{c.head, c.base} {
-			if side != nil && r.Read != nil {
-				r.Read(side.Reads)
+			if side != nil {
+				files.Replay(side.Reads)
 			}
 		}
 	}
+	return recorder.Reads()
 }

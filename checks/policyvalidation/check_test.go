@@ -12,13 +12,14 @@ import (
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
 
-var change = &runner.Change{Repo: github.Repo{Owner: "acme", Name: "gitops-shop"}, Branch: "main"}
+var change = &runner.Change{Repo: github.Repo{Owner: "acme", Name: "gitops-shop"}, Change: predict.Change{Branch: "main"}}
 
 func newCheck(t *testing.T, hub *githubtest.Server, settings config.PolicyValidation) Check {
 	t.Helper()
@@ -60,7 +61,7 @@ func TestWhatAChangeMayFetch(t *testing.T) {
 		{"open", "https://github.com/public/charts", "", "anonymous"},
 		{"open", "oci://registry.example.com/chart", "1.0.0", "anonymous"},
 	} {
-		fetched, err := request.Cluster(test.cluster).Sources.Fetch(t.Context(), render.Source{RepoURL: test.url, Path: "chart", TargetRevision: test.revision})
+		fetched, err := request.Sources.For(test.cluster).Fetch(t.Context(), render.Source{RepoURL: test.url, Path: "chart", TargetRevision: test.revision})
 		var content []byte
 		if err == nil {
 			content, err = fetched.Files.ReadFile(path.Join(fetched.Dir, "origin"))
@@ -84,7 +85,7 @@ func TestTheApplicationsOwnConfiguration(t *testing.T) {
 	read := func() (string, error) {
 		request, done := check.Request(t.Context(), change)
 		defer done()
-		content, err := request.AppConfig(t.Context())
+		content, err := request.Sources.AppConfig(t.Context())
 		return string(content), err
 	}
 	if _, err := read(); !errors.Is(err, fs.ErrNotExist) {

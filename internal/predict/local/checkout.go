@@ -1,4 +1,4 @@
-package cli
+package local
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -113,8 +114,8 @@ func (c *checkout) commit(ctx context.Context, ref string) (string, error) {
 	return c.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
 }
 
-// revision implements layout.Repository's.
-func (c *checkout) revision(ctx context.Context, name string) (*tree.Tree, error) {
+// Revision implements predict.Sources.
+func (c *checkout) Revision(ctx context.Context, name string) (*tree.Tree, error) {
 	if current, _ := c.git(ctx, "symbolic-ref", "--quiet", "HEAD"); c.isClone && !c.againstBranch && current == "refs/heads/"+name {
 		return nil, layout.ErrCheckedOut
 	}
@@ -126,22 +127,26 @@ func (c *checkout) revision(ctx context.Context, name string) (*tree.Tree, error
 	return nil, fmt.Errorf("revision %s: %w", name, fs.ErrNotExist)
 }
 
-// before returns the files at the merge base with ref, and those of ref itself.
-func (c *checkout) before(ctx context.Context, ref string) (base, tip *tree.Tree, err error) {
+// change describes the working files, as a change from their merge base with ref if there is one.
+func (c *checkout) change(ctx context.Context, ref string) (predict.Change, error) {
+	change := predict.Change{Head: c.files, Name: c.name(), URL: c.url, Branch: c.targetBranch(ctx, ref)}
+	if ref == "" {
+		return change, nil
+	}
 	if _, err := c.git(ctx, "rev-parse", "--git-dir"); err != nil {
-		return nil, nil, fmt.Errorf("--base needs a git repository, or pass --all: %w", err)
+		return change, fmt.Errorf("--base needs a git repository, or pass --all: %w", err)
 	}
 	target, err := c.commit(ctx, ref)
 	if err != nil {
-		return nil, nil, fmt.Errorf("--base: git knows no commit %q here; fetch it first", ref)
+		return change, fmt.Errorf("--base: git knows no commit %q here; fetch it first", ref)
 	}
 	fork, err := c.git(ctx, "merge-base", target, "HEAD")
 	if err != nil {
-		return nil, nil, fmt.Errorf("--base: %s and HEAD have no commit in common; in a shallow clone, run git fetch --unshallow", ref)
+		return change, fmt.Errorf("--base: %s and HEAD have no commit in common; in a shallow clone, run git fetch --unshallow", ref)
 	}
-	if base, err = tree.Before(ctx, c.dir, fork, c.files); err != nil || fork == target {
-		return base, base, err
+	if change.Base, err = tree.Before(ctx, c.dir, fork, c.files); err == nil && fork != target {
+		change.Tip, err = tree.Before(ctx, c.dir, target, c.files)
 	}
-	tip, err = tree.Before(ctx, c.dir, target, c.files)
-	return base, tip, err
+	change.TipCommit = target
+	return change, err
 }

@@ -1,0 +1,32 @@
+package layout
+
+import (
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+)
+
+// Cluster is what the operator, or the user of a command, has said about a cluster.
+type Cluster struct {
+	// Name is empty where an environment names no cluster and there is no default.
+	Name        string
+	KubeVersion string
+	// Deployer sends the requests of environments that name no user.
+	Deployer admission.User
+	// Ignored leaves the cluster's environments out of the report, and Advisory keeps them from blocking.
+	Ignored, Advisory bool
+	// WarnOnPods lowers the refusal of a workload's future pods to a warning.
+	WarnOnPods bool
+
+	// RepoURL, Path, Revision and ValuesFiles say where a server reads the policies, with their placeholders.
+	RepoURL, Path, Revision string
+	ValuesFiles             []string
+	NoPolicies              bool
+	// AllowedSources are where a server may fetch from, besides the repository and the default chart.
+	AllowedSources []string
+
+	DefaultChart render.Source
+	// Observability has the values that only the default chart gets.
+	Observability map[string]any
+	// NamespaceType starts the namespaces of the <cluster>/<env> layout; "app" if empty.
+	NamespaceType string
+}
