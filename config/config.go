@@ -99,7 +99,8 @@ func checkAddress(key, address string) error {
 
 func checkURL(key, address string) error {
 	parsed, err := url.Parse(address)
-	if address != "" && (err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "https" && parsed.Scheme != "http") {
+	isWeb := err == nil && parsed.Host != "" && (parsed.Scheme == "https" || parsed.Scheme == "http")
+	if address != "" && (!isWeb || parsed.User != nil) {
 		return fmt.Errorf("%s is not a web address; write it like https://example.com, with no credentials in it", key)
 	}
 	return nil

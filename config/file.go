@@ -63,7 +63,8 @@ func decodeFile(file string, text []byte, root reflect.Value) error {
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return errors.Join(d.problems...)
 		} else if err != nil {
-			return fmt.Errorf("%s: %s; correct the YAML there, and indent it with plain spaces", file, strings.TrimPrefix(err.Error(), "yaml: "))
+			cause := strings.TrimPrefix(err.Error(), "yaml: ")
+			return fmt.Errorf("%s: %s; correct the YAML there, and indent it with plain spaces", file, cause)
 		}
 		d.decode(document.Content[0], root, "", false)
 	}
@@ -88,7 +89,8 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, key string, isPa
 		if err := node.Decode(target.Addr().Interface()); err != nil {
 			d.refuse(node, "%s: %v", key, err)
 		}
-	case unmarshalsText(target.Type()) && node.Kind == yaml.ScalarNode || kind != reflect.Slice && kind != reflect.Struct && kind != reflect.Map:
+	case unmarshalsText(target.Type()) && node.Kind == yaml.ScalarNode ||
+		kind != reflect.Slice && kind != reflect.Struct && kind != reflect.Map:
 		d.decodeScalar(node, target, key, isPath)
 	case kind == reflect.Slice:
 		d.decodeList(node, target, key, isPath)
@@ -174,7 +176,8 @@ func (d *decoder) decodeSection(node *yaml.Node, target reflect.Value, key strin
 	for _, p := range d.pairs(node, 0) {
 		at := slices.IndexFunc(fields, func(field reflect.StructField) bool { return keyOf(field) == p.name.Value })
 		if at >= 0 {
-			d.decode(p.value, target.FieldByIndex(fields[at].Index), join(key, p.name.Value), fields[at].Tag.Get("path") == "true")
+			isPath := fields[at].Tag.Get("path") == "true"
+			d.decode(p.value, target.FieldByIndex(fields[at].Index), join(key, p.name.Value), isPath)
 		} else if !strings.HasPrefix(p.name.Value, anchorPrefix) {
 			d.refuse(p.name, "unknown key %q; %s", join(key, p.name.Value), advise(target.Type(), p.name.Value))
 		}
@@ -186,7 +189,8 @@ func advise(section reflect.Type, unknown string) string {
 	plain := strings.NewReplacer("-", "", "_", "", ".", "")
 	for _, s := range settingsOf(section, "", nil) {
 		if strings.EqualFold(plain.Replace(s.key), plain.Replace(unknown)) {
-			return "write it as `" + strings.ReplaceAll(s.key, ".", ": {") + ": …" + strings.Repeat("}", strings.Count(s.key, ".")) + "`"
+			closing := strings.Repeat("}", strings.Count(s.key, "."))
+			return "write it as `" + strings.ReplaceAll(s.key, ".", ": {") + ": …" + closing + "`"
 		}
 	}
 	var keys []string

@@ -62,9 +62,11 @@ func (g *GitHub) Validate() error {
 	case g.Enabled() && !hasKey:
 		return errors.New("the GitHub App has no private key; pass --github-private-key-file")
 	case g.Enabled() && g.WebhookSecret == "":
-		return errors.New("the webhook secret is empty, so anyone could send deliveries; set SIGNALBOX_GITHUB_WEBHOOK_SECRET to the secret on the App's settings page")
+		return errors.New("the webhook secret is empty, so anyone could send deliveries; " +
+			"set SIGNALBOX_GITHUB_WEBHOOK_SECRET to the secret on the App's settings page")
 	case (g.ClientID == "") != (g.ClientSecret == ""):
-		return errors.New("signing in with GitHub takes both github.clientID and github.clientSecret; copy them from the App's settings page, or set neither")
+		return errors.New("signing in with GitHub takes both github.clientID and github.clientSecret; " +
+			"copy them from the App's settings page, or set neither")
 	case g.SweepInterval <= 0:
 		return errors.New("github.sweepInterval is zero; write a duration such as 5m")
 	}

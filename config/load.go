@@ -32,7 +32,8 @@ func Flags() []Flag {
 	for _, s := range settings() {
 		if s.flag() != "" {
 			flags = append(flags, Flag{
-				Name: s.flag(), Usage: s.field.Tag.Get("doc"), Default: s.field.Tag.Get("default"), Switch: s.field.Type.Kind() == reflect.Bool,
+				Name: s.flag(), Usage: s.field.Tag.Get("doc"),
+				Default: s.field.Tag.Get("default"), Switch: s.field.Type.Kind() == reflect.Bool,
 			})
 		}
 	}
@@ -82,7 +83,8 @@ func (c *Config) overlay(read func() error) error {
 	case c.DataDir == "" && c.Database == "":
 		c.DataDir, c.Database = dataDir, database
 	case c.DataDir != "" && c.Database != "":
-		err = errors.Join(err, errors.New("both a data directory and a database are named; keep --data-dir for SQLite or --database for PostgreSQL"))
+		err = errors.Join(err, errors.New("both a data directory and a database are named; "+
+			"keep --data-dir for SQLite or --database for PostgreSQL"))
 	}
 	return err
 }

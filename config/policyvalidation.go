@@ -143,7 +143,7 @@ func (s ClusterSettings) problems(prefix string) []error {
 	}
 	if scheme, rest, _ := strings.Cut(s.RepoURL, "://"); strings.HasPrefix(scheme, "http") && strings.Contains(rest, "@") {
 		complain("repoURL", "holds credentials; remove them, since the App reads the repository with a token of its own")
-	} else if strings.ContainsAny(strings.NewReplacer("{owner}", "", "{cluster}", "", "{repo}", "").Replace(s.RepoURL), "{}") {
+	} else if strings.ContainsAny(withoutPlaceholders(s.RepoURL), "{}") {
 		complain("repoURL", "has an unknown placeholder; use {owner}, {cluster} or {repo}")
 	}
 	checkPath := func(key, name string) {
@@ -164,7 +164,12 @@ func (s ClusterSettings) problems(prefix string) []error {
 		complain("defaultChart", "has both path and chart; keep path for a git repository, or chart for a Helm repository")
 	}
 	if strings.Trim(s.NamespaceType, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
-		complain("namespaceType", "%q cannot start a namespace's name; use lower-case letters, digits and hyphens", s.NamespaceType)
+		complain("namespaceType", "%q cannot start a namespace's name; use lower-case letters, digits and hyphens",
+			s.NamespaceType)
 	}
 	return problems
+}
+
+func withoutPlaceholders(address string) string {
+	return strings.NewReplacer("{owner}", "", "{cluster}", "", "{repo}", "").Replace(address)
 }

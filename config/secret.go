@@ -17,7 +17,8 @@ type Secret string
 func (s *Secret) UnmarshalText(text []byte) error {
 	*s = Secret(strings.TrimSpace(string(text)))
 	if regexp.MustCompile(`^\$(\{.+\}|\(\w+\)|[A-Z][A-Z_]+)$`).MatchString(string(*s)) {
-		return errors.New("it names a variable, and those are not expanded; write the secret itself, or set the SIGNALBOX_* variable of this key")
+		return errors.New("it names a variable, and those are not expanded; " +
+			"write the secret itself, or set the SIGNALBOX_* variable of this key")
 	}
 	return nil
 }

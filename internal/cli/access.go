@@ -16,7 +16,8 @@ func canICommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "can-i VERB KIND [NAME]",
 		Short: "Ask whether you may do something",
-		Long:  "Ask whether you may do something. It prints yes and exits 0, or prints no and exits 1.\nWithout a name, the question is about every name.",
+		Long: "Ask whether you may do something. " +
+			"It prints yes and exits 0, or prints no and exits 1.\nWithout a name, the question is about every name.",
 		Example: `  signalbox can-i create releaserun web
   signalbox can-i use repository acme/web --as serviceaccount:default/ci`,
 		Args: cobra.RangeArgs(2, 3),
@@ -45,7 +46,8 @@ func canICommand() *cobra.Command {
 	f.bind(command)
 	f.bindNamespace(command)
 	command.Flags().StringVar(&question.As, "as", "",
-		"ask about another `SUBJECT`: serviceaccount:NAMESPACE/NAME, user:LOGIN or githubactions:OWNER/NAME[@REF][#ENVIRONMENT]")
+		"ask about another `SUBJECT`: serviceaccount:NAMESPACE/NAME, "+
+			"user:LOGIN or githubactions:OWNER/NAME[@REF][#ENVIRONMENT]")
 	return command
 }
 

@@ -21,7 +21,9 @@ import (
 
 func approvalsCommand() *cobra.Command {
 	var f clientFlags
-	command := &cobra.Command{Use: "approvals", Aliases: []string{"approval"}, Short: "Review the writes that wait for approval"}
+	command := &cobra.Command{
+		Use: "approvals", Aliases: []string{"approval"}, Short: "Review the writes that wait for approval",
+	}
 	f.bind(command)
 	f.bindNamespace(command)
 	command.AddCommand(
@@ -58,7 +60,9 @@ func listApprovalsCommand(f *clientFlags) *cobra.Command {
 			if len(approvals) == 0 && !output.isData() {
 				cmd.PrintErrln("No requests found.")
 			}
-			elsewhere := slices.ContainsFunc(approvals, func(a resource.Object) bool { return a.Head().Metadata.Namespace != f.namespace() })
+			elsewhere := slices.ContainsFunc(approvals, func(a resource.Object) bool {
+				return a.Head().Metadata.Namespace != f.namespace()
+			})
 			return output.writeResources(cmd, approvals, elsewhere)
 		},
 	}
@@ -68,7 +72,9 @@ func listApprovalsCommand(f *clientFlags) *cobra.Command {
 	return command
 }
 
-func listApprovals(ctx context.Context, client *apiclient.Client, namespace string, pending, mine bool) (approvals []resource.Object, _ error) {
+func listApprovals(
+	ctx context.Context, client *apiclient.Client, namespace string, pending, mine bool,
+) (approvals []resource.Object, _ error) {
 	filters := url.Values{"pending": {strconv.FormatBool(pending)}, "mine": {strconv.FormatBool(mine)}}
 	query := resource.Query{Kind: resource.KindApproval, Namespace: namespace, Limit: resource.MaxPageSize}
 	for more := true; more; more = query.Continue != "" {
@@ -135,10 +141,12 @@ func describeApproval(approval *resource.Approval, now time.Time) string {
 	}
 	for _, quorum := range approval.Quorums() {
 		line("Needs", "%d of %s (%s)", quorum.RequiredApprovals,
-			cmp.Or(resource.JoinSubjects(quorum.Approvers), "those who may approve"), cmp.Or(quorum.Policy, "the kind's default"))
+			cmp.Or(resource.JoinSubjects(quorum.Approvers), "those who may approve"),
+			cmp.Or(quorum.Policy, "the kind's default"))
 	}
 	for _, vote := range approval.Status.Approvals {
-		line("Approved", "%s", strings.TrimSuffix(fmt.Sprintf("%s, at %s: %s", vote.By, vote.Time.Format(time.RFC3339), vote.Comment), ": "))
+		given := fmt.Sprintf("%s, at %s: %s", vote.By, vote.Time.Format(time.RFC3339), vote.Comment)
+		line("Approved", "%s", strings.TrimSuffix(given, ": "))
 	}
 	for diffLine := range strings.SplitSeq("\n"+strings.TrimSuffix(spec.Diff, "\n"), "\n") {
 		text.WriteString(escape.Printable(diffLine) + "\n")
@@ -181,7 +189,10 @@ func describeDecision(approval *resource.Approval) string {
 	case resource.ApprovalPending:
 		return "approved; " + condition.Message
 	case resource.ApprovalApplied:
-		outcomes := map[string]string{resource.VerbCreate: resource.Created, resource.VerbUpdate: resource.Configured, resource.VerbDelete: resource.Deleted}
+		outcomes := map[string]string{
+			resource.VerbCreate: resource.Created,
+			resource.VerbUpdate: resource.Configured, resource.VerbDelete: resource.Deleted,
+		}
 		return fmt.Sprintf("approved; %s/%s %s", target.Kind, target.Name, outcomes[approval.Spec.Verb])
 	}
 	return strings.ToLower(condition.Reason)

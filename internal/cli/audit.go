@@ -36,7 +36,8 @@ func auditCommand() *cobra.Command {
 	flags.StringVar(&f.subject, "subject", "", "only this `SUBJECT`, such as admin or serviceaccount:default/ci")
 	flags.StringVar(&f.source, "source", "", "only this `SOURCE`, such as api, web, train or replay")
 	flags.StringVar(&f.verb, "verb", "", "only this `VERB`")
-	flags.StringVar(&f.outcome, "outcome", "", "only this `OUTCOME`: created, configured, staged, deleted, done or refused")
+	flags.StringVar(&f.outcome, "outcome", "",
+		"only this `OUTCOME`: created, configured, staged, deleted, done or refused")
 	flags.StringVar(&f.since, "since", "", "only since `WHEN`: a duration such as 24h, or a time in RFC 3339")
 	flags.UintVar(&f.limit, "limit", resource.DefaultPageSize, "at most `N` events; 0 for all")
 	return command
@@ -44,7 +45,8 @@ func auditCommand() *cobra.Command {
 
 func (f *auditFlags) show(cmd *cobra.Command, args []string) error {
 	query := url.Values{
-		"namespace": {f.namespaceFlag}, "subject": {f.subject}, "source": {f.source}, "verb": {f.verb}, "outcome": {f.outcome}, "since": {f.since},
+		"namespace": {f.namespaceFlag}, "subject": {f.subject}, "source": {f.source},
+		"verb": {f.verb}, "outcome": {f.outcome}, "since": {f.since},
 	}
 	kind, name, _ := strings.Cut(strings.Join(args, "/"), "/")
 	query.Set("kind", kind)
@@ -64,7 +66,8 @@ func (f *auditFlags) show(cmd *cobra.Command, args []string) error {
 	rows := make([][]resource.Column, len(log.Items))
 	for i, event := range log.Items {
 		rows[i] = []resource.Column{
-			cell("TIME", event.Time.Format(time.RFC3339)), cell("SUBJECT", event.Subject), cell("SOURCE", event.Source), cell("VERB", event.Verb),
+			cell("TIME", event.Time.Format(time.RFC3339)), cell("SUBJECT", event.Subject),
+			cell("SOURCE", event.Source), cell("VERB", event.Verb),
 			cell("NAMESPACE", event.Namespace), cell("RESOURCE", strings.TrimSuffix(event.Kind+"/"+event.Name, "/")),
 			cell("OUTCOME", event.Outcome), cell("DETAIL", event.Detail),
 		}

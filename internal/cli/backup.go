@@ -43,7 +43,8 @@ restores into PostgreSQL, and the other way round. FILE may be - for standard ou
 		if err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(cmd.ErrOrStderr(), "%s %d rows, as of %s.\n", done, contents.Rows, contents.Taken.Format(time.RFC3339))
+		_, err = fmt.Fprintf(cmd.ErrOrStderr(), "%s %d rows, as of %s.\n",
+			done, contents.Rows, contents.Taken.Format(time.RFC3339))
 		return err
 	}
 	return command
@@ -69,7 +70,8 @@ func backUpToFile(ctx context.Context, s *store.Store, file string) (store.Conte
 	}
 	partial, err := os.CreateTemp(filepath.Dir(file), ".signalbox-backup")
 	if err != nil {
-		return store.Contents{}, fmt.Errorf("write %s: %w; name a file in a directory that you can write", file, errors.Unwrap(err))
+		return store.Contents{}, fmt.Errorf("write %s: %w; name a file in a directory that you can write",
+			file, errors.Unwrap(err))
 	}
 	defer func() { _ = os.Remove(partial.Name()) }()
 	contents, err := s.Backup(ctx, partial)

@@ -22,12 +22,14 @@ type clientFlags struct {
 // the flags' defaults, which --help would print.
 func (f *clientFlags) bind(command *cobra.Command) {
 	command.PersistentFlags().StringVar(&f.server, "server", "", "the signalbox server's `URL` (or SIGNALBOX_SERVER)")
-	command.PersistentFlags().StringVar(&f.token, "token", "", "the bearer `TOKEN` (or SIGNALBOX_TOKEN; in GitHub Actions, the job's OIDC token by default)")
+	command.PersistentFlags().StringVar(&f.token, "token", "",
+		"the bearer `TOKEN` (or SIGNALBOX_TOKEN; in GitHub Actions, the job's OIDC token by default)")
 }
 
 // bindNamespace adds -n and --namespace.
 func (f *clientFlags) bindNamespace(command *cobra.Command) {
-	command.PersistentFlags().StringVarP(&f.namespaceFlag, "namespace", "n", "", "the `NAMESPACE` (or SIGNALBOX_NAMESPACE; default \"default\")")
+	command.PersistentFlags().StringVarP(&f.namespaceFlag, "namespace", "n", "",
+		"the `NAMESPACE` (or SIGNALBOX_NAMESPACE; default \"default\")")
 }
 
 func (f *clientFlags) namespace() string {
@@ -66,11 +68,13 @@ func printResults(cmd *cobra.Command, dryRun bool, results ...resource.Result) e
 		if result.Status == resource.Failed {
 			mark, suffix = "✗", suffix+": "+result.Error
 		}
-		if _, err := fmt.Fprintln(cmd.OutOrStdout(), mark, escape.Printable(result.Kind+"/"+result.Name+" "+result.Status+suffix)); err != nil {
+		line := escape.Printable(result.Kind + "/" + result.Name + " " + result.Status + suffix)
+		if _, err := fmt.Fprintln(cmd.OutOrStdout(), mark, line); err != nil {
 			return err
 		}
 		if result.Approval != "" {
-			cmd.PrintErrf("  it waits for approval: signalbox approvals show %s%s\n", result.Approval, namespaceArgument(result.Namespace))
+			cmd.PrintErrf("  it waits for approval: signalbox approvals show %s%s\n",
+				result.Approval, namespaceArgument(result.Namespace))
 		}
 	}
 	return failuresAmong(results)

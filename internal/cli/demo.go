@@ -70,7 +70,8 @@ func runDemo(cmd *cobra.Command, address string, keepServing bool) (err error) {
 			return stage.Invite(ctx)
 		}
 		stop()
-		_, err := fmt.Fprintln(cmd.OutOrStdout(), "\nThat is the whole story. To see it in the web pages: signalbox demo --serve")
+		_, err := fmt.Fprintln(cmd.OutOrStdout(),
+			"\nThat is the whole story. To see it in the web pages: signalbox demo --serve")
 		return err
 	})
 	if err = group.Wait(); err != nil && cmd.Context().Err() != nil {

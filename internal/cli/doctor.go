@@ -25,7 +25,8 @@ can run beside the server. It exits 1 if anything fails.`,
 	settings := configFlags(command)
 	var d doctor.Doctor
 	command.Flags().StringSliceVar(&d.Clusters, "cluster", nil, "Also try the policies of the cluster with this `NAME`")
-	command.Flags().StringSliceVar(&d.Images, "registry", nil, "Also try to list and write this `REPOSITORY`, such as ghcr.io/acme/shop")
+	command.Flags().StringSliceVar(&d.Images, "registry", nil,
+		"Also try to list and write this `REPOSITORY`, such as ghcr.io/acme/shop")
 	var output outputFlag
 	output.bind(command, "table", "json", "yaml")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -35,7 +35,8 @@ func (f *writeFlags) bind(command *cobra.Command) {
 	f.clientFlags.bind(command)
 	f.bindNamespace(command)
 	f.output.bind(command, "text", "json", "yaml")
-	command.Flags().StringArrayVarP(&f.files, "filename", "f", nil, "a YAML or JSON `FILE`, a directory of them, or - for standard input; may be repeated")
+	command.Flags().StringArrayVarP(&f.files, "filename", "f", nil,
+		"a YAML or JSON `FILE`, a directory of them, or - for standard input; may be repeated")
 	f.bindDryRun(command, "run every step on the server and store nothing")
 }
 
@@ -148,7 +149,9 @@ func completeKinds(_ *cobra.Command, args []string, _ string) (kinds []cobra.Com
 	return kinds, cobra.ShellCompDirectiveNoFileComp
 }
 
-type writeRequest func(client *apiclient.Client, ctx context.Context, dryRun bool, objects ...resource.Object) ([]resource.Result, error)
+type writeRequest func(
+	client *apiclient.Client, ctx context.Context, dryRun bool, objects ...resource.Object,
+) ([]resource.Result, error)
 
 // send sends the files' resources or, without files, those given.
 func (f *writeFlags) send(cmd *cobra.Command, write writeRequest, objects []resource.Object) error {
@@ -167,7 +170,8 @@ func (f *writeFlags) send(cmd *cobra.Command, write writeRequest, objects []reso
 			metadata.Namespace = f.namespace()
 		}
 		if f.namespaceFlag != "" && metadata.Namespace != f.namespaceFlag {
-			return usageErrorf("%q is not in the namespace %s; leave out --namespace, or the resource's own", resource.RefOf(object), f.namespaceFlag)
+			return usageErrorf("%q is not in the namespace %s; leave out --namespace, or the resource's own",
+				resource.RefOf(object), f.namespaceFlag)
 		}
 	}
 	results, err := write(client, cmd.Context(), f.dryRun, objects...)
@@ -198,7 +202,8 @@ func readResources(stdin io.Reader, paths []string) ([]resource.Object, error) {
 		}
 	}
 	if len(objects) == 0 {
-		return nil, fmt.Errorf("there is no resource in %s; name files that end in .yaml, .yml or .json and have some", strings.Join(paths, ", "))
+		return nil, fmt.Errorf("there is no resource in %s; name files that end in .yaml, .yml or .json and have some",
+			strings.Join(paths, ", "))
 	}
 	return objects, nil
 }

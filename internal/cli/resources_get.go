@@ -35,7 +35,8 @@ func getCommand() *cobra.Command {
 	f.bind(command)
 	f.bindNamespace(command)
 	f.output.bind(command, "table", "wide", "name", "json", "yaml")
-	command.Flags().StringVarP(&f.selector, "selector", "l", "", "a label `SELECTOR`, such as 'team=web,tier in (a,b),!legacy'")
+	command.Flags().StringVarP(&f.selector, "selector", "l", "",
+		"a label `SELECTOR`, such as 'team=web,tier in (a,b),!legacy'")
 	command.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "list in every namespace in which you may")
 	return command
 }
@@ -57,7 +58,8 @@ func (f *getFlags) get(cmd *cobra.Command, args []string) error {
 	}
 	objects := make([]resource.Object, len(names))
 	for i, name := range names {
-		if objects[i], err = client.Get(cmd.Context(), resource.Ref{Kind: kind.Name, Namespace: f.namespace(), Name: name}); err != nil {
+		ref := resource.Ref{Kind: kind.Name, Namespace: f.namespace(), Name: name}
+		if objects[i], err = client.Get(cmd.Context(), ref); err != nil {
 			return fmt.Errorf("get %s: %w", kind.Name, err)
 		}
 	}

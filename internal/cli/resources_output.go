@@ -27,7 +27,8 @@ type outputFlag struct {
 func (o *outputFlag) bind(command *cobra.Command, choices ...string) {
 	o.format, o.choices = choices[0], choices
 	command.Flags().VarP(o, "output", "o", "how to print: "+strings.Join(choices, ", "))
-	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+	completions := cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+	_ = command.RegisterFlagCompletionFunc("output", completions) // The flag exists.
 }
 
 func (o *outputFlag) String() string { return o.format }
@@ -89,7 +90,8 @@ func (o *outputFlag) writeResources(cmd *cobra.Command, objects []resource.Objec
 	}
 	if o.format == "name" {
 		for _, object := range objects {
-			if _, err := fmt.Fprintln(cmd.OutOrStdout(), strings.ToLower(object.Head().Kind)+"/"+object.Head().Metadata.Name); err != nil {
+			name := strings.ToLower(object.Head().Kind) + "/" + object.Head().Metadata.Name
+			if _, err := fmt.Fprintln(cmd.OutOrStdout(), name); err != nil {
 				return err
 			}
 		}

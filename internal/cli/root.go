@@ -60,7 +60,8 @@ func Run(ctx context.Context, args []string, streams Streams, engines Engines) i
 	var exit *exitError
 	if !errors.As(err, &exit) {
 		// Every RunE returns an exitError, so this is cobra refusing the command line.
-		_, _ = fmt.Fprintf(streams.Err, "signalbox: %v\nUsage: %s\nSee '%s --help'.\n", err, command.UseLine(), command.CommandPath())
+		_, _ = fmt.Fprintf(streams.Err, "signalbox: %v\nUsage: %s\nSee '%s --help'.\n",
+			err, command.UseLine(), command.CommandPath())
 		return exitUsage
 	}
 	if exit.cause != nil {

@@ -39,12 +39,14 @@ configuration and the App's private key, readable by you alone. It overwrites no
 	flags := command.Flags()
 	flags.StringVar(&f.publicURL, "public-url", "", "The `URL` at which people and GitHub will reach the server")
 	flags.StringVar(&f.githubURL, "github-url", "", "The `URL` of GitHub Enterprise Server; empty for github.com")
-	flags.StringVar(&f.organization, "org", "", "The `NAME` of the organisation that will own the App; by default you will")
+	flags.StringVar(&f.organization, "org", "",
+		"The `NAME` of the organisation that will own the App; by default you will")
 	flags.StringVar(&f.name, "name", "", "The App's `NAME`, which GitHub lets you change; by default signalbox-ORG")
 	flags.BoolVar(&f.public, "public", false, "Let other accounts than the owner install the App")
 	flags.StringVar(&f.config, "config", "signalbox.yaml", "The new `FILE` to write; the key goes beside it")
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "The `ADDR` at which to wait for the browser")
-	flags.StringVar(&f.code, "code", "", "Finish an earlier run, with the `CODE` or the whole address at which the browser stopped")
+	flags.StringVar(&f.code, "code", "",
+		"Finish an earlier run, with the `CODE` or the whole address at which the browser stopped")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
 		registration, err := f.setup()
 		if err != nil {
@@ -72,9 +74,11 @@ func (f setupFlags) setup() (setup.Setup, error) {
 	case err != nil:
 		return setup.Setup{}, err
 	case cfg.PublicURL == "":
-		return setup.Setup{}, usageErrorf("GitHub has to know where to send events; pass --public-url with the server's address, such as https://signalbox.example.com")
+		return setup.Setup{}, usageErrorf("GitHub has to know where to send events; " +
+			"pass --public-url with the server's address, such as https://signalbox.example.com")
 	case strings.ContainsAny(cfg.PublicURL, "?#") || strings.Count(cfg.PublicURL, "/") > len("//"):
-		return setup.Setup{}, usageErrorf("the pages are served at the root of a host; write --public-url with no path, such as https://signalbox.example.com")
+		return setup.Setup{}, usageErrorf("the pages are served at the root of a host; " +
+			"write --public-url with no path, such as https://signalbox.example.com")
 	case strings.ContainsAny(f.organization, "/:@ "):
 		return setup.Setup{}, usageErrorf("--org is %q; write the organisation's name alone, such as acme", f.organization)
 	}
@@ -90,8 +94,11 @@ func (f setupFlags) setup() (setup.Setup, error) {
 	manifest.Name = cmp.Or(f.name, strings.TrimSuffix(manifest.Name+"-"+f.organization, "-"))
 	manifest.Public = manifest.Public || f.public
 	return setup.Setup{
-		GitHub: registrar, GitHubURL: cfg.GitHub.URL, Organization: f.organization, Manifest: manifest, Files: setup.FilesFor(f.config),
-		Server: setup.Addresses{Home: cfg.PublicURL, Webhook: cfg.PublicURL + handlers.Path, SignIn: cfg.PublicURL + web.CallbackPath},
+		GitHub: registrar, GitHubURL: cfg.GitHub.URL, Organization: f.organization,
+		Manifest: manifest, Files: setup.FilesFor(f.config),
+		Server: setup.Addresses{
+			Home: cfg.PublicURL, Webhook: cfg.PublicURL + handlers.Path, SignIn: cfg.PublicURL + web.CallbackPath,
+		},
 	}, err
 }
 
@@ -104,12 +111,14 @@ func (f setupFlags) register(cmd *cobra.Command, registration setup.Setup) (setu
 		return setup.Result{}, err
 	}
 	return registration.Serve(cmd.Context(), listener, func(address string) {
-		_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Open this in a browser that is signed in to %s:\n\n  %s\n\n", registration.GitHub.WebURL(), address)
+		_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Open this in a browser that is signed in to %s:\n\n  %s\n\n",
+			registration.GitHub.WebURL(), address)
 	})
 }
 
 func writeNextSteps(out io.Writer, result setup.Result) error {
-	text := fmt.Sprintf("Registered %s (App ID %d). These files hold its secrets, so keep them out of git:\n  %s\n  %s\n\n",
+	text := fmt.Sprintf("Registered %s (App ID %d). "+
+		"These files hold its secrets, so keep them out of git:\n  %s\n  %s\n\n",
 		escape.Line(result.App.Name), result.ID, result.Files.Config, result.Files.Key)
 	for _, note := range result.Notes {
 		text += note + "\n\n"

@@ -40,7 +40,8 @@ func createTokenCommand(f *clientFlags) *cobra.Command {
 			}
 			var token resource.Token
 			account := resource.Ref{Kind: resource.KindServiceAccount, Namespace: f.namespace(), Name: args[0]}
-			if err := client.Act(cmd.Context(), account, resource.VerbToken, resource.TokenRequest{ExpiresAfter: expiresAfter}, &token); err != nil {
+			request := resource.TokenRequest{ExpiresAfter: expiresAfter}
+			if err := client.Act(cmd.Context(), account, resource.VerbToken, request, &token); err != nil {
 				return fmt.Errorf("make a token for %s: %w", account, err)
 			}
 			if output.isData() {
@@ -54,7 +55,8 @@ func createTokenCommand(f *clientFlags) *cobra.Command {
 		},
 	}
 	output.bind(command, "text", "json", "yaml")
-	command.Flags().StringVar(&life, "duration", "30d", "how long the token lasts, up to 366d, as a `DURATION` such as 12h")
+	command.Flags().StringVar(&life, "duration", "30d",
+		"how long the token lasts, up to 366d, as a `DURATION` such as 12h")
 	command.Flags().StringVar(&life, "ttl", "30d", "the same as --duration `DURATION`")
 	return command
 }
@@ -72,7 +74,8 @@ func listTokensCommand(f *clientFlags) *cobra.Command {
 			}
 			var tokens resource.Tokens
 			path := "/v0/serviceaccounts/" + url.PathEscape(args[0]) + "/tokens"
-			if err := client.Do(cmd.Context(), http.MethodGet, path, url.Values{"namespace": {f.namespace()}}, nil, &tokens); err != nil {
+			query := url.Values{"namespace": {f.namespace()}}
+			if err := client.Do(cmd.Context(), http.MethodGet, path, query, nil, &tokens); err != nil {
 				return err
 			}
 			if output.isData() {

@@ -25,7 +25,8 @@ func versionCommand() *cobra.Command {
 			}
 			text := fmt.Sprintf("signalbox %s %s\n", info.Version, info.Platform)
 			for _, part := range [][2]string{
-				{"Kubernetes", info.Kubernetes}, {"Kyverno", info.Kyverno}, {"Helm", info.Helm}, {"Kustomize API", info.Kustomize}, {"Go", info.Go},
+				{"Kubernetes", info.Kubernetes}, {"Kyverno", info.Kyverno},
+				{"Helm", info.Helm}, {"Kustomize API", info.Kustomize}, {"Go", info.Go},
 			} {
 				if part[1] != "" {
 					text += fmt.Sprintf("  %-14s %s\n", part[0], part[1])

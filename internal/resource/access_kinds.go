@@ -25,7 +25,8 @@ func accessKinds() []Kind {
 		},
 		{
 			Plural: "approvalpolicies", Description: "Which writes wait for approval, and whose.",
-			New: func() Object { return &ApprovalPolicy{} }, Narrowing: []string{"spec.approvers", "spec.approvers.ref", "spec.approvers.environment"},
+			New:       func() Object { return &ApprovalPolicy{} },
+			Narrowing: []string{"spec.approvers", "spec.approvers.ref", "spec.approvers.environment"},
 		},
 		{
 			Plural: "approvals", Description: "One write that waits for approval, or once did.",

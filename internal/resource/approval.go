@@ -34,7 +34,8 @@ type ApprovalSpec struct {
 	Verb      string  `json:"verb"`
 	Target    Ref     `json:"target"`
 	Requester Subject `json:"requester"`
-	// Scope is what the names in a rule for Approval match: the target's kind and its name in rules, as in "Promotion/web".
+	// Scope is what the names in a rule for Approval match: the target's kind and its name in rules, as
+	// in "Promotion/web".
 	Scope string `json:"scope"`
 	// Source is where the request came from.
 	Source string `json:"source"`

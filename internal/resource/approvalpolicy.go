@@ -99,7 +99,8 @@ func (p *ApprovalPolicy) validateQuorum(problems *Problems) {
 	case required < 1 || required > maxApprovals:
 		problems.Addf("spec.requiredApprovals", "must be from 1 to %d", maxApprovals)
 	case !open && len(people) < required:
-		problems.Addf("spec.approvers", "names %d, fewer than the %d who must approve; add some, or leave the list out to let anyone with the verb approve do so", len(people), required)
+		problems.Addf("spec.approvers", "names %d, fewer than the %d who must approve; "+
+			"add some, or leave the list out to let anyone with the verb approve do so", len(people), required)
 	}
 }
 
@@ -108,7 +109,9 @@ func (p *ApprovalPolicy) Needs() Needs {
 	needs := Needs{References: accountsAmong(p.Spec.Approvers)}
 	for _, namespace := range p.Spec.Namespaces {
 		if namespace != p.Metadata.Namespace {
-			needs.Permissions = append(needs.Permissions, Permission{Verb: VerbCreate, Kind: KindApprovalPolicy, Namespace: namespace})
+			needs.Permissions = append(needs.Permissions, Permission{
+				Verb: VerbCreate, Kind: KindApprovalPolicy, Namespace: namespace,
+			})
 		}
 	}
 	return needs

@@ -72,7 +72,8 @@ func decodeObject(item manifest.Object) (object Object, path string, err error) 
 	kind, err := FindKind(item.Kind())
 	switch {
 	case item.APIVersion() != APIVersion:
-		return nil, "apiVersion", fmt.Errorf("unknown apiVersion %q for kind %q; signalbox takes %s", item.APIVersion(), item.Kind(), APIVersion)
+		return nil, "apiVersion", fmt.Errorf("unknown apiVersion %q for kind %q; signalbox takes %s",
+			item.APIVersion(), item.Kind(), APIVersion)
 	case err != nil:
 		return nil, "kind", err
 	case kind.Name != item.Kind():

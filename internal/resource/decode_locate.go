@@ -34,7 +34,8 @@ func faultyPath(document map[string]any, fails func(any) bool) string {
 		deeper = false
 		switch parent := value.(type) {
 		case map[string]any:
-			deeper = !fails(enclose(map[string]any{})) && slices.ContainsFunc(slices.Sorted(maps.Keys(parent)), func(key string) bool {
+			keys := slices.Sorted(maps.Keys(parent))
+			deeper = !fails(enclose(map[string]any{})) && slices.ContainsFunc(keys, func(key string) bool {
 				return try("."+key, parent[key], func(inner any) any { return map[string]any{key: inner} })
 			})
 		case []any:
@@ -81,7 +82,8 @@ func step(node *yaml.Node, path string) (marker, value *yaml.Node, rest string) 
 		return nil, nil, ""
 	}
 	for i := 0; i+1 < len(node.Content); i += 2 {
-		if rest, ok := strings.CutPrefix(path, node.Content[i].Value); ok && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+		rest, ok := strings.CutPrefix(path, node.Content[i].Value)
+		if ok && (rest == "" || rest[0] == '.' || rest[0] == '[') {
 			return node.Content[i], node.Content[i+1], rest
 		}
 	}

@@ -42,7 +42,8 @@ type Metadata struct {
 	Namespace    string            `json:"namespace,omitempty"`
 	Labels       map[string]string `json:"labels,omitempty"`
 	Annotations  map[string]string `json:"annotations,omitempty"`
-	// ResourceVersion changes with every write. A write that carries one conflicts if more than the status has changed since.
+	// ResourceVersion changes with every write. A write that carries one conflicts if more than the
+	// status has changed since.
 	ResourceVersion string `json:"resourceVersion,omitempty"`
 
 	UID string `json:"uid,omitempty"`
@@ -111,7 +112,9 @@ func Declared[O Object](object O) O {
 	declared := Clone(object)
 	statusField(declared).SetZero()
 	was := declared.Head().Metadata
-	declared.Head().Metadata = Metadata{Name: was.Name, Namespace: was.Namespace, Labels: was.Labels, Annotations: was.Annotations}
+	declared.Head().Metadata = Metadata{
+		Name: was.Name, Namespace: was.Namespace, Labels: was.Labels, Annotations: was.Annotations,
+	}
 	return declared
 }
 

@@ -19,7 +19,9 @@ func PageOf(objects []Object, size int) Page {
 		return Page{Items: objects}
 	}
 	last := objects[size-1].Head().Metadata
-	return Page{Items: objects[:size], Continue: base64.RawURLEncoding.EncodeToString([]byte(last.Namespace + "/" + last.Name))}
+	return Page{
+		Items: objects[:size], Continue: base64.RawURLEncoding.EncodeToString([]byte(last.Namespace + "/" + last.Name)),
+	}
 }
 
 // ParseContinue returns the namespace and name after which a list goes on.

@@ -45,14 +45,16 @@ func (p *Problems) OneOf(field, value string, allowed ...string) {
 // Name records a problem unless value can be a resource's name.
 func (p *Problems) Name(field, value string) {
 	if p.Required(field, value) && (len(value) > 253 || !dnsSubdomain().MatchString(value)) {
-		p.Addf(field, "%q is not a name; use up to 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end", value)
+		p.Addf(field,
+			"%q is not a name; use up to 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end", value)
 	}
 }
 
 // Namespace records a problem unless value can be a namespace.
 func (p *Problems) Namespace(field, value string) {
 	if len(value) > 63 || strings.Contains(value, ".") || !dnsSubdomain().MatchString(value) {
-		p.Addf(field, "%q is not a namespace; use up to 63 lower-case letters, digits and '-', with a letter or digit at each end", value)
+		p.Addf(field,
+			"%q is not a namespace; use up to 63 lower-case letters, digits and '-', with a letter or digit at each end", value)
 	}
 }
 

@@ -69,5 +69,6 @@ func ParseSubject(text, namespace string) (Subject, error) {
 		run.Name, run.Ref, _ = strings.Cut(name, "@")
 		return run, nil
 	}
-	return Subject{}, Invalidf("%q is not a subject; write serviceaccount:NAMESPACE/NAME, user:LOGIN or githubactions:OWNER/NAME[@REF][#ENVIRONMENT]", text)
+	return Subject{}, Invalidf("%q is not a subject; "+
+		"write serviceaccount:NAMESPACE/NAME, user:LOGIN or githubactions:OWNER/NAME[@REF][#ENVIRONMENT]", text)
 }

@@ -32,7 +32,8 @@ type RoleRef struct {
 type SubjectRef struct {
 	// Kind is ServiceAccount, User, Team or GitHubActions; among approvers also Admin.
 	Kind string `json:"kind"`
-	// Name is a service account's name, a GitHub login, a team's "org/slug", or the "owner/name" of a workflow's repository.
+	// Name is a service account's name, a GitHub login, a team's "org/slug", or the "owner/name" of a
+	// workflow's repository.
 	Name string `json:"name,omitempty"`
 	// Namespace is a service account's, by default that of the resource.
 	Namespace string `json:"namespace,omitempty"`
@@ -128,7 +129,8 @@ func (r SubjectRef) Selects(subject Subject) bool {
 	}
 	// A limit is never met by a claim that is absent. GitHub ignores the case of an environment.
 	return (r.Ref == "" || subject.Ref != "" && Matches(r.Ref, subject.Ref)) &&
-		(r.Environment == "" || subject.Environment != "" && Matches(strings.ToLower(r.Environment), strings.ToLower(subject.Environment)))
+		(r.Environment == "" || subject.Environment != "" &&
+			Matches(strings.ToLower(r.Environment), strings.ToLower(subject.Environment)))
 }
 
 func defaultSubjects(refs []SubjectRef, namespace string) {
@@ -158,7 +160,8 @@ func (p *Problems) subjects(field string, refs []SubjectRef, moreKinds ...string
 	}
 	for i, ref := range refs {
 		field := fmt.Sprintf("%s[%d]", field, i)
-		p.OneOf(field+".kind", ref.Kind, append([]string{SubjectServiceAccount, SubjectUser, SubjectTeam, SubjectGitHubActions}, moreKinds...)...)
+		kinds := []string{SubjectServiceAccount, SubjectUser, SubjectTeam, SubjectGitHubActions}
+		p.OneOf(field+".kind", ref.Kind, append(kinds, moreKinds...)...)
 		ref.validateName(p, field)
 		if ref.Kind != SubjectServiceAccount && ref.Namespace != "" {
 			p.Addf(field+".namespace", "is only for a ServiceAccount; remove it")

@@ -140,9 +140,11 @@ func (d *ScheduledDispatch) validate(problems *Problems) {
 	case stamped:
 		problems.Addf("spec.dispatch.payload", "the key %q is the server's; choose another", DispatchStampKey)
 	case len(d.Payload) > maxPayloadKeys:
-		problems.Addf("spec.dispatch.payload", "has more than %d keys (GitHub takes 10, and one is the server's); nest some", maxPayloadKeys)
+		problems.Addf("spec.dispatch.payload", "has more than %d keys (GitHub takes 10, and one is the server's); nest some",
+			maxPayloadKeys)
 	case len(encoded) > maxPayloadBytes:
-		problems.Addf("spec.dispatch.payload", "is larger than %d KiB (GitHub takes less than 64); shorten it", maxPayloadBytes>>10)
+		problems.Addf("spec.dispatch.payload", "is larger than %d KiB (GitHub takes less than 64); shorten it",
+			maxPayloadBytes>>10)
 	}
 }
 
@@ -158,7 +160,11 @@ func (s *Schedule) Needs() Needs {
 	case FireRecheck:
 		return Needs{Repositories: []string{spec.Recheck.Repository}}
 	case FireAudit:
-		return Needs{Permissions: []Permission{{Verb: VerbGet, Kind: KindPolicyBundle, Name: spec.Audit.Owner + "/" + spec.Audit.Cluster}}}
+		return Needs{
+			Permissions: []Permission{
+				{Verb: VerbGet, Kind: KindPolicyBundle, Name: spec.Audit.Owner + "/" + spec.Audit.Cluster},
+			},
+		}
 	}
 	return Needs{}
 }

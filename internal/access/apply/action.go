@@ -27,8 +27,12 @@ type Action struct {
 // that with an audit event, all in one transaction. change may write other resources and queue
 // jobs through tx; its error undoes everything, and a refusal is audited. Act returns the
 // resource as stored. An action is audited even if the status stays as it was.
-func Act[T any, P resource.Pointer[T]](ctx context.Context, writer Writer, action Action, change func(tx *Tx, object *T) error) (*T, error) {
-	ref := resource.Ref{Kind: resource.KindOf(P(nil)).Name, Namespace: cmp.Or(action.Namespace, resource.DefaultNamespace), Name: action.Name}
+func Act[T any, P resource.Pointer[T]](
+	ctx context.Context, writer Writer, action Action, change func(tx *Tx, object *T) error,
+) (*T, error) {
+	ref := resource.Ref{
+		Kind: resource.KindOf(P(nil)).Name, Namespace: cmp.Or(action.Namespace, resource.DefaultNamespace), Name: action.Name,
+	}
 	var stored P
 	err := writer.Transact(ctx, func(tx *Tx) error {
 		previous, err := getFor(ctx, tx, action.Subject, cmp.Or(action.Takes, action.Verb), ref)
@@ -42,7 +46,8 @@ func Act[T any, P resource.Pointer[T]](ctx context.Context, writer Writer, actio
 		stored, _ = resource.Clone(previous).(P)
 		resource.CopyStatus(stored, draft)
 		return tx.putStatus(ctx, &Write{
-			Subject: action.Subject, Source: action.Source, Verb: action.Verb, Detail: action.Detail, Object: stored, Previous: previous,
+			Subject: action.Subject, Source: action.Source, Verb: action.Verb,
+			Detail: action.Detail, Object: stored, Previous: previous,
 		})
 	})
 	// A controller that finds its resource gone has not been refused anything.
@@ -58,13 +63,19 @@ func Act[T any, P resource.Pointer[T]](ctx context.Context, writer Writer, actio
 
 // SetStatus is Act for the status write of a part of the server, such as "train". One that changes
 // nothing writes nothing.
-func SetStatus[T any, P resource.Pointer[T]](ctx context.Context, writer Writer, component, namespace, name string, change func(tx *Tx, object *T) error) (*T, error) {
-	action := Action{Subject: resource.System(component), Source: SourceServer, Verb: resource.VerbStatus, Namespace: namespace, Name: name}
+func SetStatus[T any, P resource.Pointer[T]](
+	ctx context.Context, writer Writer, component, namespace, name string, change func(tx *Tx, object *T) error,
+) (*T, error) {
+	action := Action{
+		Subject: resource.System(component), Source: SourceServer,
+		Verb: resource.VerbStatus, Namespace: namespace, Name: name,
+	}
 	return Act[T, P](ctx, writer, action, change)
 }
 
 func (tx *Tx) putStatus(ctx context.Context, write *Write) error {
-	if pending := resource.StatusOf(write.Previous).Condition(resource.Ready); pending.Reason == resource.ReferencePending {
+	pending := resource.StatusOf(write.Previous).Condition(resource.Ready)
+	if pending.Reason == resource.ReferencePending {
 		// With its own time, so that trying to replace it is no change.
 		status := resource.StatusOf(write.Object)
 		status.SetCondition(resource.Condition{Type: resource.Ready}, pending.LastTransitionTime)
@@ -78,7 +89,8 @@ func (tx *Tx) putStatus(ctx context.Context, write *Write) error {
 		return tx.Audit(ctx, write.Subject, write.Source, what, resource.Done, write.Detail)
 	}
 	detail := cmp.Or(write.Detail, describeStatusChange(write.Previous, write.Object))
-	if err := tx.put(ctx, write.Object, newEvent(tx.Now, write.Subject, write.Source, what, resource.Done, detail)); err != nil {
+	event := newEvent(tx.Now, write.Subject, write.Source, what, resource.Done, detail)
+	if err := tx.put(ctx, write.Object, event); err != nil {
 		return err
 	}
 	return tx.service.hooksOf(write.Object).statusChanged.run(ctx, tx, write)

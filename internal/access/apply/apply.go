@@ -39,12 +39,17 @@ func (tx *Tx) Apply(ctx context.Context, input Input) (resource.Result, error) {
 
 var errOvertaken = errors.New("it keeps changing; try again")
 
-func (s *Service) apply(ctx context.Context, writer Writer, images ImageFinder, input Input) (result resource.Result, err error) {
+func (s *Service) apply(
+	ctx context.Context, writer Writer, images ImageFinder, input Input,
+) (result resource.Result, err error) {
 	declared := resource.Declared(input.Object)
 	declared.Head().Metadata.GenerateName = input.Object.Head().Metadata.GenerateName
 	resource.SetDefaults(declared)
 	declared.Head().Metadata.GenerateName = ""
-	run := &run{service: s, input: input, write: Write{Subject: input.Subject, Source: input.Source, DryRun: input.DryRun, Verb: resource.VerbCreate}}
+	run := &run{
+		service: s, input: input,
+		write: Write{Subject: input.Subject, Source: input.Source, DryRun: input.DryRun, Verb: resource.VerbCreate},
+	}
 	for range prepareAttempts {
 		run.write.Object = declared
 		if result, err = run.attempt(ctx, writer, images); !errors.Is(err, errOvertaken) {

@@ -99,7 +99,8 @@ func Finalize(ctx context.Context, writer Writer, ref resource.Ref, finalizer st
 			return nil
 		}
 		head.Metadata.Finalizers = slices.Delete(head.Metadata.Finalizers, i, i+1)
-		return tx.keepOrRemove(ctx, object, newEvent(tx.Now, resource.System("apply"), SourceServer, ref.Do("finalize"), resource.Done, finalizer))
+		event := newEvent(tx.Now, resource.System("apply"), SourceServer, ref.Do("finalize"), resource.Done, finalizer)
+		return tx.keepOrRemove(ctx, object, event)
 	})
 }
 

@@ -20,7 +20,8 @@ func (e *stepError) Unwrap() error { return e.cause }
 // inStep names the step in an error, unless it already starts with a word that scripts go by.
 func inStep(step string, err error) error {
 	if err == nil || errors.As(err, new(*stepError)) ||
-		errors.Is(err, resource.ErrForbidden) || errors.Is(err, resource.ErrConflict) || errors.Is(err, resource.ErrNotFound) {
+		errors.Is(err, resource.ErrForbidden) || errors.Is(err, resource.ErrConflict) ||
+		errors.Is(err, resource.ErrNotFound) {
 		return err
 	}
 	return &stepError{step, err}

@@ -64,7 +64,9 @@ func Register[T any, P resource.Pointer[T]](s *Service, hooks Hooks[T]) {
 	}
 }
 
-func addHook[T any, P resource.Pointer[T], R resource.Reader](chain *hookChain, typed func(context.Context, R, Change[T]) error) {
+func addHook[T any, P resource.Pointer[T], R resource.Reader](
+	chain *hookChain, typed func(context.Context, R, Change[T]) error,
+) {
 	if typed == nil {
 		return
 	}
@@ -72,7 +74,9 @@ func addHook[T any, P resource.Pointer[T], R resource.Reader](chain *hookChain, 
 		object, _ := write.Object.(P)
 		previous, _ := write.Previous.(P)
 		typedReader, _ := reader.(R)
-		return typed(ctx, typedReader, Change[T]{Subject: write.Subject, Source: write.Source, Verb: write.Verb, Object: object, Previous: previous})
+		return typed(ctx, typedReader, Change[T]{
+			Subject: write.Subject, Source: write.Source, Verb: write.Verb, Object: object, Previous: previous,
+		})
 	})
 }
 

@@ -86,12 +86,16 @@ func (tx *Tx) refresh(ctx context.Context, ref resource.Ref) error {
 	if err != nil {
 		return err
 	}
-	write := &Write{Subject: resource.System("apply"), Source: SourceServer, Verb: resource.VerbStatus, Object: resource.Clone(previous), Previous: previous}
+	write := &Write{
+		Subject: resource.System("apply"), Source: SourceServer,
+		Verb: resource.VerbStatus, Object: resource.Clone(previous), Previous: previous,
+	}
 	if changed, err := tx.noteReferences(ctx, write.Object); !changed || err != nil {
 		return err
 	}
 	detail := describeStatusChange(previous, write.Object)
-	if err := tx.put(ctx, write.Object, newEvent(tx.Now, write.Subject, write.Source, ref.Do(write.Verb), resource.Done, detail)); err != nil {
+	event := newEvent(tx.Now, write.Subject, write.Source, ref.Do(write.Verb), resource.Done, detail)
+	if err := tx.put(ctx, write.Object, event); err != nil {
 		return err
 	}
 	return tx.service.hooksOf(previous).written.run(ctx, tx, write)

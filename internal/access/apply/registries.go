@@ -26,7 +26,8 @@ func findImages(ctx context.Context, reader authz.Reader, images ImageFinder, wr
 			return resource.Invalidf("%w", err)
 		}
 		// The server is about to call that host, with its own login.
-		if err := authz.Review(ctx, reader, write.Subject, authz.UseRegistry(write.Object.Head().Metadata.Namespace, repository)); err != nil {
+		use := authz.UseRegistry(write.Object.Head().Metadata.Namespace, repository)
+		if err := authz.Review(ctx, reader, write.Subject, use); err != nil {
 			return err
 		}
 		exists, err := images.Exists(ctx, image)

@@ -105,7 +105,8 @@ func (t tables) checkVersion(ctx context.Context, ref resource.Ref, wanted strin
 		return nil
 	}
 	if stored == nil {
-		return resource.Conflictf("%s does not exist at resourceVersion %.20s; leave the version out to create it", ref, wanted)
+		return resource.Conflictf("%s does not exist at resourceVersion %.20s; leave the version out to create it",
+			ref, wanted)
 	}
 	if wanted == stored.Head().Metadata.ResourceVersion {
 		return nil

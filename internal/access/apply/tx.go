@@ -56,7 +56,9 @@ func (tx *Tx) Transact(ctx context.Context, work func(tx *Tx) error) error {
 }
 
 // Audit records something that was done to no stored resource, such as the staging of a write.
-func (tx *Tx) Audit(ctx context.Context, subject resource.Subject, source string, what resource.Permission, outcome, detail string) error {
+func (tx *Tx) Audit(
+	ctx context.Context, subject resource.Subject, source string, what resource.Permission, outcome, detail string,
+) error {
 	_, err := tx.stored.Append(ctx, newEvent(tx.Now, subject, source, what, outcome, detail))
 	return err
 }
@@ -71,13 +73,17 @@ func (tx *Tx) put(ctx context.Context, object resource.Object, event resource.Au
 }
 
 // Refuse audits a refusal once the transaction has ended, and returns cause.
-func (tx *Tx) Refuse(_ context.Context, subject resource.Subject, source string, asked resource.Permission, cause error) error {
+func (tx *Tx) Refuse(
+	_ context.Context, subject resource.Subject, source string, asked resource.Permission, cause error,
+) error {
 	tx.refusals = append(tx.refusals, newEvent(tx.Now, subject, source, asked, resource.Refused, cause.Error()))
 	return cause
 }
 
 // Refuse audits a refusal, and returns cause.
-func (s *Service) Refuse(ctx context.Context, subject resource.Subject, source string, asked resource.Permission, cause error) error {
+func (s *Service) Refuse(
+	ctx context.Context, subject resource.Subject, source string, asked resource.Permission, cause error,
+) error {
 	s.auditRefusals(ctx, newEvent(s.Now(), subject, source, asked, resource.Refused, cause.Error()))
 	return cause
 }
@@ -98,11 +104,14 @@ func (s *Service) auditRefusals(ctx context.Context, events ...resource.AuditEve
 		return nil
 	})
 	if err != nil {
-		s.options.Logger.ErrorContext(ctx, "a refusal is missing from the audit log", "subject", events[0].Subject, "refusal", events[0].Detail, "error", err)
+		s.options.Logger.ErrorContext(ctx, "a refusal is missing from the audit log",
+			"subject", events[0].Subject, "refusal", events[0].Detail, "error", err)
 	}
 }
 
-func newEvent(now time.Time, subject resource.Subject, source string, what resource.Permission, outcome, detail string) resource.AuditEvent {
+func newEvent(
+	now time.Time, subject resource.Subject, source string, what resource.Permission, outcome, detail string,
+) resource.AuditEvent {
 	return resource.AuditEvent{
 		Time: now, Subject: subject.String(), Source: source,
 		Verb: what.Verb, Kind: what.Kind, Namespace: what.Namespace, Name: what.Name, Outcome: outcome, Detail: detail,

@@ -36,13 +36,16 @@ func (v View) GetFor(ctx context.Context, verb string, ref resource.Ref) (resour
 }
 
 // getFor tells only those who would be allowed that a resource does not exist.
-func getFor(ctx context.Context, reader authz.Reader, subject resource.Subject, verb string, ref resource.Ref) (resource.Object, error) {
+func getFor(
+	ctx context.Context, reader authz.Reader, subject resource.Subject, verb string, ref resource.Ref,
+) (resource.Object, error) {
 	grants, err := authz.GrantsOf(ctx, reader, subject)
 	if err != nil {
 		return nil, err
 	}
 	object, err := reader.Get(ctx, ref)
-	if err == nil && !grants.AllowsOn(verb, object) || errors.Is(err, resource.ErrNotFound) && !grants.Allows(ref.Do(verb)) {
+	hidden := err == nil && !grants.AllowsOn(verb, object)
+	if hidden || errors.Is(err, resource.ErrNotFound) && !grants.Allows(ref.Do(verb)) {
 		return nil, grants.Refuse(ref.Do(verb))
 	}
 	return object, err
@@ -74,7 +77,8 @@ func (v View) List(ctx context.Context, query resource.Query) (resource.Page, er
 				return resource.Page{}, err
 			}
 			query.Continue = page.Continue
-			visible = append(visible, slices.DeleteFunc(page.Items, func(o resource.Object) bool { return !grants.AllowsOn(resource.VerbList, o) })...)
+			hidden := func(o resource.Object) bool { return !grants.AllowsOn(resource.VerbList, o) }
+			visible = append(visible, slices.DeleteFunc(page.Items, hidden)...)
 		}
 	}
 	return resource.PageOf(visible, size), nil
@@ -90,7 +94,9 @@ func listable(grants *authz.Grants, query resource.Query) []string {
 		namespaces = append(namespaces, grants.Namespaces(resource.VerbApprove, query.Kind)...)
 		slices.Sort(namespaces)
 	}
-	return slices.DeleteFunc(slices.Compact(namespaces), func(name string) bool { return query.Namespace != "" && name != query.Namespace })
+	return slices.DeleteFunc(slices.Compact(namespaces), func(name string) bool {
+		return query.Namespace != "" && name != query.Namespace
+	})
 }
 
 // Audit returns events from the namespaces in which the subject may list AuditEvent. Those in no

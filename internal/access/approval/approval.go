@@ -36,7 +36,8 @@ func New(service *apply.Service, jobs *queue.Queue, options Options) *Service {
 	expiry.Handle(jobs, func(ctx context.Context, job queue.Job[resource.Ref]) error { return s.expire(ctx, job.Args) })
 	apply.Register(service, apply.Hooks[resource.Approval]{
 		Written: func(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Approval]) error {
-			return expiry.InsertAfter(ctx, jobs, tx.Store, resource.RefOf(change.Object), change.Object.Spec.ExpiresAt.Sub(tx.Now))
+			life := change.Object.Spec.ExpiresAt.Sub(tx.Now)
+			return expiry.InsertAfter(ctx, jobs, tx.Store, resource.RefOf(change.Object), life)
 		},
 		CheckDelete: func(_ context.Context, tx *apply.Tx, change apply.Change[resource.Approval]) error {
 			if change.Object.State(tx.Now) == resource.ApprovalPending {
@@ -64,8 +65,11 @@ func (s *Service) acceptStaged(next apply.Resolver) apply.Resolver {
 	}
 }
 
-func (s *Service) waitingFor(ctx context.Context, reader resource.Reader, target resource.Ref) ([]*resource.Approval, error) {
-	unsettled, err := resource.List[resource.Approval](ctx, reader, resource.Query{Terms: []string{resource.PendingFor(target)}})
+func (s *Service) waitingFor(
+	ctx context.Context, reader resource.Reader, target resource.Ref,
+) ([]*resource.Approval, error) {
+	query := resource.Query{Terms: []string{resource.PendingFor(target)}}
+	unsettled, err := resource.List[resource.Approval](ctx, reader, query)
 	var waiting []*resource.Approval
 	for _, approval := range unsettled {
 		if approval.State(s.apply.Now()) == resource.ApprovalPending {
@@ -77,7 +81,9 @@ func (s *Service) waitingFor(ctx context.Context, reader resource.Reader, target
 
 // expire stores what Approval.State says anyway, so nothing depends on its being on time.
 func (s *Service) expire(ctx context.Context, ref resource.Ref) error {
-	_, err := apply.SetStatus(ctx, s.apply, component, ref.Namespace, ref.Name, func(tx *apply.Tx, approval *resource.Approval) error {
+	_, err := apply.SetStatus(ctx, s.apply, component, ref.Namespace, ref.Name, func(
+		tx *apply.Tx, approval *resource.Approval,
+	) error {
 		if approval.Status.Condition(resource.Approved).Reason != resource.ApprovalPending {
 			return nil
 		}

@@ -38,16 +38,21 @@ func (s *Service) Approve(ctx context.Context, action apply.Action) (*resource.A
 			return approval, refusal
 		}
 		// If another approver's replay won, this says so and leaves the request as it is.
-		approval, err = s.vote(ctx, s.apply, action, func(tx *apply.Tx, approval *resource.Approval) error { return fail(tx, approval, refusal) })
+		approval, err = s.vote(ctx, s.apply, action, func(tx *apply.Tx, approval *resource.Approval) error {
+			return fail(tx, approval, refusal)
+		})
 	}
 	if err == nil && refusal != nil {
 		// Only the text: that the requester is forbidden is no refusal of the approver.
-		return approval, resource.Refusef(resource.ErrConflict, "%s failed, and nothing was written: %s", action.Name, refusal.Error())
+		return approval, resource.Refusef(resource.ErrConflict, "%s failed, and nothing was written: %s",
+			action.Name, refusal.Error())
 	}
 	return approval, err
 }
 
-func (s *Service) vote(ctx context.Context, writer apply.Writer, action apply.Action, then func(*apply.Tx, *resource.Approval) error) (*resource.Approval, error) {
+func (s *Service) vote(
+	ctx context.Context, writer apply.Writer, action apply.Action, then func(*apply.Tx, *resource.Approval) error,
+) (*resource.Approval, error) {
 	return apply.Act(ctx, writer, action, func(tx *apply.Tx, approval *resource.Approval) error {
 		if err := checkComment(action.Detail); err != nil {
 			return err
@@ -70,7 +75,9 @@ func fail(tx *apply.Tx, approval *resource.Approval, cause error) error {
 
 // replay sends the request through the whole path again as its requester. The last vote is
 // stored in the transaction of the write, so one of them cannot happen without the other, or twice.
-func (s *Service) replay(ctx context.Context, action apply.Action, request *resource.Approval) (settled *resource.Approval, err error) {
+func (s *Service) replay(
+	ctx context.Context, action apply.Action, request *resource.Approval,
+) (settled *resource.Approval, err error) {
 	settle := func(ctx context.Context, tx *apply.Tx, write *apply.Write) (_ resource.Result, err error) {
 		settled, err = s.vote(ctx, tx, action, func(tx *apply.Tx, approval *resource.Approval) error {
 			if approval.Missing() > 0 {
@@ -112,7 +119,8 @@ func checkBase(ctx context.Context, reader resource.Reader, approval *resource.A
 		return err
 	}
 	if now.UID != spec.BaseUID || now.Generation != spec.BaseGeneration || !now.DeletionTimestamp.IsZero() {
-		return resource.Conflictf("%s has changed since the request was made; its requester must apply the change again", spec.Target)
+		return resource.Conflictf("%s has changed since the request was made; its requester must apply the change again",
+			spec.Target)
 	}
 	return nil
 }

@@ -14,10 +14,13 @@ type demand struct {
 	life    resource.Duration
 }
 
-func demandOn(ctx context.Context, reader resource.Reader, verb string, object, previous resource.Object) (demand, error) {
+func demandOn(
+	ctx context.Context, reader resource.Reader, verb string, object, previous resource.Object,
+) (demand, error) {
 	var policies []*resource.ApprovalPolicy
 	for _, namespace := range []string{object.Head().Metadata.Namespace, resource.Wildcard} {
-		found, err := resource.List[resource.ApprovalPolicy](ctx, reader, resource.Query{Terms: []string{resource.Governs(namespace)}})
+		query := resource.Query{Terms: []string{resource.Governs(namespace)}}
+		found, err := resource.List[resource.ApprovalPolicy](ctx, reader, query)
 		if err != nil {
 			return demand{}, err
 		}
@@ -31,14 +34,18 @@ func demandOf(policies []*resource.ApprovalPolicy, verb string, object, previous
 	var d demand
 	for _, policy := range policies {
 		name := policy.Metadata.Namespace + "/" + policy.Metadata.Name
-		holds := policy.Holds(resource.PermissionTo(verb, object)) || previous != nil && policy.Holds(resource.PermissionTo(verb, previous))
+		held := previous != nil && policy.Holds(resource.PermissionTo(verb, previous))
+		holds := held || policy.Holds(resource.PermissionTo(verb, object))
 		if !holds || slices.ContainsFunc(d.quorums, func(q resource.Quorum) bool { return q.Policy == name }) {
 			continue
 		}
-		d.quorums = append(d.quorums, resource.Quorum{Policy: name, Approvers: policy.Spec.Approvers, RequiredApprovals: *policy.Spec.RequiredApprovals})
+		d.quorums = append(d.quorums, resource.Quorum{
+			Policy: name, Approvers: policy.Spec.Approvers, RequiredApprovals: *policy.Spec.RequiredApprovals,
+		})
 		d.life = min(cmp.Or(d.life, policy.Spec.ExpiresAfter), policy.Spec.ExpiresAfter)
 	}
-	if seeker, ok := object.(resource.ApprovalSeeker); ok && len(d.quorums) == 0 && verb == resource.VerbCreate && seeker.SeeksApproval() {
+	seeker, ok := object.(resource.ApprovalSeeker)
+	if ok && len(d.quorums) == 0 && verb == resource.VerbCreate && seeker.SeeksApproval() {
 		return demand{quorums: []resource.Quorum{{RequiredApprovals: 1}}, life: resource.DefaultApprovalLife}
 	}
 	return d

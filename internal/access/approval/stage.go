@@ -58,7 +58,8 @@ func (s *Service) stage(ctx context.Context, tx *apply.Tx, write *apply.Write, d
 		}
 	}
 	if len(waiting) >= maxWaiting {
-		return "", resource.Conflictf("%d requests for %s wait already; approve, reject or withdraw some", len(waiting), target)
+		return "", resource.Conflictf("%d requests for %s wait already; approve, reject or withdraw some",
+			len(waiting), target)
 	}
 	stored, err := tx.Apply(ctx, apply.Input{
 		Subject: resource.System(component), Source: apply.SourceServer, Object: request, CreateOnly: true,
@@ -71,7 +72,8 @@ func (s *Service) stage(ctx context.Context, tx *apply.Tx, write *apply.Write, d
 	if err != nil {
 		return "", err
 	}
-	return stored.Name, tx.Audit(ctx, write.Subject, write.Source, target.Do(write.Verb), resource.Staged, "approval "+stored.Name)
+	asked := target.Do(write.Verb)
+	return stored.Name, tx.Audit(ctx, write.Subject, write.Source, asked, resource.Staged, "approval "+stored.Name)
 }
 
 func newRequest(write *apply.Write, demand demand, now time.Time) (*resource.Approval, error) {
@@ -83,9 +85,12 @@ func newRequest(write *apply.Write, demand demand, now time.Time) (*resource.App
 		Object: resource.Encode(resource.Declared(write.Object)), Diff: diff,
 		Quorums: demand.quorums, ExpiresAt: now.Add(time.Duration(demand.life)),
 	}}
-	request.Metadata = resource.Metadata{Namespace: target.Namespace, GenerateName: strings.ToLower(target.Kind) + "-" + resource.NamePrefix(target.Name)}
+	request.Metadata = resource.Metadata{
+		Namespace: target.Namespace, GenerateName: strings.ToLower(target.Kind) + "-" + resource.NamePrefix(target.Name),
+	}
 	if write.Previous != nil {
-		request.Spec.BaseUID, request.Spec.BaseGeneration = write.Previous.Head().Metadata.UID, write.Previous.Head().Metadata.Generation
+		base := write.Previous.Head().Metadata
+		request.Spec.BaseUID, request.Spec.BaseGeneration = base.UID, base.Generation
 	}
 	return request, err
 }

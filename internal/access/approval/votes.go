@@ -38,7 +38,8 @@ func addVote(ctx context.Context, tx *apply.Tx, approval *resource.Approval, vot
 		if approval.Missing() == 0 {
 			return nil
 		}
-		return resource.Conflictf("%s has approved %s already; %s from others", vote.By, approval.Metadata.Name, waitMessage(approval))
+		return resource.Conflictf("%s has approved %s already; %s from others",
+			vote.By, approval.Metadata.Name, waitMessage(approval))
 	}
 	counts, err := weigh(ctx, tx, approval, &vote)
 	if err != nil {
@@ -57,7 +58,8 @@ func stillWaits(tx *apply.Tx, approval *resource.Approval) error {
 	case resource.ApprovalPending:
 		return nil
 	case resource.ApprovalExpired, resource.ApprovalFailed:
-		return resource.Conflictf("%s has %s; its requester must apply the change again", approval.Metadata.Name, strings.ToLower(state))
+		return resource.Conflictf("%s has %s; its requester must apply the change again",
+			approval.Metadata.Name, strings.ToLower(state))
 	default:
 		return resource.Conflictf("%s was already %s", approval.Metadata.Name, strings.ToLower(state))
 	}
@@ -82,7 +84,8 @@ func addLaterQuorums(ctx context.Context, tx *apply.Tx, approval *resource.Appro
 	}
 	now, err := demandOn(ctx, tx, approval.Spec.Verb, staged, nil)
 	approval.Status.LaterQuorums = slices.DeleteFunc(now.quorums, func(later resource.Quorum) bool {
-		return later.Policy == "" || slices.ContainsFunc(approval.Spec.Quorums, func(first resource.Quorum) bool { return reflect.DeepEqual(first, later) })
+		same := func(first resource.Quorum) bool { return reflect.DeepEqual(first, later) }
+		return later.Policy == "" || slices.ContainsFunc(approval.Spec.Quorums, same)
 	})
 	return err
 }

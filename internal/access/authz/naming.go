@@ -20,7 +20,8 @@ func ToName(object resource.Object) []resource.Permission {
 		permissions = append(permissions, ActAs(namespace, account))
 	}
 	for _, name := range needs.Repositories {
-		permissions = append(permissions, resource.Ref{Kind: resource.KindRepository, Namespace: namespace, Name: name}.Do(resource.VerbUse))
+		repository := resource.Ref{Kind: resource.KindRepository, Namespace: namespace, Name: name}
+		permissions = append(permissions, repository.Do(resource.VerbUse))
 	}
 	for _, name := range needs.Registries {
 		permissions = append(permissions, UseRegistry(namespace, name))
@@ -49,5 +50,6 @@ func (g *Grants) MayConfer(ctx context.Context, reader resource.Reader, object r
 	if g.Allows(resource.Permission{Verb: resource.Wildcard, Kind: resource.Wildcard, Namespace: namespace}) {
 		return nil
 	}
-	return resource.Forbiddenf("%s may not bind %s before it exists, as its rights cannot be compared; apply the role first", g.subject, binding.Role())
+	return resource.Forbiddenf("%s may not bind %s before it exists, as its rights cannot be compared; "+
+		"apply the role first", g.subject, binding.Role())
 }

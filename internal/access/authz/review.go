@@ -40,7 +40,8 @@ func ReadReports(repository string) resource.Permission {
 
 // ActAs is the permission to act as a service account.
 func ActAs(namespace, account string) resource.Permission {
-	return resource.Ref{Kind: resource.KindServiceAccount, Namespace: namespace, Name: account}.Do(resource.VerbImpersonate)
+	ref := resource.Ref{Kind: resource.KindServiceAccount, Namespace: namespace, Name: account}
+	return ref.Do(resource.VerbImpersonate)
 }
 
 // Grants is all that one subject holds at one moment, for asking many questions at the cost of one.
@@ -107,7 +108,9 @@ func whyVoid(ctx context.Context, reader Reader, subject resource.Subject) (stri
 }
 
 func (g *Grants) add(ctx context.Context, reader Reader, binding *resource.RoleBinding) error {
-	selected := slices.ContainsFunc(binding.Spec.Subjects, func(ref resource.SubjectRef) bool { return ref.Selects(g.subject) })
+	selected := slices.ContainsFunc(binding.Spec.Subjects, func(ref resource.SubjectRef) bool {
+		return ref.Selects(g.subject)
+	})
 	if !selected || binding.Terminating() {
 		return nil
 	}
@@ -143,7 +146,9 @@ func (g *Grants) Allows(permission resource.Permission) bool {
 		for _, rule := range rules {
 			// A team that runs its own namespace must not thereby read everyone's policies and reports.
 			if namespace != resource.DefaultNamespace {
-				rule.Kinds = slices.DeleteFunc(slices.Clone(rule.Kinds), func(kind string) bool { return kind == resource.Wildcard })
+				rule.Kinds = slices.DeleteFunc(slices.Clone(rule.Kinds), func(kind string) bool {
+					return kind == resource.Wildcard
+				})
 			}
 			if covers(rule) {
 				return true
@@ -174,7 +179,8 @@ func (g *Grants) AllowsOn(verb string, object resource.Object) bool {
 		return false
 	}
 	reads, own := verb == resource.VerbGet || verb == resource.VerbList, g.subject.Is(approval.Spec.Requester)
-	return own && (reads || verb == resource.VerbWithdraw) || reads && g.Allows(resource.PermissionTo(resource.VerbApprove, object))
+	approves := g.Allows(resource.PermissionTo(resource.VerbApprove, object))
+	return reads && (own || approves) || own && verb == resource.VerbWithdraw
 }
 
 // Refuse returns the error for a permission that is lacking.
@@ -206,7 +212,8 @@ func (g *Grants) mayGrant(namespace string, rules []resource.Rule) error {
 	for _, rule := range rules {
 		for permission := range permissionsOf(namespace, rule) {
 			if !g.Allows(permission) {
-				return resource.Forbiddenf("%s may not grant the right to %s, as it does not hold that right", g.subject, permission)
+				return resource.Forbiddenf("%s may not grant the right to %s, as it does not hold that right",
+					g.subject, permission)
 			}
 		}
 	}

@@ -36,7 +36,10 @@ type Actions struct {
 // NewActions accepts the tokens that an issuer signs for an audience.
 func NewActions(service *apply.Service, issuer, audience string) *Actions {
 	transport := limitedTransport{rate.NewLimiter(rate.Every(issuerFetchesEvery), issuerBurst)}
-	return &Actions{service: service, issuer: issuer, audience: audience, client: &http.Client{Timeout: githubTimeout, Transport: transport}}
+	return &Actions{
+		service: service, issuer: issuer, audience: audience,
+		client: &http.Client{Timeout: githubTimeout, Transport: transport},
+	}
 }
 
 // Recognizes goes by the issuer that a JWT claims.
@@ -67,15 +70,20 @@ func (a *Actions) Authenticate(ctx context.Context, token string) (resource.Subj
 		err = verified.Claims(&claims)
 	}
 	if err != nil {
-		return unauthenticatedf("the OIDC token is refused: %.300s; ask GitHub for a fresh one with the audience %q", err.Error(), a.audience)
+		return unauthenticatedf("the OIDC token is refused: %.300s; ask GitHub for a fresh one with the audience %q",
+			err.Error(), a.audience)
 	}
-	subject := resource.Subject{Kind: resource.SubjectGitHubActions, Name: claims.Repository, Ref: claims.Ref, Environment: claims.Environment, Actor: claims.Actor}
+	subject := resource.Subject{
+		Kind: resource.SubjectGitHubActions, Name: claims.Repository,
+		Ref: claims.Ref, Environment: claims.Environment, Actor: claims.Actor,
+	}
 	bindings, err := a.service.List(ctx, resource.Query{Kind: resource.KindRoleBinding, Terms: subject.Terms(), Limit: 1})
 	if err != nil {
 		return resource.Subject{}, err
 	}
 	if len(bindings.Items) == 0 {
-		return unauthenticatedf("no RoleBinding names the workflows of %q; add a subject of kind GitHubActions", claims.Repository)
+		return unauthenticatedf("no RoleBinding names the workflows of %q; add a subject of kind GitHubActions",
+			claims.Repository)
 	}
 	return subject, nil
 }
@@ -88,7 +96,9 @@ func (a *Actions) discover(ctx context.Context) (*oidc.IDTokenVerifier, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reach the OIDC issuer %s: %w; check access.oidcIssuer", a.issuer, err)
 	}
-	a.verifier.CompareAndSwap(nil, provider.Verifier(&oidc.Config{ClientID: a.audience, SupportedSigningAlgs: []string{oidc.RS256}, Now: a.service.Now}))
+	a.verifier.CompareAndSwap(nil, provider.Verifier(&oidc.Config{
+		ClientID: a.audience, SupportedSigningAlgs: []string{oidc.RS256}, Now: a.service.Now,
+	}))
 	return a.verifier.Load(), nil
 }
 

@@ -43,7 +43,10 @@ type Authenticator struct {
 
 // NewAuthenticator makes an authenticator. With an empty adminToken there is no administrator.
 func NewAuthenticator(service *apply.Service, adminToken string, methods ...Method) *Authenticator {
-	return &Authenticator{service: service, adminHash: hash(adminToken), methods: methods, refusals: rate.NewLimiter(refusalsPerSecond, refusalBurst)}
+	return &Authenticator{
+		service: service, adminHash: hash(adminToken), methods: methods,
+		refusals: rate.NewLimiter(refusalsPerSecond, refusalBurst),
+	}
 }
 
 // Authenticate returns whom a token stands for, or audits that it stands for nobody.
@@ -67,7 +70,8 @@ func (a *Authenticator) identify(ctx context.Context, token string) (resource.Su
 			return method.Authenticate(ctx, token)
 		}
 	}
-	return unauthenticatedf("the token is not one that this server accepts; check it, or make one with `signalbox token create`")
+	return unauthenticatedf("the token is not one that this server accepts; " +
+		"check it, or make one with `signalbox token create`")
 }
 
 func (a *Authenticator) audit(ctx context.Context, refusal error) {
@@ -78,7 +82,8 @@ func (a *Authenticator) audit(ctx context.Context, refusal error) {
 	if count := a.unlogged.Swap(0); count > 0 {
 		refusal = fmt.Errorf("%w (and %d refusals before it came too fast to list)", refusal, count)
 	}
-	_ = a.service.Refuse(ctx, resource.Subject{}, apply.SourceAPI, resource.Permission{Verb: "authenticate"}, refusal) // It returns its argument.
+	asked := resource.Permission{Verb: "authenticate"}
+	_ = a.service.Refuse(ctx, resource.Subject{}, apply.SourceAPI, asked, refusal) // It returns its argument.
 }
 
 func unauthenticatedf(format string, args ...any) (resource.Subject, error) {

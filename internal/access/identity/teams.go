@@ -40,7 +40,9 @@ type teams struct {
 func FollowTeams(service *apply.Service, jobs *queue.Queue, source TeamSource) {
 	t := &teams{service: service, source: source}
 	// The zero Ref stands for every resource. One key keeps an older reading from replacing a newer.
-	job := queue.Kind[resource.Ref]{Name: "teams.read", Key: func(resource.Ref) string { return "teams" }, Attempts: 4, Timeout: teamInterval}
+	job := queue.Kind[resource.Ref]{
+		Name: "teams.read", Key: func(resource.Ref) string { return "teams" }, Attempts: 4, Timeout: teamInterval,
+	}
 	job.Handle(jobs, func(ctx context.Context, job queue.Job[resource.Ref]) error { return t.refresh(ctx, job.Args) })
 	job.Every(jobs, teamInterval, resource.Ref{})
 	written := func(ctx context.Context, tx *apply.Tx, object resource.Object) error {
@@ -125,7 +127,9 @@ func (t *teams) naming(ctx context.Context, ref resource.Ref) (objects []resourc
 // read stores a team's members. It returns a False condition if they are not known, and an error if a retry may help.
 func (t *teams) read(ctx context.Context, team string) (resource.Condition, error) {
 	unread := func(reason string, cause error) resource.Condition {
-		return resource.Condition{Type: TeamsRead, Status: resource.False, Reason: reason, Message: fmt.Sprintf("team %s: %v", team, cause)}
+		return resource.Condition{
+			Type: TeamsRead, Status: resource.False, Reason: reason, Message: fmt.Sprintf("team %s: %v", team, cause),
+		}
 	}
 	if t.source == nil {
 		return unread("NoGitHubApp", errors.New("the server has no GitHub App to ask for its members")), nil
@@ -157,7 +161,9 @@ func (t *teams) note(ctx context.Context, object resource.Object, condition reso
 	return err
 }
 
-func setCondition[T any, P resource.Pointer[T]](ctx context.Context, service *apply.Service, read resource.Object, condition resource.Condition) error {
+func setCondition[T any, P resource.Pointer[T]](
+	ctx context.Context, service *apply.Service, read resource.Object, condition resource.Condition,
+) error {
 	ref := resource.RefOf(read)
 	_, err := apply.SetStatus[T, P](ctx, service, "teams", ref.Namespace, ref.Name, func(tx *apply.Tx, object *T) error {
 		// A write since has queued a reading of its own.

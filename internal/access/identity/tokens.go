@@ -40,7 +40,9 @@ func NewTokens(service *apply.Service, s *store.Store) *Tokens {
 }
 
 // Create makes a token for the account that the action names. Only its result has the secret.
-func (t *Tokens) Create(ctx context.Context, action apply.Action, life resource.Duration) (token resource.Token, err error) {
+func (t *Tokens) Create(
+	ctx context.Context, action apply.Action, life resource.Duration,
+) (token resource.Token, err error) {
 	life = cmp.Or(life, defaultTokenLife)
 	id := strings.ToLower(rand.Text()[:idLength])
 	secret := tokenPrefix + id + "_" + strings.ToLower(rand.Text()+rand.Text())
@@ -53,7 +55,8 @@ func (t *Tokens) Create(ctx context.Context, action apply.Action, life resource.
 			return err
 		}
 		token = resource.Token{
-			ID: id, Secret: secret, Namespace: account.Metadata.Namespace, ServiceAccount: account.Metadata.Name, AccountUID: account.Metadata.UID,
+			ID: id, Secret: secret, Namespace: account.Metadata.Namespace,
+			ServiceAccount: account.Metadata.Name, AccountUID: account.Metadata.UID,
 			CreatedBy: action.Subject.String(), CreatedAt: tx.Now, ExpiresAt: tx.Now.Add(time.Duration(life)),
 		}
 		return store.ResourcesIn(tx.Store).AddToken(ctx, token, hash(secret))
@@ -87,7 +90,8 @@ func makeRoom(ctx context.Context, tx *apply.Tx, account *resource.ServiceAccoun
 
 // List describes an account's tokens to a subject who may make them.
 func (t *Tokens) List(ctx context.Context, view apply.View, namespace, account string) ([]resource.Token, error) {
-	if _, err := view.GetFor(ctx, resource.VerbToken, resource.Ref{Kind: resource.KindServiceAccount, Namespace: namespace, Name: account}); err != nil {
+	ref := resource.Ref{Kind: resource.KindServiceAccount, Namespace: namespace, Name: account}
+	if _, err := view.GetFor(ctx, resource.VerbToken, ref); err != nil {
 		return nil, err
 	}
 	return t.stored.TokensOf(ctx, namespace, account)
@@ -101,10 +105,12 @@ func (t *Tokens) Revoke(ctx context.Context, subject resource.Subject, source, i
 	}
 	if token == nil {
 		// The ID is not quoted, as it may be a secret given by mistake.
-		return resource.Token{}, resource.Refusef(resource.ErrNotFound, "not found: no token has that ID; see `signalbox token list ACCOUNT`")
+		return resource.Token{}, resource.Refusef(resource.ErrNotFound,
+			"not found: no token has that ID; see `signalbox token list ACCOUNT`")
 	}
 	action := apply.Action{
-		Subject: subject, Source: source, Verb: resource.VerbToken, Namespace: token.Namespace, Name: token.ServiceAccount, Detail: "revoked token " + id,
+		Subject: subject, Source: source, Verb: resource.VerbToken,
+		Namespace: token.Namespace, Name: token.ServiceAccount, Detail: "revoked token " + id,
 	}
 	_, err = apply.Act(ctx, t.service, action, func(tx *apply.Tx, _ *resource.ServiceAccount) error {
 		return store.ResourcesIn(tx.Store).RemoveToken(ctx, id)
@@ -133,7 +139,8 @@ func (t *Tokens) Authenticate(ctx context.Context, secret string) (resource.Subj
 	case token == nil:
 		return unauthenticatedf("the token is unknown or was revoked; make one with `signalbox token create`")
 	case !t.service.Now().Before(token.ExpiresAt):
-		return unauthenticatedf("token %s expired at %s; make another with `signalbox token create`", token.ID, token.ExpiresAt.Format(time.RFC3339))
+		return unauthenticatedf("token %s expired at %s; make another with `signalbox token create`",
+			token.ID, token.ExpiresAt.Format(time.RFC3339))
 	}
 	subject := resource.Account(token.Namespace, token.ServiceAccount)
 	subject.UID = token.AccountUID

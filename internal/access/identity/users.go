@@ -50,7 +50,9 @@ func NewUsers(source UserSource) *Users {
 
 // Recognizes goes by the prefixes of GitHub's tokens for people.
 func (*Users) Recognizes(token string) bool {
-	return slices.ContainsFunc([]string{"gho_", "ghp_", "ghu_", "github_pat_"}, func(prefix string) bool { return strings.HasPrefix(token, prefix) })
+	return slices.ContainsFunc([]string{"gho_", "ghp_", "ghu_", "github_pat_"}, func(prefix string) bool {
+		return strings.HasPrefix(token, prefix)
+	})
 }
 
 // Authenticate returns the token's user.

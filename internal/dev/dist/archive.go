@@ -79,7 +79,9 @@ func writeTar(to io.Writer, entries []entry) error {
 			content = e.edit(content)
 		}
 		// GNU tar warns of the zero time.
-		header := &tar.Header{Name: e.name, Mode: e.mode, Uid: e.owner, Gid: e.owner, Size: int64(len(content)), ModTime: time.Unix(1, 0)}
+		header := &tar.Header{
+			Name: e.name, Mode: e.mode, Uid: e.owner, Gid: e.owner, Size: int64(len(content)), ModTime: time.Unix(1, 0),
+		}
 		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}

@@ -38,7 +38,8 @@ func (r release) shipImage(binaries map[string]string, work string, checksums io
 	if err != nil {
 		return fmt.Errorf("build the image: %w", err)
 	}
-	if err := r.write("oci.tar", checksums, func(w io.Writer) error { return r.writeLayout(w, index, filepath.Join(work, "oci")) }); err != nil || r.push == "" {
+	write := func(w io.Writer) error { return r.writeLayout(w, index, filepath.Join(work, "oci")) }
+	if err := r.write("oci.tar", checksums, write); err != nil || r.push == "" {
 		return err
 	}
 	tag, err := name.NewTag(r.push+":"+r.version, name.StrictValidation)
@@ -63,7 +64,9 @@ func (r release) index(binaries map[string]string, work string) (v1.ImageIndex, 
 		if err != nil {
 			return nil, err
 		}
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}}})
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{
+			Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}},
+		})
 	}
 	return index, nil
 }
@@ -105,7 +108,8 @@ func (r release) image(arch, binary, authorities string) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	image, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), &v1.ConfigFile{
+	blank := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	image, err := mutate.ConfigFile(blank, &v1.ConfigFile{
 		OS: "linux", Architecture: arch, RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{
 			Entrypoint:   []string{"/bin/signalbox"},
@@ -114,7 +118,9 @@ func (r release) image(arch, binary, authorities string) (v1.Image, error) {
 			WorkingDir:   "/var/lib/signalbox",
 			Env:          []string{"PATH=/bin", "HOME=/tmp", "SIGNALBOX_LISTEN=:8080"},
 			ExposedPorts: map[string]struct{}{"8080/tcp": {}},
-			Labels:       map[string]string{"org.opencontainers.image.title": "signalbox", "org.opencontainers.image.version": r.version},
+			Labels: map[string]string{
+				"org.opencontainers.image.title": "signalbox", "org.opencontainers.image.version": r.version,
+			},
 		},
 	})
 	if err != nil {
@@ -128,7 +134,8 @@ func (r release) writeLayout(to io.Writer, index v1.ImageIndex, dir string) erro
 	if err != nil {
 		return err
 	}
-	if err := path.AppendIndex(index, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": r.version})); err != nil {
+	named := layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": r.version})
+	if err := path.AppendIndex(index, named); err != nil {
 		return err
 	}
 	entries, err := filesUnder(dir, ".")

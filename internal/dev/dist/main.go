@@ -64,7 +64,8 @@ func parsePlatforms(list string) ([]platform, error) {
 }
 
 func goBuild(p platform, to string, flags []string) error {
-	build := exec.CommandContext(context.Background(), "go", slices.Concat([]string{"build"}, flags, []string{"-o", to, "./cmd/signalbox"})...)
+	args := slices.Concat([]string{"build"}, flags, []string{"-o", to, "./cmd/signalbox"})
+	build := exec.CommandContext(context.Background(), "go", args...)
 	build.Env = append(os.Environ(), "GOOS="+p.os, "GOARCH="+p.arch)
 	build.Stderr = os.Stderr
 	return build.Run()
@@ -94,7 +95,8 @@ func (r release) make(platformList string) error {
 		if err := r.build(p, binary); err != nil {
 			return fmt.Errorf("build %s/%s: %w", p.os, p.arch, err)
 		}
-		if err := r.write(p.os+"_"+p.arch+".tar.gz", &checksums, func(w io.Writer) error { return writeArchive(w, binary, r.version) }); err != nil {
+		write := func(w io.Writer) error { return writeArchive(w, binary, r.version) }
+		if err := r.write(p.os+"_"+p.arch+".tar.gz", &checksums, write); err != nil {
 			return err
 		}
 		if p.os == "linux" {

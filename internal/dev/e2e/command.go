@@ -45,5 +45,6 @@ func (c Command) Run(t testing.TB, args ...string) Result {
 }
 
 func environment(more []string) []string {
-	return append(slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "SIGNALBOX_") }), more...)
+	isSetting := func(entry string) bool { return strings.HasPrefix(entry, "SIGNALBOX_") }
+	return append(slices.DeleteFunc(os.Environ(), isSetting), more...)
 }

@@ -48,7 +48,8 @@ const PolicyPassword = "correct-horse-battery"
 // The action is Deny, Warn or Audit.
 func PolicyFiles(action string) githubtest.Files {
 	return githubtest.Files{
-		"30-policy/secret.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: registry, namespace: default}\nstringData: {password: " + PolicyPassword + "}\n",
+		"30-policy/secret.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: registry, namespace: default}\n" +
+			"stringData: {password: " + PolicyPassword + "}\n",
 		"30-policy/pinned-images.yaml": `apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -70,7 +70,9 @@ func line(request *http.Request) string {
 
 // Intercept hands to handle the requests whose line, such as "PUT manifests/standard", starts
 // with a prefix. It replaces the interception before.
-func (r *Registry) Intercept(prefix string, handle func(w http.ResponseWriter, request *http.Request, next http.Handler)) {
+func (r *Registry) Intercept(
+	prefix string, handle func(w http.ResponseWriter, request *http.Request, next http.Handler),
+) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.intercept = func(w http.ResponseWriter, request *http.Request, next http.Handler) {

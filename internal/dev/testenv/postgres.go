@@ -106,7 +106,8 @@ func launchPostgres(t testing.TB) *PostgresServer {
 	if os.Geteuid() == 0 {
 		s.handToNobody()
 	}
-	s.janitor = s.command("/bin/sh", "-c", `read -r _; "$0" stop --mode=immediate --pgdata=data; rm -rf "$1"`, filepath.Join(s.bin, "pg_ctl"), s.dir)
+	const script = `read -r _; "$0" stop --mode=immediate --pgdata=data; rm -rf "$1"`
+	s.janitor = s.command("/bin/sh", "-c", script, filepath.Join(s.bin, "pg_ctl"), s.dir)
 	s.lifeline, err = s.janitor.StdinPipe()
 	s.must(err)
 	s.must(s.janitor.Start())

@@ -28,7 +28,8 @@ func ActionsToken(address, credential, audience string) TokenSource {
 		if time.Since(fetched) > actionsTokenLife {
 			fresh, err := fetchActionsToken(ctx, address, credential, audience)
 			if err != nil {
-				return "", fmt.Errorf("get the job's OIDC token from GitHub Actions: %w; give the job the permission id-token: write, or pass --token", err)
+				return "", fmt.Errorf("get the job's OIDC token from GitHub Actions: %w; "+
+					"give the job the permission id-token: write, or pass --token", err)
 			}
 			token, fetched = fresh, time.Now()
 		}
@@ -51,7 +52,8 @@ func fetchActionsToken(ctx context.Context, address, credential, audience string
 	}
 	defer func() { _ = response.Body.Close() }()
 	var reply struct{ Value string }
-	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&reply) != nil || response.StatusCode != http.StatusOK || reply.Value == "" {
+	unreadable := json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&reply)
+	if unreadable != nil || response.StatusCode != http.StatusOK || reply.Value == "" {
 		return "", fmt.Errorf("it answered %s with no token", response.Status)
 	}
 	return reply.Value, nil

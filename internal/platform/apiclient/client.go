@@ -40,7 +40,8 @@ func StaticToken(token string) TokenSource {
 // New checks the server's address. It makes no request.
 func New(server string, token TokenSource) (*Client, error) {
 	address, err := url.Parse(server)
-	if err != nil || address.Host == "" || address.User != nil || address.RawQuery != "" || address.Scheme != "http" && address.Scheme != "https" {
+	isWeb := err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
+	if !isWeb || address.User != nil || address.RawQuery != "" {
 		return nil, errors.New("the server's address must look like https://signalbox.example.com, with no credentials in it")
 	}
 	return &Client{server: strings.TrimRight(server, "/"), token: token, http: newHTTPClient()}, nil
@@ -48,7 +49,9 @@ func New(server string, token TokenSource) (*Client, error) {
 
 // newHTTPClient follows no redirect, which would turn a write into a GET or take the token elsewhere.
 func newHTTPClient() *http.Client {
-	return &http.Client{Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &http.Client{
+		Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 }
 
 // Error is a reply with a status other than 200. A refusal wraps resource.ErrForbidden and the like.
@@ -62,7 +65,8 @@ func (e *Error) Error() string { return e.Message }
 func (e *Error) Unwrap() error {
 	return map[int]error{
 		http.StatusBadRequest: resource.ErrInvalid, http.StatusUnauthorized: resource.ErrUnauthenticated,
-		http.StatusForbidden: resource.ErrForbidden, http.StatusNotFound: resource.ErrNotFound, http.StatusConflict: resource.ErrConflict,
+		http.StatusForbidden: resource.ErrForbidden,
+		http.StatusNotFound:  resource.ErrNotFound, http.StatusConflict: resource.ErrConflict,
 	}[e.Status]
 }
 
@@ -110,7 +114,8 @@ func (c *Client) refusal(response *http.Response) error {
 	var problem struct{ Error string }
 	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&problem) != nil || problem.Error == "" {
 		// Not an Error: a proxy's 404 must not pass for a resource that does not exist.
-		return fmt.Errorf("%s answered %s; check that --server is the address of a signalbox server of this version", c.server, response.Status)
+		return fmt.Errorf("%s answered %s; check that --server is the address of a signalbox server of this version",
+			c.server, response.Status)
 	}
 	return &Error{Status: response.StatusCode, Message: problem.Error}
 }

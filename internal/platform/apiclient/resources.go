@@ -28,7 +28,9 @@ func (c *Client) Delete(ctx context.Context, dryRun bool, objects ...resource.Ob
 	return c.write(ctx, http.MethodDelete, url.Values{"dryRun": {strconv.FormatBool(dryRun)}}, objects)
 }
 
-func (c *Client) write(ctx context.Context, method string, query url.Values, objects []resource.Object) ([]resource.Result, error) {
+func (c *Client) write(
+	ctx context.Context, method string, query url.Values, objects []resource.Object,
+) ([]resource.Result, error) {
 	var body []byte
 	for _, object := range objects {
 		object = resource.Clone(object)
@@ -43,7 +45,8 @@ func (c *Client) write(ctx context.Context, method string, query url.Values, obj
 	case len(results) == 1 && results[0].Kind == "" && results[0].Error != "":
 		return nil, errors.New(results[0].Error)
 	case len(results) != len(objects):
-		return nil, fmt.Errorf("%s gave %d results for %d resources; check that --server is a signalbox server", c.server, len(results), len(objects))
+		return nil, fmt.Errorf("%s gave %d results for %d resources; check that --server is a signalbox server",
+			c.server, len(results), len(objects))
 	}
 	return reply.Results, nil
 }

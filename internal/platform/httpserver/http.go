@@ -31,7 +31,9 @@ func Listen(ctx context.Context, address, flag string) (net.Listener, error) {
 }
 
 // Serve answers requests until ctx ends, and then gives those under way the grace period to finish.
-func Serve(ctx context.Context, listener net.Listener, handler http.Handler, grace time.Duration, log *slog.Logger) error {
+func Serve(
+	ctx context.Context, listener net.Listener, handler http.Handler, grace time.Duration, log *slog.Logger,
+) error {
 	server := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: headerTimeout,

@@ -28,8 +28,10 @@ func (q *Queue) Depths(ctx context.Context) ([]Depth, error) {
 		return d, err
 	}, `
 		SELECT queue,
-			count(*) FILTER (WHERE state = 'available' AND (`+due+` OR id IN (SELECT job_id FROM waiting_jobs WHERE due_at <= $1))),
+			count(*) FILTER (WHERE state = 'available'
+				AND (`+due+` OR id IN (SELECT job_id FROM waiting_jobs WHERE due_at <= $1))),
 			count(*) FILTER (WHERE state = 'running'),
 			count(*)
-		FROM river_job WHERE state IN ('available', 'retryable', 'running', 'scheduled') GROUP BY queue ORDER BY queue`, time.Now())
+		FROM river_job WHERE state IN ('available', 'retryable', 'running', 'scheduled')
+		GROUP BY queue ORDER BY queue`, time.Now())
 }

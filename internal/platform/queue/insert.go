@@ -73,7 +73,8 @@ func mergeWithTwin(ctx context.Context, tx *store.Tx, digest string, due time.Ti
 		return false, err
 	}
 	var alive bool
-	err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM river_job WHERE id = $1 AND finalized_at IS NULL)`, twin).Scan(&alive)
+	const unfinished = `SELECT EXISTS (SELECT 1 FROM river_job WHERE id = $1 AND finalized_at IS NULL)`
+	err = tx.QueryRow(ctx, unfinished, twin).Scan(&alive)
 	return alive, err
 }
 
@@ -83,7 +84,8 @@ func markWaiting(ctx context.Context, tx *store.Tx, job envelope, id int64, due 
 	}
 	_, err := tx.Exec(ctx, `
 		INSERT INTO waiting_jobs (digest, job_id, fair_group, due_at) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (digest) DO UPDATE SET job_id = excluded.job_id, fair_group = excluded.fair_group, due_at = excluded.due_at`,
+		ON CONFLICT (digest) DO UPDATE
+		SET job_id = excluded.job_id, fair_group = excluded.fair_group, due_at = excluded.due_at`,
 		job.Digest, id, job.Group, due)
 	return err
 }

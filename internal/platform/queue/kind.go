@@ -58,7 +58,10 @@ func (k Kind[A]) Handle(q *Queue, work func(ctx context.Context, job Job[A]) err
 
 // HandleOrGiveUp is Handle with a function that tidies up, under a fresh deadline, when the job has
 // failed for good: by a permanent error, or by an error, timeout, panic or crash on its last try.
-func (k Kind[A]) HandleOrGiveUp(q *Queue, work func(ctx context.Context, job Job[A]) error, giveUp func(ctx context.Context, args A, cause error) error) {
+func (k Kind[A]) HandleOrGiveUp(
+	q *Queue, work func(ctx context.Context, job Job[A]) error,
+	giveUp func(ctx context.Context, args A, cause error) error,
+) {
 	q.handlers[k.queueName()] = &handler{
 		attempts:    cmp.Or(k.Attempts, defaultAttempts),
 		timeout:     cmp.Or(k.Timeout, defaultTimeout),

@@ -10,7 +10,9 @@ const pruneInterval = time.Hour
 // Prune calls remove at each start and then hourly, on one replica, to delete what is older than
 // keep. remove returns how much it deleted and is called until that is nothing, so it may work in
 // batches. A keep of zero keeps everything. Call it before [Queue.Run].
-func (q *Queue) Prune(name string, keep time.Duration, remove func(ctx context.Context, before time.Time) (int64, error)) {
+func (q *Queue) Prune(
+	name string, keep time.Duration, remove func(ctx context.Context, before time.Time) (int64, error),
+) {
 	if keep == 0 {
 		return
 	}

@@ -60,7 +60,10 @@ func New(ctx context.Context, s *store.Store, options Options) (*Queue, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	options.Retention = cmp.Or(options.Retention, 24*time.Hour)
 	options.Grace = cmp.Or(options.Grace, 5*time.Second)
-	q := &Queue{store: s, options: options, driver: newWakingDriver(s), handlers: map[string]*handler{}, pace: newPace(runtime.GOMAXPROCS(0))}
+	q := &Queue{
+		store: s, options: options, driver: newWakingDriver(s),
+		handlers: map[string]*handler{}, pace: newPace(runtime.GOMAXPROCS(0)),
+	}
 	q.metrics = newMetrics(q)
 	if options.Metrics != nil {
 		options.Metrics.MustRegister(q.metrics)

@@ -79,7 +79,8 @@ func (q *Queue) claims(ctx context.Context) ([]claim, error) {
 }
 
 func (q *Queue) free(ctx context.Context, c claim) error {
-	freed, err := q.store.Exec(ctx, `UPDATE river_job SET state = 'available' WHERE id = $1 AND attempt = $2 AND state = 'running'`, c.id, c.attempt)
+	const free = `UPDATE river_job SET state = 'available' WHERE id = $1 AND attempt = $2 AND state = 'running'`
+	freed, err := q.store.Exec(ctx, free, c.id, c.attempt)
 	if freed > 0 {
 		q.options.Logger.InfoContext(ctx, "rescued an interrupted job", "job", c.queue, "attempt", c.attempt)
 		q.driver.wake(c.queue, 0)

@@ -63,7 +63,8 @@ func (w *worker) Work(ctx context.Context, job *riverJob) error {
 	started := false
 	start := func(leased context.Context) error {
 		if job.Args.Digest != "" {
-			if _, err := q.store.Exec(leased, `DELETE FROM waiting_jobs WHERE digest = $1 AND job_id = $2`, job.Args.Digest, job.ID); err != nil {
+			const started = `DELETE FROM waiting_jobs WHERE digest = $1 AND job_id = $2`
+			if _, err := q.store.Exec(leased, started, job.Args.Digest, job.ID); err != nil {
 				return err
 			}
 		}

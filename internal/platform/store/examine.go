@@ -85,7 +85,8 @@ func (s *Store) condition(ctx context.Context) (Condition, error) {
 
 func examineRights(ctx context.Context, tx *Tx) error {
 	var readOnly, creates bool
-	err := tx.QueryRow(ctx, `SELECT current_setting('transaction_read_only') = 'on', COALESCE(has_schema_privilege(current_schema(), 'CREATE'), false)`).
+	err := tx.QueryRow(ctx, `SELECT current_setting('transaction_read_only') = 'on',
+		COALESCE(has_schema_privilege(current_schema(), 'CREATE'), false)`).
 		Scan(&readOnly, &creates)
 	switch {
 	case err != nil:

@@ -33,7 +33,8 @@ func (s *Store) connectPostgres(ctx context.Context, address string, connections
 	settings, err := pgx.ParseConfig(address)
 	if err != nil || !strings.HasPrefix(address, "postgres") {
 		// The parser's own message may quote the password.
-		return nil, errors.New("--database is not a valid PostgreSQL address; write postgres://USER:PASSWORD@HOST:5432/NAME, percent-encoding the password, or use --data-dir for SQLite")
+		return nil, errors.New("--database is not a valid PostgreSQL address; " +
+			"write postgres://USER:PASSWORD@HOST:5432/NAME, percent-encoding the password, or use --data-dir for SQLite")
 	}
 	if settings.ConnectTimeout == 0 {
 		settings.ConnectTimeout = connectTimeout

@@ -40,7 +40,8 @@ func (r Resources) Referrers(ctx context.Context, ref resource.Ref) ([]resource.
 	return All(ctx, r.q, func(row Scanner) (found resource.Ref, err error) {
 		err = row.Scan(&found.Kind, &found.Namespace, &found.Name)
 		return found, err
-	}, `SELECT kind, namespace, name FROM resource_terms WHERE term = $1 ORDER BY kind, namespace, name`, keyText(resource.RefersTo(ref)))
+	}, `SELECT kind, namespace, name FROM resource_terms WHERE term = $1 ORDER BY kind, namespace, name`,
+		keyText(resource.RefersTo(ref)))
 }
 
 // Any reports whether a resource of any kind has an index term, at a fraction of a list's cost.
@@ -56,10 +57,12 @@ func (r Resources) Put(ctx context.Context, object resource.Object, version int6
 	replaced, _ := strconv.ParseInt(metadata.ResourceVersion, 10, 64)
 	metadata.ResourceVersion = strconv.FormatInt(version, 10)
 	args := append(keyOf(ref), version, string(resource.Encode(object)))
-	statement := `INSERT INTO resources (kind, namespace, name, version, body) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`
+	statement := `INSERT INTO resources (kind, namespace, name, version, body) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT DO NOTHING`
 	if replaced != 0 {
 		args = append(args, replaced)
-		statement = `UPDATE resources SET version = $4, body = $5 WHERE kind = $1 AND namespace = $2 AND name = $3 AND version = $6`
+		statement = `UPDATE resources SET version = $4, body = $5
+			WHERE kind = $1 AND namespace = $2 AND name = $3 AND version = $6`
 	}
 	written, err := r.q.Exec(ctx, statement, args...)
 	if err != nil {
@@ -112,7 +115,8 @@ func (r Resources) unindex(ctx context.Context, ref resource.Ref) error {
 
 // Remove deletes a resource for good.
 func (r Resources) Remove(ctx context.Context, ref resource.Ref) error {
-	if _, err := r.q.Exec(ctx, `DELETE FROM resources WHERE kind = $1 AND namespace = $2 AND name = $3`, keyOf(ref)...); err != nil {
+	const remove = `DELETE FROM resources WHERE kind = $1 AND namespace = $2 AND name = $3`
+	if _, err := r.q.Exec(ctx, remove, keyOf(ref)...); err != nil {
 		return fmt.Errorf("remove %s: %w", ref, err)
 	}
 	return r.unindex(ctx, ref)

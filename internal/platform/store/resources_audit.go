@@ -64,14 +64,16 @@ func (r Resources) Events(
 func (r Resources) StillDeclared(ctx context.Context, ref resource.Ref, version string) (still bool, err error) {
 	id, _ := strconv.ParseInt(version, 10, 64) // No event has the ID 0.
 	const ofResource = `SELECT 1 FROM audit_events WHERE kind = $1 AND namespace = $2 AND name = $3`
-	err = r.q.QueryRow(ctx, `SELECT EXISTS (`+ofResource+` AND id = $4) AND NOT EXISTS (`+ofResource+` AND id > $4 AND outcome IN ($5, $6))`,
+	err = r.q.QueryRow(ctx, `SELECT EXISTS (`+ofResource+` AND id = $4)
+		AND NOT EXISTS (`+ofResource+` AND id > $4 AND outcome IN ($5, $6))`,
 		append(keyOf(ref), id, resource.Created, resource.Configured)...).Scan(&still)
 	return still, err
 }
 
 func scanEvent(row Scanner) (e resource.AuditEvent, err error) {
 	var object string
-	err = row.Scan(&e.ID, Time(&e.Time), &e.Subject, &e.Source, &e.Verb, &e.Kind, &e.Namespace, &e.Name, &e.Outcome, &e.Detail, &object)
+	err = row.Scan(&e.ID, Time(&e.Time), &e.Subject, &e.Source, &e.Verb,
+		&e.Kind, &e.Namespace, &e.Name, &e.Outcome, &e.Detail, &object)
 	if object != "" {
 		e.Object = []byte(object)
 	}

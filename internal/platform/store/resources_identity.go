@@ -13,7 +13,8 @@ func (r Resources) AddToken(ctx context.Context, token resource.Token, hash stri
 	_, err := r.q.Exec(ctx, `
 		INSERT INTO tokens (id, hash, namespace, account, account_uid, created_by, created_at, expires_at)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-		token.ID, hash, token.Namespace, token.ServiceAccount, token.AccountUID, token.CreatedBy, token.CreatedAt, token.ExpiresAt)
+		token.ID, hash, token.Namespace, token.ServiceAccount, token.AccountUID,
+		token.CreatedBy, token.CreatedAt, token.ExpiresAt)
 	return err
 }
 
@@ -46,9 +47,11 @@ func (r Resources) RemoveTokensOf(ctx context.Context, namespace, account string
 
 func (r Resources) tokens(ctx context.Context, condition string, args ...any) ([]resource.Token, error) {
 	return All(ctx, r.q, func(row Scanner) (t resource.Token, err error) {
-		err = row.Scan(&t.ID, &t.Namespace, &t.ServiceAccount, &t.AccountUID, &t.CreatedBy, Time(&t.CreatedAt), Time(&t.ExpiresAt))
+		err = row.Scan(&t.ID, &t.Namespace, &t.ServiceAccount, &t.AccountUID, &t.CreatedBy,
+			Time(&t.CreatedAt), Time(&t.ExpiresAt))
 		return t, err
-	}, `SELECT id, namespace, account, account_uid, created_by, created_at, expires_at FROM tokens WHERE `+condition, args...)
+	}, `SELECT id, namespace, account, account_uid, created_by, created_at, expires_at
+		FROM tokens WHERE `+condition, args...)
 }
 
 func firstToken(tokens []resource.Token, err error) (token *resource.Token, _ error) {
@@ -61,13 +64,15 @@ func firstToken(tokens []resource.Token, err error) (token *resource.Token, _ er
 // TeamsOf returns the teams, as "org/slug", that a GitHub user was lately seen in.
 func (r Resources) TeamsOf(ctx context.Context, login string) ([]string, error) {
 	return All(ctx, r.q, Column[string],
-		`SELECT team FROM team_members WHERE login = $1 AND expires_at > $2 ORDER BY team`, keyText(strings.ToLower(login)), time.Now())
+		`SELECT team FROM team_members WHERE login = $1 AND expires_at > $2 ORDER BY team`,
+		keyText(strings.ToLower(login)), time.Now())
 }
 
 // SetTeam replaces a team's members, who count as such until the given time. It needs a transaction.
 func (r Resources) SetTeam(ctx context.Context, team string, logins []string, until time.Time) error {
 	team = strings.ToLower(team)
-	if _, err := r.q.Exec(ctx, `DELETE FROM team_members WHERE team = $1 OR expires_at <= $2`, team, time.Now()); err != nil {
+	const outdated = `DELETE FROM team_members WHERE team = $1 OR expires_at <= $2`
+	if _, err := r.q.Exec(ctx, outdated, team, time.Now()); err != nil {
 		return err
 	}
 	rows := make([][]any, len(logins))

@@ -58,7 +58,8 @@ func createSchemaOf(ctx context.Context, tx *Tx, contents Contents) ([]string, e
 	if used, err := hasTable(ctx, tx, "schema_migrations"); err != nil {
 		return nil, err
 	} else if used {
-		return nil, errors.New("signalbox has already used this database, and a restore overwrites nothing; name a new --data-dir or an empty --database")
+		return nil, errors.New("signalbox has already used this database, and a restore overwrites nothing; " +
+			"name a new --data-dir or an empty --database")
 	}
 	known, err := migrations(tx.dialect)
 	if err != nil {
@@ -172,8 +173,10 @@ func advanceSerials(ctx context.Context, tx *Tx, tables []string) error {
 		return nil
 	}
 	statements, err := All(ctx, tx, Column[string], `
-		SELECT format('SELECT setval(%L, max(%I)) FROM %I', pg_get_serial_sequence(table_name, column_name), column_name, table_name)
-		FROM information_schema.columns WHERE table_schema = current_schema() AND is_identity = 'YES' AND table_name = ANY ($1)`, tables)
+		SELECT format('SELECT setval(%L, max(%I)) FROM %I',
+			pg_get_serial_sequence(table_name, column_name), column_name, table_name)
+		FROM information_schema.columns
+		WHERE table_schema = current_schema() AND is_identity = 'YES' AND table_name = ANY ($1)`, tables)
 	for _, statement := range statements {
 		if _, err := tx.Exec(ctx, statement); err != nil {
 			return err

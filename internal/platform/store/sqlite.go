@@ -39,7 +39,8 @@ func (s *Store) openSQLite(ctx context.Context, options Options) error {
 			return err
 		}
 		// With a write-ahead log, NORMAL hands each commit to the kernel before it returns.
-		s.writer, err = s.connectSQLite(ctx, path, 1, "journal_mode(WAL)", "synchronous(NORMAL)", "foreign_keys(1)", "journal_size_limit(67108864)")
+		s.writer, err = s.connectSQLite(ctx, path, 1,
+			"journal_mode(WAL)", "synchronous(NORMAL)", "foreign_keys(1)", "journal_size_limit(67108864)")
 		if err != nil {
 			return err
 		}

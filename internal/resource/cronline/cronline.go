@@ -36,7 +36,8 @@ func Zone(name string) (*time.Location, error) {
 func Parse(text string, zone *time.Location) (Line, error) {
 	spec, err := parse(strings.TrimSpace(text))
 	if err != nil {
-		return Line{}, fmt.Errorf(`%.80q is not a cron line: %w; write minute, hour, day, month and weekday, such as "0 6 * * *"`, text, err)
+		const advice = `write minute, hour, day, month and weekday, such as "0 6 * * *"`
+		return Line{}, fmt.Errorf("%.80q is not a cron line: %w; %s", text, err, advice)
 	}
 	return Line{spec, zone}, nil
 }

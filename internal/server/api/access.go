@@ -16,7 +16,8 @@ func (s *Server) addAccessRoutes() {
 	Handle(s, Route{Pattern: "GET /v0/whoami", Summary: "Say whom the token stands for"},
 		func(_ context.Context, call Call, _ None) (resource.Subject, error) { return call.Subject, nil })
 	Handle(s, Route{Pattern: "POST /v0/accessreviews", Summary: "Ask whether a subject may do something"}, s.reviewAccess)
-	Handle(s, Route{Pattern: "GET /v0/audit", Summary: "Query the audit log, newest first", Query: paging(map[string]string{
+	const summary = "Query the audit log, newest first"
+	Handle(s, Route{Pattern: "GET /v0/audit", Summary: summary, Query: paging(map[string]string{
 		"namespace": "By default, all that the caller may read.",
 		"subject":   "Such as `admin`, `serviceaccount:default/ci` or `user:LOGIN`.",
 		"source":    "Such as `api`, `web`, `train` or `replay`.",
@@ -28,7 +29,9 @@ func (s *Server) addAccessRoutes() {
 	})}, audit)
 }
 
-func (s *Server) reviewAccess(ctx context.Context, call Call, question resource.AccessQuestion) (resource.AccessAnswer, error) {
+func (s *Server) reviewAccess(
+	ctx context.Context, call Call, question resource.AccessQuestion,
+) (resource.AccessAnswer, error) {
 	question.Namespace = cmp.Or(question.Namespace, resource.DefaultNamespace)
 	permissions, err := question.Permissions()
 	if err != nil {
@@ -40,7 +43,8 @@ func (s *Server) reviewAccess(ctx context.Context, call Call, question resource.
 			return resource.AccessAnswer{}, err
 		}
 		// The answer tells no more than the namespace's bindings do.
-		if err := call.View.Review(ctx, resource.Permission{Verb: resource.VerbList, Kind: resource.KindRoleBinding, Namespace: question.Namespace}); err != nil {
+		list := resource.Permission{Verb: resource.VerbList, Kind: resource.KindRoleBinding, Namespace: question.Namespace}
+		if err := call.View.Review(ctx, list); err != nil {
 			return resource.AccessAnswer{}, err
 		}
 	}
@@ -56,7 +60,8 @@ func (s *Server) reviewAccess(ctx context.Context, call Call, question resource.
 func audit(ctx context.Context, call Call, _ None) (page resource.AuditPage, err error) {
 	query := resource.AuditQuery{
 		Subject: call.Param("subject"), Source: call.Param("source"), Verb: call.Param("verb"), Kind: call.Param("kind"),
-		Namespace: call.Param("namespace"), Name: call.Param("name"), Outcome: call.Param("outcome"), Continue: call.Param("continue"),
+		Namespace: call.Param("namespace"), Name: call.Param("name"),
+		Outcome: call.Param("outcome"), Continue: call.Param("continue"),
 	}
 	if query.Namespace == resource.Wildcard {
 		query.Namespace = ""

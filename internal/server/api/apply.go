@@ -11,9 +11,12 @@ func (s *Server) addApplyRoutes() {
 	const dryRun = "With `true`, every step runs and nothing is stored."
 	Handle(s, Route{
 		Pattern: "POST /v0/apply", Summary: "Create or update resources",
-		Query: map[string]string{"dryRun": dryRun, "cumulative": "With `true`, a dry run's documents may refer to earlier ones."},
+		Query: map[string]string{
+			"dryRun": dryRun, "cumulative": "With `true`, a dry run's documents may refer to earlier ones.",
+		},
 	}, s.applyDocuments)
-	Handle(s, Route{Pattern: "DELETE /v0/apply", Summary: "Delete resources", Query: map[string]string{"dryRun": dryRun}}, s.deleteDocuments)
+	deletion := Route{Pattern: "DELETE /v0/apply", Summary: "Delete resources", Query: map[string]string{"dryRun": dryRun}}
+	Handle(s, deletion, s.deleteDocuments)
 }
 
 func (s *Server) applyDocuments(ctx context.Context, call Call, body documents) (resource.Results, error) {
@@ -23,7 +26,9 @@ func (s *Server) applyDocuments(ctx context.Context, call Call, body documents) 
 	}
 	earlier := map[resource.Ref]bool{}
 	return s.eachDocument(ctx, call, body, "apply", func(object resource.Object, dryRun bool) (resource.Result, error) {
-		result, err := s.apply.Apply(ctx, apply.Input{Subject: call.Subject, Source: apply.SourceAPI, Object: object, DryRun: dryRun, Assume: earlier})
+		result, err := s.apply.Apply(ctx, apply.Input{
+			Subject: call.Subject, Source: apply.SourceAPI, Object: object, DryRun: dryRun, Assume: earlier,
+		})
 		if cumulative && err == nil {
 			earlier[result.Ref()] = true
 		}
@@ -32,7 +37,9 @@ func (s *Server) applyDocuments(ctx context.Context, call Call, body documents) 
 }
 
 func (s *Server) deleteDocuments(ctx context.Context, call Call, body documents) (resource.Results, error) {
-	return s.eachDocument(ctx, call, body, resource.VerbDelete, func(object resource.Object, dryRun bool) (resource.Result, error) {
+	return s.eachDocument(ctx, call, body, resource.VerbDelete, func(
+		object resource.Object, dryRun bool,
+	) (resource.Result, error) {
 		return s.apply.Delete(ctx, apply.Deletion{
 			Subject: call.Subject, Source: apply.SourceAPI, DryRun: dryRun,
 			Ref: resource.Identify(object), ResourceVersion: object.Head().Metadata.ResourceVersion,
@@ -41,7 +48,10 @@ func (s *Server) deleteDocuments(ctx context.Context, call Call, body documents)
 }
 
 // eachDocument writes nothing unless the whole body decodes. After that, documents are independent.
-func (s *Server) eachDocument(ctx context.Context, call Call, body documents, verb string, write func(resource.Object, bool) (resource.Result, error)) (resource.Results, error) {
+func (s *Server) eachDocument(
+	ctx context.Context, call Call, body documents, verb string,
+	write func(resource.Object, bool) (resource.Result, error),
+) (resource.Results, error) {
 	dryRun, err := call.Flag("dryRun")
 	if err != nil {
 		return resource.Results{}, err

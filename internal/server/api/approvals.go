@@ -11,7 +11,9 @@ import (
 // AddApprovals adds the routes that approve, reject and withdraw a staged write.
 func (s *Server) AddApprovals(approvals *approval.Service) {
 	add := func(verb, summary string, decide func(context.Context, apply.Action) (*resource.Approval, error)) {
-		Action(s, resource.KindApproval, verb, summary, func(ctx context.Context, action apply.Action, body resource.Decision) (*resource.Approval, error) {
+		Action(s, resource.KindApproval, verb, summary, func(
+			ctx context.Context, action apply.Action, body resource.Decision,
+		) (*resource.Approval, error) {
 			action.Detail = body.Comment
 			return decide(ctx, action)
 		})

@@ -25,7 +25,9 @@ func (s *Server) addDescriptionRoutes() {
 	})
 	serveSchema := func(name string, kinds ...*resource.Kind) {
 		schema := sync.OnceValue(func() fields { return Schema(kinds...) })
-		s.mux.HandleFunc("GET /schemas/"+name+".json", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, schema()) })
+		s.mux.HandleFunc("GET /schemas/"+name+".json", func(w http.ResponseWriter, _ *http.Request) {
+			reply(w, http.StatusOK, schema())
+		})
 	}
 	serveSchema("signalbox", resource.Kinds()...)
 	for _, kind := range resource.Kinds() {
@@ -45,8 +47,11 @@ func (s *Server) openAPI() (json.RawMessage, error) {
 		paths[path][strings.ToLower(method)] = route.operation(types)
 	}
 	document, err := json.Marshal(fields{
-		"openapi": "3.1.0", "info": fields{"title": "signalbox", "version": "v0"}, "paths": paths, "security": []fields{{"bearer": []string{}}},
-		"components": fields{"schemas": types.named, "securitySchemes": fields{"bearer": fields{"type": "http", "scheme": "bearer"}}},
+		"openapi": "3.1.0", "info": fields{"title": "signalbox", "version": "v0"},
+		"paths": paths, "security": []fields{{"bearer": []string{}}},
+		"components": fields{
+			"schemas": types.named, "securitySchemes": fields{"bearer": fields{"type": "http", "scheme": "bearer"}},
+		},
 	})
 	return bytes.ReplaceAll(document, []byte(`"#/$defs/`), []byte(`"#/components/schemas/`)), err
 }
@@ -58,14 +63,19 @@ func (r route) operation(types *definitions) fields {
 	for part := range strings.SplitSeq(strings.Replace(r.Pattern, " /v0", "", 1), "/") {
 		word := strings.Trim(part, "{.}")
 		if word != part {
-			parameters = append(parameters, fields{"name": word, "in": "path", "required": true, "schema": fields{"type": "string"}})
+			parameters = append(parameters, fields{
+				"name": word, "in": "path", "required": true, "schema": fields{"type": "string"},
+			})
 		}
 		words = append(words, strings.ToLower(word))
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Query)) {
-		parameters = append(parameters, fields{"name": name, "in": "query", "description": r.Query[name], "schema": fields{"type": "string"}})
+		parameters = append(parameters, fields{
+			"name": name, "in": "query", "description": r.Query[name], "schema": fields{"type": "string"},
+		})
 	}
-	operation := fields{"operationId": strings.Join(words, "-"), "summary": r.Summary, "parameters": parameters, "responses": fields{
+	id := strings.Join(words, "-")
+	operation := fields{"operationId": id, "summary": r.Summary, "parameters": parameters, "responses": fields{
 		"200":     fields{"description": "The answer.", "content": asJSON(r.answer(types))},
 		"default": fields{"description": "A refusal, or trouble.", "content": asJSON(types.of(reflect.TypeFor[Problem]()))},
 	}}
@@ -78,7 +88,9 @@ func (r route) operation(types *definitions) fields {
 		}
 		content := asJSON(fields{"oneOf": kinds})
 		content["application/yaml"] = content["application/json"]
-		operation["requestBody"] = fields{"description": "Any number of documents, one after another.", "required": true, "content": content}
+		operation["requestBody"] = fields{
+			"description": "Any number of documents, one after another.", "required": true, "content": content,
+		}
 	default:
 		operation["requestBody"] = fields{"content": asJSON(types.of(r.in))}
 	}
@@ -94,6 +106,7 @@ func (r route) answer(types *definitions) any {
 		return item
 	}
 	return fields{"type": "object", "required": []string{"items"}, "properties": fields{
-		"items": fields{"type": "array", "items": item}, "continue": fields{"type": "string", "description": "Asks for the next page; absent on the last."},
+		"items":    fields{"type": "array", "items": item},
+		"continue": fields{"type": "string", "description": "Asks for the next page; absent on the last."},
 	}}
 }

@@ -46,7 +46,8 @@ func (s *Server) policyBundle(r *http.Request, broker *bundle.Broker) (bundle.Bu
 		return bundle.Bundle{}, StatusOf(err), err
 	}
 	if broker == nil {
-		return bundle.Bundle{}, http.StatusServiceUnavailable, errors.New("this server has no GitHub App to read policies with; give it --github-app-id and a key")
+		return bundle.Bundle{}, http.StatusServiceUnavailable, errors.New("this server has no GitHub App to read policies " +
+			"with; give it --github-app-id and a key")
 	}
 	var request bundle.Request
 	if err = json.NewDecoder(r.Body).Decode(&request); err == nil {
@@ -55,7 +56,8 @@ func (s *Server) policyBundle(r *http.Request, broker *bundle.Broker) (bundle.Bu
 	if err != nil {
 		return bundle.Bundle{}, http.StatusBadRequest, fmt.Errorf(`send {"cluster": "…", "owner": "…"}: %w`, err)
 	}
-	if err := s.apply.As(subject, apply.SourceAPI).Review(r.Context(), authz.ReadBundle(request.Owner, request.Cluster)); err != nil {
+	view := s.apply.As(subject, apply.SourceAPI)
+	if err := view.Review(r.Context(), authz.ReadBundle(request.Owner, request.Cluster)); err != nil {
 		return bundle.Bundle{}, StatusOf(err), err
 	}
 	policies, err := broker.Load(r.Context(), github.Repo{Owner: request.Owner}, request.Cluster)

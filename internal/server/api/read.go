@@ -51,7 +51,8 @@ func list(ctx context.Context, call Call, kind *resource.Kind) (_ List, err erro
 	if query.Selector, err = resource.ParseSelector(call.Param("labelSelector")); err != nil {
 		return List{}, resource.Invalidf("%w", err)
 	}
-	for _, filter := range [][2]string{{"pending", resource.PendingApproval}, {"mine", resource.RequestedBy(call.Subject)}} {
+	filters := [][2]string{{"pending", resource.PendingApproval}, {"mine", resource.RequestedBy(call.Subject)}}
+	for _, filter := range filters {
 		set, err := call.Flag(filter[0])
 		if err != nil {
 			return List{}, err

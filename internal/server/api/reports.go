@@ -36,11 +36,14 @@ type CheckRuns struct {
 // AddReports adds the routes that serve check reports and cluster audits.
 func (s *Server) AddReports(reports runner.Reports) {
 	Handle(s, Route{Pattern: "GET /v0/checks", Summary: "List a repository's newest check runs", Query: map[string]string{
-		"repository": "The repository, as owner/name.", "pull": "Only this pull request's.", "check": "Only this check's.", "limit": "How many, 50 by default.",
+		"repository": "The repository, as owner/name.", "pull": "Only this pull request's.",
+		"check": "Only this check's.", "limit": "How many, 50 by default.",
 	}}, func(ctx context.Context, call Call, _ None) (CheckRuns, error) {
 		return listCheckRuns(ctx, call, reports)
 	})
-	Handle(s, Route{Pattern: "GET /v0/checks/{id}", Summary: "Get a check run's findings in the repositories that the caller may read"},
+	Handle(s, Route{
+		Pattern: "GET /v0/checks/{id}", Summary: "Get a check run's findings in the repositories that the caller may read",
+	},
 		func(ctx context.Context, call Call, _ None) (CheckRun, error) {
 			return s.getCheckRun(ctx, call, reports)
 		})
@@ -75,7 +78,10 @@ func listCheckRuns(ctx context.Context, call Call, reports runner.Reports) (list
 }
 
 func checkRunOf(run runner.Run) CheckRun {
-	return CheckRun{ID: run.ID, Check: run.Check, Repository: run.Repo.String(), Pull: run.Pull, Commit: run.Commit, Started: run.Started, Verdict: run.Verdict}
+	return CheckRun{
+		ID: run.ID, Check: run.Check, Repository: run.Repo.String(), Pull: run.Pull,
+		Commit: run.Commit, Started: run.Started, Verdict: run.Verdict,
+	}
 }
 
 func (s *Server) getCheckRun(ctx context.Context, call Call, reports runner.Reports) (CheckRun, error) {
@@ -117,6 +123,8 @@ func (s *Server) keepReadable(ctx context.Context, call Call, reports map[string
 	if err != nil {
 		return err
 	}
-	maps.DeleteFunc(reports, func(repository string, _ report.Report) bool { return !grants.Allows(authz.ReadReports(repository)) })
+	maps.DeleteFunc(reports, func(repository string, _ report.Report) bool {
+		return !grants.Allows(authz.ReadReports(repository))
+	})
 	return nil
 }

@@ -90,7 +90,8 @@ func Handle[In, Out any](s *Server, described Route, serve func(ctx context.Cont
 			s.fail(w, r, err)
 			return
 		}
-		answer, err := serve(r.Context(), Call{Request: r, Subject: subject, View: s.apply.As(subject, apply.SourceAPI)}, body)
+		call := Call{Request: r, Subject: subject, View: s.apply.As(subject, apply.SourceAPI)}
+		answer, err := serve(r.Context(), call, body)
 		if err != nil {
 			s.fail(w, r, err)
 			return
@@ -100,7 +101,9 @@ func Handle[In, Out any](s *Server, described Route, serve func(ctx context.Cont
 }
 
 // Action adds POST /v0/<plural>/{name}/<verb>?namespace=. serve passes the action on to apply.Act.
-func Action[In, Out any](s *Server, kindName, verb, summary string, serve func(ctx context.Context, action apply.Action, body In) (Out, error)) {
+func Action[In, Out any](
+	s *Server, kindName, verb, summary string, serve func(ctx context.Context, action apply.Action, body In) (Out, error),
+) {
 	kind, err := resource.FindKind(kindName)
 	if err != nil {
 		panic(err)
@@ -108,7 +111,8 @@ func Action[In, Out any](s *Server, kindName, verb, summary string, serve func(c
 	described := Route{Pattern: "POST /v0/" + kind.Plural + "/{name}/" + verb, Summary: summary, Query: InNamespace()}
 	Handle(s, described, func(ctx context.Context, call Call, body In) (Out, error) {
 		return serve(ctx, apply.Action{
-			Subject: call.Subject, Source: apply.SourceAPI, Verb: verb, Namespace: call.Namespace(), Name: call.PathValue("name"),
+			Subject: call.Subject, Source: apply.SourceAPI, Verb: verb,
+			Namespace: call.Namespace(), Name: call.PathValue("name"),
 		}, body)
 	})
 }

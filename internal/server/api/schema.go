@@ -28,7 +28,8 @@ func Schema(kinds ...*resource.Kind) map[string]any {
 		})
 	}
 	return fields{
-		"$schema": jsonschema.Version, "title": "signalbox resource", "type": "object", "required": []string{"apiVersion", "kind"},
+		"$schema": jsonschema.Version, "title": "signalbox resource",
+		"type": "object", "required": []string{"apiVersion", "kind"},
 		"properties": fields{"apiVersion": fields{"const": resource.APIVersion}, "kind": fields{"enum": names}},
 		"allOf":      cases, "$defs": types.named,
 	}
@@ -42,7 +43,9 @@ type definitions struct {
 
 func newDefinitions() *definitions {
 	d := &definitions{named: jsonschema.Definitions{}}
-	d.reflector = jsonschema.Reflector{Anonymous: true, LookupComment: resource.Describe, Namer: definitionName, Mapper: d.special}
+	d.reflector = jsonschema.Reflector{
+		Anonymous: true, LookupComment: resource.Describe, Namer: definitionName, Mapper: d.special,
+	}
 	return d
 }
 
@@ -70,7 +73,9 @@ func (d *definitions) special(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "string", Enum: []any{resource.True, resource.False, resource.Unknown}}
 	case reflect.TypeFor[resource.Revisions]():
 		revision := d.of(t.Elem())
-		return &jsonschema.Schema{OneOf: []*jsonschema.Schema{{Type: "array", Items: revision}, {Type: "object", AdditionalProperties: revision}}}
+		return &jsonschema.Schema{
+			OneOf: []*jsonschema.Schema{{Type: "array", Items: revision}, {Type: "object", AdditionalProperties: revision}},
+		}
 	}
 	return nil
 }

@@ -31,7 +31,10 @@ type Server struct {
 
 // New returns a server with the routes that all kinds share. The logger may be nil.
 func New(service *apply.Service, authenticator Authenticator, logger *slog.Logger) *Server {
-	s := &Server{apply: service, authenticator: authenticator, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), mux: http.NewServeMux()}
+	s := &Server{
+		apply: service, authenticator: authenticator,
+		logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), mux: http.NewServeMux(),
+	}
 	s.addApplyRoutes()
 	s.addReadRoutes()
 	s.addAccessRoutes()

@@ -14,7 +14,9 @@ func (s *Server) AddTokens(tokens *identity.Tokens) {
 		func(ctx context.Context, action apply.Action, request resource.TokenRequest) (resource.Token, error) {
 			return tokens.Create(ctx, action, request.ExpiresAfter)
 		})
-	Handle(s, Route{Pattern: "GET /v0/serviceaccounts/{name}/tokens", Summary: "List a service account's tokens", Query: InNamespace()},
+	Handle(s, Route{
+		Pattern: "GET /v0/serviceaccounts/{name}/tokens", Summary: "List a service account's tokens", Query: InNamespace(),
+	},
 		func(ctx context.Context, call Call, _ None) (resource.Tokens, error) {
 			list, err := tokens.List(ctx, call.View, call.Namespace(), call.PathValue("name"))
 			return resource.Tokens{Items: append([]resource.Token{}, list...)}, err

@@ -69,7 +69,9 @@ type Inbox struct {
 // NewInbox returns an Inbox that hears nothing yet.
 func NewInbox(app *github.App, resources *apply.Service, q *queue.Queue) *Inbox {
 	inbox := &Inbox{app: app, resources: resources, queue: q, handlers: map[string]Handler{}, job: queue.Kind[Request]{
-		Name: "dispatch.receive", Attempts: 12, Timeout: 5 * time.Minute, Group: func(r Request) string { return r.Repo.Key() },
+		Name: "dispatch.receive", Attempts: 12, Timeout: 5 * time.Minute, Group: func(r Request) string {
+			return r.Repo.Key()
+		},
 	}}
 	inbox.job.Handle(q, inbox.work)
 	return inbox

@@ -51,7 +51,8 @@ func (d Doctor) checkGitHub(ctx context.Context, used usage) []Finding {
 	if len(working) == 0 {
 		return append(findings, policies.skip("policies and projects need an installation that works"))
 	}
-	return slices.Concat(findings, d.checkPolicies(ctx, *a, working), probeEach(ctx, distinct(used.projects), a.checkProject))
+	projects := probeEach(ctx, distinct(used.projects), a.checkProject)
+	return slices.Concat(findings, d.checkPolicies(ctx, *a, working), projects)
 }
 
 // checkKeys tries each key by itself. While one works, another that GitHub refuses is only a
@@ -73,13 +74,15 @@ func checkKeys(ctx context.Context, settings config.GitHub) (working *app, findi
 		switch status := github.Status(err); {
 		case err == nil:
 			working = &app{client, identity}
-			findings = append(findings, key.ok("%s accepts %s as %s (App ID %d)", client.WebURL(), names[i], identity.Slug, settings.AppID))
+			accepted := key.ok("%s accepts %s as %s (App ID %d)", client.WebURL(), names[i], identity.Slug, settings.AppID)
+			findings = append(findings, accepted)
 		case status == http.StatusUnauthorized:
 			refused = append(refused, len(findings))
 			findings = append(findings, key.fail("%s is refused: %v", names[i], err).
 				mend("check github.appID and this machine's clock, or generate a new key on the App's settings page"))
 		case status == http.StatusNotFound:
-			findings = append(findings, key.fail("%s knows no App with the ID %d", client.WebURL(), settings.AppID).mend("correct github.appID or github.url"))
+			findings = append(findings, key.fail("%s knows no App with the ID %d", client.WebURL(), settings.AppID).
+				mend("correct github.appID or github.url"))
 		default:
 			findings = append(findings, key.unanswered(err))
 		}
@@ -104,7 +107,8 @@ func (a app) checkSignIn(settings config.GitHub) Finding {
 	case a.ClientID == "":
 		return signIn.skip("this GitHub does not tell an App's client ID")
 	case a.ClientID != settings.ClientID:
-		return signIn.fail("github.clientID is not that of %s", a.Slug).mend("set it to %s, with a client secret from %s", a.ClientID, a.settingsURL())
+		return signIn.fail("github.clientID is not that of %s", a.Slug).
+			mend("set it to %s, with a client secret from %s", a.ClientID, a.settingsURL())
 	}
 	return signIn.ok("github.clientID is the App's; only signing in can try its secret")
 }
@@ -120,11 +124,16 @@ func (d Doctor) checkWebhook(ctx context.Context, a app) []Finding {
 	case err != nil && !github.IsNotFound(err):
 		return []Finding{webhook.unanswered(err)}
 	case hook.URL == "":
-		return []Finding{webhook.warn("the App has no webhook, so only the sweep finds pull requests").mend("activate it, with the URL %s, at %s", wanted, a.settingsURL())}
+		return []Finding{
+			webhook.warn("the App has no webhook, so only the sweep finds pull requests").
+				mend("activate it, with the URL %s, at %s", wanted, a.settingsURL()),
+		}
 	case hook.Secret == "":
-		finding = webhook.fail("GitHub does not sign deliveries, so the server refuses them").mend("copy github.webhookSecret to %s", a.settingsURL())
+		finding = webhook.fail("GitHub does not sign deliveries, so the server refuses them").
+			mend("copy github.webhookSecret to %s", a.settingsURL())
 	case d.Config.PublicURL != "" && address != wanted:
-		finding = webhook.warn("events go to %s, not to %s", address, wanted).mend("unless a relay passes them on, correct publicURL or the webhook's URL at %s", a.settingsURL())
+		finding = webhook.warn("events go to %s, not to %s", address, wanted).
+			mend("unless a relay passes them on, correct publicURL or the webhook's URL at %s", a.settingsURL())
 	}
 	return []Finding{finding, a.checkLastDelivery(ctx)}
 }
@@ -151,7 +160,8 @@ func (a app) checkLastDelivery(ctx context.Context) Finding {
 	if last.StatusCode != 0 {
 		answer = fmt.Sprintf("was answered with %d", last.StatusCode)
 	}
-	return webhook.warn("%s %s", name, answer).mend("start the server where GitHub can reach it; it then asks for what it missed")
+	return webhook.warn("%s %s", name, answer).
+		mend("start the server where GitHub can reach it; it then asks for what it missed")
 }
 
 func (a app) checkInstallations(ctx context.Context, wanted needs) (working []github.Installation, findings []Finding) {
@@ -165,18 +175,21 @@ func (a app) checkInstallations(ctx context.Context, wanted needs) (working []gi
 	for _, installation := range all {
 		account := installation.Account.Login
 		if installation.SuspendedAt != "" {
-			findings = append(findings, installations.fail("%s has suspended the App", account).mend("unsuspend it at %s", installation.URL))
+			findings = append(findings, installations.fail("%s has suspended the App", account).
+				mend("unsuspend it at %s", installation.URL))
 			continue
 		}
 		working = append(working, installation)
 		// What the App itself lacks has been reported, and no account could accept it.
 		missing, status := wanted.lacking(func(one github.Permissions) bool {
-			return a.Permissions.Covers(one) && !installation.Permissions.Covers(one) && (one["members"] == "" || installation.Account.Type == "Organization")
+			applies := one["members"] == "" || installation.Account.Type == "Organization"
+			return applies && a.Permissions.Covers(one) && !installation.Permissions.Covers(one)
 		})
 		if status == OK {
 			findings = append(findings, installations.ok("installed on %s", account))
 		} else {
-			findings = append(findings, installations.find(status, "%s has not accepted %s", account, missing).mend("accept the App's request at %s", installation.URL))
+			findings = append(findings, installations.find(status, "%s has not accepted %s", account, missing).
+				mend("accept the App's request at %s", installation.URL))
 		}
 	}
 	return working, findings

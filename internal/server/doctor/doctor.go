@@ -68,7 +68,8 @@ func (d Doctor) checkConfiguration() []Finding {
 			mend("set publicURL to the address at which people reach this server"))
 	}
 	if address, err := url.Parse(d.Config.PublicURL); err == nil && address.Host != "" && address.Path != "" {
-		findings = append(findings, configuration.warn("publicURL has a path, but the pages link to each other from the root of the host").
+		findings = append(findings, configuration.warn("publicURL has a path, "+
+			"but the pages link to each other from the root of the host").
 			mend("give the server a host of its own, and set publicURL to that"))
 	}
 	return findings
@@ -77,7 +78,8 @@ func (d Doctor) checkConfiguration() []Finding {
 // refusals gives each problem of a configuration, which has a line to itself, a finding.
 func refusals(err error) (findings []Finding) {
 	for line := range strings.SplitSeq(err.Error(), "\n") {
-		findings = append(findings, configuration.failWith(errors.New(line), "correct the file, variable or flag; docs/configuration.md lists every setting"))
+		findings = append(findings, configuration.failWith(errors.New(line),
+			"correct the file, variable or flag; docs/configuration.md lists every setting"))
 	}
 	return findings
 }

@@ -16,7 +16,8 @@ type needs struct{ all, vital setup.Manifest }
 func needsOf(manifest setup.Manifest, used usage) needs {
 	vital := setup.Manifest{
 		Permissions: github.Permissions{
-			"checks": github.Write, "pull_requests": github.Write, "contents": github.Read, "issues": github.Read, "merge_queues": github.Read,
+			"checks": github.Write, "pull_requests": github.Write,
+			"contents": github.Read, "issues": github.Read, "merge_queues": github.Read,
 		},
 		Events: []string{"check_run", "check_suite", "issue_comment", "merge_group", "pull_request", "push"},
 	}
@@ -61,7 +62,9 @@ func (n needs) checkPermissions(a app) Finding {
 }
 
 func (n needs) checkEvents(a app) Finding {
-	missing := slices.DeleteFunc(slices.Clone(n.all.Events), func(event string) bool { return slices.Contains(a.Events, event) })
+	missing := slices.DeleteFunc(slices.Clone(n.all.Events), func(event string) bool {
+		return slices.Contains(a.Events, event)
+	})
 	if len(missing) == 0 {
 		return events.ok("the App hears all that app.yml asks for")
 	}

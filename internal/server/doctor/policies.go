@@ -48,8 +48,10 @@ func (d Doctor) checkPolicies(ctx context.Context, a app, accounts []github.Inst
 	findings = slices.Concat(findings, probeEach(ctx, found, c.read), trouble)
 	if len(findings) == 0 {
 		general := c.general()
-		return []Finding{policies.fail("no repository of the App's fits %s and has %s on %s, so every check would fail", general.RepoURL, general.Path, general.Revision).
-			mend("give the App each cluster's repository at %s, or correct policyValidation.repoURL and path, or set policyValidation.noPolicies", a.InstallURL())}
+		return []Finding{policies.fail("no repository of the App's fits %s and has %s on %s, so every check would fail",
+			general.RepoURL, general.Path, general.Revision).
+			mend("give the App each cluster's repository at %s, or correct policyValidation.repoURL and path, "+
+				"or set policyValidation.noPolicies", a.InstallURL())}
 	}
 	return findings
 }
@@ -61,7 +63,8 @@ func (c clusters) locate(name string, accounts []github.Installation) (locations
 		return nil, []Finding{policies.skip("noPolicies is set for %s", describe(name))}
 	}
 	// Only a search can tell which repositories or clusters these stand for.
-	if strings.Contains(settings.RepoURL, "{repo}") || name == "" && strings.Contains(settings.RepoURL+settings.Path+strings.Join(settings.ValuesFiles, ""), "{cluster}") {
+	paths := settings.RepoURL + settings.Path + strings.Join(settings.ValuesFiles, "")
+	if strings.Contains(settings.RepoURL, "{repo}") || name == "" && strings.Contains(paths, "{cluster}") {
 		return nil, nil
 	}
 	for _, account := range accounts {
@@ -107,23 +110,29 @@ func (c clusters) read(ctx context.Context, location bundle.Location) Finding {
 	loaded, err := c.broker.Load(ctx, location.Repo, location.Name)
 	switch {
 	case err == nil:
-		return policies.ok("%s: %s on %s of %s is readable (objects: %d)", name, location.Path, location.Revision, location.Repo, len(loaded.Objects))
+		return policies.ok("%s: %s on %s of %s is readable (objects: %d)",
+			name, location.Path, location.Revision, location.Repo, len(loaded.Objects))
 	case github.Temporary(err):
 		return policies.unanswered(err)
 	case errors.Is(err, github.ErrNotInstalled) && loaded.Source.Commit == "":
 		return c.notInstalled(policies, name, location.Repo)
 	case github.Status(err) == http.StatusUnprocessableEntity:
-		return policies.fail("%s: the App may not read %s", name, location.Repo).mend("grant contents: read at %s/permissions, and accept it on the installation", c.settingsURL())
+		return policies.fail("%s: the App may not read %s", name, location.Repo).
+			mend("grant contents: read at %s/permissions, and accept it on the installation", c.settingsURL())
 	case github.IsNotFound(err) && loaded.Source.Commit == "":
-		return policies.fail("%s: %s has no branch, tag or commit %s", name, location.Repo, location.Revision).mend("correct policyValidation.revision")
+		return policies.fail("%s: %s has no branch, tag or commit %s", name, location.Repo, location.Revision).
+			mend("correct policyValidation.revision")
 	case errors.Is(err, fs.ErrNotExist):
 		return policies.failWith(err, "add what is missing to the repository")
 	}
-	return policies.fail("%s: %v", name, err).mend("mend the files; in a clone, `signalbox eval` with --policies %s says more", location.Path)
+	return policies.fail("%s: %v", name, err).
+		mend("mend the files; in a clone, `signalbox eval` with --policies %s says more", location.Path)
 }
 
 // search finds the clusters that nobody has named, in the repositories whose names fit.
-func (c clusters) search(ctx context.Context, accounts []github.Installation, tried []bundle.Location) (found []bundle.Location, trouble []Finding) {
+func (c clusters) search(
+	ctx context.Context, accounts []github.Installation, tried []bundle.Location,
+) (found []bundle.Location, trouble []Finding) {
 	var candidates []github.Repo
 	for _, account := range accounts {
 		repositories, err := c.client.Repositories(ctx, account.ID)
@@ -137,7 +146,8 @@ func (c clusters) search(ctx context.Context, accounts []github.Installation, tr
 		}
 	}
 	if len(candidates) > maxSearched {
-		trouble = append(trouble, policies.warn("only %d of the %d repositories whose names fit were searched", maxSearched, len(candidates)).
+		trouble = append(trouble, policies.warn("only %d of the %d repositories whose names fit were searched",
+			maxSearched, len(candidates)).
 			mend("name your clusters under policyValidation.clusters, or with --cluster"))
 		candidates = candidates[:maxSearched]
 	}
@@ -152,7 +162,8 @@ func (c clusters) search(ctx context.Context, accounts []github.Installation, tr
 		if searched.err != nil && !github.IsNotFound(searched.err) {
 			trouble = append(trouble, policies.failWith(searched.err, "try again, or name your clusters with --cluster"))
 		}
-		found = append(found, slices.DeleteFunc(searched.locations, func(location bundle.Location) bool { return among(tried, location) })...)
+		wasTried := func(location bundle.Location) bool { return among(tried, location) }
+		found = append(found, slices.DeleteFunc(searched.locations, wasTried)...)
 	}
 	return found, trouble
 }

@@ -97,7 +97,8 @@ func (r Report) Write(out io.Writer) error {
 			fmt.Fprintf(&text, "%21sfix: %s\n", "", escape.Line(finding.Remedy))
 		}
 	}
-	fmt.Fprintf(&text, "\n%d ok, %d failed, %d with a warning, %d not tried\n", counts[OK], counts[Fail], counts[Warn], counts[Skip])
+	fmt.Fprintf(&text, "\n%d ok, %d failed, %d with a warning, %d not tried\n",
+		counts[OK], counts[Fail], counts[Warn], counts[Skip])
 	_, err := io.WriteString(out, text.String())
 	return err
 }

@@ -48,14 +48,17 @@ func (d Doctor) checkDatabase(ctx context.Context) (Finding, usage) {
 		name = "SQLite in " + d.Database.DataDir
 	}
 	var used usage
-	condition, err := store.Examine(ctx, d.Database, func(s *store.Store) error { return used.read(ctx, store.ResourcesIn(s)) })
+	condition, err := store.Examine(ctx, d.Database, func(s *store.Store) error {
+		return used.read(ctx, store.ResourcesIn(s))
+	})
 	switch {
 	case err != nil:
 		return database.failWith(err, "check that this is signalbox's database, or restore a backup"), used
 	case condition.New:
 		return database.ok("%s is new; the server fills it at its first start", name), used
 	case condition.Pending > 0:
-		return database.warn("%s is from an older signalbox; the next start migrates it for good", name).mend("run `signalbox backup` first"), used
+		return database.warn("%s is from an older signalbox; the next start migrates it for good", name).
+			mend("run `signalbox backup` first"), used
 	}
 	return database.ok("%s has the current schema", name), used
 }
@@ -65,7 +68,8 @@ func (d Doctor) checkRegistries(ctx context.Context, used usage) []Finding {
 	findings := probeEach(ctx, images, d.checkRegistry)
 	for _, host := range slices.Sorted(maps.Keys(d.Config.Registries.Logins)) {
 		if !slices.ContainsFunc(images, func(image string) bool { return hostOf(image) == resource.RegistryHost(host) }) {
-			findings = append(findings, registry.skip("no TrackSet uses the login for %s; try it with --registry %[1]s/PATH", host))
+			findings = append(findings, registry.skip("no TrackSet uses the login for %s; try it with --registry %[1]s/PATH",
+				host))
 		}
 	}
 	if len(findings) == 0 {
@@ -86,7 +90,8 @@ func (d Doctor) checkRegistry(ctx context.Context, image string) Finding {
 	case err == nil:
 		return registry.ok("%s can be listed and written", image)
 	case oci.Temporary(err):
-		return registry.fail("%v", err).mend("check the host's name and that this machine reaches it; one without TLS goes in registries.plainHTTP")
+		return registry.fail("%v", err).
+			mend("check the host's name and that this machine reaches it; one without TLS goes in registries.plainHTTP")
 	case errors.Is(err, oci.ErrNotFound):
 		return registry.failWith(err, "check its name")
 	default:

@@ -35,7 +35,9 @@ func Keep[T any, P Timed[T]](resources *apply.Service, q *queue.Queue, tick Tick
 		job: queue.Kind[resource.Ref]{Name: name, Key: func(ref resource.Ref) string { return "clock/" + ref.String() }},
 	}
 	k.job.Handle(q, k.wake)
-	apply.Register[T, P](resources, apply.Hooks[T]{Written: func(ctx context.Context, tx *apply.Tx, change apply.Change[T]) error {
+	apply.Register[T, P](resources, apply.Hooks[T]{Written: func(
+		ctx context.Context, tx *apply.Tx, change apply.Change[T],
+	) error {
 		return k.job.Insert(ctx, q, tx.Store, resource.RefOf(P(change.Object)))
 	}})
 	sweep := queue.Kind[struct{}]{Name: name + ".sweep"}
@@ -51,7 +53,9 @@ type keeper[T any, P Timed[T]] struct {
 }
 
 func (k *keeper[T, P]) wake(ctx context.Context, job queue.Job[resource.Ref]) error {
-	stored, err := apply.SetStatus[T, P](ctx, k.resources, component, job.Args.Namespace, job.Args.Name, func(tx *apply.Tx, object *T) error {
+	stored, err := apply.SetStatus[T, P](ctx, k.resources, component, job.Args.Namespace, job.Args.Name, func(
+		tx *apply.Tx, object *T,
+	) error {
 		due, err := advance(P(object), tx.Now)
 		if err != nil {
 			return queue.Permanent(err)

@@ -124,14 +124,18 @@ func (s *Scheduler) fire(ctx context.Context, job queue.Job[fireArgs]) error {
 // stillWanted is false once this firing or a later one has ended, so that retries do not pile up behind an outage.
 func stillWanted(schedule *resource.Schedule, args fireArgs) bool {
 	last := schedule.Status.LastRun
-	return schedule.Metadata.UID == args.UID && !schedule.Spec.Suspend && (last == nil || last.ScheduleTime.Before(args.Due))
+	unfired := last == nil || last.ScheduleTime.Before(args.Due)
+	return unfired && schedule.Metadata.UID == args.UID && !schedule.Spec.Suspend
 }
 
 func (s *Scheduler) record(ctx context.Context, args fireArgs, succeeded bool, message string) error {
-	_, err := apply.SetStatus(ctx, s.resources, component, args.Ref.Namespace, args.Ref.Name, func(tx *apply.Tx, schedule *resource.Schedule) error {
+	_, err := apply.SetStatus(ctx, s.resources, component, args.Ref.Namespace, args.Ref.Name, func(
+		tx *apply.Tx, schedule *resource.Schedule,
+	) error {
 		if stillWanted(schedule, args) {
 			schedule.Status.LastRun = &resource.ScheduleRun{
-				ID: args.id(), ScheduleTime: args.Due, CompletionTime: tx.Now, Succeeded: succeeded, Message: fmt.Sprintf("%.1000s", message),
+				ID: args.id(), ScheduleTime: args.Due, CompletionTime: tx.Now,
+				Succeeded: succeeded, Message: fmt.Sprintf("%.1000s", message),
 			}
 			schedule.Status.SetCondition(s.readiness(schedule), tx.Now)
 		}

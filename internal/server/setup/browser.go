@@ -71,12 +71,15 @@ func (s Setup) Serve(ctx context.Context, listener net.Listener, announce func(a
 		return *v.result, nil
 	}
 	return Result{}, cmp.Or(v.err, err, errors.New(
-		"stopped before GitHub sent the browser back; if the App was created, run setup again within the hour with --code and the address at which the browser stopped"))
+		"stopped before GitHub sent the browser back; "+
+			"if the App was created, run setup again within the hour with --code and the address at which the browser stopped"))
 }
 
 func (v *visit) guarded(handle func(*http.Request) (int, page)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		status, shown := http.StatusForbidden, page{Problem: "This address is not from this run of signalbox setup. Open the one that it printed."}
+		status, shown := http.StatusForbidden, page{
+			Problem: "This address is not from this run of signalbox setup. Open the one that it printed.",
+		}
 		if subtle.ConstantTimeCompare([]byte(r.URL.Query().Get("state")), []byte(v.state)) == 1 {
 			status, shown = handle(r)
 		}
@@ -94,7 +97,9 @@ func (v *visit) showForm(r *http.Request) (int, page) {
 	if err != nil {
 		return http.StatusInternalServerError, page{Problem: err.Error()}
 	}
-	return http.StatusOK, page{Setup: v.setup, Action: v.setup.GitHub.FormURL(v.setup.Organization, v.state), Encoded: encoded}
+	return http.StatusOK, page{
+		Setup: v.setup, Action: v.setup.GitHub.FormURL(v.setup.Organization, v.state), Encoded: encoded,
+	}
 }
 
 func (v *visit) comeBack(r *http.Request) (int, page) {
@@ -106,7 +111,9 @@ func (v *visit) comeBack(r *http.Request) (int, page) {
 	result, err := v.setup.Finish(r.Context(), r.URL.Query().Get("code"))
 	switch {
 	case errors.Is(err, errNoCode):
-		return http.StatusBadRequest, page{Problem: "GitHub sent no code. Open the address that signalbox setup printed, and start again."}
+		return http.StatusBadRequest, page{
+			Problem: "GitHub sent no code. Open the address that signalbox setup printed, and start again.",
+		}
 	case github.Temporary(err) && github.Status(err) != http.StatusUnauthorized:
 		return http.StatusBadGateway, page{Problem: "Could not " + err.Error() + ", by reloading this page."}
 	}

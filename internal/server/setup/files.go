@@ -28,7 +28,8 @@ func (f Files) Prepare() error {
 	}
 	for _, file := range []string{f.Config, f.Key} {
 		if err := create(file, ""); errors.Is(err, fs.ErrExist) {
-			return fmt.Errorf("%s exists, and setup overwrites nothing; name a new file with --config, or try this one with `signalbox doctor`", file)
+			return fmt.Errorf("%s exists, and setup overwrites nothing; "+
+				"name a new file with --config, or try this one with `signalbox doctor`", file)
 		} else if err != nil {
 			return fmt.Errorf("%w; name a file that you can write with --config", err)
 		}

@@ -54,14 +54,17 @@ func (s Setup) Finish(ctx context.Context, code string) (Result, error) {
 	settings := app.SettingsURL(s.GitHub.WebURL())
 	if app.WebhookSecret == "" {
 		app.WebhookSecret = rand.Text()
-		result.Notes = append(result.Notes, "GitHub made no webhook secret. Copy github.webhookSecret from the configuration to "+settings)
+		result.Notes = append(result.Notes,
+			"GitHub made no webhook secret. Copy github.webhookSecret from the configuration to "+settings)
 	}
 	if result.Files, err = s.save(app); err != nil {
-		return Result{}, fmt.Errorf("the App %s (ID %d) is registered, but its secrets could not be saved: %w; make a new key, client secret and webhook secret at %s",
+		return Result{}, fmt.Errorf("the App %s (ID %d) is registered, but its secrets could not be saved: %w; "+
+			"make a new key, client secret and webhook secret at %s",
 			app.Slug, app.ID, err, settings)
 	}
 	if result.Files != s.Files {
-		result.Notes = append(result.Notes, s.Files.Config+" or its key could no longer be written as a new file, so both went elsewhere. Move them together to where they belong.")
+		result.Notes = append(result.Notes, s.Files.Config+" or its key could no longer be written as a new file, "+
+			"so both went elsewhere. Move them together to where they belong.")
 	}
 	return result, nil
 }
@@ -79,9 +82,11 @@ func (s Setup) explain(err error) error {
 	remedy := "try again within the hour"
 	switch github.Status(err) {
 	case http.StatusNotFound, http.StatusUnprocessableEntity:
-		remedy = "the code is wrong, used or over an hour old. If the App exists on " + s.GitHub.WebURL() + ", delete it, and run setup again"
+		remedy = "the code is wrong, used or over an hour old. " +
+			"If the App exists on " + s.GitHub.WebURL() + ", delete it, and run setup again"
 	case http.StatusUnauthorized:
-		remedy = "set " + TokenVariable + " to a token of yours, and run setup again with --code and the address at which the browser stopped"
+		remedy = "set " + TokenVariable + " to a token of yours, " +
+			"and run setup again with --code and the address at which the browser stopped"
 	}
 	return fmt.Errorf("fetch the App's secrets: %w; %s", err, remedy)
 }

@@ -12,7 +12,8 @@ const settledShown = 50
 
 // approvals returns those that the visitor may list or approve, or has asked for.
 func (v *visit) approvals(ctx context.Context, terms ...string) ([]*resource.Approval, error) {
-	if !v.mayList(resource.KindApproval, "") && len(v.grants.Namespaces(resource.VerbApprove, resource.KindApproval)) == 0 {
+	approves := len(v.grants.Namespaces(resource.VerbApprove, resource.KindApproval)) > 0
+	if !approves && !v.mayList(resource.KindApproval, "") {
 		terms = append(terms, resource.RequestedBy(v.subject))
 	}
 	all, err := resource.List[resource.Approval](ctx, v.Apply, resource.Query{Terms: terms})
@@ -90,7 +91,8 @@ func showApproval(ctx context.Context, v *visit) (reply, error) {
 func decide(ctx context.Context, v *visit) (reply, error) {
 	decision := v.field("decision")
 	act, known := map[string]func(context.Context, apply.Action) (*resource.Approval, error){
-		resource.VerbApprove: v.Approvals.Approve, resource.VerbReject: v.Approvals.Reject, resource.VerbWithdraw: v.Approvals.Withdraw,
+		resource.VerbApprove: v.Approvals.Approve, resource.VerbReject: v.Approvals.Reject,
+		resource.VerbWithdraw: v.Approvals.Withdraw,
 	}[decision]
 	if !known {
 		return reply{}, resource.Invalidf("the decision must be approve, reject or withdraw")

@@ -93,7 +93,9 @@ func layOut(cells []runner.Cell, from string) (g grid, next string) {
 	}
 	for _, repository := range repositories {
 		repo := byRepository[repository][0].Run.Repo
-		row := gridRow{Repository: repo.String(), App: strings.TrimPrefix(repo.Name, "gitops-"), Cells: make([]*runner.Cell, len(clusters))}
+		row := gridRow{
+			Repository: repo.String(), App: strings.TrimPrefix(repo.Name, "gitops-"), Cells: make([]*runner.Cell, len(clusters)),
+		}
 		for _, cell := range byRepository[repository] {
 			column, _ := slices.BinarySearch(clusters, cell.Cluster)
 			row.Cells[column] = &cell

@@ -97,7 +97,8 @@ func (v *visit) refuseReports(ctx context.Context, repository string) error {
 		return err
 	}
 	return resource.Forbiddenf("%s may not read this repository's checks; that takes a Role with get on CheckReport, "+
-		"or signing in with a GitHub account that can read the repository. If you were given access lately, sign in again", v.subject)
+		"or signing in with a GitHub account that can read the repository. If you were given access lately, sign in again",
+		v.subject)
 }
 
 // repositoryReport is a report with the repository that its files are in.

@@ -109,7 +109,8 @@ func words(reason string) string {
 // sentence gives a message a capital, unless it starts with a name such as user:author.
 func sentence(message string) string {
 	first, _, _ := strings.Cut(message, " ")
-	if first == "" || strings.ContainsFunc(strings.TrimRight(first, ":,;"), func(r rune) bool { return r < 'a' || r > 'z' }) {
+	notLower := func(r rune) bool { return r < 'a' || r > 'z' }
+	if first == "" || strings.ContainsFunc(strings.TrimRight(first, ":,;"), notLower) {
 		return message
 	}
 	return strings.ToUpper(message[:1]) + message[1:]

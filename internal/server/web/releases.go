@@ -44,7 +44,8 @@ func showTargets(ctx context.Context, v *visit) (reply, error) {
 
 // targets reads releases until they name a page of targets, since one target may have thousands.
 func (v *visit) targets(ctx context.Context) (targets listing[target], err error) {
-	query, seen := resource.Query{Kind: resource.KindRelease, Limit: resource.MaxPageSize, Continue: v.param("continue")}, map[target]bool{}
+	query := resource.Query{Kind: resource.KindRelease, Limit: resource.MaxPageSize, Continue: v.param("continue")}
+	seen := map[target]bool{}
 	for range releasesSearched / query.Limit {
 		found, err := v.view.List(ctx, query)
 		if err != nil {
@@ -93,9 +94,12 @@ func showTimeline(ctx context.Context, v *visit) (reply, error) {
 	for _, release := range all {
 		data.Versions[release.Metadata.Name] = release.Version()
 	}
-	data.MayRollBack = v.mayCreate(resource.KindRollback, v.name()) && !slices.ContainsFunc(rollbacks, (*resource.Rollback).Active) &&
+	underWay := slices.ContainsFunc(rollbacks, (*resource.Rollback).Active)
+	data.MayRollBack = v.mayCreate(resource.KindRollback, v.name()) && !underWay &&
 		slices.ContainsFunc(all, func(release *resource.Release) bool { return release.Status.IsTrue(resource.Active) })
-	first := slices.IndexFunc(all, func(release *resource.Release) bool { return release.Metadata.Name == v.param("continue") })
+	first := slices.IndexFunc(all, func(release *resource.Release) bool {
+		return release.Metadata.Name == v.param("continue")
+	})
 	if data.Rows = all[max(first, 0):]; len(data.Rows) > releasesPerPage {
 		data.Rows, data.Next = data.Rows[:releasesPerPage], v.nextPage(data.Rows[releasesPerPage].Metadata.Name)
 	}
@@ -103,7 +107,9 @@ func showTimeline(ctx context.Context, v *visit) (reply, error) {
 }
 
 func rollBack(ctx context.Context, v *visit) (reply, error) {
-	spec := resource.RollbackSpec{ToReleaseRef: resource.ReleaseRef{Target: v.name(), Name: v.field("release")}, Reason: v.field("reason")}
+	spec := resource.RollbackSpec{
+		ToReleaseRef: resource.ReleaseRef{Target: v.name(), Name: v.field("release")}, Reason: v.field("reason"),
+	}
 	if paths := v.field("paths"); paths != "" {
 		spec.PullRequest = &resource.PinRestore{Repository: v.field("repository"), Paths: strings.Fields(paths)}
 	}

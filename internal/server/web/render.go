@@ -86,7 +86,8 @@ func (v *visit) write(ctx context.Context, answer reply) {
 		return
 	}
 	data := frame{
-		Title: answer.title, Banner: v.Banner, CSRF: v.cookie.sign("form"), Path: v.request.URL.EscapedPath(), Page: answer.data, visit: v,
+		Title: answer.title, Banner: v.Banner, CSRF: v.cookie.sign("form"),
+		Path: v.request.URL.EscapedPath(), Page: answer.data, visit: v,
 	}
 	if v.grants != nil {
 		data.Who, data.Tabs, data.Notice = v.subject.String(), v.tabs(ctx), noticeOf(v.param("done"))

@@ -15,7 +15,9 @@ func (v *visit) mayList(kind, namespace string) bool {
 }
 
 // visible returns all that the visitor may list of what a query selects.
-func visible[T any, P resource.Pointer[T]](ctx context.Context, v *visit, namespace string, terms ...string) ([]*T, error) {
+func visible[T any, P resource.Pointer[T]](
+	ctx context.Context, v *visit, namespace string, terms ...string,
+) ([]*T, error) {
 	if !v.mayList(resource.KindOf(P(nil)).Name, namespace) {
 		return nil, nil
 	}
@@ -35,7 +37,9 @@ func visiblePage[T any, P resource.Pointer[T]](ctx context.Context, v *visit) (l
 	if !v.mayList(kind, "") {
 		return listing[*T]{Barred: kind}, nil
 	}
-	found, err := v.view.List(ctx, resource.Query{Kind: kind, Limit: resource.DefaultPageSize, Continue: v.param("continue")})
+	found, err := v.view.List(ctx, resource.Query{
+		Kind: kind, Limit: resource.DefaultPageSize, Continue: v.param("continue"),
+	})
 	list := listing[*T]{Next: v.nextPage(found.Continue)}
 	for _, object := range found.Items {
 		list.Rows = append(list.Rows, object.(P))
@@ -63,7 +67,9 @@ func (v *visit) done(notice string, err error) (reply, error) {
 
 // create applies a new resource as the visitor. If it has to wait, they are led to its approval.
 func (v *visit) create(ctx context.Context, object resource.Object, notice string) (reply, error) {
-	result, err := v.Apply.Apply(ctx, apply.Input{Subject: v.subject, Source: apply.SourceWeb, Object: object, CreateOnly: true})
+	result, err := v.Apply.Apply(ctx, apply.Input{
+		Subject: v.subject, Source: apply.SourceWeb, Object: object, CreateOnly: true,
+	})
 	if result.Status == resource.Staged {
 		return redirect(pathTo("approvals", result.Namespace, result.Approval) + "?done=staged"), err
 	}
@@ -71,7 +77,9 @@ func (v *visit) create(ctx context.Context, object resource.Object, notice strin
 }
 
 func (v *visit) mayCreate(kind, accessName string) bool {
-	return v.grants.Allows(resource.Permission{Verb: resource.VerbCreate, Kind: kind, Namespace: v.namespace(), Name: accessName})
+	return v.grants.Allows(resource.Permission{
+		Verb: resource.VerbCreate, Kind: kind, Namespace: v.namespace(), Name: accessName,
+	})
 }
 
 // noticeOf words what a form has done. An address carries only the key, so no link can put words on a page.

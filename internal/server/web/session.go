@@ -70,7 +70,8 @@ func (s sessions) begin(ctx context.Context, earlier secret, held credential, re
 		return "", err
 	}
 	return cookie, s.store.Write(ctx, func(tx *store.Tx) error {
-		if _, err := tx.Exec(ctx, `DELETE FROM web_sessions WHERE id = $1 OR expires_at <= $2`, earlier.id(), now); err != nil {
+		const outdated = `DELETE FROM web_sessions WHERE id = $1 OR expires_at <= $2`
+		if _, err := tx.Exec(ctx, outdated, earlier.id(), now); err != nil {
 			return err
 		}
 		_, err := tx.Exec(ctx, `INSERT INTO web_sessions (id, credential, repositories, expires_at) VALUES ($1, $2, $3, $4)`,
@@ -89,7 +90,8 @@ func (s sessions) credential(ctx context.Context, cookie secret) (held credentia
 		return held, errNoSession
 	}
 	var sealed []byte
-	err = s.store.QueryRow(ctx, `SELECT credential FROM web_sessions WHERE id = $1 AND expires_at > $2`, cookie.id(), s.now()).Scan(&sealed)
+	const query = `SELECT credential FROM web_sessions WHERE id = $1 AND expires_at > $2`
+	err = s.store.QueryRow(ctx, query, cookie.id(), s.now()).Scan(&sealed)
 	if errors.Is(err, sql.ErrNoRows) {
 		return held, errNoSession
 	} else if err != nil {

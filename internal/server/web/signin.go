@@ -37,7 +37,8 @@ func signInWithToken(ctx context.Context, v *visit) (reply, error) {
 	token := v.field("token")
 	subject, err := v.Authenticator.Authenticate(ctx, token)
 	if errors.Is(err, resource.ErrUnauthenticated) {
-		return v.signInPage(v.field("next"), "This server does not accept that token. It may have expired or been revoked."), nil
+		return v.signInPage(v.field("next"),
+			"This server does not accept that token. It may have expired or been revoked."), nil
 	} else if err != nil {
 		return reply{}, err
 	}
@@ -71,7 +72,8 @@ func returnFromGitHub(ctx context.Context, v *visit) (reply, error) {
 	if err != nil {
 		v.Logger.WarnContext(ctx, "a sign-in with GitHub failed", "error", err)
 		if errors.Is(err, github.ErrNoUser) {
-			return v.signInPage(next, "GitHub refused the sign-in. Try again; if that fails too, the server's log says why."), nil
+			return v.signInPage(next,
+				"GitHub refused the sign-in. Try again; if that fails too, the server's log says why."), nil
 		}
 		return v.signInPage(next, "GitHub did not answer. Try again, or use a token."), nil
 	}
@@ -79,10 +81,13 @@ func returnFromGitHub(ctx context.Context, v *visit) (reply, error) {
 }
 
 func errNoGitHubSignIn() error {
-	return resource.Refusef(resource.ErrNotFound, "signing in with GitHub is off; the operator can set github.clientID and github.clientSecret")
+	return resource.Refusef(resource.ErrNotFound,
+		"signing in with GitHub is off; the operator can set github.clientID and github.clientSecret")
 }
 
-func (v *visit) beginSession(ctx context.Context, who string, held credential, repositories []string, next string) (reply, error) {
+func (v *visit) beginSession(
+	ctx context.Context, who string, held credential, repositories []string, next string,
+) (reply, error) {
 	cookie, err := v.sessions.begin(ctx, v.cookie, held, repositories)
 	if err != nil {
 		return reply{}, err
@@ -126,8 +131,11 @@ func (v *visit) setCookie(cookie secret) {
 // localPath returns an address if no browser could take it for another site's, and otherwise "/".
 func localPath(address string) string {
 	_, err := url.ParseRequestURI(address)
-	odd := strings.ContainsFunc(address, func(r rune) bool { return r == '\\' || unicode.IsControl(r) || unicode.IsSpace(r) })
-	if err != nil || odd || len(address) > maxNextBytes || !strings.HasPrefix(address, "/") || strings.HasPrefix(address, "//") {
+	odd := strings.ContainsFunc(address, func(r rune) bool {
+		return r == '\\' || unicode.IsControl(r) || unicode.IsSpace(r)
+	})
+	isLocal := strings.HasPrefix(address, "/") && !strings.HasPrefix(address, "//")
+	if err != nil || odd || !isLocal || len(address) > maxNextBytes {
 		return "/"
 	}
 	return address

@@ -86,12 +86,15 @@ func showPlan(ctx context.Context, v *visit) (reply, error) {
 	}
 	data := planPage{Name: v.name(), Parent: v.parent(), Error: report.Error, Tracks: names, Plan: report.Record()}
 	encoded, err := json.Marshal(data.Plan)
-	data.Encoded, data.MayPromote = string(encoded), len(data.Plan.Moves) > 0 && v.mayCreate(resource.KindPromotion, v.name())
+	data.Encoded = string(encoded)
+	data.MayPromote = len(data.Plan.Moves) > 0 && v.mayCreate(resource.KindPromotion, v.name())
 	return page("plan", "Plan for "+v.name(), data), err
 }
 
 func promote(ctx context.Context, v *visit) (reply, error) {
-	spec := resource.PromotionSpec{TrackSetRef: resource.LocalRef{Name: v.name()}, Tracks: v.request.PostForm["track"], Reason: v.field("reason")}
+	spec := resource.PromotionSpec{
+		TrackSetRef: resource.LocalRef{Name: v.name()}, Tracks: v.request.PostForm["track"], Reason: v.field("reason"),
+	}
 	if json.Unmarshal([]byte(v.field("plan")), &spec.Plan) != nil || spec.Plan == nil {
 		return reply{}, resource.Invalidf("the form holds no plan; preview the moves again")
 	}

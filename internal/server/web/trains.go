@@ -22,7 +22,9 @@ type projectTrain struct {
 	MayStart bool
 }
 
-func (v *visit) trainOf(ctx context.Context, project *resource.Project, runTerms ...string) (t projectTrain, err error) {
+func (v *visit) trainOf(
+	ctx context.Context, project *resource.Project, runTerms ...string,
+) (t projectTrain, err error) {
 	t.Project = project
 	namespace, term := project.Metadata.Namespace, resource.OfProject(project.Metadata.Namespace, project.Metadata.Name)
 	if t.Policies, err = visible[resource.ReleasePolicy](ctx, v, namespace, term); err != nil {
@@ -69,7 +71,9 @@ func (t projectTrain) signals(now time.Time) (signals []signal) {
 // idleSignal does not call a train idle to someone who could not see it move.
 func (v *visit) idleSignal(project *resource.Project) signal {
 	namespace := project.Metadata.Namespace
-	runs := resource.Permission{Verb: resource.VerbList, Kind: resource.KindReleaseRun, Namespace: namespace, Name: project.Metadata.Name}
+	runs := resource.Permission{
+		Verb: resource.VerbList, Kind: resource.KindReleaseRun, Namespace: namespace, Name: project.Metadata.Name,
+	}
 	if !v.grants.Allows(runs) || !v.mayList(resource.KindReleasePolicy, namespace) {
 		return signal{dark, "Not frozen", "to see more takes a Role with list on ReleaseRun and ReleasePolicy"}
 	}
@@ -97,7 +101,9 @@ type station struct{ Name, Aspect, State string }
 // Stations draws how far the newest run has come.
 func (t projectTrain) Stations() (stations []station) {
 	run := t.Runs[0]
-	steps := []string{resource.Assembled, resource.Checked, resource.VersionClaimed, resource.Published, resource.Landed, resource.Tagged}
+	steps := []string{
+		resource.Assembled, resource.Checked, resource.VersionClaimed, resource.Published, resource.Landed, resource.Tagged,
+	}
 	reached := true
 	for _, step := range steps {
 		if step == resource.Published && run.Status.Project.Publish == nil {
@@ -139,7 +145,8 @@ func showTrain(ctx context.Context, v *visit) (reply, error) {
 		return reply{}, err
 	}
 	t, err := v.trainOf(ctx, project)
-	t.MayStart = t.Active == nil && project.Spec.Mode == resource.ModeReleaseGated && project.FrozenAt(v.Apply.Now()) == nil &&
+	frozen := project.FrozenAt(v.Apply.Now()) != nil
+	t.MayStart = t.Active == nil && project.Spec.Mode == resource.ModeReleaseGated && !frozen &&
 		v.mayCreate(resource.KindReleaseRun, v.name())
 	return page("train", "Train of "+v.name(), t), err
 }

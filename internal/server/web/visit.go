@@ -17,7 +17,8 @@ import (
 const (
 	maxFormBytes = 256 << 10
 
-	contentSecurityPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+	contentSecurityPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; " +
+		"frame-ancestors 'none'"
 )
 
 // visit is one request.
@@ -95,7 +96,8 @@ func (v *visit) readForm() error {
 		return resource.Invalidf("the form cannot be read: %w", err)
 	}
 	if !v.cookie.signed("form", v.field("csrf")) {
-		return resource.Forbiddenf("the form is from an earlier session, or cookies are off, so nothing was done; load its page again")
+		return resource.Forbiddenf("the form is from an earlier session, or cookies are off, so nothing was done; " +
+			"load its page again")
 	}
 	return nil
 }
@@ -133,7 +135,8 @@ func signedIn(handle handler) handler {
 
 // identify checks a session's token again on every request, so revoking a token ends its sessions.
 func (v *visit) identify(ctx context.Context) (resource.Subject, error) {
-	if scheme, token, _ := strings.Cut(v.request.Header.Get("Authorization"), " "); v.cookie == "" && strings.EqualFold(scheme, "Bearer") {
+	scheme, token, _ := strings.Cut(v.request.Header.Get("Authorization"), " ")
+	if v.cookie == "" && strings.EqualFold(scheme, "Bearer") {
 		return v.Authenticator.Authenticate(ctx, strings.TrimSpace(token))
 	}
 	held, err := v.sessions.credential(ctx, v.cookie)

@@ -31,7 +31,8 @@ type play struct {
 func (s *Stage) newPlay() (p play, err error) {
 	p.Stage = s
 	for client, token := range map[**apiclient.Client]string{
-		&p.admin: string(s.Config.AdminToken), &p.maintainer: s.hub.UserToken(maintainer), &p.reviewer: s.hub.UserToken(reviewer),
+		&p.admin: string(s.Config.AdminToken), &p.maintainer: s.hub.UserToken(maintainer),
+		&p.reviewer: s.hub.UserToken(reviewer),
 	} {
 		if *client, err = apiclient.New(s.Config.PublicURL, apiclient.StaticToken(token)); err != nil {
 			break
@@ -59,7 +60,9 @@ func await(ctx context.Context, what string, done func() (bool, error)) error {
 }
 
 // awaitReason returns the first resource of a kind whose condition has a reason. One that is False ends the wait.
-func awaitReason[T any, P resource.Pointer[T]](ctx context.Context, p play, conditionType, reason string, also func(*T) bool) (found *T, err error) {
+func awaitReason[T any, P resource.Pointer[T]](
+	ctx context.Context, p play, conditionType, reason string, also func(*T) bool,
+) (found *T, err error) {
 	kind := resource.KindOf(P(nil)).Name
 	err = await(ctx, fmt.Sprintf("a %s to be %s", kind, reason), func() (bool, error) {
 		all, err := resource.List[T, P](ctx, p.admin, resource.Query{Namespace: resource.DefaultNamespace})
@@ -79,7 +82,9 @@ func awaitReason[T any, P resource.Pointer[T]](ctx context.Context, p play, cond
 }
 
 // applyAs returns the result for the last of some objects.
-func applyAs(ctx context.Context, client *apiclient.Client, objects ...resource.Object) (last resource.Result, err error) {
+func applyAs(
+	ctx context.Context, client *apiclient.Client, objects ...resource.Object,
+) (last resource.Result, err error) {
 	results, err := client.Apply(ctx, false, objects...)
 	for _, last = range results {
 		if last.Status == resource.Failed {

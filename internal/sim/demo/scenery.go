@@ -29,7 +29,8 @@ func (s *Stage) Invite(ctx context.Context) error {
 	}
 	s.say("\nThe pages are at %s", s.Config.PublicURL)
 	s.say("Sign in with GitHub as %s, who may do everything, or as %s, who may read one repository.", maintainer, author)
-	s.say("For the commands:\n\n  export SIGNALBOX_SERVER=%s SIGNALBOX_TOKEN=%s\n", s.Config.PublicURL, string(s.Config.AdminToken))
+	s.say("For the commands:\n\n  export SIGNALBOX_SERVER=%s SIGNALBOX_TOKEN=%s\n",
+		s.Config.PublicURL, string(s.Config.AdminToken))
 	s.say("Press Ctrl-C to stop. Nothing is kept.")
 	return p.standBy(ctx)
 }
@@ -58,7 +59,9 @@ func (p play) tightenPolicy(ctx context.Context) error {
 	const file = "30-policy/redundancy.yaml"
 	repo := p.hub.Repo("acme/gitops-prod-1")
 	stricter := strings.Replace(embedded(file)[file], "[Warn]", "[Deny]", 1)
-	pull := repo.OpenPull(githubtest.PullOptions{Title: "Enforce two replicas", Author: reviewer, Files: githubtest.Files{file: stricter}})
+	pull := repo.OpenPull(githubtest.PullOptions{
+		Title: "Enforce two replicas", Author: reviewer, Files: githubtest.Files{file: stricter},
+	})
 	_, err := concluded(ctx, repo, pull.Head(), policyimpact.Name)
 	return err
 }

@@ -66,7 +66,8 @@ func (s *Stage) set(ctx context.Context, address string) (err error) {
 	}
 	// The user's own variables may name a real database or GitHub, so none is read.
 	variables := s.variables(address)
-	if s.Config, err = config.Load(config.Sources{Getenv: func(name string) string { return variables[name] }}); err != nil {
+	getenv := func(name string) string { return variables[name] }
+	if s.Config, err = config.Load(config.Sources{Getenv: getenv}); err != nil {
 		return err
 	}
 	s.Config.Access.GitHubUserTokens = true

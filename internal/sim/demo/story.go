@@ -70,7 +70,8 @@ func (t *story) prologue(ctx context.Context) error {
 	commits := map[int]string{previous: t.shop.Resolve("main")}
 	commits[running] = t.shop.Commit("main", "Deploy "+t.version(running), pin(t.version(running), 3, clusters()...))
 	for daysAgo, markers := range map[int][]string{
-		running: {"latest"}, previous: nil, dueForUse: nil, tainted: {t.version(tainted) + resource.TaintSuffix}, settled: {"standard", "trailing"},
+		running: {"latest"}, previous: nil, dueForUse: nil,
+		tainted: {t.version(tainted) + resource.TaintSuffix}, settled: {"standard", "trailing"},
 	} {
 		if err := t.push(ctx, t.version(daysAgo), markers...); err != nil {
 			return err
@@ -81,9 +82,11 @@ func (t *story) prologue(ctx context.Context) error {
 		return err
 	}
 	for _, daysAgo := range []int{previous, running} {
-		recorded, err := applyAs(ctx, t.admin, &resource.Release{Config: resource.ReleaseConfig{TargetName: "shop", Revisions: resource.Revisions{{
-			Name: "source", Type: resource.RevisionGit, ID: commits[daysAgo], Source: t.shop.FullName(), Metadata: map[string]any{"tags": []string{t.version(daysAgo)}},
-		}}}, Header: header(resource.KindRelease)})
+		recorded, err := applyAs(ctx, t.admin,
+			&resource.Release{Config: resource.ReleaseConfig{TargetName: "shop", Revisions: resource.Revisions{{
+				Name: "source", Type: resource.RevisionGit, ID: commits[daysAgo],
+				Source: t.shop.FullName(), Metadata: map[string]any{"tags": []string{t.version(daysAgo)}},
+			}}}, Header: header(resource.KindRelease)})
 		if err != nil {
 			return err
 		}
@@ -120,7 +123,9 @@ func (t *story) awaitActive(ctx context.Context, name string) (release *resource
 }
 
 func (t *story) redPull(ctx context.Context) error {
-	t.pull = t.shop.OpenPull(githubtest.PullOptions{Title: "Ship the new checkout", Author: author, Files: pin("latest", 3, "prod-1")})
+	t.pull = t.shop.OpenPull(githubtest.PullOptions{
+		Title: "Ship the new checkout", Author: author, Files: pin("latest", 3, "prod-1"),
+	})
 	t.say("   %s opens %s#%d, which gives prod-1/live the image tag \"latest\".", author, t.shop.FullName(), t.pull.Number)
 	t.say("   signalbox renders the chart, and judges it by the policies in acme/gitops-prod-1.")
 	return t.tellCheck(ctx, t.pull.Head(), "failure")
@@ -133,7 +138,8 @@ func (t *story) fix(ctx context.Context) error {
 
 func (t *story) release(ctx context.Context) (err error) {
 	t.shop.AddCheckRun(t.pull.Head(), "ci", "success")
-	if t.run, err = awaitReason[resource.ReleaseRun](ctx, t.play, resource.Succeeded, train.WaitingForChecks, nil); err != nil {
+	t.run, err = awaitReason[resource.ReleaseRun](ctx, t.play, resource.Succeeded, train.WaitingForChecks, nil)
+	if err != nil {
 		return err
 	}
 	commit := t.run.Status.Commit
@@ -154,7 +160,8 @@ func (t *story) release(ctx context.Context) (err error) {
 	if t.run, err = awaitReason[resource.ReleaseRun](ctx, t.play, resource.Succeeded, train.Released, nil); err != nil {
 		return err
 	}
-	t.say("   ✓ Released %s: main is at %.7s, and the ledger has %s.", t.run.Tag(), t.shop.Resolve("main"), t.run.Status.ReleaseRef)
+	t.say("   ✓ Released %s: main is at %.7s, and the ledger has %s.",
+		t.run.Tag(), t.shop.Resolve("main"), t.run.Status.ReleaseRef)
 	return nil
 }
 
@@ -165,19 +172,25 @@ func (t *story) trackMove(ctx context.Context) error {
 	}
 	t.say("   The GitHub release moves the track latest at once.")
 	t.tellMoves(automatic)
-	asked, err := applyAs(ctx, t.maintainer, &resource.Promotion{Header: header(resource.KindPromotion), Spec: resource.PromotionSpec{
-		TrackSetRef: resource.LocalRef{Name: "shop"}, Tracks: []string{"standard"}, Reason: "It has run for two weeks without trouble",
+	head := header(resource.KindPromotion)
+	asked, err := applyAs(ctx, t.maintainer, &resource.Promotion{Header: head, Spec: resource.PromotionSpec{
+		TrackSetRef: resource.LocalRef{Name: "shop"}, Tracks: []string{"standard"},
+		Reason: "It has run for two weeks without trouble",
 	}})
 	if err != nil {
 		return err
 	}
-	t.say("   standard follows 14 days behind. %s asks to promote it ahead of its schedule; the plan is %s.", maintainer, asked.Status)
+	t.say("   standard follows 14 days behind. %s asks to promote it ahead of its schedule; the plan is %s.",
+		maintainer, asked.Status)
 	approval := resource.Ref{Kind: resource.KindApproval, Namespace: asked.Namespace, Name: asked.Approval}
-	if err := t.reviewer.Act(ctx, approval, resource.VerbApprove, resource.Decision{Comment: "The plan is what I expected."}, nil); err != nil {
+	decision := resource.Decision{Comment: "The plan is what I expected."}
+	if err := t.reviewer.Act(ctx, approval, resource.VerbApprove, decision, nil); err != nil {
 		return err
 	}
 	t.say("   %s approves it.", reviewer)
-	manual, err := awaitReason(ctx, t.play, resource.Promoted, resource.PromotionMoved, func(p *resource.Promotion) bool { return p.Metadata.Name == asked.Name })
+	manual, err := awaitReason(ctx, t.play, resource.Promoted, resource.PromotionMoved, func(p *resource.Promotion) bool {
+		return p.Metadata.Name == asked.Name
+	})
 	if err == nil {
 		t.tellMoves(manual)
 	}
@@ -203,7 +216,8 @@ func (t *story) rollBack(ctx context.Context) error {
 	}
 	t.say("   The rollback policy asks the deployer for the nearest healthy release.")
 	t.shop.SetDeploymentStatus(back.Status.DeploymentID, "success")
-	if _, err := awaitReason[resource.Rollback](ctx, t.play, resource.Succeeded, rollback.DeploymentSucceeded, nil); err != nil {
+	_, err = awaitReason[resource.Rollback](ctx, t.play, resource.Succeeded, rollback.DeploymentSucceeded, nil)
+	if err != nil {
 		return err
 	}
 	active, err := t.awaitActive(ctx, back.Spec.ToReleaseRef.Name)

@@ -37,7 +37,9 @@ func Start(t testing.TB) *Issuer {
 		t.Fatal(err)
 	}
 	issuer := &Issuer{key: key}
-	discovery := &oidctest.Server{PublicKeys: []oidctest.PublicKey{{PublicKey: key.Public(), KeyID: "key", Algorithm: oidc.RS256}}}
+	discovery := &oidctest.Server{
+		PublicKeys: []oidctest.PublicKey{{PublicKey: key.Public(), KeyID: "key", Algorithm: oidc.RS256}},
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case issuer.Down.Load():
@@ -47,7 +49,9 @@ func Start(t testing.TB) *Issuer {
 		case r.Header.Get("Authorization") != "Bearer "+RunnerCredential:
 			w.WriteHeader(http.StatusUnauthorized)
 		default:
-			_ = json.NewEncoder(w).Encode(map[string]string{"value": issuer.Token(map[string]any{"aud": r.URL.Query().Get("audience")})})
+			_ = json.NewEncoder(w).Encode(map[string]string{
+				"value": issuer.Token(map[string]any{"aud": r.URL.Query().Get("audience")}),
+			})
 		}
 	}))
 	t.Cleanup(server.Close)
@@ -59,7 +63,8 @@ func Start(t testing.TB) *Issuer {
 // Token returns a token in which some claims are replaced.
 func (i *Issuer) Token(changed map[string]any) string {
 	claims := map[string]any{
-		"iss": i.URL, "aud": resource.DefaultAudience, "exp": time.Now().Add(10 * time.Minute).Unix(), "sub": "repo:acme/web:ref:refs/heads/main",
+		"iss": i.URL, "aud": resource.DefaultAudience,
+		"exp": time.Now().Add(10 * time.Minute).Unix(), "sub": "repo:acme/web:ref:refs/heads/main",
 		"repository": "acme/web", "ref": "refs/heads/main", "actor": "author",
 	}
 	maps.Copy(claims, changed)

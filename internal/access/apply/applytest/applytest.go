@@ -24,10 +24,13 @@ func Decode(t testing.TB, documents string) []resource.Object {
 }
 
 // Try applies documents as a subject, up to the first that fails, and returns the last result.
-func Try(t testing.TB, service *apply.Service, subject resource.Subject, documents string) (result resource.Result, err error) {
+func Try(
+	t testing.TB, service *apply.Service, subject resource.Subject, documents string,
+) (result resource.Result, err error) {
 	t.Helper()
 	for _, object := range Decode(t, documents) {
-		if result, err = service.Apply(t.Context(), apply.Input{Subject: subject, Source: apply.SourceAPI, Object: object}); err != nil {
+		input := apply.Input{Subject: subject, Source: apply.SourceAPI, Object: object}
+		if result, err = service.Apply(t.Context(), input); err != nil {
 			break
 		}
 	}
@@ -52,7 +55,8 @@ func Account(t testing.TB, service *apply.Service, namespace, name string, rules
 		&resource.ServiceAccount{Header: header},
 		&resource.Role{Header: header, Spec: resource.RoleSpec{Rules: rules}},
 		&resource.RoleBinding{Header: header, Spec: resource.RoleBindingSpec{
-			RoleRef: resource.RoleRef{Name: name}, Subjects: []resource.SubjectRef{{Kind: resource.SubjectServiceAccount, Name: name}},
+			RoleRef:  resource.RoleRef{Name: name},
+			Subjects: []resource.SubjectRef{{Kind: resource.SubjectServiceAccount, Name: name}},
 		}},
 	} {
 		Put(t, service, object)

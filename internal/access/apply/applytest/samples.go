@@ -11,15 +11,18 @@ import (
 
 // sampleBodies refer to what Base applies. NAME stands for the sample's name.
 var sampleBodies = map[string]string{
-	resource.KindProject:        `spec: {repository: acme/web, mode: release-gated, requiredChecks: [ci], targetName: NAME}`,
-	resource.KindReleasePolicy:  `spec: {projectRef: {name: base}, serviceAccountName: base}`,
-	resource.KindReleaseRun:     `spec: {projectRef: {name: base}}`,
-	resource.KindRelease:        `config: {targetName: NAME, revisions: {app: {id: abc123, type: git, source: github.com/acme/web}}}`,
+	resource.KindProject: `spec: {repository: acme/web, mode: release-gated,
+  requiredChecks: [ci], targetName: NAME}`,
+	resource.KindReleasePolicy: `spec: {projectRef: {name: base}, serviceAccountName: base}`,
+	resource.KindReleaseRun:    `spec: {projectRef: {name: base}}`,
+	resource.KindRelease: `config: {targetName: NAME,
+  revisions: {app: {id: abc123, type: git, source: github.com/acme/web}}}`,
 	resource.KindRollback:       `spec: {toReleaseRef: {target: NAME}, reason: errors rose}`,
 	resource.KindRollbackPolicy: `spec: {targetName: NAME}`,
 	resource.KindTrackSet:       `spec: {repository: registry.invalid/acme/NAME, suspend: true}`,
 	resource.KindPromotion:      `spec: {trackSetRef: {name: base}, tracks: [latest]}`,
-	resource.KindSchedule:       `spec: {cron: "0 6 * * *", suspend: true, dispatch: {repository: acme/web, eventType: NAME}}`,
+	resource.KindSchedule: `spec: {cron: "0 6 * * *", suspend: true,
+  dispatch: {repository: acme/web, eventType: NAME}}`,
 	resource.KindServiceAccount: `spec: {description: NAME}`,
 	resource.KindRole:           `spec: {}`,
 	resource.KindRoleBinding:    `spec: {roleRef: {name: base}, subjects: [{kind: User, name: NAME}]}`,
@@ -34,7 +37,9 @@ func SampleYAML(t testing.TB, kind, namespace, name string) string {
 	if !known {
 		t.Fatalf("there is no sample of a %s; add one to applytest", kind)
 	}
-	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {namespace: %s, name: %s}\n%s\n", resource.APIVersion, kind, namespace, name, strings.ReplaceAll(body, "NAME", name))
+	header := fmt.Sprintf("apiVersion: %s\nkind: %s\n", resource.APIVersion, kind)
+	metadata := fmt.Sprintf("metadata: {namespace: %s, name: %s}\n", namespace, name)
+	return header + metadata + strings.ReplaceAll(body, "NAME", name) + "\n"
 }
 
 // Sample is SampleYAML, decoded and with its defaults.
@@ -48,7 +53,8 @@ func Sample(t testing.TB, kind, namespace, name string) resource.Object {
 // Base applies the resources named "base" that samples refer to.
 func Base(t testing.TB, service *apply.Service, namespace string) {
 	t.Helper()
-	for _, kind := range []string{resource.KindProject, resource.KindServiceAccount, resource.KindRole, resource.KindTrackSet} {
+	kinds := []string{resource.KindProject, resource.KindServiceAccount, resource.KindRole, resource.KindTrackSet}
+	for _, kind := range kinds {
 		Put(t, service, Sample(t, kind, namespace, "base"))
 	}
 }
@@ -56,7 +62,8 @@ func Base(t testing.TB, service *apply.Service, namespace string) {
 // Put applies an object as the server itself, which never waits for approval.
 func Put(t testing.TB, service *apply.Service, object resource.Object) {
 	t.Helper()
-	if _, err := service.Apply(t.Context(), apply.Input{Subject: resource.System("test"), Source: apply.SourceServer, Object: object}); err != nil {
+	input := apply.Input{Subject: resource.System("test"), Source: apply.SourceServer, Object: object}
+	if _, err := service.Apply(t.Context(), input); err != nil {
 		t.Fatalf("apply %s: %v", resource.RefOf(object), err)
 	}
 }
