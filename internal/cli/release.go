@@ -27,8 +27,10 @@ start, cancel, retry, freeze and resume drive the train, which needs the GitHub 
 record, activate, health and history work on any server.`,
 	}
 	command.AddCommand(
-		releaseStartCommand(), releaseCancelCommand(), releaseRetryCommand(), releaseFreezeCommand(), releaseResumeCommand(),
-		releaseRecordCommand(), releaseActivateCommand(), releaseHealthCommand(), releaseHistoryCommand(), releaseRollbackCommand(),
+		releaseStartCommand(), releaseCancelCommand(), releaseRetryCommand(),
+		releaseFreezeCommand(), releaseResumeCommand(),
+		releaseRecordCommand(), releaseActivateCommand(), releaseHealthCommand(),
+		releaseHistoryCommand(), releaseRollbackCommand(),
 	)
 	return []*cobra.Command{command}
 }
@@ -52,7 +54,7 @@ type releaseAction struct {
 	// done is said of the resource afterwards.
 	done string
 	// within, if set, finds the resources that a name stands for when none of the kind has it.
-	within func(ctx context.Context, client *apiclient.Client) ([]string, error)
+	within nameFinder
 	// sought says what within looks for, such as "a project with an active run".
 	sought string
 }
@@ -81,7 +83,8 @@ func actOn[T any, P resource.Pointer[T]](cmd *cobra.Command, f *actionFlags, act
 	}
 	names, lookupErr := action.within(cmd.Context(), client)
 	if len(names) == 0 {
-		return nil, errors.Join(fmt.Errorf("%w is neither a %s nor %s", err, resource.KindOf(P(nil)).Name, action.sought), lookupErr)
+		unknown := fmt.Errorf("%w is neither a %s nor %s", err, resource.KindOf(P(nil)).Name, action.sought)
+		return nil, errors.Join(unknown, lookupErr)
 	}
 	for _, name := range names {
 		if err := act(name); err != nil {
@@ -91,8 +94,11 @@ func actOn[T any, P resource.Pointer[T]](cmd *cobra.Command, f *actionFlags, act
 	return object, nil
 }
 
+// nameFinder looks up the resources that a name stands for.
+type nameFinder func(ctx context.Context, client *apiclient.Client) ([]string, error)
+
 // namesWhere lists the resources of a kind in a namespace that fit.
-func namesWhere[T any, P resource.Pointer[T]](f *actionFlags, fits func(*T) bool) func(context.Context, *apiclient.Client) ([]string, error) {
+func namesWhere[T any, P resource.Pointer[T]](f *actionFlags, fits func(*T) bool) nameFinder {
 	return func(ctx context.Context, client *apiclient.Client) (names []string, err error) {
 		objects, err := resource.List[T, P](ctx, client, resource.Query{Namespace: f.namespace()})
 		for _, object := range objects {
@@ -120,14 +126,19 @@ func (f *intentFlags) bind(command *cobra.Command) {
 }
 
 // applyThen is send, with a step for each resource that was accepted.
-func (f *writeFlags) applyThen(cmd *cobra.Command, objects []resource.Object, then func(*apiclient.Client, resource.Result) error) error {
+func (f *writeFlags) applyThen(
+	cmd *cobra.Command, objects []resource.Object, then func(*apiclient.Client, resource.Result) error,
+) error {
 	var client *apiclient.Client
 	var results []resource.Result
-	err := f.send(cmd, func(c *apiclient.Client, ctx context.Context, dryRun bool, objects ...resource.Object) (_ []resource.Result, err error) {
+	applyAndKeep := func(
+		c *apiclient.Client, ctx context.Context, dryRun bool, objects ...resource.Object,
+	) (_ []resource.Result, err error) {
 		client = c
 		results, err = c.Apply(ctx, dryRun, objects...)
 		return results, err
-	}, objects)
+	}
+	err := f.send(cmd, applyAndKeep, objects)
 	for _, result := range results {
 		if result.Status != resource.Failed && !f.dryRun {
 			err = errors.Join(err, then(client, result))

@@ -49,7 +49,8 @@ func releaseHealthCommand() *cobra.Command {
 				return usageErrorf("%q is not one of healthy, unhealthy, unknown", args[1])
 			}
 			_, err := actOn[resource.Release](cmd, &f, releaseAction{
-				name: args[0], verb: resource.VerbHealth, body: report, done: healthWord(report.Healthy), sought: "a target with an active release",
+				name: args[0], verb: resource.VerbHealth, body: report, done: healthWord(report.Healthy),
+				sought: "a target with an active release",
 				within: func(ctx context.Context, client *apiclient.Client) ([]string, error) {
 					history, err := readHistory(ctx, client, f.namespace(), args[0])
 					for _, release := range history.Releases {
@@ -69,7 +70,9 @@ func releaseHealthCommand() *cobra.Command {
 }
 
 func healthWord(status resource.ConditionStatus) string {
-	return map[resource.ConditionStatus]string{resource.True: "healthy", resource.False: "unhealthy", resource.Unknown: "unknown"}[status]
+	return map[resource.ConditionStatus]string{
+		resource.True: "healthy", resource.False: "unhealthy", resource.Unknown: "unknown",
+	}[status]
 }
 
 func releaseHistoryCommand() *cobra.Command {
@@ -103,12 +106,15 @@ func releaseHistoryCommand() *cobra.Command {
 }
 
 // readHistory takes an empty target for all.
-func readHistory(ctx context.Context, client *apiclient.Client, namespace, target string) (history ledger.History, err error) {
+func readHistory(
+	ctx context.Context, client *apiclient.Client, namespace, target string,
+) (history ledger.History, err error) {
 	if target == "" {
 		releases, err := resource.List[resource.Release](ctx, client, resource.Query{Namespace: namespace})
 		return ledger.History{Releases: ledger.NewestFirst(releases)}, err
 	}
-	err = client.Do(ctx, http.MethodGet, "/v0/targets/"+url.PathEscape(target)+"/history", url.Values{"namespace": {namespace}}, nil, &history)
+	path := "/v0/targets/" + url.PathEscape(target) + "/history"
+	err = client.Do(ctx, http.MethodGet, path, url.Values{"namespace": {namespace}}, nil, &history)
 	return history, err
 }
 
@@ -130,7 +136,8 @@ func writeHistory(cmd *cobra.Command, history ledger.History) error {
 		}
 		rows = append(rows, []resource.Column{
 			cell("NAME", release.Metadata.Name), cell("VERSION", release.Version()), cell("STATE", state),
-			cell("HEALTH", healthWord(release.Status.Condition(resource.Healthy).Status)), cell("ACTIVATED", activated), cell("REVISIONS", strings.Join(revisions, " ")),
+			cell("HEALTH", healthWord(release.Status.Condition(resource.Healthy).Status)),
+			cell("ACTIVATED", activated), cell("REVISIONS", strings.Join(revisions, " ")),
 		})
 	}
 	if len(rows) == 0 {
@@ -139,7 +146,8 @@ func writeHistory(cmd *cobra.Command, history ledger.History) error {
 	err := writeColumns(cmd.OutOrStdout(), rows)
 	for _, stranded := range history.Stranded {
 		if err == nil {
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s never landed: %s, in run %s\n", stranded.Version, stranded.Outcome, stranded.Run)
+			const line = "%s never landed: %s, in run %s\n"
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), line, stranded.Version, stranded.Outcome, stranded.Run)
 		}
 	}
 	return err
@@ -171,7 +179,8 @@ restores its pins. Automatic releases of the target pause until "signalbox relea
 				spec.PullRequest = &pull
 			}
 			spec.DeploymentOptions = map[string]any{}
-			for option, value := range map[string]string{resource.OptionEnvironment: environment, resource.OptionRevision: revision} {
+			options := map[string]string{resource.OptionEnvironment: environment, resource.OptionRevision: revision}
+			for option, value := range options {
 				if value != "" {
 					spec.DeploymentOptions[option] = value
 				}
@@ -184,10 +193,14 @@ restores its pins. Automatic releases of the target pause until "signalbox relea
 	flags.StringVar(&spec.ToReleaseRef.Name, "to", "", "the `RELEASE`, if it is not the second argument")
 	flags.StringVar(&spec.Reason, "reason", "rolled back by hand", "why, for the record")
 	flags.Var(durationFlag{&spec.Timeout}, "timeout", "give up after this long; 0s means 1h, or 24h for a pull request")
-	flags.StringVar(&environment, "environment", "", "the GitHub environment to deploy to (default: the release's, or production)")
+	flags.StringVar(&environment, "environment", "",
+		"the GitHub environment to deploy to (default: the release's, or production)")
 	flags.StringVar(&revision, "revision", "", "the `NAME` of the git revision to deploy, if there are several")
-	flags.StringArrayVar(&pull.Paths, "path", nil, "open a pull request that restores the pins in the files that match this `PATTERN`")
-	flags.StringVar(&pull.Repository, "repository", "", "the `OWNER/NAME` that holds the pins (default: that of the release's commit)")
-	flags.StringVar(&pull.Branch, "branch", "", "the branch that holds the pins (default: the project's, or the repository's default)")
+	flags.StringArrayVar(&pull.Paths, "path", nil,
+		"open a pull request that restores the pins in the files that match this `PATTERN`")
+	flags.StringVar(&pull.Repository, "repository", "",
+		"the `OWNER/NAME` that holds the pins (default: that of the release's commit)")
+	flags.StringVar(&pull.Branch, "branch", "",
+		"the branch that holds the pins (default: the project's, or the repository's default)")
 	return command
 }

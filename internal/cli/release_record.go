@@ -34,7 +34,8 @@ func releaseRecordCommand() *cobra.Command {
 
 Its name follows from the target and the revisions' names and ids, so recording it twice changes
 nothing. A revision is named after its flag, unless its value starts with NAME=.`,
-		Example: `  signalbox release record shop --git acme/shop@$GITHUB_SHA --image ghcr.io/acme/shop:1.4.0@sha256:9f86… --activate
+		Example: `  signalbox release record shop --git acme/shop@$GITHUB_SHA --activate \
+    --image ghcr.io/acme/shop:1.4.0@sha256:9f86…
   signalbox release record -f release.yaml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: f.record,
@@ -49,7 +50,8 @@ nothing. A revision is named after its flag, unless its value starts with NAME=.
 	flags.StringVar(&f.author, "author", "", "who made the commit")
 	flags.StringVar(&f.branch, "branch", "", "the commit's branch")
 	flags.StringVar(&f.message, "message", "", "the commit's message")
-	flags.StringVar(&f.env, "environment", "", "the GitHub environment whose deployments of the commit set active and healthy")
+	flags.StringVar(&f.env, "environment", "",
+		"the GitHub environment whose deployments of the commit set active and healthy")
 	flags.StringArrayVar(&f.tags, "tag", nil, "a `TAG` of the commit, such as its version")
 	flags.BoolVar(&f.activate, "activate", false, "make it the active release too")
 	return command
@@ -68,7 +70,8 @@ func (f *recordFlags) record(cmd *cobra.Command, args []string) error {
 		case result.Status == resource.Staged:
 			return fmt.Errorf("%s was not activated; run `signalbox release activate %[1]s` once it is approved", result.Name)
 		}
-		if err := client.Act(cmd.Context(), result.Ref(), resource.VerbActivate, nil, new(resource.Release)); err != nil || f.output.isData() {
+		err := client.Act(cmd.Context(), result.Ref(), resource.VerbActivate, nil, new(resource.Release))
+		if err != nil || f.output.isData() {
 			return err
 		}
 		return printResults(cmd, false, result.Ref().Outcome("active"))
@@ -84,7 +87,8 @@ func (f *recordFlags) releases(cmd *cobra.Command, args []string) ([]resource.Ob
 	case len(f.files) == 0 && (target == "" || len(revisions) == 0 || f.target != "" && f.target != target):
 		return nil, usageErrorf("name one target and its revisions (--git, --image, --chart, --revision), or give -f FILE")
 	case len(f.files) == 0:
-		return []resource.Object{&resource.Release{Config: resource.ReleaseConfig{TargetName: target, Revisions: revisions}}}, nil
+		config := resource.ReleaseConfig{TargetName: target, Revisions: revisions}
+		return []resource.Object{&resource.Release{Config: config}}, nil
 	case target != "" || len(revisions) > 0:
 		return nil, usageErrorf("give -f FILE, or a target and its revisions, not both")
 	}
@@ -106,7 +110,8 @@ func (f *recordFlags) revisions() (revisions resource.Revisions, err error) {
 		for _, value := range flag.values {
 			revision, valid := parseRevision(flag.kind, value)
 			if !valid {
-				return nil, usageErrorf("--%s %q lacks a name, a source or an id; see --help for its form", cmp.Or(flag.kind, "revision"), value)
+				name := cmp.Or(flag.kind, "revision")
+				return nil, usageErrorf("--%s %q lacks a name, a source or an id; see --help for its form", name, value)
 			}
 			revisions = append(revisions, revision)
 		}
@@ -115,7 +120,8 @@ func (f *recordFlags) revisions() (revisions resource.Revisions, err error) {
 		return nil, nil
 	}
 	metadata := revisions[0].Metadata
-	for key, value := range map[string]string{"author": f.author, "branch": f.branch, "message": f.message, "environment": f.env} {
+	given := map[string]string{"author": f.author, "branch": f.branch, "message": f.message, "environment": f.env}
+	for key, value := range given {
 		if value != "" {
 			metadata[key] = value
 		}
@@ -142,9 +148,11 @@ func parseRevision(kind, text string) (revision resource.Revision, valid bool) {
 	if at := strings.LastIndex(value, "@"); at > strings.LastIndex(value, "/") {
 		revision.Source, revision.ID = value[:at], value[at+1:]
 	}
-	if colon := strings.LastIndex(revision.Source, ":"); kind == revisionImage && colon > strings.LastIndex(revision.Source, "/") {
+	colon := strings.LastIndex(revision.Source, ":")
+	if kind == revisionImage && colon > strings.LastIndex(revision.Source, "/") {
 		tag := revision.Source[colon+1:]
-		revision.Source, revision.ID, revision.Metadata["tags"] = revision.Source[:colon], cmp.Or(revision.ID, tag), []string{tag}
+		revision.Source, revision.ID = revision.Source[:colon], cmp.Or(revision.ID, tag)
+		revision.Metadata["tags"] = []string{tag}
 	}
 	return revision, name != "" && revision.Source != "" && revision.ID != "" && !strings.HasSuffix(value, "@")
 }

@@ -44,8 +44,10 @@ Pull requests that are named must all be green, and no others are taken.`,
 		},
 	}
 	f.bind(command)
-	command.Flags().StringSliceVar(&changes, "changes", nil, "the `NUMBERS` of the pull requests to release, with commas between")
-	command.Flags().StringVar(&bump, "bump", "", "the `PART` of a SemVer version to raise: major, minor or patch (default: as the semver: labels say)")
+	flags := command.Flags()
+	flags.StringSliceVar(&changes, "changes", nil, "the `NUMBERS` of the pull requests to release, with commas between")
+	flags.StringVar(&bump, "bump", "",
+		"the `PART` of a SemVer version to raise: major, minor or patch (default: as the semver: labels say)")
 	return command
 }
 
@@ -75,7 +77,8 @@ A policy does not try the same changes again until "signalbox release retry".`,
 		},
 	}
 	f.bind(command)
-	command.Flags().BoolVar(&rollback, "rollback", false, "stop following a rollback, named itself or by its target, instead")
+	command.Flags().BoolVar(&rollback, "rollback", false,
+		"stop following a rollback, named itself or by its target, instead")
 	return command
 }
 
@@ -106,13 +109,15 @@ func releaseFreezeCommand() *cobra.Command {
 		Example: `  signalbox release freeze shop --reason "database migration" --for 2h`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			_, err := actOn[resource.Project](cmd, &f, releaseAction{name: args[0], verb: resource.VerbFreeze, body: request, done: "frozen"})
+			freeze := releaseAction{name: args[0], verb: resource.VerbFreeze, body: request, done: "frozen"}
+			_, err := actOn[resource.Project](cmd, &f, freeze)
 			return err
 		},
 	}
 	f.bind(command)
 	command.Flags().StringVar(&request.Reason, "reason", "", "why, for whoever finds the project frozen")
-	command.Flags().Var(durationFlag{&request.For}, "for", "thaw by itself after this long, such as 2h or 3d; 0s waits for resume")
+	command.Flags().Var(durationFlag{&request.For}, "for",
+		"thaw by itself after this long, such as 2h or 3d; 0s waits for resume")
 	return command
 }
 
@@ -123,12 +128,14 @@ func releaseResumeCommand() *cobra.Command {
 		Short: "Lift a project's freeze, and the pause that follows a rollback",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			project, err := actOn[resource.Project](cmd, &f, releaseAction{name: args[0], verb: resource.VerbResume, done: "resumed"})
+			resume := releaseAction{name: args[0], verb: resource.VerbResume, done: "resumed"}
+			project, err := actOn[resource.Project](cmd, &f, resume)
 			if err != nil {
 				return err
 			}
 			if window := project.FrozenAt(time.Now()); window != nil {
-				cmd.PrintErrf("  it is still frozen %s; to release now, change its spec.freezeWindows\n", escape.Line(window.String()))
+				frozen := escape.Line(window.String())
+				cmd.PrintErrf("  it is still frozen %s; to release now, change its spec.freezeWindows\n", frozen)
 			}
 			return nil
 		},

@@ -54,7 +54,8 @@ type trackFlags struct {
 func (f *trackFlags) bind(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.repo, "repo", "", "repository: namespace/name on Docker Hub, or host/path")
-	flags.StringVar(&f.scheme, "scheme", string(tracks.CalVer), "release tags: calver (YY.MM.DD-N) or semver (aged by image creation time)")
+	flags.StringVar(&f.scheme, "scheme", string(tracks.CalVer),
+		"release tags: calver (YY.MM.DD-N) or semver (aged by image creation time)")
 	flags.StringSliceVar(&f.custom, "track-days", nil, "your own tracks as `NAME=DAYS,...`, in place of the default three")
 	flags.BoolVar(&f.plainHTTP, "plain-http", false, "allow a registry without TLS (always allowed on loopback)")
 	flags.StringVarP(&f.output, "output", "o", "text", "text or json")
@@ -67,7 +68,8 @@ func (f *trackFlags) bindAges(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.selected, "tracks", "", "comma-separated tracks to consider (default all)")
 	for i, track := range f.defaults {
-		flags.IntVar(&f.defaults[i].Days, track.Name+"-days", track.Days, "age in days at which a release reaches "+track.Name)
+		usage := "age in days at which a release reaches " + track.Name
+		flags.IntVar(&f.defaults[i].Days, track.Name+"-days", track.Days, usage)
 		command.MarkFlagsMutuallyExclusive("track-days", track.Name+"-days")
 	}
 }
@@ -178,8 +180,8 @@ func actionsRunURL() string {
 	if os.Getenv("GITHUB_RUN_ID") == "" {
 		return ""
 	}
-	return fmt.Sprintf("%s/%s/actions/runs/%s",
-		cmp.Or(os.Getenv("GITHUB_SERVER_URL"), "https://github.com"), os.Getenv("GITHUB_REPOSITORY"), os.Getenv("GITHUB_RUN_ID"))
+	server := cmp.Or(os.Getenv("GITHUB_SERVER_URL"), "https://github.com")
+	return fmt.Sprintf("%s/%s/actions/runs/%s", server, os.Getenv("GITHUB_REPOSITORY"), os.Getenv("GITHUB_RUN_ID"))
 }
 
 func printTrackWarnings(cmd *cobra.Command, warnings ...string) {

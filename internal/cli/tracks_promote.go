@@ -36,11 +36,13 @@ func tracksPromoteCommand() *cobra.Command {
 	f.bind(command)
 	f.bindAges(command)
 	f.bindWrites(command)
-	command.Flags().StringVar(&f.planOut, "plan-out", "", "save the plan of a dry run in `FILE`")
-	command.Flags().StringVar(&f.planIn, "plan", "", "follow the plan in `FILE`, and fail if the registry now gives another")
+	flags := command.Flags()
+	flags.StringVar(&f.planOut, "plan-out", "", "save the plan of a dry run in `FILE`")
+	flags.StringVar(&f.planIn, "plan", "", "follow the plan in `FILE`, and fail if the registry now gives another")
 	command.MarkFlagsMutuallyExclusive("plan-out", "plan")
-	command.Flags().StringVar(&f.reason, "reason", "", "with --track-set: why, for the approver and the record")
-	command.Flags().StringVar(&f.version, "version", "", "with --track-set and --tracks latest: a release whose image to wait for")
+	flags.StringVar(&f.reason, "reason", "", "with --track-set: why, for the approver and the record")
+	flags.StringVar(&f.version, "version", "",
+		"with --track-set and --tracks latest: a release whose image to wait for")
 	f.set.bind(command, "plan", "plan-out", "run-url")
 	return command
 }
@@ -82,7 +84,9 @@ func (f *promoteFlags) run(cmd *cobra.Command) error {
 	return errors.Join(outcome.Err, f.report(cmd, tracks.NewReport(plan, f.apply, outcome)))
 }
 
-func confirmedPlan(ctx context.Context, registry tracks.Reader, rules tracks.Rules, approved *tracks.Plan, now time.Time) (tracks.Plan, error) {
+func confirmedPlan(
+	ctx context.Context, registry tracks.Reader, rules tracks.Rules, approved *tracks.Plan, now time.Time,
+) (tracks.Plan, error) {
 	live, err := tracks.NewPlan(ctx, registry, rules, now)
 	if err != nil || approved == nil {
 		return live, err
@@ -102,7 +106,8 @@ func (f *promoteFlags) rulesOrPlan(cmd *cobra.Command) (tracks.Rules, *tracks.Pl
 	}
 	ruleFlags := []string{"scheme", "tracks", "track-days", "latest-days", "standard-days", "trailing-days"}
 	if slices.ContainsFunc(ruleFlags, cmd.Flags().Changed) && !rules.Equal(plan.Rules) {
-		return rules, nil, usageErrorf("%s was made for other tracks or ages; leave those flags out, since a plan carries its own", f.planIn)
+		const advice = "leave those flags out, since a plan carries its own"
+		return rules, nil, usageErrorf("%s was made for other tracks or ages; %s", f.planIn, advice)
 	}
 	if f.repo == "" {
 		f.repo = plan.Repository

@@ -28,8 +28,10 @@ type trackSetFlags struct {
 func (f *trackSetFlags) bind(command *cobra.Command, replaced ...string) {
 	f.clientFlags.bind(command)
 	f.bindNamespace(command)
-	command.Flags().StringVar(&f.name, "track-set", "", "go through the server's TrackSet of this `NAME`, in place of --repo")
-	for _, flag := range append(replaced, "repo", "scheme", "track-days", "latest-days", "standard-days", "trailing-days", "today", "plain-http") {
+	command.Flags().StringVar(&f.name, "track-set", "",
+		"go through the server's TrackSet of this `NAME`, in place of --repo")
+	ages := []string{"track-days", "latest-days", "standard-days", "trailing-days"}
+	for _, flag := range slices.Concat(replaced, ages, []string{"repo", "scheme", "today", "plain-http"}) {
 		command.MarkFlagsMutuallyExclusive("track-set", flag)
 	}
 }

@@ -34,12 +34,14 @@ func ImageRepository(name string) (string, error) {
 	if host = RegistryHost(host); host == DockerHub && !strings.Contains(path, "/") {
 		path = "library/" + path
 	}
-	if len(path) > maxImageRepository || len(host) > maxImageRepository || !imageHost().MatchString(host) || !imagePath().MatchString(path) {
+	tooLong := len(path) > maxImageRepository || len(host) > maxImageRepository
+	if tooLong || !imageHost().MatchString(host) || !imagePath().MatchString(path) {
 		// What stands before an "@" may be a password.
 		if at := strings.LastIndex(name, "@"); at >= 0 && strings.Contains(name[at:], "/") {
 			name = "…" + name[at:]
 		}
-		return "", fmt.Errorf("%.300q is not a repository name; write [host/]namespace/name in lower case, with no scheme, tag or digest", name)
+		const advice = "write [host/]namespace/name in lower case, with no scheme, tag or digest"
+		return "", fmt.Errorf("%.300q is not a repository name; %s", name, advice)
 	}
 	return host + "/" + path, nil
 }

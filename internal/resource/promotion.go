@@ -135,7 +135,8 @@ func (p *Problems) trackNames(field string, names []string) {
 
 // OnlyLatest reports whether the promotion can move nothing but latest.
 func (p *Promotion) OnlyLatest() bool {
-	return len(p.Spec.Tracks) > 0 && !slices.ContainsFunc(p.Spec.Tracks, func(name string) bool { return name != LatestTrack })
+	isOther := func(name string) bool { return name != LatestTrack }
+	return len(p.Spec.Tracks) > 0 && !slices.ContainsFunc(p.Spec.Tracks, isOther)
 }
 
 // SeeksApproval lets a release pipeline move latest at once, and nothing else. A plan with no

@@ -45,11 +45,13 @@ func releaseKinds() []Kind {
 		},
 		{
 			Plural: "releaseruns", Description: "One intent to release, and how it went.",
-			New: func() Object { return &ReleaseRun{} }, Verbs: []string{VerbCancel}, Immutable: []string{"spec"}, Narrowing: []string{"spec.changes"},
+			New: func() Object { return &ReleaseRun{} }, Verbs: []string{VerbCancel},
+			Immutable: []string{"spec"}, Narrowing: []string{"spec.changes"},
 		},
 		{
 			Plural: "releases", Description: "What was released.",
-			New: func() Object { return &Release{} }, Verbs: []string{VerbActivate, VerbHealth}, Immutable: []string{"config"},
+			New: func() Object { return &Release{} }, Verbs: []string{VerbActivate, VerbHealth},
+			Immutable: []string{"config"},
 		},
 		{
 			Plural: "rollbacks", Description: "Takes a target back to an earlier release.",

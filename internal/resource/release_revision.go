@@ -109,7 +109,8 @@ func (r Revisions) validate(problems *Problems) {
 				problems.Addf(field+".source", "holds a password; take the credentials out of the address")
 			}
 		}
-		if tags, listed := revision.Metadata["tags"].([]any); revision.Metadata["tags"] != nil && (!listed || len(tags) != len(revision.Tags())) {
+		tags, listed := revision.Metadata["tags"].([]any)
+		if revision.Metadata["tags"] != nil && (!listed || len(tags) != len(revision.Tags())) {
 			problems.Addf(field+".metadata.tags", `must be a list of texts, such as ["v1.2", "stable"]`)
 		}
 	}

@@ -112,7 +112,8 @@ func (r *Rollback) Validate(problems *Problems) {
 	if r.Spec.ToReleaseRef.Name != "" {
 		problems.Name("spec.toReleaseRef.name", r.Spec.ToReleaseRef.Name)
 	}
-	if problems.Required("spec.reason", strings.TrimSpace(r.Spec.Reason)) && utf8.RuneCountInString(r.Spec.Reason) > MaxReason {
+	hasReason := problems.Required("spec.reason", strings.TrimSpace(r.Spec.Reason))
+	if hasReason && utf8.RuneCountInString(r.Spec.Reason) > MaxReason {
 		problems.Addf("spec.reason", "is longer than %d characters; shorten it", MaxReason)
 	}
 	r.Spec.validate(problems, "spec")
@@ -141,7 +142,8 @@ func (m RollbackMethod) validate(problems *Problems, field string) {
 		problems.branch(field+".pullRequest.branch", pull.Branch)
 	}
 	if len(pull.Paths) == 0 {
-		problems.Addf(field+".pullRequest.paths", "is required; name the files that hold the pins, such as prod-1/live/release.yaml")
+		const advice = "name the files that hold the pins, such as prod-1/live/release.yaml"
+		problems.Addf(field+".pullRequest.paths", "is required; %s", advice)
 	}
 	problems.shortList(field+".pullRequest.paths", pull.Paths)
 	for _, pattern := range pull.Paths {
@@ -180,7 +182,8 @@ func (r *Rollback) AccessName() string { return r.Spec.ToReleaseRef.Target }
 
 // Needs names the release, and the repository of a pull request.
 func (r *Rollback) Needs() Needs {
-	return Needs{References: []Ref{{Kind: KindRelease, Name: r.Spec.ToReleaseRef.Name}}, Repositories: r.Spec.repositories()}
+	release := Ref{Kind: KindRelease, Name: r.Spec.ToReleaseRef.Name}
+	return Needs{References: []Ref{release}, Repositories: r.Spec.repositories()}
 }
 
 // IndexTerms lets a rollback be found by its target and, while it lasts, by events.

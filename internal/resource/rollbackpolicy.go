@@ -68,12 +68,16 @@ func (p *RollbackPolicy) Validate(problems *Problems) {
 		problems.Name("spec.serviceAccountName", p.Spec.ServiceAccountName)
 	}
 	if !p.Spec.Trigger.meansUnhealthy() {
-		problems.Addf("spec.trigger", `a policy fires only when the active release turns unhealthy; write {conditionType: Healthy, conditionStatus: "False"}, or leave it out`)
+		const advice = `write {conditionType: Healthy, conditionStatus: "False"}, or leave it out`
+		problems.Addf("spec.trigger", "a policy fires only when the active release turns unhealthy; %s", advice)
 	}
 	template := p.Spec.RollbackTemplate
 	template.Spec.validate(problems, "spec.rollbackTemplate.spec")
 	var inner Problems
-	metadata := Metadata{Name: "rollback", Namespace: DefaultNamespace, Labels: template.Metadata.Labels, Annotations: template.Metadata.Annotations}
+	metadata := Metadata{
+		Name: "rollback", Namespace: DefaultNamespace,
+		Labels: template.Metadata.Labels, Annotations: template.Metadata.Annotations,
+	}
 	if metadata.validate(&inner); inner.Err() != nil {
 		problems.Addf("spec.rollbackTemplate", "%v", inner.Err())
 	}
@@ -81,7 +85,8 @@ func (p *RollbackPolicy) Validate(problems *Problems) {
 
 // Needs names the account and the repository, if the policy does.
 func (p *RollbackPolicy) Needs() Needs {
-	return Needs{ServiceAccounts: []string{p.Spec.ServiceAccountName}, Repositories: p.Spec.RollbackTemplate.Spec.repositories()}
+	repositories := p.Spec.RollbackTemplate.Spec.repositories()
+	return Needs{ServiceAccounts: []string{p.Spec.ServiceAccountName}, Repositories: repositories}
 }
 
 // IndexTerms lets a change of health find the policy.

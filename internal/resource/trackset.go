@@ -168,7 +168,8 @@ func (t *TrackSet) Validate(problems *Problems) {
 		problems.Repository("spec.github.repository", spec.GitHub.Repository)
 	}
 	senders := spec.GitHub.DispatchSenders
-	if len(senders) > maxSenders || slices.ContainsFunc(senders, func(login string) bool { return !githubLogin().MatchString(login) }) {
+	notALogin := func(login string) bool { return !githubLogin().MatchString(login) }
+	if len(senders) > maxSenders || slices.ContainsFunc(senders, notALogin) {
 		problems.Addf("spec.github.dispatchSenders", "takes up to %d GitHub logins, such as github-actions[bot]", maxSenders)
 	}
 }

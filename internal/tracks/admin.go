@@ -130,7 +130,8 @@ func (s *stream) planHold(ctx context.Context, request AdminRequest, digest stri
 	}
 	twin, err := s.taintedTwin(ctx, digest)
 	if twin != nil {
-		change.Warnings = append(change.Warnings, fmt.Sprintf("%s is the same image as the tainted %s", request.Version, twin.tag))
+		warning := fmt.Sprintf("%s is the same image as the tainted %s", request.Version, twin.tag)
+		change.Warnings = append(change.Warnings, warning)
 	}
 	return change, err
 }

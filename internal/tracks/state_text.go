@@ -46,7 +46,8 @@ func (t TrackState) Outlook(today Day) string {
 func (t TrackState) markers() string {
 	var markers []string
 	if t.Held {
-		markers = append(markers, fmt.Sprintf("held at %s (%s%s)", cmp.Or(t.HoldVersion, shortDigest(t.HoldDigest)), t.Name, holdSuffix))
+		at := cmp.Or(t.HoldVersion, shortDigest(t.HoldDigest))
+		markers = append(markers, fmt.Sprintf("held at %s (%s%s)", at, t.Name, holdSuffix))
 	}
 	if t.Tainted {
 		markers = append(markers, "tainted")

@@ -79,7 +79,9 @@ func (r *Repository) created(ctx context.Context, digest string, depth int) (tim
 	return time.Time{}, nil
 }
 
-func (r *Repository) indexCreated(ctx context.Context, open func() (v1.ImageIndex, error), depth int) (time.Time, error) {
+func (r *Repository) indexCreated(
+	ctx context.Context, open func() (v1.ImageIndex, error), depth int,
+) (time.Time, error) {
 	index, err := open()
 	if err != nil {
 		return time.Time{}, err

@@ -31,7 +31,8 @@ type RateLimitError struct {
 }
 
 func (e *RateLimitError) Error() string {
-	return fmt.Sprintf("%s is rate limiting requests (429); try again in %s, or log in for a higher limit", e.Host, e.RetryAfter)
+	const advice = "or log in for a higher limit"
+	return fmt.Sprintf("%s is rate limiting requests (429); try again in %s, %s", e.Host, e.RetryAfter, advice)
 }
 
 // Temporary reports whether an error is trouble that a later try may not meet: a rate limit,

@@ -37,7 +37,8 @@ func (r *Repository) untagOnHub(ctx context.Context, tag string) error {
 			return err
 		}
 	}
-	return fmt.Errorf("the Docker Hub API answered %d; DOCKER_TOKEN needs the Read, Write & Delete scope on this repository", response.StatusCode)
+	const advice = "DOCKER_TOKEN needs the Read, Write & Delete scope on this repository"
+	return fmt.Errorf("the Docker Hub API answered %d; %s", response.StatusCode, advice)
 }
 
 func (c *Client) hubLogin(ctx context.Context) (string, error) {
@@ -51,7 +52,8 @@ func (c *Client) hubLogin(ctx context.Context) (string, error) {
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("log in to Docker Hub: it answered %d; check DOCKER_USERNAME and DOCKER_TOKEN", response.StatusCode)
+		const advice = "check DOCKER_USERNAME and DOCKER_TOKEN"
+		return "", fmt.Errorf("log in to Docker Hub: it answered %d; %s", response.StatusCode, advice)
 	}
 	var login struct{ Token string }
 	if err := json.NewDecoder(response.Body).Decode(&login); err != nil || login.Token == "" {

@@ -36,7 +36,8 @@ func (r *Repository) Tags(ctx context.Context) ([]string, error) {
 		visited[address] = true
 		page, next, err := r.tagPage(ctx, address)
 		if statusOf(err) == http.StatusNotFound && len(visited) == 1 {
-			return nil, fmt.Errorf("list the tags of %s: repository %w; check its name, or push a first image", r.given, ErrNotFound)
+			const advice = "check its name, or push a first image"
+			return nil, fmt.Errorf("list the tags of %s: repository %w; %s", r.given, ErrNotFound, advice)
 		} else if err != nil {
 			return nil, r.failure("list the tags of "+r.given, err)
 		}

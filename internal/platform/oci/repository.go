@@ -61,7 +61,8 @@ func (r *Repository) Point(ctx context.Context, tag, digest string) error {
 		return r.failure(action, err)
 	}
 	if marker := throwawayFor(manifest.Manifest); marker != "" {
-		return fmt.Errorf("%s: that is no image, but what an interrupted removal of %q left behind; remove that marker again", action, marker)
+		cause := fmt.Sprintf("that is no image, but what an interrupted removal of %q left behind", marker)
+		return fmt.Errorf("%s: %s; remove that marker again", action, cause)
 	}
 	if err := r.put(ctx, tag, rawManifest{manifest.Manifest, manifest.MediaType}); err != nil {
 		// The write may have landed although its reply was lost.
@@ -121,7 +122,8 @@ func (r *Repository) probeWrite(ctx context.Context) error {
 	}
 	_ = started.Body.Close()
 	if upload, err := started.Location(); err == nil && upload.Host == r.name.RegistryStr() {
-		if cancelled, err := r.request(ctx, transport.PushScope, http.MethodDelete, upload.String(), http.StatusNoContent); err == nil {
+		cancelled, err := r.request(ctx, transport.PushScope, http.MethodDelete, upload.String(), http.StatusNoContent)
+		if err == nil {
 			_ = cancelled.Body.Close()
 		}
 	}

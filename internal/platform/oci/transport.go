@@ -39,7 +39,8 @@ func (t *patientTransport) allowsPlain(host string) bool {
 func (t *patientTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	// The library would fall back to plain HTTP, password and all, on any private address.
 	if request.URL.Scheme != "https" && !t.allowsPlain(request.URL.Host) {
-		return nil, fmt.Errorf("plain HTTP to %s is not allowed; serve TLS there, or list it as a plain HTTP registry", request.URL.Host)
+		const advice = "serve TLS there, or list it as a plain HTTP registry"
+		return nil, fmt.Errorf("plain HTTP to %s is not allowed; %s", request.URL.Host, advice)
 	}
 	canRepeat := request.Body == nil || request.Body == http.NoBody || request.GetBody != nil
 	var waited time.Duration

@@ -98,8 +98,8 @@ func (r *Repository) rehearseDelete(ctx context.Context, image v1.Image, digest 
 		if isDenied(err) || !isRefusal(err) {
 			return err
 		}
-		return fmt.Errorf("%w (HTTP %d), so the tag is as it was; enable deletes there, or remove the tag with the registry's own tools",
-			ErrDeletesOff, statusOf(err))
+		const advice = "enable deletes there, or remove the tag with the registry's own tools"
+		return fmt.Errorf("%w (HTTP %d), so the tag is as it was; %s", ErrDeletesOff, statusOf(err), advice)
 	}
 	// Asking before the manifest exists leaves no litter where deletes are off.
 	if err := r.delete(ctx, digest); err != nil && statusOf(err) != http.StatusNotFound {
@@ -117,7 +117,8 @@ func (r *Repository) rehearseDelete(ctx context.Context, image v1.Image, digest 
 // isRefusal reports whether the registry understood a delete and will not do it.
 func isRefusal(err error) bool {
 	status := statusOf(err)
-	return status >= http.StatusBadRequest && status < http.StatusInternalServerError || status == http.StatusNotImplemented
+	clientError := status >= http.StatusBadRequest && status < http.StatusInternalServerError
+	return clientError || status == http.StatusNotImplemented
 }
 
 func (r *Repository) gone(ctx context.Context, tag string) (bool, error) {
@@ -154,7 +155,8 @@ func newThrowaway(tag string) (v1.Image, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	image = mutate.Annotations(image, map[string]string{throwawayAnnotation: tag, "dev.signalbox.nonce": rand.Text()}).(v1.Image)
+	annotations := map[string]string{throwawayAnnotation: tag, "dev.signalbox.nonce": rand.Text()}
+	image = mutate.Annotations(image, annotations).(v1.Image)
 	digest, err := image.Digest()
 	return image, digest.String(), err
 }

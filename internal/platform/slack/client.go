@@ -77,7 +77,8 @@ func (c *Client) Post(ctx context.Context, channel string, message Message) erro
 		}
 		return c.classify(err)
 	case c.options.WebhookURL != "":
-		return c.classify(slack.PostWebhookCustomHTTPContext(ctx, c.options.WebhookURL, c.http, &slack.WebhookMessage{Text: message.text()}))
+		post := &slack.WebhookMessage{Text: message.text()}
+		return c.classify(slack.PostWebhookCustomHTTPContext(ctx, c.options.WebhookURL, c.http, post))
 	}
 	return &Error{reason: "there is nowhere to post; set a webhook URL, or a token and a channel"}
 }
@@ -135,13 +136,15 @@ func (c *Client) classify(err error) error {
 		return &Error{reason: "rate limited", Temporary: true, RetryAfter: limited.RetryAfter}
 	case errors.As(err, &status):
 		temporary := status.Code == http.StatusTooManyRequests || status.Code >= http.StatusInternalServerError
-		return &Error{reason: fmt.Sprintf("it answered %d %s", status.Code, http.StatusText(status.Code)), Temporary: temporary}
+		reason := fmt.Sprintf("it answered %d %s", status.Code, http.StatusText(status.Code))
+		return &Error{reason: reason, Temporary: temporary}
 	case errors.As(err, &refused):
 		switch refused.Err {
 		case "ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout":
 			return &Error{reason: refused.Err, Temporary: true}
 		}
-		return &Error{reason: c.redact(refused.Err) + "; check the token, its chat:write scope, and that the bot is in the channel"}
+		const advice = "check the token, its chat:write scope, and that the bot is in the channel"
+		return &Error{reason: c.redact(refused.Err) + "; " + advice}
 	case errors.As(err, &network):
 		err = network.Err // the outer error quotes the address
 	}

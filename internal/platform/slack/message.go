@@ -37,7 +37,9 @@ func (m Message) text() string {
 		}
 		text.WriteString("\n" + line)
 	}
-	if link, err := url.Parse(m.LinkURL); err == nil && (link.Scheme == "https" || link.Scheme == "http") && len(m.LinkURL) <= maxLineBytes {
+	link, err := url.Parse(m.LinkURL)
+	onTheWeb := err == nil && (link.Scheme == "https" || link.Scheme == "http")
+	if onTheWeb && len(m.LinkURL) <= maxLineBytes {
 		address := strings.NewReplacer("|", "%7C", "<", "%3C", ">", "%3E", "&", "&amp;").Replace(link.String())
 		fmt.Fprintf(&text, "\n<%s|%s>", address, escape(m.LinkText))
 	}

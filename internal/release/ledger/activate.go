@@ -47,12 +47,15 @@ func activate(ctx context.Context, tx *apply.Tx, release *resource.Release, spel
 		return nil
 	}
 	release.Status.PreviousRelease = &resource.Transition{ReleaseRef: current.Metadata.Name, TransitionTime: tx.Now}
-	_, err = apply.SetStatus(ctx, tx, component, namespace, current.Metadata.Name, func(_ *apply.Tx, current *resource.Release) error {
+	supersede := func(_ *apply.Tx, current *resource.Release) error {
 		current.Status.SupersededBy = &resource.Transition{ReleaseRef: name, TransitionTime: tx.Now}
-		current.Status.SetCondition(resource.Condition{Type: resource.Active, Status: resource.False, Reason: Superseded, Message: "superseded by " + name}, tx.Now)
+		current.Status.SetCondition(resource.Condition{
+			Type: resource.Active, Status: resource.False, Reason: Superseded, Message: "superseded by " + name,
+		}, tx.Now)
 		current.LastActivation().DeactivationTime = tx.Now
 		return nil
-	})
+	}
+	_, err = apply.SetStatus(ctx, tx, component, namespace, current.Metadata.Name, supersede)
 	return err
 }
 
@@ -64,7 +67,9 @@ func begin(release *resource.Release, spell resource.Activation, reason string, 
 	}
 	status.History = append(status.History[max(len(status.History)+1-historyLength, 0):], spell)
 	status.PreviousRelease, status.SupersededBy = nil, nil
-	status.SetCondition(resource.Condition{Type: resource.Active, Status: resource.True, Reason: reason, Message: "activated by " + spell.By}, now)
+	status.SetCondition(resource.Condition{
+		Type: resource.Active, Status: resource.True, Reason: reason, Message: "activated by " + spell.By,
+	}, now)
 }
 
 // nextActivation reads all of a target's releases only if none is active, as after a delete.

@@ -94,7 +94,8 @@ func (l *Ledger) sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	releases, err := resource.List[resource.Release](ctx, l.options.Apply, resource.Query{Terms: []string{resource.Active}})
+	active := resource.Query{Terms: []string{resource.Active}}
+	releases, err := resource.List[resource.Release](ctx, l.options.Apply, active)
 	repositories := map[string]bool{}
 	for _, project := range projects {
 		if project.Status.LastRun != "" {
@@ -122,7 +123,8 @@ type observation struct {
 
 func (l *Ledger) lookUp(ctx context.Context, wanted lookup) error {
 	if wanted.Commit != "" {
-		known, err := l.options.Apply.List(ctx, resource.Query{Kind: resource.KindRelease, Terms: []string{resource.AtCommit(wanted.Repository, wanted.Commit)}, Limit: 1})
+		terms := []string{resource.AtCommit(wanted.Repository, wanted.Commit)}
+		known, err := l.options.Apply.List(ctx, resource.Query{Kind: resource.KindRelease, Terms: terms, Limit: 1})
 		if len(known.Items) == 0 {
 			return err
 		}
@@ -139,14 +141,17 @@ func (l *Ledger) lookUp(ctx context.Context, wanted lookup) error {
 	seen, err := l.observations(ctx, session, wanted.Commit)
 	slices.SortFunc(seen, func(a, b observation) int { return cmp.Compare(a.status.ID, b.status.ID) })
 	for _, one := range seen {
-		if err := Observe(ctx, l.options.Apply, one.release, one.deployment, one.status); err != nil && !errors.Is(err, resource.ErrNotFound) {
+		err := Observe(ctx, l.options.Apply, one.release, one.deployment, one.status)
+		if err != nil && !errors.Is(err, resource.ErrNotFound) {
 			return err
 		}
 	}
 	return err
 }
 
-func (l *Ledger) observations(ctx context.Context, session *github.Session, commit string) (seen []observation, err error) {
+func (l *Ledger) observations(
+	ctx context.Context, session *github.Session, commit string,
+) (seen []observation, err error) {
 	deployments, err := session.LatestDeployments(ctx, commit)
 	read := map[resource.Ref]int{}
 	for _, deployment := range deployments {
@@ -173,13 +178,17 @@ func (l *Ledger) observations(ctx context.Context, session *github.Session, comm
 }
 
 // deployedBy gives, for each target, the newest release that a deployment is of.
-func deployedBy(ctx context.Context, reader authz.Reader, repo github.Repo, deployment github.Deployment) (map[resource.Ref]*resource.Release, error) {
-	releases, err := resource.List[resource.Release](ctx, reader, resource.Query{Terms: []string{resource.AtCommit(repo.String(), deployment.SHA)}})
+func deployedBy(
+	ctx context.Context, reader authz.Reader, repo github.Repo, deployment github.Deployment,
+) (map[resource.Ref]*resource.Release, error) {
+	atCommit := resource.Query{Terms: []string{resource.AtCommit(repo.String(), deployment.SHA)}}
+	releases, err := resource.List[resource.Release](ctx, reader, atCommit)
 	byTarget := map[resource.Ref]*resource.Release{}
 	for _, release := range releases {
-		if err := MayUse(ctx, reader, release.Metadata.Author, release, repo.String()); errors.Is(err, resource.ErrForbidden) {
+		switch err := MayUse(ctx, reader, release.Metadata.Author, release, repo.String()); {
+		case errors.Is(err, resource.ErrForbidden):
 			continue
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 		environment, err := EnvironmentOf(ctx, reader, release)
@@ -187,7 +196,8 @@ func deployedBy(ctx context.Context, reader authz.Reader, repo github.Repo, depl
 			return nil, err
 		}
 		target := resource.Ref{Namespace: release.Metadata.Namespace, Name: release.Config.TargetName}
-		newest := byTarget[target] == nil || release.Metadata.CreationTimestamp.After(byTarget[target].Metadata.CreationTimestamp)
+		rival := byTarget[target]
+		newest := rival == nil || release.Metadata.CreationTimestamp.After(rival.Metadata.CreationTimestamp)
 		if newest && deploys(deployment, release, environment) {
 			byTarget[target] = release
 		}
@@ -199,7 +209,8 @@ func deployedBy(ctx context.Context, reader authz.Reader, repo github.Repo, depl
 // alone does not say, since staging and production get the same one.
 func deploys(deployment github.Deployment, release *resource.Release, environment string) bool {
 	target := release.Config.TargetName
-	if namespace := deployment.Field("namespace"); namespace != "" && deployment.Field("release") != "" && namespace != release.Metadata.Namespace {
+	namespace := deployment.Field("namespace")
+	if namespace != "" && deployment.Field("release") != "" && namespace != release.Metadata.Namespace {
 		return false
 	}
 	switch {
@@ -208,5 +219,6 @@ func deploys(deployment github.Deployment, release *resource.Release, environmen
 	case strings.HasPrefix(deployment.Field("release"), target+"-"):
 		return false
 	}
-	return deployment.Field("target") == target && environment == "" || strings.EqualFold(deployment.Environment, cmp.Or(environment, target))
+	namesTarget := deployment.Field("target") == target && environment == ""
+	return namesTarget || strings.EqualFold(deployment.Environment, cmp.Or(environment, target))
 }

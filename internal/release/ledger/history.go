@@ -32,13 +32,15 @@ func HistoryOf(ctx context.Context, reader resource.Reader, namespace, target st
 		return History{}, err
 	}
 	history := History{Releases: NewestFirst(releases)}
-	runs, err := resource.List[resource.ReleaseRun](ctx, reader, resource.Query{Namespace: namespace, Terms: []string{resource.StrandedOf(target)}})
+	stranded := resource.Query{Namespace: namespace, Terms: []string{resource.StrandedOf(target)}}
+	runs, err := resource.List[resource.ReleaseRun](ctx, reader, stranded)
 	if err != nil && !errors.Is(err, resource.ErrForbidden) {
 		return History{}, err
 	}
 	slices.SortFunc(runs, func(a, b *resource.ReleaseRun) int { return b.Status.StartTime.Compare(a.Status.StartTime) })
 	for _, run := range runs {
-		history.Stranded = append(history.Stranded, StrandedVersion{run.Status.Version, run.Status.VersionOutcome, run.Metadata.Name})
+		version := StrandedVersion{run.Status.Version, run.Status.VersionOutcome, run.Metadata.Name}
+		history.Stranded = append(history.Stranded, version)
 	}
 	return history, nil
 }
@@ -62,7 +64,8 @@ func NewestFirst(releases []*resource.Release) []*resource.Release {
 func NearestHealthy(releases []*resource.Release) (nearest *resource.Release) {
 	for _, release := range releases {
 		spell := release.LastActivation()
-		fit := spell != nil && spell.RolledBackBy == "" && release.Status.IsTrue(resource.Healthy) && !release.Status.IsTrue(resource.Active)
+		wasActive := spell != nil && !release.Status.IsTrue(resource.Active)
+		fit := wasActive && spell.RolledBackBy == "" && release.Status.IsTrue(resource.Healthy)
 		if fit && (nearest == nil || spell.ID > lastID(nearest)) {
 			nearest = release
 		}

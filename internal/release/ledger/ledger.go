@@ -56,15 +56,18 @@ func New(options Options) *Ledger {
 func initialise(_ context.Context, tx *apply.Tx, change apply.Change[resource.Release]) error {
 	if release := change.Object; change.Previous == nil {
 		release.Status.Signature = release.Config.Signature()
-		release.Status.SetCondition(resource.Condition{Type: resource.Active, Status: resource.Unknown, Reason: Initialised}, tx.Now)
-		release.Status.SetCondition(resource.Condition{Type: resource.Healthy, Status: resource.Unknown, Reason: Initialised}, tx.Now)
+		for _, condition := range []string{resource.Active, resource.Healthy} {
+			unknown := resource.Condition{Type: condition, Status: resource.Unknown, Reason: Initialised}
+			release.Status.SetCondition(unknown, tx.Now)
+		}
 	}
 	return nil
 }
 
 // ActiveRelease returns a target's active release, or nil.
 func ActiveRelease(ctx context.Context, reader resource.Reader, namespace, target string) (*resource.Release, error) {
-	active, err := resource.List[resource.Release](ctx, reader, resource.Query{Namespace: namespace, Terms: []string{resource.ActiveOf(target)}})
+	query := resource.Query{Namespace: namespace, Terms: []string{resource.ActiveOf(target)}}
+	active, err := resource.List[resource.Release](ctx, reader, query)
 	if len(active) == 0 {
 		return nil, err
 	}
@@ -72,6 +75,9 @@ func ActiveRelease(ctx context.Context, reader resource.Reader, namespace, targe
 }
 
 // OfTarget lists a target's projects, releases, rollbacks or rollback policies.
-func OfTarget[T any, P resource.Pointer[T]](ctx context.Context, reader resource.Reader, namespace, target string, terms ...string) ([]*T, error) {
-	return resource.List[T, P](ctx, reader, resource.Query{Namespace: namespace, Terms: append(terms, resource.OfTarget(target))})
+func OfTarget[T any, P resource.Pointer[T]](
+	ctx context.Context, reader resource.Reader, namespace, target string, terms ...string,
+) ([]*T, error) {
+	query := resource.Query{Namespace: namespace, Terms: append(terms, resource.OfTarget(target))}
+	return resource.List[T, P](ctx, reader, query)
 }

@@ -14,11 +14,17 @@ import (
 
 // Observe takes a deployment's status into account. A success makes the release active and
 // healthy, and a failure unhealthy. Neither undoes anything that was said after it.
-func Observe(ctx context.Context, writer apply.Writer, release resource.Ref, deployment github.Deployment, status github.DeploymentStatus) error {
+func Observe(
+	ctx context.Context, writer apply.Writer, release resource.Ref,
+	deployment github.Deployment, status github.DeploymentStatus,
+) error {
 	if !status.Succeeded() && !status.Failed() {
 		return nil
 	}
-	action := apply.Action{Subject: resource.System(component), Source: apply.SourceGitHub, Verb: resource.VerbStatus, Namespace: release.Namespace, Name: release.Name}
+	action := apply.Action{
+		Subject: resource.System(component), Source: apply.SourceGitHub, Verb: resource.VerbStatus,
+		Namespace: release.Namespace, Name: release.Name,
+	}
 	_, err := apply.Act(ctx, writer, action, func(tx *apply.Tx, release *resource.Release) error {
 		if status.ID <= release.Status.DeploymentStatusID {
 			return nil
@@ -29,12 +35,15 @@ func Observe(ctx context.Context, writer apply.Writer, release resource.Ref, dep
 			return err
 		}
 		if status.Succeeded() && (current == nil || follows(status, current.LastActivation())) {
-			spell := resource.Activation{By: fmt.Sprint("deployment ", deployment.ID), DeploymentID: deployment.ID, DeploymentStatusID: status.ID}
+			spell := resource.Activation{
+				By: fmt.Sprint("deployment ", deployment.ID), DeploymentID: deployment.ID, DeploymentStatusID: status.ID,
+			}
 			if err := activate(ctx, tx, release, spell); err != nil {
 				return err
 			}
 		}
-		if was := release.Status.Condition(resource.Healthy); was.Reason != Reported || notBefore(status, was.LastTransitionTime) {
+		was := release.Status.Condition(resource.Healthy)
+		if was.Reason != Reported || notBefore(status, was.LastTransitionTime) {
 			setHealth(release, healthOf(deployment, status), tx.Now)
 		}
 		return nil
@@ -56,8 +65,11 @@ func notBefore(status github.DeploymentStatus, moment time.Time) bool {
 }
 
 func healthOf(deployment github.Deployment, status github.DeploymentStatus) resource.Condition {
-	message := fmt.Sprintf("deployment %d to %s: %s %s", deployment.ID, deployment.Environment, status.State, status.Description)
-	health := resource.Condition{Status: resource.True, Reason: DeploymentSucceeded, Message: escape.Cut(strings.TrimSpace(message), resource.MaxReason)}
+	outcome := strings.TrimSpace(status.State + " " + status.Description)
+	message := fmt.Sprintf("deployment %d to %s: %s", deployment.ID, deployment.Environment, outcome)
+	health := resource.Condition{
+		Status: resource.True, Reason: DeploymentSucceeded, Message: escape.Cut(message, resource.MaxReason),
+	}
 	if status.Failed() {
 		health.Status, health.Reason = resource.False, DeploymentFailed
 	}

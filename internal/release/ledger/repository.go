@@ -12,7 +12,9 @@ import (
 
 // MayUse keeps a made-up release from being a way into any repository that the App is on. It takes
 // a grant to use the repository, unless a project of the release's target vouches for it.
-func MayUse(ctx context.Context, reader authz.Reader, subject resource.Subject, release *resource.Release, repository string) error {
+func MayUse(
+	ctx context.Context, reader authz.Reader, subject resource.Subject, release *resource.Release, repository string,
+) error {
 	if project, err := ProjectIn(ctx, reader, release, repository); project != nil || err != nil {
 		return err
 	}
@@ -21,9 +23,13 @@ func MayUse(ctx context.Context, reader authz.Reader, subject resource.Subject, 
 }
 
 // ProjectIn returns the project of a release's target in a repository, or nil.
-func ProjectIn(ctx context.Context, reader resource.Reader, release *resource.Release, repository string) (*resource.Project, error) {
+func ProjectIn(
+	ctx context.Context, reader resource.Reader, release *resource.Release, repository string,
+) (*resource.Project, error) {
 	projects, err := OfTarget[resource.Project](ctx, reader, release.Metadata.Namespace, release.Config.TargetName)
-	i := slices.IndexFunc(projects, func(p *resource.Project) bool { return strings.EqualFold(p.Spec.Repository, repository) })
+	i := slices.IndexFunc(projects, func(project *resource.Project) bool {
+		return strings.EqualFold(project.Spec.Repository, repository)
+	})
 	if i < 0 {
 		return nil, err
 	}

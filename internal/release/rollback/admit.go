@@ -32,14 +32,18 @@ func admit(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Rollb
 }
 
 // choose finds both ends of a rollback, or refuses it.
-func choose(ctx context.Context, reader resource.Reader, rollback *resource.Rollback) (from, to *resource.Release, err error) {
+func choose(
+	ctx context.Context, reader resource.Reader, rollback *resource.Rollback,
+) (from, to *resource.Release, err error) {
 	namespace, wanted := rollback.Metadata.Namespace, rollback.Spec.ToReleaseRef
 	others, err := ledger.OfTarget[resource.Rollback](ctx, reader, namespace, wanted.Target, resource.Unfinished)
 	if err != nil {
 		return nil, nil, err
 	}
 	if len(others) > 0 {
-		return nil, nil, resource.Conflictf("rollback %s of %s is still in progress; wait for it, or cancel it", others[0].Metadata.Name, wanted.Target)
+		const advice = "wait for it, or cancel it"
+		other := others[0].Metadata.Name
+		return nil, nil, resource.Conflictf("rollback %s of %s is still in progress; %s", other, wanted.Target, advice)
 	}
 	releases, err := ledger.OfTarget[resource.Release](ctx, reader, namespace, wanted.Target)
 	if err != nil {
@@ -64,9 +68,11 @@ func ends(releases []*resource.Release, wanted resource.ReleaseRef) (from, to *r
 	case len(releases) == 0:
 		err = resource.Invalidf("target %s has no releases; correct its name", wanted.Target)
 	case from == nil:
-		err = resource.Conflictf("target %s has no active release to go back from; activate the one that is running", wanted.Target)
+		const advice = "activate the one that is running"
+		err = resource.Conflictf("target %s has no active release to go back from; %s", wanted.Target, advice)
 	case to == nil && wanted.Name != "":
-		err = resource.Invalidf("%s is not a release of %s; see `signalbox release history %[2]s`", wanted.Name, wanted.Target)
+		advice := "see `signalbox release history " + wanted.Target + "`"
+		err = resource.Invalidf("%s is not a release of %s; %s", wanted.Name, wanted.Target, advice)
 	case to == nil:
 		err = resource.Conflictf("target %s has no earlier healthy release; name one to go back to", wanted.Target)
 	case to == from:
@@ -82,7 +88,8 @@ func repositoryOf(method resource.RollbackMethod, to *resource.Release) (string,
 	}
 	revision, err := gitRevision(method, to)
 	if method.PullRequest != nil && revision.Repository() == "" {
-		return "", resource.Invalidf("spec.pullRequest.repository: is required, as %s has no single git revision to take it from", to.Metadata.Name)
+		cause := to.Metadata.Name + " has no single git revision to take it from"
+		return "", resource.Invalidf("spec.pullRequest.repository: is required, as %s", cause)
 	}
 	return revision.Repository(), err
 }
@@ -99,6 +106,7 @@ func gitRevision(method resource.RollbackMethod, release *resource.Release) (res
 	case len(commits) == 0 && name == "":
 		return resource.Revision{}, nil
 	}
-	return resource.Revision{}, resource.Invalidf("spec.deploymentOptions.%s: must name one revision of %s that has the type git and a GitHub repository as its source",
-		resource.OptionRevision, release.Metadata.Name)
+	const wanted = "has the type git and a GitHub repository as its source"
+	return resource.Revision{}, resource.Invalidf("spec.deploymentOptions.%s: must name one revision of %s that %s",
+		resource.OptionRevision, release.Metadata.Name, wanted)
 }

@@ -3,6 +3,7 @@ package rollback
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -19,7 +20,9 @@ const (
 
 // deploy rolls back through GitHub deployments. GitHub's list, not our status, says how many were
 // made, so one whose reply was lost is found and not made again.
-func (s *Service) deploy(ctx context.Context, session *github.Session, rollback *resource.Rollback, to *resource.Release) (state, error) {
+func (s *Service) deploy(
+	ctx context.Context, session *github.Session, rollback *resource.Rollback, to *resource.Release,
+) (state, error) {
 	revision, err := gitRevision(rollback.Spec.RollbackMethod, to)
 	if err != nil {
 		return state{}, err
@@ -32,7 +35,8 @@ func (s *Service) deploy(ctx context.Context, session *github.Session, rollback 
 	if err != nil {
 		return state{}, err
 	}
-	made = slices.DeleteFunc(made, func(d github.Deployment) bool { return d.Field("rollback_id") != rollback.Metadata.UID })
+	ofAnother := func(d github.Deployment) bool { return d.Field("rollback_id") != rollback.Metadata.UID }
+	made = slices.DeleteFunc(made, ofAnother)
 	if len(made) > 0 {
 		now, err := s.outcome(ctx, session, to, made)
 		if err != nil || now.succeeded != resource.False || len(made) >= deploymentAttempts {
@@ -43,15 +47,18 @@ func (s *Service) deploy(ctx context.Context, session *github.Session, rollback 
 	if err != nil {
 		return state{}, err
 	}
+	environment = cmp.Or(rollback.Spec.Option(resource.OptionEnvironment), environment, resource.DefaultEnvironment)
 	deployment, err := session.Deploy(ctx, github.NewDeployment{
-		Commit: commit, Environment: cmp.Or(rollback.Spec.Option(resource.OptionEnvironment), environment, resource.DefaultEnvironment),
+		Commit: commit, Environment: environment,
 		Description: escape.Cut("Roll back to "+to.Metadata.Name, maxDescription), Payload: payloadOf(rollback),
 	})
 	return stateOf(deployment, len(made)+1, github.DeploymentStatus{}), err
 }
 
 // outcome reads how the latest deployment went, and tells the ledger.
-func (s *Service) outcome(ctx context.Context, session *github.Session, to *resource.Release, made []github.Deployment) (state, error) {
+func (s *Service) outcome(
+	ctx context.Context, session *github.Session, to *resource.Release, made []github.Deployment,
+) (state, error) {
 	statuses, err := session.DeploymentStatuses(ctx, made[0].ID)
 	if err != nil {
 		return state{}, err
@@ -71,9 +78,13 @@ func stateOf(deployment github.Deployment, attempt int, last github.DeploymentSt
 	case last.Succeeded():
 		now = succeeded(DeploymentSucceeded, "deployment %d to %s succeeded", deployment.ID, deployment.Environment)
 	case last.Failed():
-		now = failed(DeploymentFailed, "%d deployments to %s failed, the last with: %s", attempt, deployment.Environment, cmp.Or(last.Description, last.State))
+		cause := cmp.Or(last.Description, last.State)
+		now = failed(DeploymentFailed, "%d deployments to %s failed, the last with: %s",
+			attempt, deployment.Environment, cause)
 	default:
-		now = underWay(DeploymentTriggered, "waiting for deployment %d to %s (attempt %d of %d)", deployment.ID, deployment.Environment, attempt, deploymentAttempts)
+		tries := fmt.Sprintf("attempt %d of %d", attempt, deploymentAttempts)
+		now = underWay(DeploymentTriggered, "waiting for deployment %d to %s (%s)",
+			deployment.ID, deployment.Environment, tries)
 		now.again = deploymentPoll
 	}
 	now.note = func(status *resource.RollbackStatus) {
@@ -89,7 +100,8 @@ func payloadOf(rollback *resource.Rollback) map[string]any {
 	delete(payload, resource.OptionRevision)
 	to := rollback.Spec.ToReleaseRef
 	maps.Copy(payload, map[string]any{
-		"version": 3, "is_rollback": true, "rollback_id": rollback.Metadata.UID, "creator": rollback.Status.Actor.String(), "reason": rollback.Spec.Reason,
+		"version": 3, "is_rollback": true, "rollback_id": rollback.Metadata.UID,
+		"creator": rollback.Status.Actor.String(), "reason": rollback.Spec.Reason,
 		"namespace": rollback.Metadata.Namespace, "target": to.Target, "release": to.Name,
 		"rollback_from": rollback.Status.FromReleaseRef.Name, "rollback_to": to.Name,
 	})

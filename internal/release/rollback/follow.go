@@ -29,7 +29,8 @@ type state struct {
 }
 
 func underWay(reason, format string, args ...any) state {
-	return state{succeeded: resource.Unknown, reason: reason, message: fmt.Sprintf(format, args...), again: pullRequestPoll}
+	message := fmt.Sprintf(format, args...)
+	return state{succeeded: resource.Unknown, reason: reason, message: message, again: pullRequestPoll}
 }
 
 func succeeded(reason, format string, args ...any) state {
@@ -60,14 +61,16 @@ func (s *Service) follow(ctx context.Context, rollback *resource.Rollback) (time
 	patience := rollback.Spec.Patience()
 	left := rollback.Status.StartTime.Add(time.Duration(patience)).Sub(s.options.Apply.Now())
 	if now.succeeded == resource.Unknown && left <= 0 {
-		now.succeeded, now.reason, now.message = resource.False, TimedOut, fmt.Sprintf("gave up after %s: %s", patience, now.message)
+		now.succeeded, now.reason = resource.False, TimedOut
+		now.message = fmt.Sprintf("gave up after %s: %s", patience, now.message)
 	}
-	_, err = apply.SetStatus(ctx, s.options.Apply, component, rollback.Metadata.Namespace, rollback.Metadata.Name, func(tx *apply.Tx, stored *resource.Rollback) error {
+	save := func(tx *apply.Tx, stored *resource.Rollback) error {
 		if !stored.Active() || stored.Metadata.UID != rollback.Metadata.UID {
 			return nil
 		}
 		return progress(ctx, tx, stored, now)
-	})
+	}
+	_, err = apply.SetStatus(ctx, s.options.Apply, component, rollback.Metadata.Namespace, rollback.Metadata.Name, save)
 	return min(now.again, left), err
 }
 
@@ -110,7 +113,8 @@ func deployedByRollback(rollback *resource.Rollback, to *resource.Release) bool 
 }
 
 func awaitActivation(rollback *resource.Rollback, why string) state {
-	return underWay(WaitingForActivation, "deploy %s yourself, as %s, and then run `signalbox release activate %[1]s`", rollback.Spec.ToReleaseRef.Name, why)
+	const advice = "deploy %s yourself, as %s, and then run `signalbox release activate %[1]s`"
+	return underWay(WaitingForActivation, advice, rollback.Spec.ToReleaseRef.Name, why)
 }
 
 // progress puts a state into a rollback's status.
@@ -125,16 +129,20 @@ func progress(ctx context.Context, tx *apply.Tx, rollback *resource.Rollback, no
 		inProgress.Status, status.CompletionTime = resource.False, tx.Now
 	}
 	status.SetCondition(inProgress, tx.Now)
-	status.SetCondition(resource.Condition{Type: resource.Succeeded, Status: now.succeeded, Reason: now.reason, Message: now.message}, tx.Now)
+	status.SetCondition(resource.Condition{
+		Type: resource.Succeeded, Status: now.succeeded, Reason: now.reason, Message: now.message,
+	}, tx.Now)
 	if now.succeeded != resource.True {
 		return nil
 	}
-	_, err := apply.SetStatus(ctx, tx, component, rollback.Metadata.Namespace, status.FromReleaseRef.Name, func(_ *apply.Tx, from *resource.Release) error {
+	markRolledBack := func(_ *apply.Tx, from *resource.Release) error {
 		if spell := from.LastActivation(); spell != nil {
 			spell.RolledBackBy = rollback.Metadata.Name
 		}
 		return nil
-	})
+	}
+	namespace := rollback.Metadata.Namespace
+	_, err := apply.SetStatus(ctx, tx, component, namespace, status.FromReleaseRef.Name, markRolledBack)
 	if errors.Is(err, resource.ErrNotFound) {
 		return nil
 	}

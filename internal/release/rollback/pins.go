@@ -65,7 +65,8 @@ func replacePins(present files, from, to *resource.Release) (files, error) {
 			case 1:
 				return []byte(choices[0])
 			default:
-				err = fmt.Errorf("%w: %s in %s could stand for %s or for %s; edit the file by hand", errCannotRestore, pin, name, choices[0], choices[1])
+				err = fmt.Errorf("%w: %s in %s could stand for %s or for %s; edit the file by hand",
+					errCannotRestore, pin, name, choices[0], choices[1])
 				return pin
 			}
 		})

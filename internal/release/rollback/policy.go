@@ -39,14 +39,15 @@ func admitPolicy(ctx context.Context, tx *apply.Tx, change apply.Change[resource
 	policy := change.Object
 	others, err := ledger.OfTarget[resource.RollbackPolicy](ctx, tx, policy.Metadata.Namespace, policy.Spec.TargetName)
 	if len(others) > 0 && change.Previous == nil {
-		return resource.Conflictf("target %s has the policy %s; change that one", policy.Spec.TargetName, others[0].Metadata.Name)
+		other := others[0].Metadata.Name
+		return resource.Conflictf("target %s has the policy %s; change that one", policy.Spec.TargetName, other)
 	}
 	return err
 }
 
 // watch decides and fires in one transaction, so that a crash can neither lose a firing nor repeat it.
 func (s *Service) watch(ctx context.Context, policy *resource.RollbackPolicy) error {
-	_, err := apply.SetStatus(ctx, s.options.Apply, component, policy.Metadata.Namespace, policy.Metadata.Name, func(tx *apply.Tx, policy *resource.RollbackPolicy) error {
+	evaluate := func(tx *apply.Tx, policy *resource.RollbackPolicy) error {
 		active, err := ledger.ActiveRelease(ctx, tx, policy.Metadata.Namespace, policy.Spec.TargetName)
 		if err != nil {
 			return err
@@ -56,7 +57,8 @@ func (s *Service) watch(ctx context.Context, policy *resource.RollbackPolicy) er
 		ready.Type = resource.Ready
 		policy.Status.SetCondition(ready, tx.Now)
 		return err
-	})
+	}
+	_, err := apply.SetStatus(ctx, s.options.Apply, component, policy.Metadata.Namespace, policy.Metadata.Name, evaluate)
 	return err
 }
 
@@ -72,10 +74,13 @@ func arming(policy *resource.RollbackPolicy, active *resource.Release) resource.
 	return resource.Condition{Type: resource.Automated, Status: resource.True, Reason: SetByUser}
 }
 
-func consider(ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy, active *resource.Release) (resource.Condition, error) {
+func consider(
+	ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy, active *resource.Release,
+) (resource.Condition, error) {
 	ready := func(status resource.ConditionStatus, reason, format string, args ...any) (resource.Condition, error) {
 		return resource.Condition{Status: status, Reason: reason, Message: fmt.Sprintf(format, args...)}, nil
 	}
+	target := policy.Spec.TargetName
 	if !policy.Spec.Enabled {
 		return ready(resource.False, Disabled, "waiting for spec.enabled to be set to true")
 	}
@@ -85,13 +90,14 @@ func consider(ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy
 	case err != nil:
 		return resource.Condition{}, err
 	case !policy.Status.IsTrue(resource.Automated):
-		return ready(resource.True, Disarmed, "waiting for the active release of %s to be reported healthy", policy.Spec.TargetName)
+		return ready(resource.True, Disarmed, "waiting for the active release of %s to be reported healthy", target)
 	case active == nil:
 		return ready(resource.True, Watching, "waiting for %s to have an active release", policy.Spec.TargetName)
 	case active.LastActivation().Healthy != resource.False:
 		return ready(resource.True, Watching, "watching the health of %s", active.Metadata.Name)
 	case slices.Contains(policy.Status.RolledBack, active.Metadata.Name):
-		return ready(resource.True, Disarmed, "%s was rolled back once already; waiting for another release", active.Metadata.Name)
+		const message = "%s was rolled back once already; waiting for another release"
+		return ready(resource.True, Disarmed, message, active.Metadata.Name)
 	}
 	if err := fire(ctx, tx, policy, active); resource.IsRefusal(err) {
 		return ready(resource.False, RollbackRefused, "%s is unhealthy, but: %v", active.Metadata.Name, err)
@@ -112,8 +118,10 @@ func reviewAccess(ctx context.Context, reader authz.Reader, policy *resource.Rol
 	if err := authz.Review(ctx, reader, policy.Metadata.Author, authz.ToName(policy)...); err != nil {
 		return fmt.Errorf("%w; that is the policy's author, and whoever next changes the policy becomes its author", err)
 	}
-	rollBack := resource.Permission{Verb: resource.VerbCreate, Kind: resource.KindRollback, Namespace: policy.Metadata.Namespace, Name: policy.Spec.TargetName}
-	return authz.Review(ctx, reader, actorOf(policy), rollBack)
+	rollbacks := resource.Ref{
+		Kind: resource.KindRollback, Namespace: policy.Metadata.Namespace, Name: policy.Spec.TargetName,
+	}
+	return authz.Review(ctx, reader, actorOf(policy), rollbacks.Do(resource.VerbCreate))
 }
 
 func fire(ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy, active *resource.Release) error {
@@ -131,14 +139,18 @@ func fire(ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy, ac
 	if _, _, err := choose(ctx, tx, rollback); err != nil {
 		return err
 	}
-	result, err := tx.Apply(ctx, apply.Input{Subject: actorOf(policy), Source: apply.SourceServer, Object: rollback, CreateOnly: true})
+	input := apply.Input{Subject: actorOf(policy), Source: apply.SourceServer, Object: rollback, CreateOnly: true}
+	result, err := tx.Apply(ctx, input)
 	if err != nil {
 		return err
 	}
 	status := &policy.Status
 	status.LastAutomatedRollbackTime = tx.Now
-	status.RolledBack = append(status.RolledBack[max(len(status.RolledBack)+1-rememberedFirings, 0):], active.Metadata.Name)
+	forgotten := max(len(status.RolledBack)+1-rememberedFirings, 0)
+	status.RolledBack = append(status.RolledBack[forgotten:], active.Metadata.Name)
 	message := fmt.Sprintf("rollback %s was %s", result.Name, result.Status)
-	status.SetCondition(resource.Condition{Type: resource.Automated, Status: resource.False, Reason: DisabledByController, Message: message}, tx.Now)
+	status.SetCondition(resource.Condition{
+		Type: resource.Automated, Status: resource.False, Reason: DisabledByController, Message: message,
+	}, tx.Now)
 	return nil
 }

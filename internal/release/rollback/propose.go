@@ -14,7 +14,9 @@ import (
 )
 
 // propose rolls back through a pull request, which is checked and merged like any other.
-func (s *Service) propose(ctx context.Context, session *github.Session, rollback *resource.Rollback, to *resource.Release) (state, error) {
+func (s *Service) propose(
+	ctx context.Context, session *github.Session, rollback *resource.Rollback, to *resource.Release,
+) (state, error) {
 	if number := rollback.Status.PullRequest; number != 0 {
 		pull, err := session.PullRequest(ctx, number)
 		return stateOfPull(pull), err
@@ -29,7 +31,8 @@ func (s *Service) propose(ctx context.Context, session *github.Session, rollback
 		pull, err := session.PullRequest(ctx, opened[0].Number)
 		return stateOfPull(pull), err
 	}
-	wanted := github.NewPullRequest{Head: branch, Title: "Roll " + to.Config.TargetName + " back to " + to.Metadata.Name, Body: describe(rollback)}
+	title := "Roll " + to.Config.TargetName + " back to " + to.Metadata.Name
+	wanted := github.NewPullRequest{Head: branch, Title: title, Body: describe(rollback)}
 	if wanted.Base, err = s.baseBranch(ctx, session, rollback, to); err != nil {
 		return state{}, err
 	}
@@ -62,7 +65,9 @@ func stateOfPull(pull github.PullRequest) (now state) {
 	return now
 }
 
-func (s *Service) baseBranch(ctx context.Context, session *github.Session, rollback *resource.Rollback, to *resource.Release) (string, error) {
+func (s *Service) baseBranch(
+	ctx context.Context, session *github.Session, rollback *resource.Rollback, to *resource.Release,
+) (string, error) {
 	if branch := rollback.Spec.PullRequest.Branch; branch != "" {
 		return branch, nil
 	}
@@ -77,8 +82,12 @@ func (s *Service) baseBranch(ctx context.Context, session *github.Session, rollb
 	return repository.DefaultBranch, err
 }
 
-func (s *Service) commitPins(ctx context.Context, session *github.Session, rollback *resource.Rollback, to *resource.Release, pull github.NewPullRequest) (string, error) {
-	from, err := resource.Find[resource.Release](ctx, s.options.Apply, rollback.Metadata.Namespace, rollback.Status.FromReleaseRef.Name)
+func (s *Service) commitPins(
+	ctx context.Context, session *github.Session, rollback *resource.Rollback, to *resource.Release,
+	pull github.NewPullRequest,
+) (string, error) {
+	namespace := rollback.Metadata.Namespace
+	from, err := resource.Find[resource.Release](ctx, s.options.Apply, namespace, rollback.Status.FromReleaseRef.Name)
 	if err != nil {
 		return "", err
 	}
@@ -95,7 +104,9 @@ func (s *Service) commitPins(ctx context.Context, session *github.Session, rollb
 		return "", err
 	}
 	var changed files
-	own := slices.IndexFunc(to.Config.Revisions, func(r resource.Revision) bool { return strings.EqualFold(r.Repository(), rollback.Status.Repository) })
+	own := slices.IndexFunc(to.Config.Revisions, func(revision resource.Revision) bool {
+		return strings.EqualFold(revision.Repository(), rollback.Status.Repository)
+	})
 	if own < 0 || len(to.Config.Revisions) > 1 {
 		changed, err = replacePins(present, from, to)
 	}
@@ -113,7 +124,9 @@ func (s *Service) commitPins(ctx context.Context, session *github.Session, rollb
 	return session.CommitFiles(ctx, base, pull.Title, changed)
 }
 
-func filesSince(ctx context.Context, session *github.Session, revision string, paths []string, present files) (files, error) {
+func filesSince(
+	ctx context.Context, session *github.Session, revision string, paths []string, present files,
+) (files, error) {
 	commit, err := session.Resolve(ctx, revision)
 	if err != nil {
 		return nil, err
@@ -135,7 +148,9 @@ func readFiles(ctx context.Context, session *github.Session, commit string, patt
 }
 
 func describe(rollback *resource.Rollback) string {
-	return fmt.Sprintf("This restores the pins of `%s`, in place of those of `%s`.\n\n**Reason:** %s\n\nRollback `%s`, by %s. Automatic releases stay paused until `signalbox release resume`.\n",
+	const body = "This restores the pins of `%s`, in place of those of `%s`.\n\n**Reason:** %s\n\n" +
+		"Rollback `%s`, by %s. Automatic releases stay paused until `signalbox release resume`.\n"
+	return fmt.Sprintf(body,
 		rollback.Spec.ToReleaseRef.Name, rollback.Status.FromReleaseRef.Name, escape.Markdown(rollback.Spec.Reason),
 		rollback.Metadata.Name, escape.Markdown(rollback.Status.Actor.String()))
 }

@@ -62,7 +62,9 @@ func New(options Options) *Service {
 		Check: admit, Written: s.written, StatusChanged: s.rollbackChanged, Deleted: s.rollbackChanged,
 	})
 	apply.Register(options.Apply, apply.Hooks[resource.RollbackPolicy]{Check: admitPolicy, Written: s.policyWritten})
-	apply.Register(options.Apply, apply.Hooks[resource.Release]{StatusChanged: s.releaseChanged, Deleted: s.releaseChanged})
+	apply.Register(options.Apply, apply.Hooks[resource.Release]{
+		StatusChanged: s.releaseChanged, Deleted: s.releaseChanged,
+	})
 	job.Handle(options.Queue, s.work)
 	sweep := queue.Kind[struct{}]{Name: "rollback.sweep"}
 	sweep.Handle(options.Queue, func(ctx context.Context, _ queue.Job[struct{}]) error { return s.sweep(ctx) })
@@ -107,12 +109,17 @@ func Events() []string { return []string{"deployment_status", "pull_request.clos
 
 // Hear wakes the rollbacks that are under way in an event's repository.
 func (s *Service) Hear(ctx context.Context, tx *store.Tx, event github.Event) error {
-	return s.wake(ctx, tx, resource.Query{Kind: resource.KindRollback, Terms: []string{resource.Unfinished, resource.OfRepository(event.Repo().String())}})
+	return s.wake(ctx, tx, unfinished("", resource.OfRepository(event.Repo().String())))
+}
+
+// unfinished asks for the rollbacks that are under way, in one namespace or in all.
+func unfinished(namespace string, terms ...string) resource.Query {
+	return resource.Query{Kind: resource.KindRollback, Namespace: namespace, Terms: append(terms, resource.Unfinished)}
 }
 
 func (s *Service) sweep(ctx context.Context) error {
 	return s.options.Apply.Transact(ctx, func(tx *apply.Tx) error {
-		if err := s.wake(ctx, tx.Store, resource.Query{Kind: resource.KindRollback, Terms: []string{resource.Unfinished}}); err != nil {
+		if err := s.wake(ctx, tx.Store, unfinished("")); err != nil {
 			return err
 		}
 		return s.wake(ctx, tx.Store, resource.Query{Kind: resource.KindRollbackPolicy})
@@ -136,16 +143,18 @@ func (s *Service) written(ctx context.Context, tx *apply.Tx, change apply.Change
 		return nil
 	}
 	rollback := change.Object
-	projects, err := ledger.OfTarget[resource.Project](ctx, tx, rollback.Metadata.Namespace, rollback.Spec.ToReleaseRef.Target)
+	namespace := rollback.Metadata.Namespace
+	projects, err := ledger.OfTarget[resource.Project](ctx, tx, namespace, rollback.Spec.ToReleaseRef.Target)
 	if err != nil {
 		return err
 	}
+	pause := func(_ *apply.Tx, project *resource.Project) error {
+		by := "rollback " + rollback.Metadata.Name
+		project.Status.Pause = &resource.Hold{By: by, Reason: rollback.Spec.Reason, Since: tx.Now}
+		return nil
+	}
 	for _, project := range projects {
-		_, err := apply.SetStatus(ctx, tx, component, project.Metadata.Namespace, project.Metadata.Name, func(_ *apply.Tx, project *resource.Project) error {
-			project.Status.Pause = &resource.Hold{By: "rollback " + rollback.Metadata.Name, Reason: rollback.Spec.Reason, Since: tx.Now}
-			return nil
-		})
-		if err != nil {
+		if _, err := apply.SetStatus(ctx, tx, component, namespace, project.Metadata.Name, pause); err != nil {
 			return err
 		}
 	}
@@ -162,13 +171,13 @@ func (s *Service) rollbackChanged(ctx context.Context, tx *apply.Tx, change appl
 
 func (s *Service) releaseChanged(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Release]) error {
 	namespace, target := change.Object.Metadata.Namespace, change.Object.Config.TargetName
-	query := resource.Query{Kind: resource.KindRollback, Namespace: namespace, Terms: []string{resource.Unfinished, resource.OfTarget(target)}}
-	if err := s.wake(ctx, tx.Store, query); err != nil {
+	if err := s.wake(ctx, tx.Store, unfinished(namespace, resource.OfTarget(target))); err != nil {
 		return err
 	}
 	return s.wakePolicy(ctx, tx, namespace, target)
 }
 
 func (s *Service) wakePolicy(ctx context.Context, tx *apply.Tx, namespace, target string) error {
-	return s.wake(ctx, tx.Store, resource.Query{Kind: resource.KindRollbackPolicy, Namespace: namespace, Terms: []string{resource.OfTarget(target)}})
+	terms := []string{resource.OfTarget(target)}
+	return s.wake(ctx, tx.Store, resource.Query{Kind: resource.KindRollbackPolicy, Namespace: namespace, Terms: terms})
 }

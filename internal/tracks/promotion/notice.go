@@ -41,7 +41,8 @@ func (a *attempt) announce(ctx context.Context, tx *apply.Tx, outcome tracks.Out
 		message.Lines = append(message.Lines, "⚠️ "+warning)
 	}
 	if link == "" {
-		message.Lines = append(message.Lines, fmt.Sprintf("The run: signalbox get promotion %s -n %s -o yaml", ref.Name, ref.Namespace))
+		command := fmt.Sprintf("signalbox get promotion %s -n %s -o yaml", ref.Name, ref.Namespace)
+		message.Lines = append(message.Lines, "The run: "+command)
 	}
 	n.Message = message
 	return a.notices.Insert(ctx, a.options.Queue, tx.Store, n)

@@ -30,7 +30,8 @@ func (s *Service) Overview(ctx context.Context, viewer apply.View, namespace, na
 		return Overview{}, err
 	}
 	overview := Overview{TrackSet: set}
-	if overview.Promotions, err = promotionsOf(ctx, viewer, resource.RefOf(set)); err != nil && !errors.Is(err, resource.ErrForbidden) {
+	overview.Promotions, err = promotionsOf(ctx, viewer, resource.RefOf(set))
+	if err != nil && !errors.Is(err, resource.ErrForbidden) {
 		return Overview{}, err
 	}
 	repository, err := s.options.Registries.Repository(set.Spec.Repository)
@@ -48,7 +49,9 @@ func (s *Service) Overview(ctx context.Context, viewer apply.View, namespace, na
 
 // Preview plans some of a track set's tracks, or all, for a viewer who may get it. The registry's
 // trouble is the report's Error. To ask for exactly these moves, put its Record in a Promotion.
-func (s *Service) Preview(ctx context.Context, viewer apply.View, namespace, name string, names []string) (tracks.Report, error) {
+func (s *Service) Preview(
+	ctx context.Context, viewer apply.View, namespace, name string, names []string,
+) (tracks.Report, error) {
 	set, err := resource.Get[resource.TrackSet](ctx, viewer, namespace, name)
 	if err != nil {
 		return tracks.Report{}, err

@@ -26,7 +26,8 @@ func (s *Service) prepare(ctx context.Context, reader resource.Reader, change ap
 	}
 	set, err := trackSetOf(ctx, reader, promotion)
 	if errors.Is(err, resource.ErrNotFound) {
-		return resource.Invalidf("TrackSet %s is not stored yet, so there is no plan to show; apply this once it is", promotion.Spec.TrackSetRef.Name)
+		const message = "TrackSet %s is not stored yet, so there is no plan to show; apply this once it is"
+		return resource.Invalidf(message, promotion.Spec.TrackSetRef.Name)
 	} else if err != nil {
 		return err
 	}
@@ -48,7 +49,9 @@ func (s *Service) prepare(ctx context.Context, reader resource.Reader, change ap
 	return nil
 }
 
-func (s *Service) planNow(ctx context.Context, set *resource.TrackSet, rules tracks.Rules, expected *resource.PromotionPlan) (tracks.Plan, error) {
+func (s *Service) planNow(
+	ctx context.Context, set *resource.TrackSet, rules tracks.Rules, expected *resource.PromotionPlan,
+) (tracks.Plan, error) {
 	repository, err := s.options.Registries.Repository(set.Spec.Repository)
 	if err != nil {
 		return tracks.Plan{}, err
@@ -58,7 +61,9 @@ func (s *Service) planNow(ctx context.Context, set *resource.TrackSet, rules tra
 	return derive(ctx, repository, rules, expected, nil, today(set, s.resources.Now()))
 }
 
-func trackSetOf(ctx context.Context, reader resource.Reader, promotion *resource.Promotion) (*resource.TrackSet, error) {
+func trackSetOf(
+	ctx context.Context, reader resource.Reader, promotion *resource.Promotion,
+) (*resource.TrackSet, error) {
 	return resource.Get[resource.TrackSet](ctx, reader, promotion.Metadata.Namespace, promotion.Spec.TrackSetRef.Name)
 }
 
@@ -98,7 +103,10 @@ func today(set *resource.TrackSet, now time.Time) time.Time {
 
 // derive plans from the live registry the tracks that have not landed and, if a plan was
 // approved, fails unless the two agree.
-func derive(ctx context.Context, registry tracks.Reader, rules tracks.Rules, approved *resource.PromotionPlan, landed []tracks.Move, now time.Time) (tracks.Plan, error) {
+func derive(
+	ctx context.Context, registry tracks.Reader, rules tracks.Rules,
+	approved *resource.PromotionPlan, landed []tracks.Move, now time.Time,
+) (tracks.Plan, error) {
 	remaining := func(all []tracks.Track) []tracks.Track {
 		return slices.DeleteFunc(slices.Clone(all), func(track tracks.Track) bool { return moves(landed, track.Name) })
 	}
@@ -110,9 +118,8 @@ func derive(ctx context.Context, registry tracks.Reader, rules tracks.Rules, app
 	if !oci.SameRepository(approved.Repository, live.Repository) {
 		return tracks.Plan{}, fmt.Errorf("%w: it was made for another repository; plan again", tracks.ErrDrifted)
 	}
-	return tracks.Confirm(tracks.Plan{
-		Rules: tracks.Rules{Scheme: tracks.Scheme(approved.Scheme), Tracks: remaining(approved.Tracks)}, Held: approved.Held, Moves: approved.Moves,
-	}, live)
+	approvedRules := tracks.Rules{Scheme: tracks.Scheme(approved.Scheme), Tracks: remaining(approved.Tracks)}
+	return tracks.Confirm(tracks.Plan{Rules: approvedRules, Held: approved.Held, Moves: approved.Moves}, live)
 }
 
 func moves(list []tracks.Move, track string) bool {

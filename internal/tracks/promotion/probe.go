@@ -34,12 +34,13 @@ func (s *Service) probe(ctx context.Context, job queue.Job[resource.Ref]) error 
 	if err := s.options.Registries.Probe(probing, set.Spec.Repository, true); err != nil {
 		ready.Status, ready.Reason, ready.Message = resource.False, RegistryUnavailable, fmt.Sprintf("%.1000v", err)
 	}
-	_, err = apply.SetStatus(ctx, s.resources, component, ref.Namespace, ref.Name, func(tx *apply.Tx, stored *resource.TrackSet) error {
+	setReady := func(tx *apply.Tx, stored *resource.TrackSet) error {
 		if stored.Metadata.UID == set.Metadata.UID {
 			stored.Status.SetCondition(ready, tx.Now)
 		}
 		return nil
-	})
+	}
+	_, err = apply.SetStatus(ctx, s.resources, component, ref.Namespace, ref.Name, setReady)
 	if err == nil && ready.Status == resource.False {
 		return queue.Snooze(probeInterval)
 	}

@@ -20,7 +20,7 @@ const keptPromotions = 100
 func (a *attempt) save(ctx context.Context, promoted resource.Condition, then func(tx *apply.Tx) error) error {
 	ref, progress := resource.RefOf(a.promotion), a.promotion.Status
 	promoted.Type, promoted.Message = resource.Promoted, fmt.Sprintf("%.2000s", promoted.Message)
-	_, err := apply.SetStatus(ctx, a.resources, component, ref.Namespace, ref.Name, func(tx *apply.Tx, stored *resource.Promotion) error {
+	update := func(tx *apply.Tx, stored *resource.Promotion) error {
 		if stored.Metadata.UID != a.promotion.Metadata.UID || stored.Finished() {
 			return resource.NotFound(ref)
 		}
@@ -34,13 +34,15 @@ func (a *attempt) save(ctx context.Context, promoted resource.Condition, then fu
 			return nil
 		}
 		return then(tx)
-	})
+	}
+	_, err := apply.SetStatus(ctx, a.resources, component, ref.Namespace, ref.Name, update)
 	return err
 }
 
 // postpone says why the promotion waits, and returns what makes its job run again.
 func (a *attempt) postpone(ctx context.Context, reason string, cause, again error) error {
-	if err := a.save(ctx, resource.Condition{Status: resource.Unknown, Reason: reason, Message: cause.Error()}, nil); err != nil {
+	waiting := resource.Condition{Status: resource.Unknown, Reason: reason, Message: cause.Error()}
+	if err := a.save(ctx, waiting, nil); err != nil {
 		return unlessGone(err)
 	}
 	return again
@@ -50,7 +52,8 @@ func (a *attempt) postpone(ctx context.Context, reason string, cause, again erro
 func (a *attempt) finish(ctx context.Context, failure error) error {
 	outcome := tracks.Outcome{Landed: a.promotion.Status.Landed, Err: failure}
 	promoted := verdict(outcome)
-	set := resource.Ref{Kind: resource.KindTrackSet, Namespace: a.promotion.Metadata.Namespace, Name: a.promotion.Spec.TrackSetRef.Name}
+	namespace := a.promotion.Metadata.Namespace
+	set := resource.Ref{Kind: resource.KindTrackSet, Namespace: namespace, Name: a.promotion.Spec.TrackSetRef.Name}
 	return unlessGone(a.save(ctx, promoted, func(tx *apply.Tx) error {
 		tx.Store.AfterCommit(a.ended.WithLabelValues(promoted.Reason).Inc)
 		if failure != nil {
@@ -66,13 +69,16 @@ func (a *attempt) finish(ctx context.Context, failure error) error {
 }
 
 func verdict(outcome tracks.Outcome) resource.Condition {
+	failed := func(reason string) resource.Condition {
+		return resource.Condition{Status: resource.False, Reason: reason, Message: outcome.Err.Error()}
+	}
 	switch {
 	case errors.Is(outcome.Err, tracks.ErrDrifted):
-		return resource.Condition{Status: resource.False, Reason: resource.PromotionDrifted, Message: outcome.Err.Error()}
+		return failed(resource.PromotionDrifted)
 	case errors.Is(outcome.Err, errNoImage):
-		return resource.Condition{Status: resource.False, Reason: resource.PromotionImageMissing, Message: outcome.Err.Error()}
+		return failed(resource.PromotionImageMissing)
 	case outcome.Err != nil:
-		return resource.Condition{Status: resource.False, Reason: resource.PromotionFailed, Message: outcome.Err.Error()}
+		return failed(resource.PromotionFailed)
 	case len(outcome.Landed) == 0:
 		return resource.Condition{Status: resource.True, Reason: resource.PromotionNothingToDo}
 	}
@@ -85,9 +91,11 @@ func verdict(outcome tracks.Outcome) resource.Condition {
 
 // promotionsOf returns a track set's promotions, newest first.
 func promotionsOf(ctx context.Context, reader resource.Reader, set resource.Ref) ([]*resource.Promotion, error) {
-	all, err := resource.List[resource.Promotion](ctx, reader, resource.Query{Namespace: set.Namespace, Terms: []string{resource.RefersTo(set)}})
+	query := resource.Query{Namespace: set.Namespace, Terms: []string{resource.RefersTo(set)}}
+	all, err := resource.List[resource.Promotion](ctx, reader, query)
 	slices.SortFunc(all, func(a, b *resource.Promotion) int {
-		return cmp.Or(b.Metadata.CreationTimestamp.Compare(a.Metadata.CreationTimestamp), strings.Compare(b.Metadata.Name, a.Metadata.Name))
+		byAge := b.Metadata.CreationTimestamp.Compare(a.Metadata.CreationTimestamp)
+		return cmp.Or(byAge, strings.Compare(b.Metadata.Name, a.Metadata.Name))
 	})
 	return all, err
 }
@@ -97,7 +105,8 @@ func prune(ctx context.Context, tx *apply.Tx, set resource.Ref) error {
 	all, err := promotionsOf(ctx, tx, set)
 	finished := slices.DeleteFunc(all, func(promotion *resource.Promotion) bool { return !promotion.Finished() })
 	for _, old := range finished[min(keptPromotions-1, len(finished)):] {
-		if _, err := tx.Delete(ctx, apply.Deletion{Subject: resource.System(component), Source: apply.SourceServer, Ref: resource.RefOf(old)}); err != nil {
+		deletion := apply.Deletion{Subject: resource.System(component), Source: apply.SourceServer, Ref: resource.RefOf(old)}
+		if _, err := tx.Delete(ctx, deletion); err != nil {
 			return err
 		}
 	}
@@ -105,5 +114,6 @@ func prune(ctx context.Context, tx *apply.Tx, set resource.Ref) error {
 }
 
 func appendNew(list, more []string) []string {
-	return append(list, slices.DeleteFunc(slices.Clone(more), func(text string) bool { return slices.Contains(list, text) })...)
+	known := func(text string) bool { return slices.Contains(list, text) }
+	return append(list, slices.DeleteFunc(slices.Clone(more), known)...)
 }

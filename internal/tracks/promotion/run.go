@@ -56,7 +56,8 @@ func (s *Service) run(ctx context.Context, job queue.Job[resource.Ref]) error {
 	case errors.Is(err, store.ErrLeaseHeld):
 		return queue.Snooze(lockPoll)
 	case errors.Is(err, errNoImage) && waited < imagePatience:
-		return a.postpone(ctx, resource.PromotionAwaitsImage, err, queue.Snooze(min(time.Second+waited/10, time.Minute)))
+		again := queue.Snooze(min(time.Second+waited/10, time.Minute))
+		return a.postpone(ctx, resource.PromotionAwaitsImage, err, again)
 	case errors.As(err, &limit) && waited+limit.RetryAfter < limitPatience:
 		a.promotion.Status.RetryTime = s.resources.Now().Add(limit.RetryAfter)
 		return a.postpone(ctx, resource.PromotionRetrying, err, queue.Snooze(limit.RetryAfter))
@@ -84,7 +85,8 @@ func (s *Service) giveUp(ctx context.Context, ref resource.Ref, cause error) err
 // load returns nil for a promotion that is gone or has ended. The set is nil if it is gone.
 func (s *Service) load(ctx context.Context, ref resource.Ref) (a *attempt, err error) {
 	a = &attempt{Service: s}
-	if a.promotion, err = resource.Get[resource.Promotion](ctx, s.resources, ref.Namespace, ref.Name); err != nil || a.promotion.Finished() {
+	a.promotion, err = resource.Get[resource.Promotion](ctx, s.resources, ref.Namespace, ref.Name)
+	if err != nil || a.promotion.Finished() {
 		return nil, unlessGone(err)
 	}
 	if a.set, err = trackSetOf(ctx, s.resources, a.promotion); err == nil {
@@ -159,7 +161,8 @@ func (a *attempt) move(ctx context.Context, rules tracks.Rules) error {
 		return a.noteMissedRelease(ctx)
 	}
 	// If this fails, the promotion may have been deleted, and so must move nothing.
-	if err := a.save(ctx, resource.Condition{Status: resource.Unknown, Reason: resource.PromotionMoving}, nil); err != nil {
+	moving := resource.Condition{Status: resource.Unknown, Reason: resource.PromotionMoving}
+	if err := a.save(ctx, moving, nil); err != nil {
 		return storeError{err}
 	}
 	outcome := tracks.Apply(ctx, a.repository, plan, func(tracks.Move) {})
@@ -180,8 +183,9 @@ func (a *attempt) noteMissedRelease(ctx context.Context) error {
 		return err
 	}
 	if digest != a.awaited {
-		a.promotion.Status.Warnings = appendNew(a.promotion.Status.Warnings, []string{fmt.Sprintf(
-			"%s is not on %s: the track is held, or the release is tainted, not the newest, or not yet old enough", tracks.Latest, a.promotion.Spec.Version)})
+		const causes = "the track is held, or the release is tainted, not the newest, or not yet old enough"
+		warning := fmt.Sprintf("%s is not on %s: %s", tracks.Latest, a.promotion.Spec.Version, causes)
+		a.promotion.Status.Warnings = appendNew(a.promotion.Status.Warnings, []string{warning})
 	}
 	return nil
 }

@@ -50,11 +50,15 @@ func New(options Options) *Service {
 		ended: promauto.With(options.Metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "signalbox_promotions_total", Help: "Promotions that have ended, by the reason of their Promoted condition.",
 		}, []string{"reason"}),
-		runs:     queue.Kind[resource.Ref]{Name: "tracks.promote", Key: byName, Attempts: runAttempts, Timeout: 10 * time.Minute},
+		runs: queue.Kind[resource.Ref]{
+			Name: "tracks.promote", Key: byName, Attempts: runAttempts, Timeout: 10 * time.Minute,
+		},
 		probes:   queue.Kind[resource.Ref]{Name: "tracks.probe", Key: byName, Timeout: 2 * probeTimeout},
 		releases: queue.Kind[published]{Name: "tracks.release"},
 		// Slack takes about one message a second, and the tries last a quarter of an hour.
-		notices: queue.Kind[notice]{Name: "tracks.slack", Key: func(n notice) string { return "slack/" + n.Channel }, Attempts: 11},
+		notices: queue.Kind[notice]{
+			Name: "tracks.slack", Key: func(n notice) string { return "slack/" + n.Channel }, Attempts: 11,
+		},
 	}
 	q := options.Queue
 	s.runs.HandleOrGiveUp(q, s.run, s.giveUp)
@@ -71,7 +75,9 @@ func New(options Options) *Service {
 			return s.probes.Insert(ctx, q, tx.Store, resource.RefOf(change.Object))
 		},
 	})
-	apply.Register(s.resources, apply.Hooks[resource.Promotion]{Prepare: s.prepare, Written: s.written, CheckDelete: checkDelete})
+	apply.Register(s.resources, apply.Hooks[resource.Promotion]{
+		Prepare: s.prepare, Written: s.written, CheckDelete: checkDelete,
+	})
 	apply.Register(s.resources, apply.Hooks[resource.Schedule]{Check: checkSchedule})
 	return s
 }
@@ -93,7 +99,8 @@ func checkDelete(_ context.Context, _ *apply.Tx, change apply.Change[resource.Pr
 
 // sweep picks up promotions whose jobs are lost, as after a restore.
 func (s *Service) sweep(ctx context.Context, _ queue.Job[struct{}]) error {
-	unfinished, err := resource.ListAll(ctx, s.resources, resource.Query{Kind: resource.KindPromotion, Terms: []string{resource.UnfinishedPromotion}})
+	query := resource.Query{Kind: resource.KindPromotion, Terms: []string{resource.UnfinishedPromotion}}
+	unfinished, err := resource.ListAll(ctx, s.resources, query)
 	for _, promotion := range unfinished {
 		if err := s.runs.Enqueue(ctx, s.options.Queue, resource.RefOf(promotion)); err != nil {
 			return err

@@ -77,7 +77,8 @@ func checkSchedule(ctx context.Context, tx *apply.Tx, change apply.Change[resour
 // Fire is the handler of Schedules that promote.
 func (s *Service) Fire(ctx context.Context, firing schedule.Firing) (summary string, err error) {
 	target := firing.Schedule.Spec.Promote
-	set, err := resource.Get[resource.TrackSet](ctx, s.resources, firing.Schedule.Metadata.Namespace, target.TrackSetRef.Name)
+	namespace := firing.Schedule.Metadata.Namespace
+	set, err := resource.Get[resource.TrackSet](ctx, s.resources, namespace, target.TrackSetRef.Name)
 	if err == nil && set.Spec.Suspend {
 		return "skipped, as the TrackSet is suspended", nil
 	}
@@ -86,7 +87,8 @@ func (s *Service) Fire(ctx context.Context, firing schedule.Firing) (summary str
 		if spec.Tracks == nil {
 			spec.Tracks = agedTracks(set)
 		}
-		summary, err = trigger{firing.ID, firing.Due, resource.System(component), apply.SourceSchedule, spec}.start(ctx, s.resources, set)
+		scheduled := trigger{firing.ID, firing.Due, resource.System(component), apply.SourceSchedule, spec}
+		summary, err = scheduled.start(ctx, s.resources, set)
 	}
 	if resource.IsRefusal(err) {
 		err = queue.Permanent(fmt.Errorf("promote TrackSet %s: %w", target.TrackSetRef.Name, err))
@@ -106,11 +108,13 @@ func (s *Service) HearRelease(ctx context.Context, tx *store.Tx, event github.Ev
 	if event.Action != "published" && event.Action != "released" || event.Release.Draft || event.Release.Prerelease {
 		return nil
 	}
-	return s.releases.Insert(ctx, s.options.Queue, tx, published{event.Repo().String(), event.Release.Tag, s.resources.Now()})
+	release := published{event.Repo().String(), event.Release.Tag, s.resources.Now()}
+	return s.releases.Insert(ctx, s.options.Queue, tx, release)
 }
 
 func (s *Service) followers(ctx context.Context, repository string) ([]*resource.TrackSet, error) {
-	return resource.List[resource.TrackSet](ctx, s.resources, resource.Query{Terms: []string{resource.FollowsReleasesOf(repository)}})
+	query := resource.Query{Terms: []string{resource.FollowsReleasesOf(repository)}}
+	return resource.List[resource.TrackSet](ctx, s.resources, query)
 }
 
 func (s *Service) followRelease(ctx context.Context, job queue.Job[published]) error {
@@ -121,7 +125,8 @@ func (s *Service) followRelease(ctx context.Context, job queue.Job[published]) e
 		if set.Spec.Suspend || !slices.Contains(rules.Names(), tracks.Latest) || len(rules.Scheme.TagsOf(release.Tag)) == 0 {
 			continue
 		}
-		err = errors.Join(err, s.resources.Transact(ctx, func(tx *apply.Tx) error { return release.promote(ctx, tx, set) }))
+		promote := func(tx *apply.Tx) error { return release.promote(ctx, tx, set) }
+		err = errors.Join(err, s.resources.Transact(ctx, promote))
 	}
 	return err
 }
@@ -135,9 +140,9 @@ func (p published) promote(ctx context.Context, tx *apply.Tx, set *resource.Trac
 	}) {
 		return err
 	}
-	_, err = trigger{p.Tag + p.Received.String(), p.Received, resource.System(component), apply.SourceGitHub, resource.PromotionSpec{
-		Tracks: []string{tracks.Latest}, Version: p.Tag, Reason: "released in " + p.Repository,
-	}}.start(ctx, tx, set)
+	spec := resource.PromotionSpec{Tracks: []string{tracks.Latest}, Version: p.Tag, Reason: "released in " + p.Repository}
+	released := trigger{p.Tag + p.Received.String(), p.Received, resource.System(component), apply.SourceGitHub, spec}
+	_, err = released.start(ctx, tx, set)
 	return err
 }
 
@@ -169,16 +174,19 @@ func (s *Service) HearDispatch(ctx context.Context, request dispatch.Request) er
 		return err
 	}
 	sets = slices.DeleteFunc(sets, func(set *resource.TrackSet) bool {
-		return !request.From(set.Spec.GitHub.DispatchSenders) || payload.TrackSet != "" && payload.TrackSet != set.Metadata.Name
+		anotherIsNamed := payload.TrackSet != "" && payload.TrackSet != set.Metadata.Name
+		return anotherIsNamed || !request.From(set.Spec.GitHub.DispatchSenders)
 	})
 	if len(sets) == 0 {
-		return resource.Forbiddenf("no matching TrackSet has %s in spec.github.repository and %s in dispatchSenders", request.Repo, request.Sender)
+		const message = "no matching TrackSet has %s in spec.github.repository and %s in dispatchSenders"
+		return resource.Forbiddenf(message, request.Repo, request.Sender)
 	}
 	if payload.Tracks == nil {
 		payload.Tracks = trackList{tracks.Latest}
 	}
 	t := trigger{request.Delivery, request.Received, request.Subject(), apply.SourceGitHub, resource.PromotionSpec{
-		Tracks: payload.Tracks, Version: payload.Version, Reason: fmt.Sprintf("dispatched by %s in %s", request.Sender, request.Repo),
+		Tracks: payload.Tracks, Version: payload.Version,
+		Reason: fmt.Sprintf("dispatched by %s in %s", request.Sender, request.Repo),
 	}}
 	if (&resource.Promotion{Spec: t.spec}).OnlyLatest() {
 		t.subject = resource.System(component)
