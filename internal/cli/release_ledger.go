@@ -122,11 +122,11 @@ func writeHistory(cmd *cobra.Command, history ledger.History) error {
 	var rows [][]resource.Column
 	for _, release := range history.Releases {
 		state, activated := "recorded", ""
-		if spell := release.LastActivation(); spell != nil {
-			state, activated = "superseded", spell.ActivationTime.Format(time.RFC3339)
+		if activation := release.LastActivation(); activation != nil {
+			state, activated = "superseded", activation.ActivationTime.Format(time.RFC3339)
 			if release.Status.IsTrue(resource.Active) {
 				state = "active"
-			} else if spell.RolledBackBy != "" {
+			} else if activation.RolledBackBy != "" {
 				state = "rolled back"
 			}
 		}

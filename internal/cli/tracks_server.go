@@ -107,7 +107,7 @@ func (f *promoteFlags) submit(cmd *cobra.Command, client *apiclient.Client, requ
 			return fmt.Errorf("%s goes on, but cannot be followed: %w", result.Ref(), err)
 		}
 		printTrackWarnings(cmd, ended.Status.Warnings...)
-		err = tracks.Account(f.lines(cmd), ended)
+		err = tracks.WriteOutcome(f.lines(cmd), ended)
 	}
 	if f.output != "json" {
 		return err

@@ -57,7 +57,7 @@ type Transition struct {
 	TransitionTime time.Time `json:"transitionTime"`
 }
 
-// Activation is one spell as the active release.
+// Activation is one period as the active release.
 type Activation struct {
 	// ID counts the activations of the target.
 	ID int64  `json:"id"`
@@ -67,9 +67,9 @@ type Activation struct {
 	DeploymentStatusID int64     `json:"deploymentStatusID,omitempty"`
 	ActivationTime     time.Time `json:"activationTime"`
 	DeactivationTime   time.Time `json:"deactivationTime,omitzero"`
-	// Healthy is the last that was said of the release during the spell.
+	// Healthy is the last that was said of the release during it.
 	Healthy ConditionStatus `json:"healthy"`
-	// RolledBackBy names the rollback that ended the spell.
+	// RolledBackBy names the rollback that ended it.
 	RolledBackBy string `json:"rolledBackBy,omitempty"`
 }
 

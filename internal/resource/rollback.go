@@ -159,8 +159,8 @@ func (m RollbackMethod) Option(name string) string {
 	return text
 }
 
-// Patience is how long the rollback is followed.
-func (m RollbackMethod) Patience() Duration {
+// TimeoutOrDefault is how long the rollback is followed.
+func (m RollbackMethod) TimeoutOrDefault() Duration {
 	if m.PullRequest != nil {
 		return cmp.Or(m.Timeout, Duration(day))
 	}

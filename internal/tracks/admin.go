@@ -68,16 +68,16 @@ func PlanAdmin(ctx context.Context, registry Reader, rules Rules, request AdminR
 		change.Deletes = rules.Scheme.taintMarkers(request.Version)
 		return change, nil
 	}
-	s, err := readStream(ctx, registry, rules.Scheme, time.Time{})
+	l, err := readListing(ctx, registry, rules.Scheme, time.Time{})
 	if err != nil {
 		return Change{}, err
 	}
-	digest, err := s.digest(ctx, request.Version)
+	digest, err := l.digest(ctx, request.Version)
 	switch {
 	case err != nil:
 		return Change{}, err
 	case request.Action == Hold:
-		return s.planHold(ctx, request, digest, change)
+		return l.planHold(ctx, request, digest, change)
 	case digest == "":
 		return Change{}, refusef("version %s not found in %s", request.Version, registry)
 	}
@@ -108,15 +108,15 @@ func (r AdminRequest) noSuchRelease() error {
 	return refusef("hold needs an existing GA --version; got %s", r.Version)
 }
 
-func (s *stream) planHold(ctx context.Context, request AdminRequest, digest string, change Change) (Change, error) {
+func (l *listing) planHold(ctx context.Context, request AdminRequest, digest string, change Change) (Change, error) {
 	if digest == "" {
 		return Change{}, request.noSuchRelease()
 	}
-	tainted := slices.ContainsFunc(s.releases, func(r release) bool { return r.tag == request.Version && r.tainted })
+	tainted := slices.ContainsFunc(l.releases, func(r release) bool { return r.tag == request.Version && r.tainted })
 	if tainted && !request.Force {
 		return Change{}, refusef("refusing to hold %s onto tainted %s (use --force)", request.Track, request.Version)
 	}
-	current, err := s.digest(ctx, request.Track)
+	current, err := l.digest(ctx, request.Track)
 	if err != nil {
 		return Change{}, err
 	}
@@ -128,7 +128,7 @@ func (s *stream) planHold(ctx context.Context, request AdminRequest, digest stri
 	if tainted {
 		return change, nil
 	}
-	twin, err := s.taintedTwin(ctx, digest)
+	twin, err := l.taintedTwin(ctx, digest)
 	if twin != nil {
 		warning := fmt.Sprintf("%s is the same image as the tainted %s", request.Version, twin.tag)
 		change.Warnings = append(change.Warnings, warning)

@@ -37,40 +37,40 @@ func (p Plan) Record() *resource.PromotionPlan {
 
 // NewPlan reads a repository and plans its tracks for the day of now, in now's time zone.
 func NewPlan(ctx context.Context, registry Reader, rules Rules, now time.Time) (Plan, error) {
-	s, err := readStream(ctx, registry, rules.Scheme, now)
+	l, err := readListing(ctx, registry, rules.Scheme, now)
 	if err != nil {
 		return Plan{}, err
 	}
-	return s.plan(ctx, rules)
+	return l.plan(ctx, rules)
 }
 
-func (s *stream) plan(ctx context.Context, rules Rules) (Plan, error) {
+func (l *listing) plan(ctx context.Context, rules Rules) (Plan, error) {
 	plan := Plan{
-		Repository: s.registry.String(), Today: s.today, Rules: rules,
+		Repository: l.registry.String(), Today: l.today, Rules: rules,
 		Held: []string{}, Reconciles: []Move{}, Moves: []Move{}, Warnings: []string{},
 	}
 	for _, track := range rules.Tracks {
-		if err := s.planTrack(ctx, track, &plan); err != nil {
+		if err := l.planTrack(ctx, track, &plan); err != nil {
 			return Plan{}, err
 		}
 	}
-	if len(s.releases) == 0 && len(s.listed) > 0 {
-		plan.warnf("none of the %d tags of %s is a %s release; check the scheme", len(s.listed), s.registry, s.scheme)
+	if len(l.releases) == 0 && len(l.listed) > 0 {
+		plan.warnf("none of the %d tags of %s is a %s release; check the scheme", len(l.listed), l.registry, l.scheme)
 	}
 	return plan, nil
 }
 
-func (s *stream) planTrack(ctx context.Context, track Track, plan *Plan) error {
-	current, err := s.digest(ctx, track.Name)
+func (l *listing) planTrack(ctx context.Context, track Track, plan *Plan) error {
+	current, err := l.digest(ctx, track.Name)
 	if err != nil {
 		return err
 	}
-	hold, err := s.digest(ctx, track.Name+holdSuffix)
+	hold, err := l.digest(ctx, track.Name+holdSuffix)
 	switch {
 	case err != nil:
 		return err
 	case hold == "":
-		return s.advance(ctx, track, current, plan)
+		return l.advance(ctx, track, current, plan)
 	case hold == current:
 		plan.Held = append(plan.Held, track.Name)
 	default:
@@ -80,27 +80,27 @@ func (s *stream) planTrack(ctx context.Context, track Track, plan *Plan) error {
 }
 
 // advance plans the move, if any, of a track that is not held and is at the digest current.
-func (s *stream) advance(ctx context.Context, track Track, current string, plan *Plan) error {
-	target, err := s.newestEligible(ctx, track, current)
+func (l *listing) advance(ctx context.Context, track Track, current string, plan *Plan) error {
+	target, err := l.newestEligible(ctx, track, current)
 	if err != nil || target == nil {
 		return err
 	}
 	move := Move{Track: track.Name, Version: target.tag, FromDigest: current}
-	if move.Digest, err = s.digest(ctx, target.tag); err != nil || move.Digest == current {
+	if move.Digest, err = l.digest(ctx, target.tag); err != nil || move.Digest == current {
 		return err
 	}
 	if current != "" {
-		split := s.after(target.version)
-		notOlder := slices.Clone(s.releases[:split])
+		split := l.after(target.version)
+		notOlder := slices.Clone(l.releases[:split])
 		slices.Reverse(notOlder)
-		if ahead, err := s.find(ctx, notOlder, current); err != nil || ahead != nil {
+		if ahead, err := l.find(ctx, notOlder, current); err != nil || ahead != nil {
 			return err
 		}
-		if move.FromVersion, err = s.origin(ctx, move, split, plan); err != nil {
+		if move.FromVersion, err = l.origin(ctx, move, split, plan); err != nil {
 			return err
 		}
 	}
-	twin, err := s.taintedTwin(ctx, move.Digest)
+	twin, err := l.taintedTwin(ctx, move.Digest)
 	if twin != nil {
 		plan.warnf("%s moves to %s, which is the same image as the tainted %s; taint %[2]s too if the image is bad",
 			track.Name, target.tag, twin.tag)
@@ -110,32 +110,32 @@ func (s *stream) advance(ctx context.Context, track Track, current string, plan 
 }
 
 // newestEligible returns the newest untainted release that is old enough for a track, or nil.
-func (s *stream) newestEligible(ctx context.Context, track Track, current string) (*release, error) {
-	for i, r := range s.releases {
+func (l *listing) newestEligible(ctx context.Context, track Track, current string) (*release, error) {
+	for i, r := range l.releases {
 		// An image's age costs requests, and nothing below the track's own release can matter.
-		if s.scheme == SemVer && current != "" {
-			if digest, err := s.digest(ctx, r.tag); err != nil || digest == current {
+		if l.scheme == SemVer && current != "" {
+			if digest, err := l.digest(ctx, r.tag); err != nil || digest == current {
 				return nil, err
 			}
 		}
 		if r.tainted {
 			continue
 		}
-		due, err := s.due(ctx, r, track)
+		due, err := l.due(ctx, r, track)
 		if err != nil {
 			return nil, err
 		}
-		if due <= s.today {
-			return &s.releases[i], nil
+		if due <= l.today {
+			return &l.releases[i], nil
 		}
 	}
 	return nil, nil
 }
 
 // origin names the release that a move leaves, searching from the index first, and warns if there is none.
-func (s *stream) origin(ctx context.Context, move Move, first int, plan *Plan) (string, error) {
-	end := min(first+searchDepth, len(s.releases))
-	from, err := s.find(ctx, s.releases[first:end], move.FromDigest)
+func (l *listing) origin(ctx context.Context, move Move, first int, plan *Plan) (string, error) {
+	end := min(first+searchDepth, len(l.releases))
+	from, err := l.find(ctx, l.releases[first:end], move.FromDigest)
 	if err != nil {
 		return "", err
 	}
@@ -143,7 +143,7 @@ func (s *stream) origin(ctx context.Context, move Move, first int, plan *Plan) (
 		return from.tag, nil
 	}
 	searched := "no release"
-	if end < len(s.releases) {
+	if end < len(l.releases) {
 		searched = fmt.Sprintf("none of the %d newest releases", end)
 	}
 	plan.warnf("%s is on the unknown digest %s, which matches %s, so its move to %s may go back to an older image",

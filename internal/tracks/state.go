@@ -55,38 +55,38 @@ type ReleaseState struct {
 
 // ReadState reads a repository's tracks as of the day of now, in now's time zone.
 func ReadState(ctx context.Context, registry Reader, rules Rules, now time.Time) (State, error) {
-	s, err := readStream(ctx, registry, rules.Scheme, now)
+	l, err := readListing(ctx, registry, rules.Scheme, now)
 	if err != nil {
 		return State{}, err
 	}
-	plan, err := s.plan(ctx, rules)
+	plan, err := l.plan(ctx, rules)
 	if err != nil {
 		return State{}, err
 	}
 	state := State{
-		Repository: plan.Repository, Today: s.today, Scheme: s.scheme,
-		Tainted: s.taintedVersions(), ReleaseCount: len(s.releases), Warnings: plan.Warnings,
+		Repository: plan.Repository, Today: l.today, Scheme: l.scheme,
+		Tainted: l.taintedVersions(), ReleaseCount: len(l.releases), Warnings: plan.Warnings,
 	}
 	for _, track := range rules.Tracks {
-		described, err := s.describe(ctx, track, plan)
+		described, err := l.describe(ctx, track, plan)
 		if err != nil {
 			return State{}, err
 		}
 		state.Tracks = append(state.Tracks, described)
 	}
-	state.Releases = s.releaseStates(state.Tracks)
+	state.Releases = l.releaseStates(state.Tracks)
 	return state, nil
 }
 
-func (s *stream) describe(ctx context.Context, track Track, plan Plan) (TrackState, error) {
+func (l *listing) describe(ctx context.Context, track Track, plan Plan) (TrackState, error) {
 	// Planning has read both tags.
-	state := TrackState{Track: track, Digest: s.digests[track.Name], HoldDigest: s.digests[track.Name+holdSuffix]}
+	state := TrackState{Track: track, Digest: l.digests[track.Name], HoldDigest: l.digests[track.Name+holdSuffix]}
 	state.Held = state.HoldDigest != ""
-	current, err := s.locate(ctx, state.Digest, track)
+	current, err := l.locate(ctx, state.Digest, track)
 	if err != nil {
 		return TrackState{}, err
 	}
-	hold, err := s.locate(ctx, state.HoldDigest, track)
+	hold, err := l.locate(ctx, state.HoldDigest, track)
 	if err != nil {
 		return TrackState{}, err
 	}
@@ -95,28 +95,28 @@ func (s *stream) describe(ctx context.Context, track Track, plan Plan) (TrackSta
 	i := slices.IndexFunc(writes, func(m Move) bool { return m.Track == track.Name })
 	switch {
 	case i >= 0 && state.Held:
-		state.Next = &NextMove{Version: hold.tag, Date: s.today}
+		state.Next = &NextMove{Version: hold.tag, Date: l.today}
 	case i >= 0:
-		state.Next = &NextMove{Version: writes[i].Version, Date: s.today}
+		state.Next = &NextMove{Version: writes[i].Version, Date: l.today}
 	case !state.Held:
-		state.Next, err = s.upcoming(ctx, track, current)
+		state.Next, err = l.upcoming(ctx, track, current)
 	}
 	return state, err
 }
 
 // locate returns the newest release that has a digest, or the zero release. It looks
 // at least as far as planning does.
-func (s *stream) locate(ctx context.Context, digest string, track Track) (release, error) {
+func (l *listing) locate(ctx context.Context, digest string, track Track) (release, error) {
 	if digest == "" {
 		return release{}, nil
 	}
 	reach := 0
-	for i, r := range s.releases {
-		if s.digests[r.tag] == digest || s.scheme == CalVer && r.version.date()+Day(track.Days) > s.today {
+	for i, r := range l.releases {
+		if l.digests[r.tag] == digest || l.scheme == CalVer && r.version.date()+Day(track.Days) > l.today {
 			reach = i + 1
 		}
 	}
-	found, err := s.find(ctx, s.releases[:min(reach+searchDepth, len(s.releases))], digest)
+	found, err := l.find(ctx, l.releases[:min(reach+searchDepth, len(l.releases))], digest)
 	if found == nil {
 		return release{}, err
 	}
@@ -125,16 +125,16 @@ func (s *stream) locate(ctx context.Context, digest string, track Track) (releas
 
 // upcoming returns the move of a track that has none today: to the newest of the
 // releases above its own that come of age first.
-func (s *stream) upcoming(ctx context.Context, track Track, current release) (*NextMove, error) {
+func (l *listing) upcoming(ctx context.Context, track Track, current release) (*NextMove, error) {
 	var next *NextMove
-	for _, r := range s.releases {
+	for _, r := range l.releases {
 		if current.tag != "" && r.version.compare(current.version) <= 0 {
 			break
 		}
 		if r.tainted {
 			continue
 		}
-		due, err := s.due(ctx, r, track)
+		due, err := l.due(ctx, r, track)
 		if err != nil {
 			return nil, err
 		}
@@ -145,10 +145,10 @@ func (s *stream) upcoming(ctx context.Context, track Track, current release) (*N
 	return next, nil
 }
 
-func (s *stream) taintedVersions() []string {
+func (l *listing) taintedVersions() []string {
 	versions := []string{}
-	for tag := range s.listed {
-		if name, marked := strings.CutSuffix(tag, taintSuffix); marked && s.scheme.IsRelease(name) {
+	for tag := range l.listed {
+		if name, marked := strings.CutSuffix(tag, taintSuffix); marked && l.scheme.IsRelease(name) {
 			versions = append(versions, name)
 		}
 	}
@@ -156,7 +156,7 @@ func (s *stream) taintedVersions() []string {
 	return versions
 }
 
-func (s *stream) releaseStates(tracks []TrackState) []ReleaseState {
+func (l *listing) releaseStates(tracks []TrackState) []ReleaseState {
 	on, mentioned := map[string][]string{}, map[string]bool{}
 	for _, track := range tracks {
 		on[track.Version] = append(on[track.Version], track.Name)
@@ -166,14 +166,14 @@ func (s *stream) releaseStates(tracks []TrackState) []ReleaseState {
 		}
 	}
 	states := []ReleaseState{}
-	for i, r := range s.releases {
+	for i, r := range l.releases {
 		if i >= recentReleases && !mentioned[r.tag] {
 			continue
 		}
 		state := ReleaseState{Version: r.tag, Tainted: r.tainted, Tracks: on[r.tag]}
-		if s.scheme == CalVer {
+		if l.scheme == CalVer {
 			state.Date = new(r.version.date())
-		} else if date, known := s.dates[s.digests[r.tag]]; known {
+		} else if date, known := l.dates[l.digests[r.tag]]; known {
 			state.Date = &date
 		}
 		states = append(states, state)

@@ -86,8 +86,8 @@ func (l *planLines) heldBefore(position int) {
 	}
 }
 
-// Account prints what a server's promotion moved, and returns its failure.
-func Account(out io.Writer, ended *resource.Promotion) error {
+// WriteOutcome prints what a server's promotion moved, and returns its failure.
+func WriteOutcome(out io.Writer, ended *resource.Promotion) error {
 	for _, move := range ended.Status.Landed {
 		_, _ = fmt.Fprintln(out, move)
 	}

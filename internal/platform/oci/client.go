@@ -52,14 +52,14 @@ type Options struct {
 type Client struct {
 	options   Options
 	logins    map[string]Credential
-	transport *patientTransport
+	transport *retryingTransport
 	ages      ageCache
 }
 
 // New returns a Client.
 func New(options Options) *Client {
 	options.HubAPI = cmp.Or(options.HubAPI, defaultHubAPI)
-	client := &Client{options: options, logins: map[string]Credential{}, transport: &patientTransport{
+	client := &Client{options: options, logins: map[string]Credential{}, transport: &retryingTransport{
 		next:      cmp.Or(options.Transport, remote.DefaultTransport),
 		plainHTTP: options.PlainHTTP,
 		maxWait:   cmp.Or(options.MaxWait, defaultMaxWait),

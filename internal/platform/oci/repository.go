@@ -157,7 +157,7 @@ func (r *Repository) options(ctx context.Context, scope string) ([]remote.Option
 	return []remote.Option{
 		remote.WithContext(ctx),
 		remote.WithTransport(session),
-		remote.WithRetryBackoff(remote.Backoff{Steps: 1}), // patientTransport does the retrying
+		remote.WithRetryBackoff(remote.Backoff{Steps: 1}), // retryingTransport does the retrying
 	}, nil
 }
 

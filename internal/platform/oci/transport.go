@@ -24,19 +24,19 @@ const (
 	maxResponseBytes  = 32 << 20
 )
 
-// patientTransport bounds each request, retries passing failures and waits out rate
+// retryingTransport bounds each request, retries passing failures and waits out rate
 // limits. The library's own retries ignore Retry-After and have no deadline.
-type patientTransport struct {
+type retryingTransport struct {
 	next             http.RoundTripper
 	plainHTTP        []string
 	maxWait, backoff time.Duration
 }
 
-func (t *patientTransport) allowsPlain(host string) bool {
+func (t *retryingTransport) allowsPlain(host string) bool {
 	return isLoopback(host) || slices.Contains(t.plainHTTP, host)
 }
 
-func (t *patientTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t *retryingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	// The library would fall back to plain HTTP, password and all, on any private address.
 	if request.URL.Scheme != "https" && !t.allowsPlain(request.URL.Host) {
 		const advice = "serve TLS there, or list it as a plain HTTP registry"
@@ -55,7 +55,7 @@ func (t *patientTransport) RoundTrip(request *http.Request) (*http.Response, err
 			if !canRepeat || attempt >= rateLimitRetries || wait > t.maxWait-waited {
 				return nil, &RateLimitError{Host: request.URL.Host, RetryAfter: cmp.Or(asked, unstatedLimitWait)}
 			}
-		case !canRepeat || attempt >= failureRetries || !mayPass(response, err):
+		case !canRepeat || attempt >= failureRetries || !worthRetrying(response, err):
 			return response, err
 		case err == nil:
 			_ = response.Body.Close()
@@ -69,7 +69,7 @@ func (t *patientTransport) RoundTrip(request *http.Request) (*http.Response, err
 	}
 }
 
-func (t *patientTransport) send(request *http.Request, attempt int) (*http.Response, error) {
+func (t *retryingTransport) send(request *http.Request, attempt int) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(request.Context(), requestTimeout)
 	request = request.Clone(ctx)
 	if attempt > 0 && request.GetBody != nil {
@@ -99,8 +99,8 @@ func (b *boundedBody) Close() error {
 	return b.ReadCloser.Close()
 }
 
-// mayPass reports whether a failure is of a kind that a second try can cure.
-func mayPass(response *http.Response, err error) bool {
+// worthRetrying reports whether a failure is of a kind that a second try can cure.
+func worthRetrying(response *http.Response, err error) bool {
 	if err != nil {
 		// Loopback is asked for TLS first, and its refusal must be quick.
 		if errors.As(err, new(tls.RecordHeaderError)) {

@@ -22,7 +22,7 @@ func (l *Ledger) Activate(ctx context.Context, action apply.Action) (*resource.R
 }
 
 // activate switches both releases in one transaction, with one time.
-func activate(ctx context.Context, tx *apply.Tx, release *resource.Release, spell resource.Activation) (err error) {
+func activate(ctx context.Context, tx *apply.Tx, release *resource.Release, activation resource.Activation) error {
 	if release.Status.IsTrue(resource.Active) {
 		return nil
 	}
@@ -31,7 +31,7 @@ func activate(ctx context.Context, tx *apply.Tx, release *resource.Release, spel
 	if err != nil {
 		return err
 	}
-	if spell.ID, err = nextActivation(ctx, tx, release, current); err != nil {
+	if activation.ID, err = nextActivation(ctx, tx, release, current); err != nil {
 		return err
 	}
 	rollbacks, err := OfTarget[resource.Rollback](ctx, tx, namespace, target, resource.Unfinished)
@@ -42,7 +42,7 @@ func activate(ctx context.Context, tx *apply.Tx, release *resource.Release, spel
 	if slices.ContainsFunc(rollbacks, func(r *resource.Rollback) bool { return r.Spec.ToReleaseRef.Name == name }) {
 		reason = RolledBackTo
 	}
-	begin(release, spell, reason, tx.Now)
+	begin(release, activation, reason, tx.Now)
 	if current == nil {
 		return nil
 	}
@@ -59,16 +59,16 @@ func activate(ctx context.Context, tx *apply.Tx, release *resource.Release, spel
 	return err
 }
 
-func begin(release *resource.Release, spell resource.Activation, reason string, now time.Time) {
+func begin(release *resource.Release, activation resource.Activation, reason string, now time.Time) {
 	status := &release.Status
-	// What was said during an earlier spell says nothing of this one.
-	if spell.ActivationTime, spell.Healthy = now, resource.Unknown; len(status.History) == 0 {
-		spell.Healthy = status.Condition(resource.Healthy).Status
+	// What was said during an earlier activation says nothing of this one.
+	if activation.ActivationTime, activation.Healthy = now, resource.Unknown; len(status.History) == 0 {
+		activation.Healthy = status.Condition(resource.Healthy).Status
 	}
-	status.History = append(status.History[max(len(status.History)+1-historyLength, 0):], spell)
+	status.History = append(status.History[max(len(status.History)+1-historyLength, 0):], activation)
 	status.PreviousRelease, status.SupersededBy = nil, nil
 	status.SetCondition(resource.Condition{
-		Type: resource.Active, Status: resource.True, Reason: reason, Message: "activated by " + spell.By,
+		Type: resource.Active, Status: resource.True, Reason: reason, Message: "activated by " + activation.By,
 	}, now)
 }
 
@@ -87,8 +87,8 @@ func nextActivation(ctx context.Context, reader resource.Reader, release, curren
 
 // lastID is zero for a release that was never active.
 func lastID(release *resource.Release) int64 {
-	if spell := release.LastActivation(); spell != nil {
-		return spell.ID
+	if activation := release.LastActivation(); activation != nil {
+		return activation.ID
 	}
 	return 0
 }

@@ -48,8 +48,8 @@ func HistoryOf(ctx context.Context, reader resource.Reader, namespace, target st
 // NewestFirst sorts releases as in a History.
 func NewestFirst(releases []*resource.Release) []*resource.Release {
 	last := func(release *resource.Release) time.Time {
-		if spell := release.LastActivation(); spell != nil {
-			return spell.ActivationTime
+		if activation := release.LastActivation(); activation != nil {
+			return activation.ActivationTime
 		}
 		return release.Metadata.CreationTimestamp
 	}
@@ -63,10 +63,10 @@ func NewestFirst(releases []*resource.Release) []*resource.Release {
 // now, or nil. It passes over any that was itself rolled back, or two rollbacks would undo each other.
 func NearestHealthy(releases []*resource.Release) (nearest *resource.Release) {
 	for _, release := range releases {
-		spell := release.LastActivation()
-		wasActive := spell != nil && !release.Status.IsTrue(resource.Active)
-		fit := wasActive && spell.RolledBackBy == "" && release.Status.IsTrue(resource.Healthy)
-		if fit && (nearest == nil || spell.ID > lastID(nearest)) {
+		activation := release.LastActivation()
+		wasActive := activation != nil && !release.Status.IsTrue(resource.Active)
+		fit := wasActive && activation.RolledBackBy == "" && release.Status.IsTrue(resource.Healthy)
+		if fit && (nearest == nil || activation.ID > lastID(nearest)) {
 			nearest = release
 		}
 	}

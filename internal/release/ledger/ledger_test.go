@@ -147,7 +147,7 @@ func TestActivationLinksBothSides(t *testing.T) {
 	if history := status.History; status.SupersededBy != nil || status.PreviousRelease.ReleaseRef != newer || len(history) != 2 ||
 		history[0].ID != 1 || history[0].Healthy != resource.True || !history[0].DeactivationTime.Equal(after.TransitionTime) ||
 		history[1].ID != 3 || history[1].Healthy != resource.Unknown || history[1].By != "admin" {
-		t.Errorf("the second spell gave %+v", status)
+		t.Errorf("the second activation gave %+v", status)
 	}
 }
 

@@ -35,10 +35,10 @@ func Observe(
 			return err
 		}
 		if status.Succeeded() && (current == nil || follows(status, current.LastActivation())) {
-			spell := resource.Activation{
+			activation := resource.Activation{
 				By: fmt.Sprint("deployment ", deployment.ID), DeploymentID: deployment.ID, DeploymentStatusID: status.ID,
 			}
-			if err := activate(ctx, tx, release, spell); err != nil {
+			if err := activate(ctx, tx, release, activation); err != nil {
 				return err
 			}
 		}
@@ -52,11 +52,11 @@ func Observe(
 }
 
 // follows reports whether a status is later than what made the active release active.
-func follows(status github.DeploymentStatus, spell *resource.Activation) bool {
-	if spell.DeploymentStatusID != 0 {
-		return status.ID > spell.DeploymentStatusID
+func follows(status github.DeploymentStatus, activation *resource.Activation) bool {
+	if activation.DeploymentStatusID != 0 {
+		return status.ID > activation.DeploymentStatusID
 	}
-	return notBefore(status, spell.ActivationTime)
+	return notBefore(status, activation.ActivationTime)
 }
 
 // notBefore compares in whole seconds, which is all that GitHub gives.

@@ -28,7 +28,7 @@ func admit(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Rollb
 	if status.Repository, err = repositoryOf(rollback.Spec.RollbackMethod, to); err != nil {
 		return err
 	}
-	return progress(ctx, tx, rollback, underWay(Starting, "going back to %s", to.Metadata.Name))
+	return recordState(ctx, tx, rollback, underWay(Starting, "going back to %s", to.Metadata.Name))
 }
 
 // choose finds both ends of a rollback, or refuses it.
@@ -49,10 +49,10 @@ func choose(
 	if err != nil {
 		return nil, nil, err
 	}
-	return ends(releases, wanted)
+	return fromAndTo(releases, wanted)
 }
 
-func ends(releases []*resource.Release, wanted resource.ReleaseRef) (from, to *resource.Release, err error) {
+func fromAndTo(releases []*resource.Release, wanted resource.ReleaseRef) (from, to *resource.Release, err error) {
 	for _, release := range releases {
 		if release.Status.IsTrue(resource.Active) {
 			from = release

@@ -58,17 +58,17 @@ func (s *Service) follow(ctx context.Context, rollback *resource.Rollback) (time
 	case err != nil:
 		return 0, err
 	}
-	patience := rollback.Spec.Patience()
-	left := rollback.Status.StartTime.Add(time.Duration(patience)).Sub(s.options.Apply.Now())
+	timeout := rollback.Spec.TimeoutOrDefault()
+	left := rollback.Status.StartTime.Add(time.Duration(timeout)).Sub(s.options.Apply.Now())
 	if now.succeeded == resource.Unknown && left <= 0 {
 		now.succeeded, now.reason = resource.False, TimedOut
-		now.message = fmt.Sprintf("gave up after %s: %s", patience, now.message)
+		now.message = fmt.Sprintf("gave up after %s: %s", timeout, now.message)
 	}
 	save := func(tx *apply.Tx, stored *resource.Rollback) error {
 		if !stored.Active() || stored.Metadata.UID != rollback.Metadata.UID {
 			return nil
 		}
-		return progress(ctx, tx, stored, now)
+		return recordState(ctx, tx, stored, now)
 	}
 	_, err = apply.SetStatus(ctx, s.options.Apply, component, rollback.Metadata.Namespace, rollback.Metadata.Name, save)
 	return min(now.again, left), err
@@ -117,8 +117,8 @@ func awaitActivation(rollback *resource.Rollback, why string) state {
 	return underWay(WaitingForActivation, advice, rollback.Spec.ToReleaseRef.Name, why)
 }
 
-// progress puts a state into a rollback's status.
-func progress(ctx context.Context, tx *apply.Tx, rollback *resource.Rollback, now state) error {
+// recordState puts a state into a rollback's status.
+func recordState(ctx context.Context, tx *apply.Tx, rollback *resource.Rollback, now state) error {
 	status := &rollback.Status
 	if now.note != nil {
 		now.note(status)
@@ -136,8 +136,8 @@ func progress(ctx context.Context, tx *apply.Tx, rollback *resource.Rollback, no
 		return nil
 	}
 	markRolledBack := func(_ *apply.Tx, from *resource.Release) error {
-		if spell := from.LastActivation(); spell != nil {
-			spell.RolledBackBy = rollback.Metadata.Name
+		if activation := from.LastActivation(); activation != nil {
+			activation.RolledBackBy = rollback.Metadata.Name
 		}
 		return nil
 	}

@@ -52,8 +52,8 @@ func (s *Service) watch(ctx context.Context, policy *resource.RollbackPolicy) er
 		if err != nil {
 			return err
 		}
-		policy.Status.SetCondition(arming(policy, active), tx.Now)
-		ready, err := consider(ctx, tx, policy, active)
+		policy.Status.SetCondition(automatedCondition(policy, active), tx.Now)
+		ready, err := fireIfDue(ctx, tx, policy, active)
 		ready.Type = resource.Ready
 		policy.Status.SetCondition(ready, tx.Now)
 		return err
@@ -62,8 +62,9 @@ func (s *Service) watch(ctx context.Context, policy *resource.RollbackPolicy) er
 	return err
 }
 
-// arming keeps a policy that has fired from walking back through the history while the trouble lies elsewhere.
-func arming(policy *resource.RollbackPolicy, active *resource.Release) resource.Condition {
+// automatedCondition keeps a policy that has fired from walking back through the history
+// while the trouble lies elsewhere.
+func automatedCondition(policy *resource.RollbackPolicy, active *resource.Release) resource.Condition {
 	was := policy.Status.Condition(resource.Automated)
 	switch {
 	case !policy.Spec.Enabled:
@@ -74,7 +75,7 @@ func arming(policy *resource.RollbackPolicy, active *resource.Release) resource.
 	return resource.Condition{Type: resource.Automated, Status: resource.True, Reason: SetByUser}
 }
 
-func consider(
+func fireIfDue(
 	ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy, active *resource.Release,
 ) (resource.Condition, error) {
 	ready := func(status resource.ConditionStatus, reason, format string, args ...any) (resource.Condition, error) {
@@ -104,7 +105,7 @@ func consider(
 	} else if err != nil {
 		return resource.Condition{}, err
 	}
-	return consider(ctx, tx, policy, active)
+	return fireIfDue(ctx, tx, policy, active)
 }
 
 func actorOf(policy *resource.RollbackPolicy) resource.Subject {

@@ -95,7 +95,7 @@ func (s *Service) Cancel(ctx context.Context, action apply.Action) (*resource.Ro
 	action.Verb = resource.VerbCancel
 	return apply.Act(ctx, s.options.Apply, action, func(tx *apply.Tx, rollback *resource.Rollback) error {
 		if rollback.Active() {
-			return progress(ctx, tx, rollback, failed(Cancelled, "cancelled by %s", action.Subject))
+			return recordState(ctx, tx, rollback, failed(Cancelled, "cancelled by %s", action.Subject))
 		}
 		if reason := rollback.Status.Condition(resource.Succeeded).Reason; reason != Cancelled {
 			return resource.Conflictf("rollback %s has already ended: %s", action.Name, reason)

@@ -13,8 +13,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
 
-// slackPatience bounds how long Slack's rate limits are waited out.
-const slackPatience = time.Hour
+// maxSlackWait bounds how long Slack's rate limits are waited out.
+const maxSlackWait = time.Hour
 
 type notice struct {
 	Channel string        `json:"channel,omitempty"`
@@ -56,7 +56,7 @@ func (s *Service) post(ctx context.Context, job queue.Job[notice]) error {
 		return err
 	case !failure.Temporary:
 		return queue.Permanent(err)
-	case failure.RetryAfter > 0 && time.Since(job.Since)+failure.RetryAfter < slackPatience:
+	case failure.RetryAfter > 0 && time.Since(job.Since)+failure.RetryAfter < maxSlackWait:
 		return queue.Snooze(failure.RetryAfter)
 	}
 	return err

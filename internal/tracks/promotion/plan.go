@@ -58,7 +58,7 @@ func (s *Service) planNow(
 	}
 	ctx, cancel := context.WithTimeout(ctx, planTimeout)
 	defer cancel()
-	return derive(ctx, repository, rules, expected, nil, today(set, s.resources.Now()))
+	return planRemaining(ctx, repository, rules, expected, nil, today(set, s.resources.Now()))
 }
 
 func trackSetOf(
@@ -101,9 +101,9 @@ func today(set *resource.TrackSet, now time.Time) time.Time {
 	return now
 }
 
-// derive plans from the live registry the tracks that have not landed and, if a plan was
+// planRemaining plans from the live registry the tracks that have not landed and, if a plan was
 // approved, fails unless the two agree.
-func derive(
+func planRemaining(
 	ctx context.Context, registry tracks.Reader, rules tracks.Rules,
 	approved *resource.PromotionPlan, landed []tracks.Move, now time.Time,
 ) (tracks.Plan, error) {

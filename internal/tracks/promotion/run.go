@@ -16,11 +16,11 @@ import (
 const (
 	// runAttempts ride out a quarter of a minute of a registry's trouble, so that people hear of more soon.
 	runAttempts = 5
-	// imagePatience is how long after a release its image may come.
-	imagePatience = 2 * time.Hour
-	// limitPatience is how long rate limits are waited out. Docker Hub's last six hours.
-	limitPatience = 7 * time.Hour
-	lockPoll      = 500 * time.Millisecond
+	// maxImageWait is how long after a release its image may come.
+	maxImageWait = 2 * time.Hour
+	// maxRateLimitWait is how long rate limits are waited out. Docker Hub's last six hours.
+	maxRateLimitWait = 7 * time.Hour
+	lockPoll         = 500 * time.Millisecond
 )
 
 var errNoImage = errors.New("the image is not in the registry")
@@ -55,10 +55,10 @@ func (s *Service) run(ctx context.Context, job queue.Job[resource.Ref]) error {
 		return err
 	case errors.Is(err, store.ErrLeaseHeld):
 		return queue.Snooze(lockPoll)
-	case errors.Is(err, errNoImage) && waited < imagePatience:
+	case errors.Is(err, errNoImage) && waited < maxImageWait:
 		again := queue.Snooze(min(time.Second+waited/10, time.Minute))
 		return a.postpone(ctx, resource.PromotionAwaitsImage, err, again)
-	case errors.As(err, &limit) && waited+limit.RetryAfter < limitPatience:
+	case errors.As(err, &limit) && waited+limit.RetryAfter < maxRateLimitWait:
 		a.promotion.Status.RetryTime = s.resources.Now().Add(limit.RetryAfter)
 		return a.postpone(ctx, resource.PromotionRetrying, err, queue.Snooze(limit.RetryAfter))
 	case limit == nil && oci.Temporary(err) && !job.Last:
@@ -77,7 +77,7 @@ func (s *Service) giveUp(ctx context.Context, ref resource.Ref, cause error) err
 		// What cannot be read now stays in status.attempted.
 		reading, cancel := context.WithTimeout(ctx, 10*time.Second)
 		defer cancel()
-		_ = a.recall(reading)
+		_ = a.findLanded(reading)
 	}
 	return a.finish(ctx, cause)
 }
@@ -144,15 +144,16 @@ func (a *attempt) findImage(ctx context.Context, scheme tracks.Scheme) (err erro
 		}
 	}
 	return fmt.Errorf("%s:%s: %w; push it within %s of its release, or promote %s afterwards",
-		a.repository, tags[0], errNoImage, resource.Duration(imagePatience), tracks.Latest)
+		a.repository, tags[0], errNoImage, resource.Duration(maxImageWait), tracks.Latest)
 }
 
 func (a *attempt) move(ctx context.Context, rules tracks.Rules) error {
-	if err := a.recall(ctx); err != nil {
+	if err := a.findLanded(ctx); err != nil {
 		return err
 	}
 	status := &a.promotion.Status
-	plan, err := derive(ctx, a.repository, rules, a.promotion.Spec.Plan, status.Landed, today(a.set, a.resources.Now()))
+	now := today(a.set, a.resources.Now())
+	plan, err := planRemaining(ctx, a.repository, rules, a.promotion.Spec.Plan, status.Landed, now)
 	if err != nil {
 		return err
 	}
@@ -190,8 +191,8 @@ func (a *attempt) noteMissedRelease(ctx context.Context) error {
 	return nil
 }
 
-// recall finds out which writes of an earlier try landed.
-func (a *attempt) recall(ctx context.Context) error {
+// findLanded finds out which writes of an earlier try landed.
+func (a *attempt) findLanded(ctx context.Context) error {
 	status := &a.promotion.Status
 	for _, move := range status.Attempted {
 		digest, err := a.repository.Digest(ctx, move.Track)

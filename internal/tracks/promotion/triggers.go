@@ -135,7 +135,7 @@ func (s *Service) followRelease(ctx context.Context, job queue.Job[published]) e
 func (p published) promote(ctx context.Context, tx *apply.Tx, set *resource.TrackSet) error {
 	earlier, err := promotionsOf(ctx, tx, resource.RefOf(set))
 	if err != nil || slices.ContainsFunc(earlier, func(other *resource.Promotion) bool {
-		twin := other.Spec.Version == p.Tag && p.Received.Sub(other.Metadata.CreationTimestamp) < imagePatience
+		twin := other.Spec.Version == p.Tag && p.Received.Sub(other.Metadata.CreationTimestamp) < maxImageWait
 		return twin && other.Status.Condition(resource.Promoted).Status != resource.False
 	}) {
 		return err

@@ -34,9 +34,9 @@ type release struct {
 	tainted bool
 }
 
-// stream is one reading of a repository: all of its names, and only the digests and
+// listing is one reading of a repository: all of its names, and only the digests and
 // dates that a decision turns out to need, each read once.
-type stream struct {
+type listing struct {
 	registry Reader
 	scheme   Scheme
 	zone     *time.Location
@@ -50,26 +50,26 @@ type stream struct {
 	digests map[string]string
 }
 
-func readStream(ctx context.Context, registry Reader, scheme Scheme, now time.Time) (*stream, error) {
+func readListing(ctx context.Context, registry Reader, scheme Scheme, now time.Time) (*listing, error) {
 	tags, err := registry.Tags(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &stream{
+	l := &listing{
 		registry: registry, scheme: scheme, zone: now.Location(), today: DayOf(now),
 		listed: make(map[string]bool, len(tags)), dates: map[string]Day{}, digests: map[string]string{},
 	}
 	for _, tag := range tags {
-		s.listed[tag] = true
+		l.listed[tag] = true
 	}
 	for _, tag := range tags {
 		if parsed, ok := scheme.parse(tag); ok {
-			tainted := slices.ContainsFunc(scheme.taintMarkers(tag), func(marker string) bool { return s.listed[marker] })
-			s.releases = append(s.releases, release{tag, parsed, tainted})
+			tainted := slices.ContainsFunc(scheme.taintMarkers(tag), func(marker string) bool { return l.listed[marker] })
+			l.releases = append(l.releases, release{tag, parsed, tainted})
 		}
 	}
-	slices.SortStableFunc(s.releases, func(a, b release) int { return b.version.compare(a.version) })
-	return s, nil
+	slices.SortStableFunc(l.releases, func(a, b release) int { return b.version.compare(a.version) })
+	return l, nil
 }
 
 // taintMarkers returns the tags that taint a release. 1.2.3 and v1.2.3 are one release.
@@ -82,60 +82,60 @@ func (s Scheme) taintMarkers(tag string) []string {
 }
 
 // digest returns "" for a tag that is not listed. A listed tag that cannot be read is an error.
-func (s *stream) digest(ctx context.Context, tag string) (string, error) {
-	s.mu.Lock()
-	digest, known := s.digests[tag]
-	s.mu.Unlock()
-	if known || !s.listed[tag] {
+func (l *listing) digest(ctx context.Context, tag string) (string, error) {
+	l.mu.Lock()
+	digest, known := l.digests[tag]
+	l.mu.Unlock()
+	if known || !l.listed[tag] {
 		return digest, nil
 	}
-	digest, err := s.registry.Digest(ctx, tag)
+	digest, err := l.registry.Digest(ctx, tag)
 	if err != nil {
 		return "", err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.digests[tag] = digest
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.digests[tag] = digest
 	return digest, nil
 }
 
 // date returns the day from which a release ages, and false if its image does not say.
-func (s *stream) date(ctx context.Context, r release) (Day, bool, error) {
-	if s.scheme == CalVer {
+func (l *listing) date(ctx context.Context, r release) (Day, bool, error) {
+	if l.scheme == CalVer {
 		return r.version.date(), true, nil
 	}
-	digest, err := s.digest(ctx, r.tag)
+	digest, err := l.digest(ctx, r.tag)
 	if err != nil {
 		return 0, false, err
 	}
-	if _, known := s.dates[digest]; !known {
-		created, err := s.registry.Created(ctx, digest)
+	if _, known := l.dates[digest]; !known {
+		created, err := l.registry.Created(ctx, digest)
 		if err != nil || created.IsZero() {
 			return 0, false, err
 		}
-		s.dates[digest] = DayOf(created.In(s.zone))
+		l.dates[digest] = DayOf(created.In(l.zone))
 	}
-	return s.dates[digest], true, nil
+	return l.dates[digest], true, nil
 }
 
 // due returns the first day on which a track may have a release.
-func (s *stream) due(ctx context.Context, r release, track Track) (Day, error) {
-	date, dated, err := s.date(ctx, r)
+func (l *listing) due(ctx context.Context, r release, track Track) (Day, error) {
+	date, dated, err := l.date(ctx, r)
 	switch {
 	case err != nil:
 		return 0, err
 	case dated:
 		return date + Day(track.Days), nil
 	case track.Days == 0:
-		return s.today, nil
+		return l.today, nil
 	}
 	return 0, fmt.Errorf("cannot tell the age of %s:%s, whose image has no real creation time; "+
-		"build it with the annotation org.opencontainers.image.created, or taint it to pass it over", s.registry, r.tag)
+		"build it with the annotation org.opencontainers.image.created, or taint it to pass it over", l.registry, r.tag)
 }
 
 // find returns the first of some releases that has a digest, or nil. It reads in
 // growing batches, since the answer is usually among the first.
-func (s *stream) find(ctx context.Context, among []release, digest string) (*release, error) {
+func (l *listing) find(ctx context.Context, among []release, digest string) (*release, error) {
 	for size := 1; len(among) > 0; size = min(2*size, maxParallelReads) {
 		batch := among[:min(size, len(among))]
 		among = among[len(batch):]
@@ -143,7 +143,7 @@ func (s *stream) find(ctx context.Context, among []release, digest string) (*rel
 		var group errgroup.Group
 		for i, r := range batch {
 			group.Go(func() (err error) {
-				digests[i], err = s.digest(ctx, r.tag)
+				digests[i], err = l.digest(ctx, r.tag)
 				return err
 			})
 		}
@@ -158,8 +158,8 @@ func (s *stream) find(ctx context.Context, among []release, digest string) (*rel
 }
 
 // after returns the index of the first release that is strictly older than a version.
-func (s *stream) after(v version) int {
-	index, _ := slices.BinarySearchFunc(s.releases, v, func(r release, v version) int {
+func (l *listing) after(v version) int {
+	index, _ := slices.BinarySearchFunc(l.releases, v, func(r release, v version) int {
 		if r.version.compare(v) >= 0 {
 			return -1
 		}
@@ -169,6 +169,6 @@ func (s *stream) after(v version) int {
 }
 
 // taintedTwin returns a tainted release that is the same image as a digest, or nil.
-func (s *stream) taintedTwin(ctx context.Context, digest string) (*release, error) {
-	return s.find(ctx, slices.DeleteFunc(slices.Clone(s.releases), func(r release) bool { return !r.tainted }), digest)
+func (l *listing) taintedTwin(ctx context.Context, digest string) (*release, error) {
+	return l.find(ctx, slices.DeleteFunc(slices.Clone(l.releases), func(r release) bool { return !r.tainted }), digest)
 }
