@@ -12,9 +12,9 @@ import (
 )
 
 // Compile builds a Judge from a cluster's Kubernetes version ("" for the newest known) and its
-// standing objects. Feature gates are process-wide, so one process serves one minor version.
-// It fails, naming the file and the policy, if a standing object is one that no cluster could hold.
-type Compile func(ctx context.Context, kubeVersion string, standing []manifest.Object) (Judge, error)
+// bundled objects. Feature gates are process-wide, so one process serves one minor version.
+// It fails, naming the file and the policy, if a bundled object is one that no cluster could hold.
+type Compile func(ctx context.Context, kubeVersion string, bundled []manifest.Object) (Judge, error)
 
 // Judge answers for one cluster. It is safe for concurrent use and never calls out.
 type Judge interface {

@@ -8,7 +8,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 )
 
-func TestOnlyWhatAPolicyCanReadIsStanding(t *testing.T) {
+func TestOnlyWhatAPolicyCanReadIsBundle(t *testing.T) {
 	objects, err := manifest.Parse("cluster.yaml", []byte(`
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: limits}, spec: {paramKind: {apiVersion: v1, kind: ConfigMap}}}
 ---
@@ -38,7 +38,7 @@ func TestOnlyWhatAPolicyCanReadIsStanding(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got []string
-	for _, object := range admission.SelectStanding(objects) {
+	for _, object := range admission.SelectForBundle(objects) {
 		got = append(got, object.Ref())
 	}
 	want := []string{

@@ -207,7 +207,7 @@ func (b *Broker) read(ctx context.Context, location Location, files *tree.Tree, 
 	if err != nil {
 		return Bundle{}, err
 	}
-	found.objects = admission.SelectStanding(found.objects)
+	found.objects = admission.SelectForBundle(found.objects)
 	if err := found.check(location.Path); err != nil {
 		return Bundle{}, err
 	}

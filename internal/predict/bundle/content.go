@@ -69,7 +69,7 @@ func (c *content) overlay(other content) {
 
 // check refuses content by which everything would pass.
 func (c *content) check(where string) error {
-	if slices.ContainsFunc(c.objects, admission.IsStandingKind) {
+	if slices.ContainsFunc(c.objects, admission.BearsOnAdmission) {
 		return nil
 	}
 	return fmt.Errorf("%s: %w, nor anything else that admission reads; correct the path, or say that the cluster has none", where, ErrEmpty)

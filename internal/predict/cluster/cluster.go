@@ -26,10 +26,10 @@ const (
 	engineStage = "signalbox"
 )
 
-// cluster is one cluster's version and standing objects, compiled.
+// cluster is one cluster's version and bundled objects, compiled.
 type cluster struct {
 	kinds       *catalog.Catalog
-	standing    *lookup.Standing
+	bundled     *lookup.Bundle
 	podSecurity *plugins.PodSecurity
 	native      *native.Policies
 	kyverno     *kyverno.Policies
@@ -38,7 +38,7 @@ type cluster struct {
 }
 
 // Compile is an admission.Compile.
-func Compile(ctx context.Context, kubeVersion string, standing []manifest.Object) (admission.Judge, error) {
+func Compile(ctx context.Context, kubeVersion string, bundled []manifest.Object) (admission.Judge, error) {
 	version, err := admission.ParseKubeVersion(kubeVersion)
 	if err != nil {
 		return nil, err
@@ -47,13 +47,13 @@ func Compile(ctx context.Context, kubeVersion string, standing []manifest.Object
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{kinds: builtIn.WithInstalled(kyverno.Definition).WithDefinitions(standing)}
-	var standingErr, podSecurityErr, nativeErr, kyvernoErr error
-	c.standing, standingErr = lookup.NewStanding(c.kinds, standing, isReadByPlugins)
+	c := &cluster{kinds: builtIn.WithInstalled(kyverno.Definition).WithDefinitions(bundled)}
+	var bundledErr, podSecurityErr, nativeErr, kyvernoErr error
+	c.bundled, bundledErr = lookup.NewBundle(c.kinds, bundled, isReadByPlugins)
 	c.podSecurity, podSecurityErr = plugins.NewPodSecurity(version.Emulated())
-	c.native, nativeErr = native.Compile(ctx, c.kinds, standing)
-	c.kyverno, kyvernoErr = kyverno.Compile(ctx, standing)
-	if err := errors.Join(standingErr, podSecurityErr, nativeErr, kyvernoErr); err != nil {
+	c.native, nativeErr = native.Compile(ctx, c.kinds, bundled)
+	c.kyverno, kyvernoErr = kyverno.Compile(ctx, bundled)
+	if err := errors.Join(bundledErr, podSecurityErr, nativeErr, kyvernoErr); err != nil {
 		return nil, err
 	}
 	c.notes = slices.Concat(c.native.Orphans, c.kyverno.Notes())

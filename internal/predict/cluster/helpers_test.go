@@ -25,9 +25,9 @@ func parse(t testing.TB, documents ...string) []manifest.Object {
 	return objects
 }
 
-func compile(t testing.TB, standing ...string) admission.Judge {
+func compile(t testing.TB, bundled ...string) admission.Judge {
 	t.Helper()
-	judge, err := cluster.Compile(t.Context(), kubeVersion, parse(t, standing...))
+	judge, err := cluster.Compile(t.Context(), kubeVersion, parse(t, bundled...))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -66,12 +66,12 @@ func (rel *release) noteNamespace(answer *request.Answer, object, previous manif
 		return
 	}
 	name := object.Name()
-	standing := rel.view.StandingNamespace(name)
-	if standing == nil && previous.Content == nil {
+	bundled := rel.view.BundledNamespace(name)
+	if bundled == nil && previous.Content == nil {
 		return
 	}
-	before := lookup.MergedNamespace(name, standing, &lookup.Entry{Source: previous}).Labels
-	after := lookup.MergedNamespace(name, standing, &lookup.Entry{Source: object}).Labels
+	before := lookup.MergedNamespace(name, bundled, &lookup.Entry{Source: previous}).Labels
+	after := lookup.MergedNamespace(name, bundled, &lookup.Entry{Source: object}).Labels
 	for _, lowered := range plugins.LoweredPodSecurity(before, after) {
 		answer.Warn(request.Source{Policy: plugins.PodSecurityName, Rule: "namespace"}, lowered)
 	}

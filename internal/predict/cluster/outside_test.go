@@ -24,7 +24,7 @@ func TestFault19WhatNeedsTheOutsideIsUndecidedAndMakesNoRequest(t *testing.T) {
 	withExpression := func(expression string) string {
 		return celPolicy("ValidatingPolicy", fmt.Sprintf("%s, validations: [{expression: %q}]", matching("", "pods"), expression))
 	}
-	for _, tc := range []struct{ name, standing, finding string }{
+	for _, tc := range []struct{ name, bundled, finding string }{
 		{"service call", withContext(fmt.Sprintf("apiCall: {service: {url: %q}, default: {}}", server.URL)), "ClusterPolicy/p r | an HTTP call"},
 		{"live list", withContext("apiCall: {urlPath: /api/v1/pods, default: {}}"), "ClusterPolicy/p r | a live list of kind Pod"},
 		{"live Secret", withContext("apiCall: {urlPath: /api/v1/namespaces/default/secrets/s}") + "\n---\n{apiVersion: v1, kind: Secret, metadata: {name: s}}", "ClusterPolicy/p r | Secret default/s"},
@@ -47,7 +47,7 @@ func TestFault19WhatNeedsTheOutsideIsUndecidedAndMakesNoRequest(t *testing.T) {
   spec: {match: {kinds: [{apiGroups: [""], kinds: [Pod]}], excludedNamespaces: ["kube-*"]}}}`, "RequiredLabels/owner | Gatekeeper"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			expect(t, create(t, compile(t, tc.standing), pod, configMap("unrelated", "")), "unknown yes", "undecided "+tc.finding)
+			expect(t, create(t, compile(t, tc.bundled), pod, configMap("unrelated", "")), "unknown yes", "undecided "+tc.finding)
 		})
 	}
 	if requests.Load() > 0 {

@@ -51,8 +51,8 @@ func TestEachPolicyKindIsGreenWarnRedAndBroken(t *testing.T) {
 	}
 }
 
-func TestStandingObjectsThatNoClusterCouldHoldAreRefused(t *testing.T) {
-	for cause, standing := range map[string]string{
+func TestBundleObjectsThatNoClusterCouldHoldAreRefused(t *testing.T) {
+	for cause, bundled := range map[string]string{
 		`unknown field "spec.validationAction"`: celPolicy("ValidatingPolicy", matching("", "pods")+", validationAction: [Deny]"),
 		`"Block"`:                               celPolicy("ValidatingPolicy", matching("", "pods")+", validationActions: [Block]"),
 		`"Enforced"`:                            classicPolicy("ClusterPolicy", "Pod", "validate: {failureAction: Enforced, deny: {}}"),
@@ -62,7 +62,7 @@ func TestStandingObjectsThatNoClusterCouldHoldAreRefused(t *testing.T) {
 		"validationActions":                     nativePolicy(matching("", "pods")+`, validations: [{expression: "true"}]`, ""),
 		"LimitRange/l":                          `{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, max: {cpu: lots}}]}}`,
 	} {
-		if _, err := cluster.Compile(t.Context(), kubeVersion, parse(t, standing)); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := cluster.Compile(t.Context(), kubeVersion, parse(t, bundled)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want an error about %s", err, cause)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/cluster"
 )
 
-// recordedCase is a cluster's standing objects, and requests with the answers that a real
+// recordedCase is a cluster's bundled objects, and requests with the answers that a real
 // kube-apiserver and Kyverno gave. testdata/recorded/README.md has the format.
 type recordedCase struct {
 	Name    string
@@ -43,11 +43,11 @@ func recordedCases(t testing.TB) []recordedCase {
 
 func (c recordedCase) prepare(t testing.TB) (admission.Judge, admission.Batch) {
 	t.Helper()
-	var standing []manifest.Object
+	var bundled []manifest.Object
 	for _, content := range manifest.Maps(c.content, "cluster") {
-		standing = append(standing, manifest.Object{Content: content, File: c.Name})
+		bundled = append(bundled, manifest.Object{Content: content, File: c.Name})
 	}
-	judge, err := cluster.Compile(t.Context(), kubeVersion, standing)
+	judge, err := cluster.Compile(t.Context(), kubeVersion, bundled)
 	if err != nil {
 		t.Fatal(err)
 	}

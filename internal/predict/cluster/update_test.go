@@ -101,7 +101,7 @@ func TestLooseningANamespaceWarns(t *testing.T) {
 		"warn ValidatingPolicy/p | out of the policy's selector", "warn ClusterPolicy/p | out of the policy's selector")
 	expect(t, judge.Judge(t.Context(), change(t, namespace("shop", ""), strict)), "yes")
 
-	standing := compile(t, strict)
-	expect(t, create(t, standing, namespace("shop", "team: a")), "yes")
-	expect(t, create(t, standing, namespace("shop", "pod-security.kubernetes.io/enforce: privileged")), "yes", "warn PodSecurity namespace | from restricted to privileged")
+	bundled := compile(t, strict)
+	expect(t, create(t, bundled, namespace("shop", "team: a")), "yes")
+	expect(t, create(t, bundled, namespace("shop", "pod-security.kubernetes.io/enforce: privileged")), "yes", "warn PodSecurity namespace | from restricted to privileged")
 }

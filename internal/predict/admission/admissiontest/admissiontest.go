@@ -16,24 +16,24 @@ import (
 
 // Compile implements admission.Compile. Its judge gives an object the result that its label "result"
 // names, and refuses an update that changes the label "fixed". Each message says who asked what.
-// A standing object named "broken" does not compile.
-func Compile(_ context.Context, kubeVersion string, standing []manifest.Object) (admission.Judge, error) {
-	if slices.ContainsFunc(standing, func(o manifest.Object) bool { return o.Name() == "broken" }) {
+// A bundled object named "broken" does not compile.
+func Compile(_ context.Context, kubeVersion string, bundled []manifest.Object) (admission.Judge, error) {
+	if slices.ContainsFunc(bundled, func(o manifest.Object) bool { return o.Name() == "broken" }) {
 		return nil, errors.New("the policy broken does not compile")
 	}
-	return judge{kubeVersion, len(standing)}, nil
+	return judge{kubeVersion, len(bundled)}, nil
 }
 
 type judge struct {
 	kubeVersion string
-	standing    int
+	bundled     int
 }
 
 func (judge) APIVersions() []string { return nil }
 
 func (j judge) Judge(_ context.Context, batch admission.Batch) admission.Outcome {
 	outcome := admission.Unjudged(batch.Objects)
-	message := fmt.Sprintf("%s %v in %s on %s with %d policies", batch.User.Name, batch.User.Groups, batch.Namespace, j.kubeVersion, j.standing)
+	message := fmt.Sprintf("%s %v in %s on %s with %d policies", batch.User.Name, batch.User.Groups, batch.Namespace, j.kubeVersion, j.bundled)
 	for i, object := range batch.Objects {
 		found := finding.Finding{Result: finding.Result(object.Labels()["result"]), Policy: "labels", Resource: object.Ref(), Message: message}
 		found.Namespace = cmp.Or(object.Namespace(), batch.Namespace, "default")

@@ -21,7 +21,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
 
-// client answers the classic engine's calls to the API server from the standing objects.
+// client answers the classic engine's calls to the API server from the bundled objects.
 type client struct{ r *request.Request }
 
 func (c client) RawAbsPath(ctx context.Context, path, method string, _ io.Reader) ([]byte, error) {

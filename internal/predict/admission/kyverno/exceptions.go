@@ -13,14 +13,14 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
 
-// exceptions holds the standing exceptions of both families.
+// exceptions holds the bundled exceptions of both families.
 type exceptions struct {
 	classic []*kyvernov2.PolicyException
 	cel     []*policiesv1.PolicyException
 }
 
-func newExceptions(ctx context.Context, standing []manifest.Object) (*exceptions, error) {
-	compiled, err := request.CompileEach(ctx, standing, func(object manifest.Object) bool {
+func newExceptions(ctx context.Context, bundled []manifest.Object) (*exceptions, error) {
+	compiled, err := request.CompileEach(ctx, bundled, func(object manifest.Object) bool {
 		return object.Is(admission.KyvernoGroup, exceptionKind) || object.Is(admission.KyvernoCELGroup, exceptionKind)
 	}, compileException)
 	all := &exceptions{}

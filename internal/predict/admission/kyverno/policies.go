@@ -34,27 +34,27 @@ var setUpProcess = sync.OnceValue(func() error {
 	return toggle.HTTPBlocklist.Parse("0.0.0.0/0,::/0")
 })
 
-// Compile compiles the Kyverno policies among the standing objects, with their exceptions.
-func Compile(ctx context.Context, standing []manifest.Object) (*Policies, error) {
+// Compile compiles the Kyverno policies among the bundled objects, with their exceptions.
+func Compile(ctx context.Context, bundled []manifest.Object) (*Policies, error) {
 	if err := setUpProcess(); err != nil {
 		return nil, err
 	}
 	p := &Policies{}
 	var settingsErr, exceptionErr, classicErr, validatingErr, mutatingErr error
-	p.settings, settingsErr = newSettings(standing)
-	p.exceptions, exceptionErr = newExceptions(ctx, standing)
+	p.settings, settingsErr = newSettings(bundled)
+	p.exceptions, exceptionErr = newExceptions(ctx, bundled)
 	if err := errors.Join(settingsErr, exceptionErr); err != nil {
 		return nil, err
 	}
-	p.validating, validatingErr = request.CompileEach(ctx, standing, isValidating,
+	p.validating, validatingErr = request.CompileEach(ctx, bundled, isValidating,
 		func(object manifest.Object) (*celPolicy[validator], error) {
 			return compileValidating(object, p.exceptions)
 		})
-	p.mutating, mutatingErr = request.CompileEach(ctx, standing, isMutating,
+	p.mutating, mutatingErr = request.CompileEach(ctx, bundled, isMutating,
 		func(object manifest.Object) (*celPolicy[mutator], error) {
 			return compileMutating(object, p.exceptions)
 		})
-	p.classic, classicErr = request.CompileEach(ctx, standing, isClassic, compileClassic)
+	p.classic, classicErr = request.CompileEach(ctx, bundled, isClassic, compileClassic)
 	if err := errors.Join(validatingErr, mutatingErr, classicErr); err != nil {
 		return nil, err
 	}

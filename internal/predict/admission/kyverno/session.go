@@ -45,7 +45,7 @@ func (p *Policies) open(r *request.Request) *session {
 	user := authenticationv1.UserInfo{Username: r.GetUserInfo().GetName(), Groups: r.GetUserInfo().GetGroups()}
 	// The listers cannot fail.
 	roles, clusterRoles, _ := userinfo.GetRoleRef(
-		standingList[rbacv1.RoleBinding]{r.View, "RoleBinding"}, standingList[rbacv1.ClusterRoleBinding]{r.View, "ClusterRoleBinding"}, user, r.GetNamespace())
+		bundledList[rbacv1.RoleBinding]{r.View, "RoleBinding"}, bundledList[rbacv1.ClusterRoleBinding]{r.View, "ClusterRoleBinding"}, user, r.GetNamespace())
 	s.sender = kyvernov2.RequestInfo{AdmissionUserInfo: user, Roles: roles, ClusterRoles: clusterRoles}
 	if p.settings.IsExcluded(user.Username, user.Groups, roles, clusterRoles) {
 		return nil
@@ -64,13 +64,13 @@ func (s *session) unstructured(namespace *corev1.Namespace) runtime.Object {
 	return s.namespace
 }
 
-type standingList[T any] struct {
+type bundledList[T any] struct {
 	view *lookup.View
 	kind string
 }
 
-func (l standingList[T]) List(labels.Selector) ([]*T, error) {
-	return lookup.Typed[T](l.view.Standing(schema.GroupKind{Group: rbacv1.GroupName, Kind: l.kind})...), nil
+func (l bundledList[T]) List(labels.Selector) ([]*T, error) {
+	return lookup.Typed[T](l.view.Bundled(schema.GroupKind{Group: rbacv1.GroupName, Kind: l.kind})...), nil
 }
 
 // review builds what the API server would send to a webhook that matched in this version.

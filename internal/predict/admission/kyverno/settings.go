@@ -45,9 +45,9 @@ type settings struct {
 	conditions map[bool]request.WebhookConditions
 }
 
-func newSettings(standing []manifest.Object) (*settings, error) {
+func newSettings(bundled []manifest.Object) (*settings, error) {
 	values, source := installedSettings(), manifest.Object{}
-	for _, object := range standing {
+	for _, object := range bundled {
 		if admission.IsKyvernoConfig(object) {
 			values, source = manifest.StringMap(object.Content, "data"), object
 		}

@@ -18,50 +18,50 @@ var namespaceKind = schema.GroupKind{Kind: "Namespace"}
 // View is a cluster as one release finds it. It is safe for concurrent use.
 type View struct {
 	// Kinds includes those that the release defines.
-	Kinds              *catalog.Catalog
-	standing, rendered index
+	Kinds             *catalog.Catalog
+	bundled, rendered index
 	// namespaces keeps each *corev1.Namespace by name.
 	namespaces sync.Map
 }
 
 // With adds a release's objects, of which those that name no namespace go to namespace.
-func (s *Standing) With(rendered []manifest.Object, namespace string) *View {
+func (s *Bundle) With(rendered []manifest.Object, namespace string) *View {
 	kinds := s.kinds.WithDefinitions(rendered)
-	return &View{Kinds: kinds, standing: s.entries, rendered: newIndex(kinds, rendered, namespace)}
+	return &View{Kinds: kinds, bundled: s.entries, rendered: newIndex(kinds, rendered, namespace)}
 }
 
-// Standing returns what the cluster holds of a kind before the release.
-func (v *View) Standing(kind schema.GroupKind) []*Entry { return v.standing[kind] }
+// Bundled returns what the cluster holds of a kind before the release.
+func (v *View) Bundled(kind schema.GroupKind) []*Entry { return v.bundled[kind] }
 
 // Renders reports whether the release has an object of this kind.
 func (v *View) Renders(kind schema.GroupKind) bool { return len(v.rendered[kind]) > 0 }
 
 // AfterRelease returns the objects of a kind once the release's have replaced their namesakes.
 func (v *View) AfterRelease(kind schema.GroupKind) []*Entry {
-	kept := slices.DeleteFunc(slices.Clone(v.standing[kind]), func(entry *Entry) bool {
+	kept := slices.DeleteFunc(slices.Clone(v.bundled[kind]), func(entry *Entry) bool {
 		return v.rendered.find(kind, entry.Namespace, entry.Source.Name()) != nil
 	})
 	return append(kept, v.rendered[kind]...)
 }
 
-// Parameters returns the standing objects of a kind and those that only the release has. A release
+// Parameters returns the bundled objects of a kind and those that only the release has. A release
 // cannot loosen a policy by rendering its parameters anew.
 func (v *View) Parameters(kind schema.GroupKind) []*Entry {
 	added := slices.DeleteFunc(slices.Clone(v.rendered[kind]), func(entry *Entry) bool {
-		return v.standing.find(kind, entry.Namespace, entry.Source.Name()) != nil
+		return v.bundled.find(kind, entry.Namespace, entry.Source.Name()) != nil
 	})
-	return append(added, v.standing[kind]...)
+	return append(added, v.bundled[kind]...)
 }
 
-// StandingNamespace returns a Namespace as the cluster holds it before the release, or nil.
-func (v *View) StandingNamespace(name string) *Entry { return v.standing.find(namespaceKind, "", name) }
+// BundledNamespace returns a Namespace as the cluster holds it before the release, or nil.
+func (v *View) BundledNamespace(name string) *Entry { return v.bundled.find(namespaceKind, "", name) }
 
-// Namespace returns a Namespace, with the release's labels and annotations over the standing ones.
+// Namespace returns a Namespace, with the release's labels and annotations over the bundled ones.
 // Every namespace is taken to exist. Callers must not change it.
 func (v *View) Namespace(name string) *corev1.Namespace {
 	kept, ok := v.namespaces.Load(name)
 	if !ok {
-		kept, _ = v.namespaces.LoadOrStore(name, MergedNamespace(name, v.StandingNamespace(name), v.rendered.find(namespaceKind, "", name)))
+		kept, _ = v.namespaces.LoadOrStore(name, MergedNamespace(name, v.BundledNamespace(name), v.rendered.find(namespaceKind, "", name)))
 	}
 	namespace, _ := kept.(*corev1.Namespace)
 	return namespace

@@ -25,9 +25,9 @@ type foreign struct {
 	constraint map[string]any
 }
 
-func compileForeign(ctx context.Context, standing []manifest.Object) ([]foreign, error) {
+func compileForeign(ctx context.Context, bundled []manifest.Object) ([]foreign, error) {
 	isWebhooks := isKind("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
-	compiled, err := request.CompileEach(ctx, standing, func(object manifest.Object) bool {
+	compiled, err := request.CompileEach(ctx, bundled, func(object manifest.Object) bool {
 		// Kyverno's own webhooks serve the policies that we run.
 		return object.Group() == admission.GatekeeperGroup || isWebhooks(object) && object.Labels()["webhook.kyverno.io/managed-by"] != "kyverno"
 	}, func(object manifest.Object) ([]foreign, error) {

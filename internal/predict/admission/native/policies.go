@@ -27,21 +27,21 @@ type Policies struct {
 	validating []*validatingPolicy
 	mutating   []*mutatingPolicy
 	foreign    []foreign
-	// Orphans says which bindings name a policy that is not among the standing objects.
+	// Orphans says which bindings name a policy that is not among the bundled objects.
 	Orphans []finding.Finding
 }
 
-// Compile compiles the native policies among the standing objects and joins them to their bindings.
-func Compile(ctx context.Context, kinds *catalog.Catalog, standing []manifest.Object) (*Policies, error) {
+// Compile compiles the native policies among the bundled objects and joins them to their bindings.
+func Compile(ctx context.Context, kinds *catalog.Catalog, bundled []manifest.Object) (*Policies, error) {
 	p := &Policies{}
 	var validatingErr, mutatingErr, foreignErr error
-	p.validating, validatingErr = request.CompileEach(ctx, standing, isKind(validatingKind),
+	p.validating, validatingErr = request.CompileEach(ctx, bundled, isKind(validatingKind),
 		func(object manifest.Object) (*validatingPolicy, error) { return compileValidating(ctx, kinds, object) })
-	p.mutating, mutatingErr = request.CompileEach(ctx, standing, isKind(mutatingKind),
+	p.mutating, mutatingErr = request.CompileEach(ctx, bundled, isKind(mutatingKind),
 		func(object manifest.Object) (*mutatingPolicy, error) { return compileMutating(ctx, kinds, object) })
-	bindings, bindingErr := request.CompileEach(ctx, standing, isKind(validatingKind+"Binding", mutatingKind+"Binding"),
+	bindings, bindingErr := request.CompileEach(ctx, bundled, isKind(validatingKind+"Binding", mutatingKind+"Binding"),
 		func(object manifest.Object) (*binding, error) { return compileBinding(ctx, kinds, object) })
-	p.foreign, foreignErr = compileForeign(ctx, standing)
+	p.foreign, foreignErr = compileForeign(ctx, bundled)
 	if err := errors.Join(validatingErr, mutatingErr, bindingErr, foreignErr); err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func isKind(kinds ...string) func(manifest.Object) bool {
 	}
 }
 
-// admit passes a standing object through its registry, and converts it to the stable version.
+// admit passes a bundled object through its registry, and converts it to the stable version.
 // All versions have one shape, so one that this cluster does not serve is read as one that it does.
 func admit(ctx context.Context, kinds *catalog.Catalog, object manifest.Object, into runtime.Object) error {
 	var kind *catalog.Kind

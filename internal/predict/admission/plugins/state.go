@@ -49,7 +49,7 @@ type state struct {
 }
 
 func newState(view *lookup.View, afterRelease bool) (*state, error) {
-	entries := view.Standing
+	entries := view.Bundled
 	if afterRelease {
 		entries = view.AfterRelease
 	}

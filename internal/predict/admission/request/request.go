@@ -91,12 +91,12 @@ func (r *Request) StoredNamespace() *corev1.Namespace {
 	if !r.IsNamespace() {
 		return r.Namespace()
 	}
-	standing := r.View.StandingNamespace(r.GetName())
+	bundled := r.View.BundledNamespace(r.GetName())
 	old, err := meta.Accessor(r.GetOldObject())
-	if standing == nil && err != nil {
+	if bundled == nil && err != nil {
 		return nil
 	}
-	namespace := lookup.MergedNamespace(r.GetName(), standing)
+	namespace := lookup.MergedNamespace(r.GetName(), bundled)
 	if err == nil {
 		maps.Copy(namespace.Labels, old.GetLabels())
 		maps.Copy(namespace.Annotations, old.GetAnnotations())

@@ -1,4 +1,4 @@
-// Package snapshot reads the standing objects of a live cluster.
+// Package snapshot reads the bundled objects of a live cluster.
 package snapshot
 
 import (
@@ -26,26 +26,26 @@ import (
 const requestTimeout = time.Minute
 
 // Read is an admission.Snapshot.
-func Read(ctx context.Context, kubeconfig, kubeContext string) (admission.Standing, error) {
+func Read(ctx context.Context, kubeconfig, kubeContext string) (admission.LiveCluster, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = kubeconfig
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: kubeContext}).ClientConfig()
 	if err != nil {
-		return admission.Standing{}, fmt.Errorf("read the kubeconfig: %w; name one with --kubeconfig, and a context in it with --context", err)
+		return admission.LiveCluster{}, fmt.Errorf("read the kubeconfig: %w; name one with --kubeconfig, and a context in it with --context", err)
 	}
 	config.Timeout, config.QPS, config.Burst, config.WarningHandler = requestTimeout, 50, 100, rest.NoWarnings{}
 	cluster, version, err := connect(config)
 	if err != nil {
-		return admission.Standing{}, fmt.Errorf("ask the cluster at %s what it serves: %w", config.Host, err)
+		return admission.LiveCluster{}, fmt.Errorf("ask the cluster at %s what it serves: %w", config.Host, err)
 	}
 	isAlwaysRead := func(kind admission.GroupKind) bool { return kind.IsPolicy() || kind.IsLookedUp() }
 	objects, err := cluster.list(ctx, isAlwaysRead, func(manifest.Object) bool { return true })
 	if err != nil {
-		return admission.Standing{}, err
+		return admission.LiveCluster{}, err
 	}
 	needs := admission.NeedsOf(objects)
 	needed, err := cluster.list(ctx, needs.HasSome, needs.Has)
-	return admission.Standing{KubeVersion: version, Objects: append(objects, needed...)}, err
+	return admission.LiveCluster{KubeVersion: version, Objects: append(objects, needed...)}, err
 }
 
 type cluster struct {
@@ -91,7 +91,7 @@ func connect(config *rest.Config) (*cluster, string, error) {
 func onlyAggregatedGroupsFailed(err error) bool {
 	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	for groupVersion := range failed {
-		if admission.HasStandingKinds(groupVersion.Group) {
+		if admission.HasBundleKinds(groupVersion.Group) {
 			return false
 		}
 	}

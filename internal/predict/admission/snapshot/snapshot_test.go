@@ -40,7 +40,7 @@ func TestSnapshotOfARealCluster(t *testing.T) {
 	}
 
 	t.Run("holds the policies and what they read", func(t *testing.T) {
-		standing, err := snapshot.Read(t.Context(), server.kubeconfig, "")
+		bundled, err := snapshot.Read(t.Context(), server.kubeconfig, "")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -48,12 +48,12 @@ func TestSnapshotOfARealCluster(t *testing.T) {
 			"ValidatingAdmissionPolicy/ports": true, "ValidatingAdmissionPolicyBinding/ports": true, "ConfigMap/limit": true,
 			"Namespace/shop": true, "ClusterRoleBinding/cluster-admin": true, "ConfigMap/unrelated": false, "Secret/limit": false,
 		} {
-			if slices.ContainsFunc(standing.Objects, func(object manifest.Object) bool { return object.Ref() == ref }) != want {
+			if slices.ContainsFunc(bundled.Objects, func(object manifest.Object) bool { return object.Ref() == ref }) != want {
 				t.Errorf("%s is in the snapshot: %t", ref, !want)
 			}
 		}
-		if !strings.HasPrefix(standing.KubeVersion, "v1.") {
-			t.Errorf("the version is %q", standing.KubeVersion)
+		if !strings.HasPrefix(bundled.KubeVersion, "v1.") {
+			t.Errorf("the version is %q", bundled.KubeVersion)
 		}
 	})
 

@@ -69,7 +69,7 @@ func arePolicies(dir string, objects []manifest.Object) bool {
 		return strings.HasSuffix(name, "policy") || strings.Contains(name, "policies")
 	})
 	hasPolicy := slices.ContainsFunc(objects, func(o manifest.Object) bool { return admission.KindOf(o).IsPolicy() })
-	onlyStanding := len(objects) > 0 && !slices.ContainsFunc(objects, func(o manifest.Object) bool { return !admission.IsStandingKind(o) && !isData(o) })
+	onlyStanding := len(objects) > 0 && !slices.ContainsFunc(objects, func(o manifest.Object) bool { return !admission.BearsOnAdmission(o) && !isData(o) })
 	return hasPolicy && (named || onlyStanding) || named && onlyStanding
 }
 

@@ -80,14 +80,14 @@ func (x index) find(kind schema.GroupKind, namespace, name string) *Entry {
 	return found
 }
 
-// Standing is the objects that a cluster holds before a release.
-type Standing struct {
+// Bundle is the objects that a cluster holds before a release.
+type Bundle struct {
 	kinds   *catalog.Catalog
 	entries index
 }
 
-// NewStanding indexes the objects. It fails on one that mustDecode picks and no cluster could hold.
-func NewStanding(kinds *catalog.Catalog, objects []manifest.Object, mustDecode func(manifest.Object) bool) (*Standing, error) {
+// NewBundle indexes the objects. It fails on one that mustDecode picks and no cluster could hold.
+func NewBundle(kinds *catalog.Catalog, objects []manifest.Object, mustDecode func(manifest.Object) bool) (*Bundle, error) {
 	entries := newIndex(kinds, objects, "default")
 	for _, ofKind := range entries {
 		for _, entry := range ofKind {
@@ -99,7 +99,7 @@ func NewStanding(kinds *catalog.Catalog, objects []manifest.Object, mustDecode f
 			}
 		}
 	}
-	return &Standing{kinds: kinds, entries: entries}, nil
+	return &Bundle{kinds: kinds, entries: entries}, nil
 }
 
 // Typed converts the entries to their API type, leaving out any that do not fit it.

@@ -67,8 +67,8 @@ func (k GroupKind) IsPolicy() bool { return policyKinds[k] || k.Group == Gatekee
 // IsLookedUp reports whether admission reads this kind whatever the policies say.
 func (k GroupKind) IsLookedUp() bool { return lookupKinds[k] }
 
-// HasStandingKinds reports whether an API group has a policy kind, or one that is looked up.
-func HasStandingKinds(group string) bool {
+// HasBundleKinds reports whether an API group has a policy kind, or one that is looked up.
+func HasBundleKinds(group string) bool {
 	for _, kinds := range []map[GroupKind]bool{policyKinds, lookupKinds} {
 		for kind := range kinds {
 			if kind.Group == group {
@@ -79,16 +79,16 @@ func HasStandingKinds(group string) bool {
 	return group == GatekeeperGroup
 }
 
-// IsStandingKind reports whether an object of this kind can bear on admission by itself.
+// BearsOnAdmission reports whether an object of this kind can bear on admission by itself.
 // A bundle with none is empty.
-func IsStandingKind(object manifest.Object) bool {
+func BearsOnAdmission(object manifest.Object) bool {
 	kind := KindOf(object)
 	return kind.IsPolicy() || kind.IsLookedUp() || kind == configMapKind
 }
 
-// SelectStanding keeps, in order, the policies and the objects that they or the API server look
+// SelectForBundle keeps, in order, the policies and the objects that they or the API server look
 // up. It never keeps a Secret, nor a ConfigMap that no policy could read: both may hold passwords.
-func SelectStanding(objects []manifest.Object) []manifest.Object {
+func SelectForBundle(objects []manifest.Object) []manifest.Object {
 	needs := NeedsOf(objects)
 	var selected []manifest.Object
 	for _, object := range objects {
