@@ -123,23 +123,31 @@ func releaseFreezeCommand() *cobra.Command {
 
 func releaseResumeCommand() *cobra.Command {
 	var f actionFlags
+	var only string
 	command := &cobra.Command{
 		Use:   "resume PROJECT",
 		Short: "Lift a project's freeze, and the pause that follows a rollback",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			resume := releaseAction{name: args[0], verb: resource.VerbResume, done: "resumed"}
-			project, err := actOn[resource.Project](cmd, &f, resume)
+			request := train.ResumeRequest{Only: resource.HoldKind(only)}
+			action := releaseAction{name: args[0], verb: resource.VerbResume, body: request, done: "resumed"}
+			project, err := actOn[resource.Project](cmd, &f, action)
 			if err != nil {
 				return err
 			}
-			if window := project.FrozenAt(time.Now()); window != nil {
-				frozen := escape.Line(window.String())
-				cmd.PrintErrf("  it is still frozen %s; to release now, change its spec.freezeWindows\n", frozen)
+			for _, hold := range project.HoldsAt(time.Now()) {
+				cmd.PrintErrf("  it is still "+stillHeld[hold.Kind]+"\n", escape.Line(hold.String()))
 			}
 			return nil
 		},
 	}
 	f.bind(command)
+	command.Flags().StringVar(&only, "only", "", "lift only this `HOLD`: freeze or pause")
 	return command
+}
+
+var stillHeld = map[resource.HoldKind]string{
+	resource.HoldFreeze: "frozen %s",
+	resource.HoldWindow: "frozen %s; to release now, change its spec.freezeWindows",
+	resource.HoldPause:  "paused %s",
 }

@@ -20,20 +20,6 @@ type FreezeWindow struct {
 	Duration Duration `json:"duration,omitempty"`
 }
 
-// FrozenAt returns the freeze, by hand or by calendar, that holds at a time, or nil.
-func (p *Project) FrozenAt(now time.Time) *Hold {
-	if freeze := p.Status.Freeze; freeze != nil && (freeze.Until.IsZero() || now.Before(freeze.Until)) {
-		return freeze
-	}
-	for _, window := range p.Spec.FreezeWindows {
-		start, end, err := window.around(now.In(p.Spec.Location()))
-		if err == nil && !now.Before(start) && now.Before(end) {
-			return &Hold{By: "a freeze window", Reason: window.Reason, Since: start.UTC(), Until: end.UTC()}
-		}
-	}
-	return nil
-}
-
 // String returns, for instance, "by admin until 2026-12-27T00:00:00Z: holidays".
 func (h *Hold) String() string {
 	text := "by " + h.By

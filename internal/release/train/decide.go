@@ -16,11 +16,13 @@ type intakeState struct {
 	policy *resource.ReleasePolicy
 	// project is nil if it does not exist.
 	project *resource.Project
+	// onBranch has it, and the other projects of its branch.
+	onBranch []*resource.Project
 	// forbidden is the access review's refusal, if there was one.
 	forbidden error
 	// activeRun and approval name what is already under way.
 	activeRun, approval string
-	// landed are the changes of the project's last release.
+	// landed are the changes of those projects' last releases.
 	landed []resource.Change
 }
 
@@ -57,14 +59,13 @@ func (s intakeState) blocked(now time.Time) (decision, bool) {
 	case s.forbidden != nil:
 		return needsAction(Forbidden, "%v", s.forbidden), true
 	}
-	if freeze := s.project.FrozenAt(now); freeze != nil {
-		frozen := needsAction(Frozen, "project %s is frozen %s", name, freeze)
-		frozen.again = max(freeze.Until.Sub(now), 0)
-		return frozen, true
+	if holds := holdsOf(s.onBranch, now); len(holds) > 0 {
+		reason, message := explainHold(holds[0], s.policy.Metadata.Namespace)
+		held := needsAction(reason, "%s", message)
+		held.again = max(holds[0].Until.Sub(now), 0)
+		return held, true
 	}
 	switch {
-	case s.project.Status.Pause != nil:
-		return needsAction(Paused, "%s", paused(s.project)), true
 	case s.activeRun != "":
 		return runActive(s.activeRun), true
 	case s.approval != "":
@@ -82,11 +83,6 @@ func awaitingApproval(run string) decision {
 func notGated(project *resource.Project) string {
 	name := project.Metadata.Name
 	return fmt.Sprintf("project %s is not release-gated; set its spec.mode to %s", name, resource.ModeReleaseGated)
-}
-
-func paused(project *resource.Project) string {
-	resume := "signalbox release resume " + project.Metadata.Name
-	return fmt.Sprintf("automatic releases are paused %s; go on with `%s`", project.Status.Pause, resume)
 }
 
 func mergeQueued(branch string) string {

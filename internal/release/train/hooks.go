@@ -71,13 +71,26 @@ func (t *Train) runDeleted(ctx context.Context, tx *apply.Tx, change apply.Chang
 	return apply.Finalize(ctx, tx, ref, finalizer)
 }
 
+// projectChanged wakes the project's own policies and runs, and those that its holds bind or have bound.
 func (t *Train) projectChanged(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Project]) error {
 	project := change.Object.Metadata
 	own := resource.OfProject(project.Namespace, project.Name)
 	if err := t.wakePolicies(ctx, tx.Store, resource.Query{Terms: []string{own}}, 0); err != nil {
 		return err
 	}
-	return t.wakeRuns(ctx, tx.Store, func(*resource.ReleaseRun) bool { return true }, own)
+	repositories := []string{change.Object.Spec.Repository}
+	if change.Previous != nil {
+		repositories = append(repositories, change.Previous.Spec.Repository)
+	}
+	for _, repository := range distinct(repositories) {
+		if err := t.wakeIntakeOf(ctx, tx.Store, repository, 0); err != nil {
+			return err
+		}
+		if err := t.wakeRuns(ctx, tx.Store, everyRun, resource.OfRepository(repository)); err != nil {
+			return err
+		}
+	}
+	return t.wakeRuns(ctx, tx.Store, everyRun, own)
 }
 
 // approvalChanged frees intake when a staged run is settled. A rejected one is not asked for again.

@@ -84,7 +84,10 @@ func loadIntakeState(
 	if s.approval, err = runAwaitingApproval(ctx, reader, s.project, now); err != nil {
 		return s, err
 	}
-	s.landed, err = lastLanded(ctx, reader, s.project)
+	if s.onBranch, err = projectsOnBranch(ctx, reader, s.project.Spec); err != nil {
+		return s, err
+	}
+	s.landed, err = lastLanded(ctx, reader, s.onBranch)
 	return s, err
 }
 
@@ -100,23 +103,8 @@ func reviewAccess(ctx context.Context, reader authz.Reader, policy *resource.Rel
 	if err := authz.Review(ctx, reader, policy.Metadata.Author, actAsAccount); err != nil {
 		return fmt.Errorf("%w; that is the policy's author, and whoever next changes the policy becomes its author", err)
 	}
-	release := resource.Permission{
-		Verb: resource.VerbCreate, Kind: resource.KindReleaseRun, Namespace: namespace, Name: policy.Spec.ProjectRef.Name,
-	}
-	return authz.Review(ctx, reader, accountOf(policy), release)
-}
-
-// activeRunOn names the run that has a project's branch, which may be another project's.
-func activeRunOn(ctx context.Context, reader resource.Reader, project *resource.Project) (string, error) {
-	onBranch := resource.Query{Terms: []string{resource.Releasing(project.Spec.Repository, project.Spec.Branch)}}
-	runs, err := resource.List[resource.ReleaseRun](ctx, reader, onBranch)
-	switch {
-	case len(runs) == 0:
-		return "", err
-	case runs[0].Metadata.Namespace != project.Metadata.Namespace:
-		return runs[0].Metadata.Namespace + "/" + runs[0].Metadata.Name, nil
-	}
-	return runs[0].Metadata.Name, nil
+	project := resource.Ref{Namespace: namespace, Name: policy.Spec.ProjectRef.Name}
+	return authz.Review(ctx, reader, accountOf(policy), toRelease(project))
 }
 
 func runAwaitingApproval(
@@ -143,17 +131,6 @@ func stagedRun(approval *resource.Approval) *resource.ReleaseRun {
 	staged, _ := approval.Staged() // What cannot be read cannot be replayed either.
 	run, _ := staged.(*resource.ReleaseRun)
 	return run
-}
-
-func lastLanded(ctx context.Context, reader resource.Reader, project *resource.Project) ([]resource.Change, error) {
-	if project.Status.LastRun == "" {
-		return nil, nil
-	}
-	run, err := resource.Find[resource.ReleaseRun](ctx, reader, project.Metadata.Namespace, project.Status.LastRun)
-	if run == nil || !run.Status.IsTrue(resource.Landed) {
-		return nil, err
-	}
-	return run.Status.Changes, nil
 }
 
 // startRun declares the intent, as the policy's account and through the same path as anyone's.

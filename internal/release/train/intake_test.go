@@ -311,7 +311,7 @@ func TestAPauseHoldsOnlyAutomaticReleases(t *testing.T) {
 	y.change()
 	y.settle()
 	y.wantReady(2, resource.False, Paused, "rollback shop-1", "release resume shop")
-	_, err = y.Resume(t.Context(), y.action(shop))
+	_, err = y.Resume(t.Context(), y.action(shop), ResumeRequest{})
 	y.must(err)
 	y.settle()
 	y.wantReady(3, resource.True, RunActive)

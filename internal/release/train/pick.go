@@ -33,11 +33,11 @@ func (s *submitter) pinChanges(ctx context.Context) error {
 	needs := s.requirementsOf(s.project(), open.Rules)
 	var refusal error
 	err = s.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
-		project, err := resource.Get[resource.Project](ctx, tx, run.Metadata.Namespace, run.Spec.ProjectRef.Name)
+		onBranch, err := projectsOnBranch(ctx, tx, run.Status.Project)
 		if err != nil {
 			return err
 		}
-		landed, err := lastLanded(ctx, tx, project)
+		landed, err := lastLanded(ctx, tx, onBranch)
 		if err != nil {
 			return err
 		}

@@ -32,6 +32,7 @@ const (
 const (
 	Released          = "Released"
 	Cancelled         = "Cancelled"
+	ApprovalBypassed  = "ApprovalBypassed"
 	ProjectChanged    = "ProjectChanged"
 	NothingToRelease  = "NothingToRelease"
 	Conflict          = "Conflict"

@@ -56,7 +56,7 @@ func takeBranch(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun) err
 	if project == nil {
 		return err
 	}
-	if err := mayRun(project, run, tx.Now); err != nil {
+	if err := mayRun(ctx, tx, project, run, tx.Now); err != nil {
 		return err
 	}
 	if other, err := activeRunOn(ctx, tx, project); other != "" {
@@ -70,16 +70,24 @@ func takeBranch(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun) err
 	return nil
 }
 
-func mayRun(project *resource.Project, run *resource.ReleaseRun, now time.Time) error {
-	switch freeze := project.FrozenAt(now); {
-	case project.Spec.Mode != resource.ModeReleaseGated:
+// mayRun ends a run that its project, or another of the same branch, does not allow now.
+func mayRun(
+	ctx context.Context, reader resource.Reader, project *resource.Project, run *resource.ReleaseRun, now time.Time,
+) error {
+	if project.Spec.Mode != resource.ModeReleaseGated {
 		return endf(NotReleaseGated, "%s", notGated(project))
-	case freeze != nil:
-		return endf(Frozen, "project %s is frozen %s", project.Metadata.Name, freeze)
-	case project.Status.Pause != nil && run.Spec.PolicyRef != nil:
-		return endf(Paused, "%s", paused(project))
 	}
-	return nil
+	onBranch, err := projectsOnBranch(ctx, reader, project.Spec)
+	if err != nil {
+		return err
+	}
+	for _, hold := range holdsOf(onBranch, now) {
+		if hold.Kind != resource.HoldPause || run.Spec.PolicyRef != nil {
+			reason, message := explainHold(hold, run.Metadata.Namespace)
+			return endf(reason, "%s", message)
+		}
+	}
+	return noApprovalBypassed(ctx, reader, project, onBranch)
 }
 
 // mayGoOn ends a run whose project has since been frozen, paused, removed or pointed elsewhere.
@@ -93,7 +101,7 @@ func mayGoOn(ctx context.Context, reader resource.Reader, run *resource.ReleaseR
 	case !strings.EqualFold(project.Spec.Repository, was.Repository) || project.Spec.Branch != was.Branch:
 		return endf(ProjectChanged, "project %s now names another repository or branch", run.Spec.ProjectRef.Name)
 	}
-	return mayRun(project, run, now)
+	return mayRun(ctx, reader, project, run, now)
 }
 
 func setCondition(

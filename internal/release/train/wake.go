@@ -50,7 +50,7 @@ func (t *Train) Hear(ctx context.Context, tx *store.Tx, event github.Event) erro
 // sweep repairs what a lost event, or a job that failed for good, left undone.
 func (t *Train) sweep(ctx context.Context) error {
 	return t.Apply.Transact(ctx, func(tx *apply.Tx) error {
-		if err := t.wakeRuns(ctx, tx.Store, func(*resource.ReleaseRun) bool { return true }); err != nil {
+		if err := t.wakeRuns(ctx, tx.Store, everyRun); err != nil {
 			return err
 		}
 		return t.wakePolicies(ctx, tx.Store, resource.Query{}, 0)
@@ -82,6 +82,8 @@ func (t *Train) wakePolicies(ctx context.Context, tx *store.Tx, query resource.Q
 	}
 	return err
 }
+
+func everyRun(*resource.ReleaseRun) bool { return true }
 
 // wakeRuns wakes the unfinished runs that have some index terms and are concerned.
 func (t *Train) wakeRuns(

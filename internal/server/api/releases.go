@@ -13,7 +13,7 @@ import (
 // AddReleases adds the actions of the train, the ledger and rollbacks, and a target's history.
 func (s *Server) AddReleases(t *train.Train, l *ledger.Ledger, rollbacks *rollback.Service) {
 	Action(s, resource.KindProject, resource.VerbFreeze, "Stop a project's releases", t.Freeze)
-	Action(s, resource.KindProject, resource.VerbResume, "Lift a project's freeze and pause", withoutBody(t.Resume))
+	Action(s, resource.KindProject, resource.VerbResume, "Lift a project's freeze and pause", t.Resume)
 	Action(s, resource.KindReleasePolicy, resource.VerbRetry, "Give a policy its attempts back", withoutBody(t.Retry))
 	Action(s, resource.KindReleaseRun, resource.VerbCancel, "End a run that has not moved the branch",
 		withoutBody(t.Cancel))

@@ -178,6 +178,6 @@ func freezeProject(ctx context.Context, v *visit) (_ reply, err error) {
 }
 
 func resumeProject(ctx context.Context, v *visit) (reply, error) {
-	_, err := v.Train.Resume(ctx, v.action(v.name()))
+	_, err := v.Train.Resume(ctx, v.action(v.name()), train.ResumeRequest{})
 	return v.done("resumed", err)
 }
