@@ -1,23 +1,19 @@
 package flux
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+	"github.com/fluxcd/pkg/sourceignore"
+	"github.com/fluxcd/pkg/sourceignore/gitignore"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 )
-
-const ignoreFile = ".sourceignore"
-
-// defaultIgnores apply to a source that has no rules of its own.
-const defaultIgnores = "*.jpg *.jpeg *.gif *.png *.wmv *.flv *.tar.gz *.zip .github/ .circleci/ .travis.yml .gitlab-ci.yml appveyor.yml" +
-	" .drone.yml cloudbuild.yaml codeship-services.yml codeship-steps.yml **/.goreleaser.yml **/.sops.yaml **/.flux.yaml"
 
 // filteredStore lists a tree as it is asked to, less its symlinks and what its rules ignore.
 type filteredStore struct {
@@ -29,22 +25,31 @@ type filteredStore struct {
 }
 
 func withoutIgnored(files *tree.Tree, rules string, sparse []string) (*tree.Tree, error) {
-	store := filteredStore{files: files, last: parseRules(rules, nil), sparse: sparse}
-	atRoot, err := store.rulesIn(".")
-	if len(atRoot)+len(store.last) == 0 {
-		store.last = parseRules(strings.ReplaceAll(defaultIgnores, " ", "\n"), nil)
+	store := filteredStore{files: files, last: sourceignore.ReadPatterns(strings.NewReader(rules), nil), sparse: sparse}
+	var err error
+	if len(store.last) == 0 {
+		// One rule, in any directory, turns the defaults off everywhere.
+		var hasRules bool
+		if hasRules, err = store.hasRules(); !hasRules {
+			store.last = sourceignore.DefaultPatterns(nil)
+		}
 	}
 	return tree.New(store), err
 }
 
-func parseRules(text string, domain []string) []gitignore.Pattern {
-	var rules []gitignore.Pattern
-	for line := range strings.SplitSeq(text, "\n") {
-		if strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "#") {
-			rules = append(rules, gitignore.ParsePattern(line, domain))
+func (s filteredStore) hasRules() (found bool, err error) {
+	err = s.files.Walk(".", func(name string, entry tree.Entry) error {
+		if found || entry.Name == ".git" || !s.checksOut(name) {
+			return fs.SkipDir
 		}
-	}
-	return rules
+		if entry.Name != sourceignore.IgnoreFile {
+			return nil
+		}
+		rules, err := s.rulesIn(path.Dir(name))
+		found = len(rules) > 0
+		return err
+	})
+	return found, err
 }
 
 // rulesIn returns the rules of the files in a directory and above it, weakest first.
@@ -58,14 +63,14 @@ func (s filteredStore) rulesIn(dir string) ([]gitignore.Pattern, error) {
 		}
 		domain = strings.Split(dir, "/")
 	}
-	data, err := s.files.ReadFile(path.Join(dir, ignoreFile))
+	data, err := s.files.ReadFile(path.Join(dir, sourceignore.IgnoreFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return above, nil
 	}
 	if err == nil {
 		data, err = manifest.Text(data)
 	}
-	return append(above, parseRules(string(data), domain)...), err
+	return append(above, sourceignore.ReadPatterns(bytes.NewReader(data), domain)...), err
 }
 
 func (s filteredStore) List(dir string) ([]tree.Entry, error) {
@@ -74,7 +79,7 @@ func (s filteredStore) List(dir string) ([]tree.Entry, error) {
 		return nil, err
 	}
 	rules, err := s.rulesIn(dir)
-	matcher := gitignore.NewMatcher(append(rules, s.last...))
+	matcher := sourceignore.NewMatcher(slices.Concat(sourceignore.VCSPatterns(nil), rules, s.last))
 	return slices.DeleteFunc(slices.Clone(entries), func(entry tree.Entry) bool {
 		name, isDir := path.Join(dir, entry.Name), entry.Kind == tree.Directory
 		if entry.Kind == tree.Symlink || !s.checksOut(name) {

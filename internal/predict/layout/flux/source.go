@@ -1,6 +1,8 @@
 package flux
 
 import (
+	"github.com/fluxcd/pkg/sourceignore"
+
 	"cmp"
 	"context"
 	"errors"
@@ -42,7 +44,8 @@ type sourceSpec struct {
 }
 
 func (s sourceSpec) revision() string {
-	return cmp.Or(s.Ref.Digest, s.Ref.Commit, strings.TrimPrefix(s.Ref.Name, "refs/tags/"), s.Ref.SemVer, s.Ref.Tag, s.Ref.Branch)
+	name := strings.TrimPrefix(s.Ref.Name, "refs/tags/")
+	return cmp.Or(s.Ref.Digest, s.Ref.Commit, name, s.Ref.SemVer, s.Ref.Tag, s.Ref.Branch)
 }
 
 // derived is a tree that a controller makes from others.
@@ -71,7 +74,8 @@ func (r *reconciler) qualify(ref reference, namespace string) (reference, error)
 	case ref.Kind == "" || ref.Name == "":
 		return ref, errors.New("its source needs a kind and a name; add them")
 	case ref.Namespace != namespace && r.controllers.NoCrossNamespaceRefs:
-		return ref, fmt.Errorf("%s is in another namespace, which --no-cross-namespace-refs forbids; declare the source in %s", ref, namespace)
+		const format = "%s is in another namespace, which --no-cross-namespace-refs forbids; declare the source in %s"
+		return ref, fmt.Errorf(format, ref, namespace)
 	}
 	return ref, nil
 }
@@ -102,7 +106,9 @@ func notDeclared(ref reference) error {
 func (r *reconciler) locate(ctx context.Context, ref reference, dir string) (gitops.Place, sourceSpec, error) {
 	var spec sourceSpec
 	if ref.Kind != gitRepository && ref.Kind != ociRepository {
-		return gitops.Place{}, spec, fmt.Errorf("its source is the %s, which cannot be read here; exclude the environment in .signalbox.yaml to accept that", ref)
+		const format = "its source is the %s, which cannot be read here; " +
+			"exclude the environment in .signalbox.yaml to accept that"
+		return gitops.Place{}, spec, fmt.Errorf(format, ref)
 	}
 	found, err := r.findSource(ref, &spec)
 	if err != nil {
@@ -149,7 +155,8 @@ func (r *reconciler) artifact(ctx context.Context, ref reference, dir string) (g
 func (r *reconciler) mustBeIn(ref reference, place gitops.Place) error {
 	if origin := place.Position(place.Dir); origin != "" && !place.Files.IsDir(place.Dir) && r.Files.IsDir(origin) {
 		if resolved, _ := r.Files.Resolve(origin); resolved == origin {
-			return fmt.Errorf("the path %s is left out of the %s by %s, spec.ignore or spec.sparseCheckout; include it there", place.Dir, ref, ignoreFile)
+			const format = "the path %s is left out of the %s by %s, spec.ignore or spec.sparseCheckout; include it there"
+			return fmt.Errorf(format, place.Dir, ref, sourceignore.IgnoreFile)
 		}
 	}
 	return place.MustBeDir()
@@ -163,7 +170,8 @@ func (r *reconciler) filter(place gitops.Place, spec sourceSpec) (*derived, erro
 	}
 	location, _ := place.Files.Export()
 	rules := cmp.Or(spec.Ignore, new(string))
-	return r.controllers.artifact(key{location, *rules, strings.Join(spec.SparseCheckout, "\n")}, func() (*derived, error) {
+	identity := key{location, *rules, strings.Join(spec.SparseCheckout, "\n")}
+	return r.controllers.artifact(identity, func() (*derived, error) {
 		files, err := withoutIgnored(place.Files.Unrecorded(), *rules, spec.SparseCheckout)
 		return &derived{files: files, origin: place.Position}, err
 	})
