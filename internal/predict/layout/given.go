@@ -8,7 +8,8 @@ import (
 
 // Given returns the environment as it is sent to a cluster that holds these objects already.
 func (e Environment) Given(held []manifest.Object) Environment {
-	if !e.MakesNamespace || !slices.ContainsFunc(held, func(o manifest.Object) bool { return o.Is("", "Namespace") && o.Name() == e.Objects[0].Name() }) {
+	isMade := func(o manifest.Object) bool { return o.Is("", "Namespace") && o.Name() == e.Objects[0].Name() }
+	if !e.MakesNamespace || !slices.ContainsFunc(held, isMade) {
 		return e
 	}
 	doubts := make(map[int]Doubt, len(e.Doubts))

@@ -42,7 +42,8 @@ func (s *Server) Render(ctx context.Context, site *gitops.Site, object manifest.
 		return errors.New("has no spec.destination; add it")
 	}
 	app.review(object)
-	site.Unplaced = "has no namespace, and Argo CD does not sync it without one; set spec.destination.namespace in the Application"
+	site.Unplaced = "has no namespace, and Argo CD does not sync it without one; " +
+		"set spec.destination.namespace in the Application"
 	site.Namespace, site.User = app.spec.Destination.Namespace, s.impersonated(app.spec)
 	site.Recreate = slices.Contains(options, "Force=true")
 	if !slices.Contains(options, "Replace=true") {
@@ -96,7 +97,8 @@ func (a *application) renderSource(ctx context.Context, s source) ([]manifest.Ob
 	case explicit > 1:
 		err = errors.New("a source has more than one of helm, kustomize, directory and plugin; keep one")
 	case s.Plugin != nil:
-		err = fmt.Errorf("%s is rendered by the plugin %s, and plugins are not run; exclude the environment in .signalbox.yaml to accept that",
+		err = fmt.Errorf("%s is rendered by the plugin %s, and plugins are not run; "+
+			"exclude the environment in .signalbox.yaml to accept that",
 			place.Dir, cmp.Or(s.Plugin.Name, "that Argo CD picks"))
 	case s.Kustomize != nil, detect && render.KustomizationIn(place.Files, place.Dir) != "":
 		return a.kustomize(ctx, s, place)

@@ -15,7 +15,8 @@ import (
 // even if one fails.
 func (s *Server) Generate(ctx context.Context, site *gitops.Site, set manifest.Object) error {
 	site.Review(set, setSchema())
-	output, err := render.ApplicationSet.Run(ctx, site.Commit.Runner, render.Scope{Sources: generatorSources(site)}, render.ApplicationSetRequest{
+	scope := render.Scope{Sources: generatorSources(site)}
+	output, err := render.ApplicationSet.Run(ctx, site.Commit.Runner, scope, render.ApplicationSetRequest{
 		Spec: manifest.Map(set.Content, "spec"), Clusters: s.clusters, StrictGlobs: s.StrictFileGlobs,
 	})
 	for _, matched := range output.Matched {
@@ -31,7 +32,8 @@ func (s *Server) Generate(ctx context.Context, site *gitops.Site, set manifest.O
 	}
 	if output.GuessedClusters {
 		site.Warn(render.Undecided("clusters", set.Ref()+
-			" deploys to every cluster that Argo CD knows, and only its own was checked; list the others under clusters in .signalbox.yaml").At("", set.Line))
+			" deploys to every cluster that Argo CD knows, and only its own was checked; "+
+			"list the others under clusters in .signalbox.yaml").At("", set.Line))
 	}
 	if err == nil && len(output.Problems) > 0 {
 		err = errors.New(strings.Join(output.Problems, "; "))

@@ -27,7 +27,8 @@ func IsApplicationSet(object manifest.Object) bool { return object.Is(Group, "Ap
 
 // Configures reports whether an object is a setting of Argo CD itself.
 func Configures(object manifest.Object) bool {
-	return object.Is(Group, "AppProject") || isConfig(object) || object.Is("", "Secret") && object.Labels()[secretTypeLabel] != ""
+	isRegistration := object.Is("", "Secret") && object.Labels()[secretTypeLabel] != ""
+	return object.Is(Group, "AppProject") || isConfig(object) || isRegistration
 }
 
 func isConfig(object manifest.Object) bool {
@@ -69,7 +70,8 @@ func NewServer(s settings.Settings, objects []manifest.Object) *Server {
 	server := &Server{ArgoCD: s.ArgoCD}
 	for name, cluster := range s.Clusters {
 		server.clusters = append(server.clusters, render.ArgoCluster{
-			Name: name, Server: cmp.Or(cluster.Server, "https://"+name), Labels: cluster.Labels, Annotations: cluster.Annotations,
+			Name: name, Server: cmp.Or(cluster.Server, "https://"+name),
+			Labels: cluster.Labels, Annotations: cluster.Annotations,
 		})
 	}
 	for _, object := range objects {
@@ -79,7 +81,8 @@ func NewServer(s settings.Settings, objects []manifest.Object) *Server {
 		case isConfig(object):
 			server.TrackingMethod = cmp.Or(server.TrackingMethod, data["application.resourceTrackingMethod"])
 			server.InstanceLabelKey = cmp.Or(server.InstanceLabelKey, data["application.instanceLabelKey"])
-			server.UnrestrictedKustomize = server.UnrestrictedKustomize || strings.Contains(data["kustomize.buildOptions"], "LoadRestrictionsNone")
+			unrestricted := strings.Contains(data["kustomize.buildOptions"], "LoadRestrictionsNone")
+			server.UnrestrictedKustomize = server.UnrestrictedKustomize || unrestricted
 		case object.Labels()[secretTypeLabel] == "cluster":
 			server.addCluster(object, data)
 		}
@@ -89,7 +92,10 @@ func NewServer(s settings.Settings, objects []manifest.Object) *Server {
 }
 
 func (s *Server) addCluster(secret manifest.Object, data map[string]string) {
-	cluster := render.ArgoCluster{Name: data["name"], Server: data["server"], Project: data["project"], Labels: secret.Labels(), Annotations: secret.Annotations()}
+	cluster := render.ArgoCluster{
+		Name: data["name"], Server: data["server"], Project: data["project"],
+		Labels: secret.Labels(), Annotations: secret.Annotations(),
+	}
 	if !strings.Contains(cluster.Server, "://") {
 		// Its data is encrypted, or filled in elsewhere.
 		cluster.Name, cluster.Server = secret.Name(), "https://"+secret.Name()
@@ -109,7 +115,8 @@ func (s *Server) Destination(application manifest.Object) string {
 			name = cluster.Name
 		}
 	}
-	if parsed, err := url.Parse(address); name == "" && err == nil && !strings.HasPrefix(parsed.Hostname(), "kubernetes.default") {
+	parsed, err := url.Parse(address)
+	if name == "" && err == nil && !strings.HasPrefix(parsed.Hostname(), "kubernetes.default") {
 		return parsed.Hostname()
 	}
 	if name == render.InCluster {

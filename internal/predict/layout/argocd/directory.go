@@ -50,7 +50,9 @@ func listManifests(place gitops.Place, options directorySource) ([]string, error
 	return files, err
 }
 
-func (a *application) readManifest(ctx context.Context, s source, place gitops.Place, name string) ([]manifest.Object, error) {
+func (a *application) readManifest(
+	ctx context.Context, s source, place gitops.Place, name string,
+) ([]manifest.Object, error) {
 	data, err := place.Files.ReadFile(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), bytes.Contains(data, []byte(skipMarker)):
@@ -90,7 +92,8 @@ func parseManifests(file string, data []byte) ([]manifest.Object, error) {
 		return nil, err
 	}
 	text, textErr := manifest.Text(data)
-	if textErr == nil && slices.ContainsFunc([]string{"apiVersion", "kind", "metadata"}, func(key string) bool { return !bytes.Contains(text, []byte(key)) }) {
+	lacks := func(key string) bool { return !bytes.Contains(text, []byte(key)) }
+	if textErr == nil && slices.ContainsFunc([]string{"apiVersion", "kind", "metadata"}, lacks) {
 		return nil, nil
 	}
 	return nil, err

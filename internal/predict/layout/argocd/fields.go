@@ -13,7 +13,8 @@ import (
 
 func applicationSchema() gitops.Schema {
 	fields := map[string]string{
-		"spec":                      "project! source sources sourceHydrator destination syncPolicy ignoreDifferences info revisionHistoryLimit",
+		"spec": "project! source sources sourceHydrator destination " +
+			"syncPolicy ignoreDifferences info revisionHistoryLimit",
 		"spec.destination":          "name server namespace",
 		"spec.syncPolicy":           "automated managedNamespaceMetadata retry syncOptions",
 		"spec.syncPolicy.automated": "allowEmpty enabled prune selfHeal",
@@ -23,12 +24,14 @@ func applicationSchema() gitops.Schema {
 	for _, source := range []string{"spec.source", "spec.sources"} {
 		maps.Copy(fields, map[string]string{
 			source: "name repoURL path chart targetRevision tagPrefix ref helm kustomize directory plugin",
-			source + ".helm": "releaseName namespace valueFiles ignoreMissingValueFiles values valuesObject parameters fileParameters " +
+			source + ".helm": "releaseName namespace valueFiles ignoreMissingValueFiles values valuesObject " +
+				"parameters fileParameters " +
 				"kubeVersion apiVersions skipCrds skipTests skipSchemaValidation version passCredentials",
 			source + ".helm.parameters":     "name value forceString",
 			source + ".helm.fileParameters": "name path",
-			source + ".kustomize": "namespace namePrefix nameSuffix images replicas patches components ignoreMissingComponents " +
-				"commonLabels forceCommonLabels labelWithoutSelector labelIncludeTemplates commonAnnotations commonAnnotationsEnvsubst " +
+			source + ".kustomize": "namespace namePrefix nameSuffix images replicas patches components " +
+				"ignoreMissingComponents commonLabels forceCommonLabels labelWithoutSelector labelIncludeTemplates " +
+				"commonAnnotations commonAnnotationsEnvsubst " +
 				"forceCommonAnnotations kubeVersion apiVersions version",
 			source + ".kustomize.patches": "path patch target options",
 			source + ".directory":         "recurse include exclude disableExtensionFilter jsonnet",
@@ -46,9 +49,11 @@ func setSchema() gitops.Schema {
 		"spec.template":          "metadata spec",
 		"spec.template.metadata": "name namespace labels annotations finalizers",
 	}
-	for _, at := range []string{"spec.generators", "spec.generators.matrix.generators", "spec.generators.merge.generators"} {
+	places := []string{"spec.generators", "spec.generators.matrix.generators", "spec.generators.merge.generators"}
+	for _, at := range places {
 		maps.Copy(fields, map[string]string{
-			at:                        "list git clusters matrix merge scmProvider pullRequest plugin clusterDecisionResource selector",
+			at: "list git clusters matrix merge scmProvider pullRequest " +
+				"plugin clusterDecisionResource selector",
 			at + ".selector":          "matchLabels matchExpressions",
 			at + ".list":              "elements elementsYaml template",
 			at + ".git":               "repoURL revision directories files pathParamPrefix requeueAfterSeconds values template",
@@ -69,16 +74,19 @@ func (a *application) review(object manifest.Object) {
 	a.Review(object, applicationSchema())
 	switch target := a.spec.Destination; {
 	case target.Name != "" && target.Server != "":
-		a.Oppose(finding.Deny, rule, object, "spec.destination", "Argo CD refuses a destination with both a name and a server; keep one")
+		const message = "Argo CD refuses a destination with both a name and a server; keep one"
+		a.Oppose(finding.Deny, rule, object, "spec.destination", message)
 	case target.Name == "" && target.Server == "":
 		a.Lacks(object, "spec.destination.server or name")
 	}
 	for _, s := range a.spec.sources() {
 		switch {
 		case s.Chart != "" && s.TargetRevision == "":
-			a.Oppose(finding.Deny, rule, object, "spec.source", "Argo CD refuses the chart %s without a targetRevision; add its version", s.Chart)
+			const format = "Argo CD refuses the chart %s without a targetRevision; add its version"
+			a.Oppose(finding.Deny, rule, object, "spec.source", format, s.Chart)
 		case s.Path == "" && s.Chart == "" && a.spec.Hydrator.DrySource == nil && (s.Ref == "" || len(a.spec.Sources) == 0):
-			a.Oppose(finding.Deny, rule, object, "spec.source", "Argo CD refuses a source with neither a path nor a chart; for the repository's root, write path: .")
+			const message = "Argo CD refuses a source with neither a path nor a chart; for the repository's root, write path: ."
+			a.Oppose(finding.Deny, rule, object, "spec.source", message)
 		}
 	}
 }

@@ -34,7 +34,8 @@ func (f file) isGlob() bool { return strings.ContainsAny(f.path, "*?[") }
 func (a *application) helm(ctx context.Context, s source, chart gitops.Place) ([]manifest.Object, error) {
 	options := cmp.Or(s.Helm, &helmSource{})
 	request := render.HelmRequest{
-		ReleaseName: cmp.Or(options.ReleaseName, a.name), Namespace: cmp.Or(options.Namespace, a.spec.Destination.Namespace, "default"),
+		ReleaseName: cmp.Or(options.ReleaseName, a.name),
+		Namespace:   cmp.Or(options.Namespace, a.spec.Destination.Namespace, "default"),
 		KubeVersion: cmp.Or(options.KubeVersion, a.KubeVersion()), APIVersions: options.APIVersions,
 		SkipCRDs: options.SkipCRDs, SkipTests: options.SkipTests, SkipSchema: options.SkipSchema,
 	}
@@ -72,7 +73,8 @@ func (a *application) values(ctx context.Context, s source, chart gitops.Place) 
 		case !errors.Is(err, fs.ErrNotExist):
 			firstErr = cmp.Or(firstErr, err)
 		case !s.Helm.IgnoreMissingFiles:
-			firstErr = cmp.Or(firstErr, fmt.Errorf("the values file %s does not exist; add it or set ignoreMissingValueFiles", each.path))
+			const format = "the values file %s does not exist; add it or set ignoreMissingValueFiles"
+			firstErr = cmp.Or(firstErr, fmt.Errorf(format, each.path))
 		}
 	}
 	switch {
@@ -124,7 +126,8 @@ func (a *application) valueFiles(ctx context.Context, s source, chart gitops.Pla
 		slices.SortStableFunc(matches, filesBeforeDirectories)
 		for _, name := range matches {
 			match := file{entry.place, name}
-			if entry.place.Files.IsFile(name) && !slices.ContainsFunc(listed, match.is) && !slices.ContainsFunc(files, match.is) {
+			taken := slices.ContainsFunc(listed, match.is) || slices.ContainsFunc(files, match.is)
+			if entry.place.Files.IsFile(name) && !taken {
 				files = append(files, match)
 			}
 		}

@@ -15,9 +15,12 @@ import (
 func (a *application) kustomize(ctx context.Context, s source, place gitops.Place) ([]manifest.Object, error) {
 	options := cmp.Or(s.Kustomize, &kustomizeSource{})
 	edits := render.KustomizeEdits{
-		Namespace: options.Namespace, NamePrefix: options.NamePrefix, NameSuffix: options.NameSuffix, Patches: options.Patches,
-		Components: options.Components, IgnoreMissingComponents: options.IgnoreMissingComponents, Replicas: map[string]int64{},
-		Labels: a.expandAll(options.Labels, s), LabelWithoutSelector: options.LabelWithoutSelector, LabelTemplates: options.LabelTemplates,
+		Namespace: options.Namespace, NamePrefix: options.NamePrefix, NameSuffix: options.NameSuffix,
+		Patches:    options.Patches,
+		Components: options.Components, IgnoreMissingComponents: options.IgnoreMissingComponents,
+		Replicas:             map[string]int64{},
+		Labels:               a.expandAll(options.Labels, s),
+		LabelWithoutSelector: options.LabelWithoutSelector, LabelTemplates: options.LabelTemplates,
 		Annotations: options.Annotations, ForceLabels: options.ForceLabels, ForceAnnotations: options.ForceAnnotations,
 	}
 	if options.ExpandAnnotations {

@@ -22,7 +22,8 @@ import (
 const maxEnvironments = 5000
 
 // ErrNoChart is the trouble of an environment for which nothing names a chart.
-var ErrNoChart = errors.New("no chart is named; set deploy.chart in cicd.yaml, or give a default with --default-chart or the server's policyValidation.defaultChart")
+var ErrNoChart = errors.New("no chart is named; set deploy.chart in cicd.yaml, " +
+	"or give a default with --default-chart or the server's policyValidation.defaultChart")
 
 // Discover renders the environments of this layout, and finds nothing in a repository that is laid out otherwise.
 // It passes over values files that another layout has claimed.
@@ -36,7 +37,8 @@ func Discover(ctx context.Context, repo layout.Repository, claimed func(path str
 		return layout.Found{}, nil
 	}
 	if config.exempts() {
-		return layout.Found{Notes: []string{fmt.Sprintf("deploy.target is %s, which sends nothing to a Kubernetes cluster.", config.target)}}, nil
+		note := fmt.Sprintf("deploy.target is %s, which sends nothing to a Kubernetes cluster.", config.target)
+		return layout.Found{Notes: []string{note}}, nil
 	}
 	if len(places) > maxEnvironments {
 		return layout.Found{}, fmt.Errorf("the repository has more than %d environments; split it", maxEnvironments)
@@ -55,7 +57,8 @@ func Discover(ctx context.Context, repo layout.Repository, claimed func(path str
 
 // looksLikeLayout tells a repository whose chart is not named from one with a stray values file.
 func looksLikeLayout(repo layout.Repository, places []place) bool {
-	return strings.HasPrefix(strings.ToLower(repo.Name), layout.GitOpsPrefix) || slices.ContainsFunc(places, func(at place) bool {
+	isNamedSo := strings.HasPrefix(strings.ToLower(repo.Name), layout.GitOpsPrefix)
+	return isNamedSo || slices.ContainsFunc(places, func(at place) bool {
 		return repo.Cluster(at.cluster).DefaultChart != render.Source{} || len(at.present(repo.Files)) > 1
 	})
 }
@@ -82,7 +85,9 @@ func renderEnvironment(ctx context.Context, repo layout.Repository, config appCo
 }
 
 // describe fills in where an environment's values come from, and returns the release that they make.
-func describe(environment *layout.Environment, files *tree.Tree, repo layout.Repository, config appConfig, at place) (render.HelmRequest, error) {
+func describe(
+	environment *layout.Environment, files *tree.Tree, repo layout.Repository, config appConfig, at place,
+) (render.HelmRequest, error) {
 	cluster := repo.Cluster(at.cluster)
 	layers, err := at.read(files)
 	for _, layer := range layers {
@@ -91,7 +96,8 @@ func describe(environment *layout.Environment, files *tree.Tree, repo layout.Rep
 			environment.File = layer.File
 		}
 		if strings.HasSuffix(layer.File, ".yml") {
-			environment.Notes = append(environment.Notes, fmt.Sprintf("%s was read as if it ended in .yaml; make sure that the deployer does the same.", layer.File))
+			const format = "%s was read as if it ended in .yaml; make sure that the deployer does the same."
+			environment.Notes = append(environment.Notes, fmt.Sprintf(format, layer.File))
 		}
 	}
 	if err := cmp.Or(err, at.checkNames(), config.err); err != nil {
@@ -102,7 +108,8 @@ func describe(environment *layout.Environment, files *tree.Tree, repo layout.Rep
 		return render.HelmRequest{}, ErrNoChart
 	}
 	if chart.RepoURL == "" && chart.Chart != "" {
-		return render.HelmRequest{}, fmt.Errorf("%s names the chart %q but no repoURL to find it in; add one, or use path", config.file, chart.Chart)
+		const format = "%s names the chart %q but no repoURL to find it in; add one, or use path"
+		return render.HelmRequest{}, fmt.Errorf(format, config.file, chart.Chart)
 	}
 	if repo.IsItself(chart) {
 		chart = render.Source{Path: chart.Path}

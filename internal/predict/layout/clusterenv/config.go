@@ -149,7 +149,8 @@ func shapeError(name string, err error) error {
 		cause = typeError.Errors[0]
 	}
 	if line, _, wrongType := strings.Cut(cause, ": cannot unmarshal"); wrongType {
-		cause = line + ": deploy must be a map, its environments a list of maps, and each chart a map of repoURL, path or chart, and targetRevision"
+		cause = line + ": deploy must be a map, its environments a list of maps, " +
+			"and each chart a map of repoURL, path or chart, and targetRevision"
 	}
 	return fmt.Errorf("%s: %s", name, cause)
 }
@@ -158,7 +159,8 @@ func shapeError(name string, err error) error {
 // The default chart at another revision is still the default chart.
 func (d deploy) chartOf(env string, fallback render.Source) (chart render.Source, isDefault bool) {
 	chart = overlay(overlay(fallback, d.chart), d.environments[env])
-	isDefault = fallback != render.Source{} && render.RepositoryKey(chart.RepoURL) == render.RepositoryKey(fallback.RepoURL) &&
+	sameRepository := render.RepositoryKey(chart.RepoURL) == render.RepositoryKey(fallback.RepoURL)
+	isDefault = fallback != render.Source{} && sameRepository &&
 		chart.Chart == fallback.Chart && chart.Dir() == fallback.Dir()
 	switch chart.Kind() {
 	case render.GitRepository:

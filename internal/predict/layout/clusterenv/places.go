@@ -133,7 +133,10 @@ func directories(files *tree.Tree, dir string) ([]string, error) {
 
 // holdsValues tells an environment from a chart, a kustomization, or a release.yaml that is a manifest.
 func (p place) holdsValues(files *tree.Tree) bool {
-	others := []string{"Chart.yaml", p.cluster + "/Chart.yaml", p.dir() + "/Chart.yaml", p.dir() + "/kustomization.yaml", p.dir() + "/kustomization.yml"}
+	others := []string{
+		"Chart.yaml", p.cluster + "/Chart.yaml", p.dir() + "/Chart.yaml",
+		p.dir() + "/kustomization.yaml", p.dir() + "/kustomization.yml",
+	}
 	if p.cluster != "templates" {
 		others = others[1:]
 	}

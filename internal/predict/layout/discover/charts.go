@@ -23,7 +23,8 @@ func (d *discovery) chartRoots(wanted bool) (emitting, others []*root) {
 		data, _ := d.scan.tree.ReadFile(name) // Rendering reports what is wrong with it.
 		charts[dir], _ = manifest.Mapping(name, data)
 		for _, dependency := range manifest.Maps(charts[dir], "dependencies") {
-			if local, ok := strings.CutPrefix(manifest.String(dependency, "repository"), "file://"); ok && path.Clean(local) != "." {
+			local, ok := strings.CutPrefix(manifest.String(dependency, "repository"), "file://")
+			if ok && path.Clean(local) != "." {
 				dependencies[path.Join(dir, local)] = true
 			}
 		}
@@ -80,5 +81,7 @@ func (d *discovery) declaresOthers(dir string) bool {
 
 // unusedCharts are those that nothing rendered so far has read.
 func (d *discovery) unusedCharts() []string {
-	return slices.DeleteFunc(slices.Clone(d.scan.charts), func(dir string) bool { return d.claims.covers(path.Join(dir, render.ChartFile)) })
+	return slices.DeleteFunc(slices.Clone(d.scan.charts), func(dir string) bool {
+		return d.claims.covers(path.Join(dir, render.ChartFile))
+	})
 }

@@ -19,7 +19,9 @@ type claim struct {
 func (c claims) add(name string, by claim) {
 	// One claim of each sort by a root is enough, however many of its environments share a chart.
 	if n := len(c[name]); n > 0 && by.unit != nil {
-		if last := c[name][n-1]; last.unit != nil && last.unit.root == by.unit.root && last.sound == by.sound && last.unit.parent != nil {
+		last := c[name][n-1]
+		sameRoot := last.unit != nil && last.unit.root == by.unit.root
+		if sameRoot && last.sound == by.sound && last.unit.parent != nil {
 			return
 		}
 	}
@@ -49,7 +51,8 @@ func (c claim) holds() bool { return c.unit == nil || !c.unit.root.dropped }
 
 // covers reports whether something speaks for a file or a directory above it.
 func (c claims) covers(name string) bool {
-	return slices.ContainsFunc(append(enclosing(name), name), func(name string) bool { return slices.ContainsFunc(c[name], claim.holds) })
+	isClaimed := func(name string) bool { return slices.ContainsFunc(c[name], claim.holds) }
+	return slices.ContainsFunc(append(enclosing(name), name), isClaimed)
 }
 
 // reach reports whether another root deploys this one.
@@ -62,7 +65,9 @@ func (c claims) reach(r *root) bool {
 
 // reachItself reports whether a root leads to a declaration that deploys the root's own files.
 func (c claims) reachItself(r *root) bool {
-	return c.deploy(r, func(by claim) bool { return by.unit != nil && by.unit.root == r && by.unit.parent != nil && by.sound })
+	return c.deploy(r, func(by claim) bool {
+		return by.unit != nil && by.unit.root == r && by.unit.parent != nil && by.sound
+	})
 }
 
 func (c claims) deploy(r *root, counts func(claim) bool) bool {

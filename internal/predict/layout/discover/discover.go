@@ -21,7 +21,8 @@ import (
 // maxNamed is how many things a note names.
 const maxNamed = 5
 
-const nothingFound = "No environment was found, so nothing was checked. Looked for: Argo CD Applications and ApplicationSets, " +
+const nothingFound = "No environment was found, so nothing was checked. " +
+	"Looked for: Argo CD Applications and ApplicationSets, " +
 	"Flux Kustomizations and HelmReleases, Kustomize overlays, Helm charts, manifests outside hidden directories, and " +
 	"<cluster>/<env>/values.yaml at the root, given a cicd.yaml, a default chart or a repository named gitops-<app>."
 
@@ -126,7 +127,8 @@ func (d *discovery) loadSettings(repo layout.Repository) (settings.Settings, err
 // clusterEnvironments are those of the <cluster>/<env> layout. Where the repository does not say that
 // it is one, values files that a deployer uses are the deployer's.
 func (d *discovery) clusterEnvironments(ctx context.Context, declared bool) (layout.Found, error) {
-	found, err := clusterenv.Discover(ctx, d.Repository, func(file string) bool { return !declared && d.claims.covers(file) })
+	isTaken := func(file string) bool { return !declared && d.claims.covers(file) }
+	found, err := clusterenv.Discover(ctx, d.Repository, isTaken)
 	if !declared && slices.ContainsFunc(d.roots, func(r *root) bool { return r.hasEnvironments() }) {
 		found.Environments = slices.DeleteFunc(found.Environments, func(e layout.Environment) bool {
 			// One values.yaml may be anybody's; a base.yaml or a release.yaml beside it is this layout's.

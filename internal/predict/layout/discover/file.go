@@ -37,7 +37,8 @@ func containsAny(text []byte, words ...string) bool {
 }
 
 func mentionsDeclaration(text []byte) bool {
-	return containsAny(text, argocd.Group+"/v1") && containsAny(text, "Application", "repoURL") || containsAny(text, ".fluxcd.io/v")
+	forArgoCD := containsAny(text, argocd.Group+"/v1") && containsAny(text, "Application", "repoURL")
+	return forArgoCD || containsAny(text, ".fluxcd.io/v")
 }
 
 // look keeps the text of a file that may hold objects, and parses one for a deployer.
@@ -50,7 +51,8 @@ func (f *file) look(files *tree.Tree) {
 		return
 	}
 	f.text, f.mayBeInput = data, containsAny(data, "ConfigMap", "Secret", ".fluxcd.io/v")
-	if f.forDeployer = mentionsDeclaration(data) || containsAny(data, "AppProject", "argocd-cm", argocd.Group+"/secret-type"); f.forDeployer {
+	configures := containsAny(data, "AppProject", "argocd-cm", argocd.Group+"/secret-type")
+	if f.forDeployer = mentionsDeclaration(data) || configures; f.forDeployer {
 		_, _ = f.objects() // The error is kept.
 	}
 }
@@ -70,7 +72,7 @@ func (f *file) objects() ([]manifest.Object, error) {
 // parseLoosely passes over whatever is plainly not meant for a cluster, since nothing says that the file is.
 func parseLoosely(name string, text []byte, wasManifest func() bool) ([]manifest.Object, error) {
 	documents, err := manifest.Documents(name, text)
-	if err != nil && !startsLines(text, "apiVersion", "metadata") && !startsLines(text, "kind", "metadata") && !wasManifest() {
+	if err != nil && !looksLikeObject(text) && !wasManifest() {
 		return nil, nil
 	}
 	var objects []manifest.Object
@@ -94,8 +96,10 @@ func parseLoosely(name string, text []byte, wasManifest func() bool) ([]manifest
 
 // lacksMetadata tells an object whose metadata is lost or misspelt from a tool's settings, which need none.
 func lacksMetadata(object manifest.Object) bool {
-	isBuiltIn := slices.Contains([]string{"v1", "apps/v1", "batch/v1"}, object.APIVersion()) || strings.HasSuffix(object.Group(), ".k8s.io")
-	return object.Kind() != "" && object.Content["metadata"] == nil && (object.Content["spec"] != nil || object.Content["data"] != nil) && (isBuiltIn || isForDeployer(object))
+	isBuiltIn := slices.Contains([]string{"v1", "apps/v1", "batch/v1"}, object.APIVersion()) ||
+		strings.HasSuffix(object.Group(), ".k8s.io")
+	hasBody := object.Content["spec"] != nil || object.Content["data"] != nil
+	return object.Kind() != "" && object.Content["metadata"] == nil && hasBody && (isBuiltIn || isForDeployer(object))
 }
 
 // wasManifest reports whether the file holds objects without the change. If it does not parse now,
@@ -105,8 +109,13 @@ func (f *file) wasManifest() bool {
 		return false
 	}
 	data, _ := f.trusted.ReadFile(f.name) // The change may have added it.
-	objects, _ := f.budget.Parse(func() ([]manifest.Object, error) { return parseLoosely(f.name, data, func() bool { return false }) })
+	never := func() bool { return false }
+	objects, _ := f.budget.Parse(func() ([]manifest.Object, error) { return parseLoosely(f.name, data, never) })
 	return len(objects) > 0
+}
+
+func looksLikeObject(text []byte) bool {
+	return startsLines(text, "apiVersion", "metadata") || startsLines(text, "kind", "metadata")
 }
 
 // startsLines reports whether each key starts a line, as those of an object's top level do.
@@ -128,8 +137,10 @@ func (f *file) isTemplate() bool {
 // isForTool picks configuration that is shaped like an object but never sent to a cluster.
 func isForTool(object manifest.Object) bool {
 	switch group := object.Group(); group {
-	case "skaffold", "backstage.io", "scaffolder.backstage.io", "eksctl.io", "kind.x-k8s.io", "k3d.io", "kubeadm.k8s.io", "kops.k8s.io", "kpt.dev",
-		"kuttl.dev", "cli.kyverno.io", "chainsaw.kyverno.io", "test.gatekeeper.sh", "score.dev", "signalbox.dev", "meta.pkg.crossplane.io", "viaduct.ai":
+	case "skaffold", "backstage.io", "scaffolder.backstage.io", "eksctl.io", "kind.x-k8s.io",
+		"k3d.io", "kubeadm.k8s.io", "kops.k8s.io", "kpt.dev",
+		"kuttl.dev", "cli.kyverno.io", "chainsaw.kyverno.io", "test.gatekeeper.sh",
+		"score.dev", "signalbox.dev", "meta.pkg.crossplane.io", "viaduct.ai":
 		return true
 	default:
 		return strings.HasSuffix(group, ".config.k8s.io") || object.APIVersion() == "builtin" ||

@@ -54,7 +54,9 @@ func (i *inventory) add(u *unit, object manifest.Object) {
 
 // lookUp implements deployer.Inventory. It takes what the unit's own scope has rendered; failing
 // that it waits, and then takes what is nearest in the repository, but never another cluster's.
-func (d *discovery) lookUp(u *unit, need gitops.Need, matches func(manifest.Object) bool, name string) ([]manifest.Object, error) {
+func (d *discovery) lookUp(
+	u *unit, need gitops.Need, matches func(manifest.Object) bool, name string,
+) ([]manifest.Object, error) {
 	own := nearest{dir: path.Dir(u.File)}
 	others := nearest{dir: u.root.Path}
 	for _, candidate := range d.inventory.byName[name] {
@@ -77,7 +79,8 @@ func (d *discovery) lookUp(u *unit, need gitops.Need, matches func(manifest.Obje
 		if d.inventory.files[f.name] {
 			continue
 		}
-		if clusterDir, _ := d.scan.clusterAbove(path.Dir(f.name)); clusterDir != "" && u.root.clusterDir != "" && clusterDir != u.root.clusterDir {
+		clusterDir, _ := d.scan.clusterAbove(path.Dir(f.name))
+		if clusterDir != "" && u.root.clusterDir != "" && clusterDir != u.root.clusterDir {
 			continue
 		}
 		objects, _ := f.objects() // A file that is broken is reported where it is rendered.

@@ -67,7 +67,8 @@ func name(units []*unit, taken map[string]bool) map[string]bool {
 	choice := map[string]int{}
 	for shared, group := range namesakes {
 		if len(group) > 1 || taken[shared] {
-			choice[shared] = firstToTellApart(group, func(u *unit, i int) string { return qualified(u, u.qualifiers()[i]) }, taken)
+			nth := func(u *unit, i int) string { return qualified(u, u.qualifiers()[i]) }
+			choice[shared] = firstToTellApart(group, nth, taken)
 		}
 	}
 	for _, u := range declared {

@@ -73,7 +73,8 @@ func (d *discovery) listedRoots() []*root {
 			continue
 		}
 		entry.Path = path.Clean(entry.Path)
-		if _, err := d.scan.tree.Stat(entry.Path); errors.Is(err, fs.ErrNotExist) && d.Trusted.Unrecorded().IsDir(entry.Path) {
+		_, err := d.scan.tree.Stat(entry.Path)
+		if errors.Is(err, fs.ErrNotExist) && d.Trusted.Unrecorded().IsDir(entry.Path) {
 			d.notes = append(d.notes, fmt.Sprintf("%s is gone; remove it from %s too.", entry.Path, settings.File))
 			continue
 		}
@@ -169,7 +170,8 @@ func (d *discovery) plainRoots() []*root {
 	}
 	files := slices.DeleteFunc(slices.Clone(d.scan.files), func(f *file) bool {
 		hidden := strings.HasPrefix(f.name, ".") || strings.Contains(f.name, "/.")
-		return hidden || f.inChart || path.Base(f.name) == "cicd.yaml" || reported[f.name] || referenced[f.name] || d.claims.covers(f.name) || d.scan.inKustomization(f.name)
+		isSpokenFor := reported[f.name] || referenced[f.name] || d.claims.covers(f.name) || d.scan.inKustomization(f.name)
+		return hidden || f.inChart || path.Base(f.name) == "cicd.yaml" || isSpokenFor
 	})
 	inParallel(files, func(f *file) {
 		_, err := f.objects()
@@ -208,7 +210,9 @@ func (r *root) hasBrokenFile() bool {
 func (r *root) servesOnlyDeployers(inputs map[string]bool) bool {
 	return !r.hasBrokenFile() && !slices.ContainsFunc(r.files, func(f *file) bool {
 		objects, _ := f.objects()
-		return slices.ContainsFunc(objects, func(o manifest.Object) bool { return !isForDeployer(o) && (!isData(o) || !inputs[o.Name()]) })
+		return slices.ContainsFunc(objects, func(o manifest.Object) bool {
+			return !isForDeployer(o) && (!isData(o) || !inputs[o.Name()])
+		})
 	})
 }
 

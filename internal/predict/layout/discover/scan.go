@@ -38,7 +38,8 @@ type scan struct {
 // isForeign picks directories that hold other people's files or a tool's, which nothing deploys.
 func isForeign(name string) bool {
 	switch name {
-	case ".git", ".github", ".gitlab", ".circleci", ".devcontainer", ".terraform", ".venv", "node_modules", "vendor", "testdata":
+	case ".git", ".github", ".gitlab", ".circleci", ".devcontainer", ".terraform", ".venv",
+		"node_modules", "vendor", "testdata":
 		return true
 	}
 	return false
@@ -48,8 +49,10 @@ func scanTree(files, trusted *tree.Tree, s settings.Settings) (*scan, error) {
 	found := &scan{tree: files, kustomizations: map[string]*kustomization{}}
 	rootIsChart := found.enter(".")
 	err := files.Walk(".", func(name string, entry tree.Entry) error {
+		isChartsOwn := rootIsChart && slices.Contains([]string{"templates", "charts", "crds", "ci", render.ChartFile}, name)
+		isKustomization := slices.Contains(render.KustomizationNames(), entry.Name)
 		switch isDir := entry.Kind == tree.Directory; {
-		case isDir && isForeign(entry.Name), rootIsChart && slices.Contains([]string{"templates", "charts", "crds", "ci", render.ChartFile}, name):
+		case isDir && isForeign(entry.Name), isChartsOwn:
 			return fs.SkipDir
 		case (isDir || manifest.HasExtension(name)) && s.Excludes(name):
 			found.excluded = append(found.excluded, name)
@@ -57,7 +60,7 @@ func scanTree(files, trusted *tree.Tree, s settings.Settings) (*scan, error) {
 		case isDir && found.enter(name):
 			found.addTopOfChart(name, trusted, s)
 			return fs.SkipDir
-		case !isDir && manifest.HasExtension(name) && !slices.Contains(render.KustomizationNames(), entry.Name) && files.IsFile(name):
+		case !isDir && manifest.HasExtension(name) && !isKustomization && files.IsFile(name):
 			found.files = append(found.files, &file{name: name, budget: &found.budget, trusted: trusted})
 		}
 		return nil
@@ -67,7 +70,9 @@ func scanTree(files, trusted *tree.Tree, s settings.Settings) (*scan, error) {
 	}
 	found.referenced = found.references()
 	inParallel(found.files, func(f *file) { f.look(files) })
-	found.files = slices.DeleteFunc(found.files, func(f *file) bool { return f.text == nil && f.err == nil || f.inChart && !f.forDeployer })
+	found.files = slices.DeleteFunc(found.files, func(f *file) bool {
+		return f.text == nil && f.err == nil || f.inChart && !f.forDeployer
+	})
 	return found, nil
 }
 
@@ -128,7 +133,9 @@ func (s *scan) objects(matches func(manifest.Object) bool) []manifest.Object {
 // mentioning returns the files that hold a name, and may hold something that a declaration refers to.
 func (s *scan) mentioning(name string) []*file {
 	find, _ := s.mentions.LoadOrStore(name, sync.OnceValue(func() []*file {
-		return slices.DeleteFunc(slices.Clone(s.files), func(f *file) bool { return !f.mayBeInput || !containsAny(f.text, name) })
+		return slices.DeleteFunc(slices.Clone(s.files), func(f *file) bool {
+			return !f.mayBeInput || !containsAny(f.text, name)
+		})
 	}))
 	return find.(func() []*file)()
 }

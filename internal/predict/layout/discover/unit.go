@@ -88,8 +88,9 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 	site.Inventory = func(need gitops.Need, matches func(manifest.Object) bool, name string) ([]manifest.Object, error) {
 		found, err := d.lookUp(u, need, matches, name)
 		if len(found) > 0 && !d.inventory.files[found[0].File] && d.scan.isUnlisted(found[0].File) {
-			site.Warn(render.Undecided("unlisted", fmt.Sprintf(
-				"needs %s, but no kustomization lists %s; list it, unless it is applied by hand", found[0].Ref(), found[0].File)).At(found[0].File, found[0].Line))
+			const format = "needs %s, but no kustomization lists %s; list it, unless it is applied by hand"
+			first := found[0]
+			site.Warn(render.Undecided("unlisted", fmt.Sprintf(format, first.Ref(), first.File)).At(first.File, first.Line))
 		}
 		return found, err
 	}
@@ -157,7 +158,8 @@ func renderRoot(ctx context.Context, r *root, site *gitops.Site) error {
 	switch r.form {
 	case overlay:
 		var output render.KustomizeOutput
-		output, err = site.Build(ctx, here, render.KustomizeRequest{Unrestricted: site.Commit.Settings.ArgoCD.UnrestrictedKustomize})
+		request := render.KustomizeRequest{Unrestricted: site.Commit.Settings.ArgoCD.UnrestrictedKustomize}
+		output, err = site.Build(ctx, here, request)
 		site.Objects = output.Objects
 	case chart:
 		site.Objects, err = renderChart(ctx, r, site)
@@ -179,7 +181,9 @@ func renderRoot(ctx context.Context, r *root, site *gitops.Site) error {
 
 func renderChart(ctx context.Context, r *root, site *gitops.Site) ([]manifest.Object, error) {
 	here := site.Here(r.Path)
-	request := render.HelmRequest{ReleaseName: r.ReleaseName, Namespace: cmp.Or(r.Namespace, "default"), KubeVersion: site.KubeVersion()}
+	request := render.HelmRequest{
+		ReleaseName: r.ReleaseName, Namespace: cmp.Or(r.Namespace, "default"), KubeVersion: site.KubeVersion(),
+	}
 	for _, name := range r.ValuesFiles {
 		if name, fromRoot := strings.CutPrefix(name, "/"); fromRoot {
 			site.File = path.Clean(name)

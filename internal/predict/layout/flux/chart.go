@@ -70,7 +70,9 @@ func (r *reconciler) chart(ctx context.Context, spec releaseSpec, request *rende
 	return place, nil
 }
 
-func (r *reconciler) builtChart(ctx context.Context, spec chartSpec, namespace string, request *render.HelmRequest) (gitops.Place, error) {
+func (r *reconciler) builtChart(
+	ctx context.Context, spec chartSpec, namespace string, request *render.HelmRequest,
+) (gitops.Place, error) {
 	ref, err := r.qualify(spec.SourceRef, namespace)
 	if err != nil {
 		return gitops.Place{}, err
@@ -82,7 +84,8 @@ func (r *reconciler) builtChart(ctx context.Context, spec chartSpec, namespace s
 		if found, err := r.findSource(ref, &repository); !found || repository.URL == "" {
 			return place, cmp.Or(err, notDeclared(ref))
 		}
-		place, err = r.Locate(ctx, render.Source{RepoURL: repository.URL, Chart: spec.Chart, TargetRevision: cmp.Or(spec.Version, "*")})
+		source := render.Source{RepoURL: repository.URL, Chart: spec.Chart, TargetRevision: cmp.Or(spec.Version, "*")}
+		place, err = r.Locate(ctx, source)
 		valuesDir = place.Dir
 	} else if place, err = r.artifact(ctx, ref, spec.Chart); err == nil {
 		err = r.mustBeIn(ref, place)
@@ -126,13 +129,17 @@ func (r *reconciler) ociChart(ctx context.Context, ref reference, request *rende
 
 // install renders a release. Flux really installs and upgrades it, so what a chart looks up is not
 // known, and what only an upgrade sends is judged too.
-func (r *reconciler) install(ctx context.Context, chart gitops.Place, request render.HelmRequest) ([]manifest.Object, error) {
+func (r *reconciler) install(
+	ctx context.Context, chart gitops.Place, request render.HelmRequest,
+) ([]manifest.Object, error) {
 	objects, err := r.Template(ctx, chart, request)
 	if err == nil && tellsUpgrades(chart) {
 		request.IsUpgrade = true
 		upgraded, upgradeErr := r.Template(ctx, chart, request)
-		if upgradeErr != nil || !slices.EqualFunc(objects, upgraded, func(a, b manifest.Object) bool { return reflect.DeepEqual(a.Content, b.Content) }) {
-			r.Warn(render.Undecided("upgrade", "the chart renders differently for an upgrade; the objects that both have were judged as installed"))
+		same := func(a, b manifest.Object) bool { return reflect.DeepEqual(a.Content, b.Content) }
+		if upgradeErr != nil || !slices.EqualFunc(objects, upgraded, same) {
+			const message = "the chart renders differently for an upgrade; the objects that both have were judged as installed"
+			r.Warn(render.Undecided("upgrade", message))
 		}
 		installed := map[string]bool{}
 		for _, object := range objects {
@@ -150,7 +157,8 @@ func (r *reconciler) install(ctx context.Context, chart gitops.Place, request re
 
 func tellsUpgrades(chart gitops.Place) bool {
 	tells := false
-	_ = chart.Files.Unrecorded().Walk(path.Join(chart.Dir, "templates"), func(name string, _ tree.Entry) error { // A chart may have none.
+	templates := path.Join(chart.Dir, "templates")
+	_ = chart.Files.Unrecorded().Walk(templates, func(name string, _ tree.Entry) error { // A chart may have none.
 		data, _ := chart.Files.Unrecorded().ReadFile(name)
 		tells = tells || bytes.Contains(data, []byte(".IsUpgrade")) || bytes.Contains(data, []byte(".IsInstall"))
 		return nil

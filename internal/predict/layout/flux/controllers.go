@@ -29,7 +29,8 @@ func NewControllers(s settings.Flux, files *tree.Tree, clusterDir string) *Contr
 	for _, entry := range entries {
 		data, _ := files.ReadFile(path.Join(dir, entry.Name)) // Rendering reports one that cannot be read.
 		for line := range bytes.Lines(data) {
-			if line, _, _ = bytes.Cut(line, []byte("#")); bytes.Contains(line, []byte("--")) || bytes.Contains(line, []byte("-controller:v")) {
+			line, _, _ = bytes.Cut(line, []byte("#"))
+			if bytes.Contains(line, []byte("--")) || bytes.Contains(line, []byte("-controller:v")) {
 				c.read(string(line))
 			}
 		}
@@ -38,7 +39,8 @@ func NewControllers(s settings.Flux, files *tree.Tree, clusterDir string) *Contr
 }
 
 func (c *Controllers) read(line string) {
-	for _, word := range strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"',[]{}", r) }) {
+	separates := func(r rune) bool { return strings.ContainsRune(" \t\r\n\"',[]{}", r) }
+	for _, word := range strings.FieldsFunc(line, separates) {
 		switch name, value, _ := strings.Cut(strings.TrimPrefix(word, "--feature-gates="), "="); name {
 		case "--default-service-account":
 			c.DefaultServiceAccount = cmp.Or(c.DefaultServiceAccount, value)

@@ -12,18 +12,21 @@ import (
 
 // The schemas are those of Flux 2.9, with the fields that only its beta APIs had.
 const (
-	commonFields    = "interval! timeout suspend dependsOn kubeConfig serviceAccountName targetNamespace commonMetadata healthCheckExprs "
+	commonFields = "interval! timeout suspend dependsOn kubeConfig serviceAccountName targetNamespace " +
+		"commonMetadata healthCheckExprs "
 	patchFields     = "images patches patchesStrategicMerge patchesJson6902"
 	referenceFields = "apiVersion kind name namespace"
 	imageFields     = "name newName newTag digest"
 	targetFields    = "group version kind name namespace labelSelector annotationSelector"
-	actionFields    = "timeout strategy remediation crds serverSideApply disableHooks disableWait disableWaitForJobs disableTakeOwnership " +
+	actionFields    = "timeout strategy remediation crds serverSideApply disableHooks " +
+		"disableWait disableWaitForJobs disableTakeOwnership " +
 		"disableOpenAPIValidation disableSchemaValidation "
 )
 
 func kustomizationSchema() gitops.Schema {
 	return gitops.Schema{Versions: []string{"v1", "v1beta2", "v1beta1"}, Strict: true, Fields: map[string]string{
-		"spec": commonFields + patchFields + " sourceRef path prune! force wait retryInterval deletionPolicy healthChecks ignore " +
+		"spec": commonFields + patchFields + " sourceRef path prune! force wait " +
+			"retryInterval deletionPolicy healthChecks ignore " +
 			"namePrefix nameSuffix components ignoreMissingComponents buildMetadata decryption postBuild validation",
 		"spec.sourceRef":                referenceFields,
 		"spec.healthChecks":             referenceFields,
@@ -40,10 +43,12 @@ func kustomizationSchema() gitops.Schema {
 
 func releaseSchema() gitops.Schema {
 	return gitops.Schema{Versions: []string{"v2", "v2beta2", "v2beta1"}, Strict: true, Fields: map[string]string{
-		"spec": commonFields + "chart chartRef releaseName storageNamespace values valuesFrom postRenderers postRenderStrategy " +
+		"spec": commonFields + "chart chartRef releaseName storageNamespace values " +
+			"valuesFrom postRenderers postRenderStrategy " +
 			"install upgrade test rollback uninstall driftDetection maxHistory persistentClient waitStrategy",
-		"spec.chart":                "metadata spec",
-		"spec.chart.spec":           "chart version sourceRef interval reconcileStrategy valuesFiles valuesFile ignoreMissingValuesFiles verify",
+		"spec.chart": "metadata spec",
+		"spec.chart.spec": "chart version sourceRef interval reconcileStrategy " +
+			"valuesFiles valuesFile ignoreMissingValuesFiles verify",
 		"spec.chart.spec.sourceRef": referenceFields,
 		"spec.chartRef":             referenceFields,
 		"spec.dependsOn":            "name namespace readyExpr",
@@ -66,7 +71,8 @@ func releaseSchema() gitops.Schema {
 // sourceSchema has the fields of every kind of source that is read.
 func sourceSchema() gitops.Schema {
 	return gitops.Schema{Versions: []string{"v1", "v1beta2", "v1beta1"}, Strict: true, Fields: map[string]string{
-		"spec": "url ref interval timeout suspend ignore include sparseCheckout recurseSubmodules verify provider type insecure layerSelector " +
+		"spec": "url ref interval timeout suspend ignore include sparseCheckout " +
+			"recurseSubmodules verify provider type insecure layerSelector " +
 			"secretRef certSecretRef proxySecretRef serviceAccountName passCredentials accessFrom gitImplementation " +
 			"chart version sourceRef reconcileStrategy valuesFiles valuesFile ignoreMissingValuesFiles",
 		"spec.ref": "branch tag semver semverFilter name commit digest",
@@ -79,8 +85,11 @@ func review(site *gitops.Site, object manifest.Object, schema gitops.Schema) {
 	for _, field := range []string{"interval", "retryInterval", "timeout"} {
 		value := manifest.Field(object.Content, "spec", field)
 		text, _ := value.(string)
-		if _, err := time.ParseDuration(text); value != nil && !gitops.HasVariable(text) && (err != nil || strings.ContainsAny(text, "+-nuµ") || text == "0") {
-			site.Oppose(finding.Deny, "duration", object, "spec."+field, "spec.%s is not a duration; write it in ms, s, m or h, as in 1h30m", field)
+		_, err := time.ParseDuration(text)
+		isMalformed := err != nil || strings.ContainsAny(text, "+-nuµ") || text == "0"
+		if value != nil && !gitops.HasVariable(text) && isMalformed {
+			const format = "spec.%s is not a duration; write it in ms, s, m or h, as in 1h30m"
+			site.Oppose(finding.Deny, "duration", object, "spec."+field, format, field)
 		}
 	}
 }

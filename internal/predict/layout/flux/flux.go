@@ -33,10 +33,11 @@ func IsHelmRelease(object manifest.Object) bool { return object.Is(helmGroup, "H
 // of the two were not mistyped. For any other object they are empty.
 func IntendedType(object manifest.Object) (group, kind string) {
 	spec := manifest.Map(object.Content, "spec")
+	namesChart := manifest.Field(spec, "chart", "spec") != nil
 	switch {
 	case object.Group() == kustomizeGroup, Configures(object) && object.Kind() == "Kustomization":
 		return kustomizeGroup, "Kustomization"
-	case object.Group() == helmGroup, Configures(object) && object.Kind() == "HelmRelease" && manifest.Field(spec, "chart", "spec") != nil:
+	case object.Group() == helmGroup, Configures(object) && object.Kind() == "HelmRelease" && namesChart:
 		return helmGroup, "HelmRelease"
 	}
 	return "", ""
@@ -49,7 +50,8 @@ func Configures(object manifest.Object) bool { return strings.HasSuffix(object.G
 func Inputs(object manifest.Object) []string {
 	spec := manifest.Map(object.Content, "spec")
 	names := []string{manifest.String(spec, "secretRef", "name"), manifest.String(spec, "decryption", "secretRef", "name")}
-	for _, input := range append(manifest.Maps(spec, "valuesFrom"), manifest.Maps(spec, "postBuild", "substituteFrom")...) {
+	inputs := append(manifest.Maps(spec, "valuesFrom"), manifest.Maps(spec, "postBuild", "substituteFrom")...)
+	for _, input := range inputs {
 		names = append(names, manifest.String(input, "name"))
 	}
 	return names
@@ -71,7 +73,8 @@ func Sources(objects []manifest.Object) map[int]render.Source {
 			spec, field = manifest.Map(spec, "chart", "spec"), "chart"
 		}
 		if Configures(object) && manifest.String(spec, "sourceRef", "kind") == gitRepository {
-			sources[i] = render.Source{RepoURL: urls[manifest.String(spec, "sourceRef", "name")], Path: manifest.String(spec, field)}
+			url := urls[manifest.String(spec, "sourceRef", "name")]
+			sources[i] = render.Source{RepoURL: url, Path: manifest.String(spec, field)}
 		}
 	}
 	return sources
@@ -80,7 +83,8 @@ func Sources(objects []manifest.Object) map[int]render.Source {
 // Destination names the cluster that a declaration deploys to, or is "" for the one it is applied to.
 func Destination(object manifest.Object) string {
 	config := manifest.Map(object.Content, "spec", "kubeConfig")
-	return strings.TrimSuffix(cmp.Or(manifest.String(config, "secretRef", "name"), manifest.String(config, "configMapRef", "name")), "-kubeconfig")
+	name := cmp.Or(manifest.String(config, "secretRef", "name"), manifest.String(config, "configMapRef", "name"))
+	return strings.TrimSuffix(name, "-kubeconfig")
 }
 
 // commonSpec has the fields that both kinds of declaration have.

@@ -46,15 +46,17 @@ func newAssembly() assembly { return assembly{map[string]tree.File{}, map[string
 
 // generated returns a directory of an artifact that an ArtifactGenerator makes.
 func (r *reconciler) generated(ctx context.Context, ref reference, dir string) (gitops.Place, error) {
+	isWanted := func(a map[string]any) bool { return a["name"] == ref.Name }
 	object, found, err := r.FindFunc(gitops.Source, ref.Name, func(o manifest.Object) bool {
 		return o.Is(generatorGroup, "ArtifactGenerator") && cmp.Or(o.Namespace(), ref.Namespace) == ref.Namespace &&
-			slices.ContainsFunc(manifest.Maps(o.Content, "spec", "artifacts"), func(a map[string]any) bool { return a["name"] == ref.Name })
+			slices.ContainsFunc(manifest.Maps(o.Content, "spec", "artifacts"), isWanted)
 	})
 	if err != nil {
 		return gitops.Place{}, err
 	}
 	if !found {
-		return gitops.Place{}, fmt.Errorf("no ArtifactGenerator in this repository makes its source, the %s; add one or correct the reference", ref)
+		const format = "no ArtifactGenerator in this repository makes its source, the %s; add one or correct the reference"
+		return gitops.Place{}, fmt.Errorf(format, ref)
 	}
 	var spec generatorSpec
 	if err := manifest.Decode(object.Content["spec"], &spec); err != nil {
@@ -82,7 +84,9 @@ func (r *reconciler) assembled(made assembly, dir string) (gitops.Place, error) 
 	return r.view(&derived{files: files, origin: func(name string) string { return made.origins[name] }}, dir), nil
 }
 
-func (r *reconciler) copyInto(ctx context.Context, made assembly, spec generatorSpec, rule copyRule, namespace string) error {
+func (r *reconciler) copyInto(
+	ctx context.Context, made assembly, spec generatorSpec, rule copyRule, namespace string,
+) error {
 	alias, pattern, _ := strings.Cut(strings.TrimPrefix(rule.From, "@"), "/")
 	for _, source := range spec.Sources {
 		if source.Alias != alias {
@@ -112,7 +116,9 @@ func (r *reconciler) whole(ctx context.Context, ref reference, hint string) (*de
 }
 
 // withIncludes adds to a GitRepository the directories that it includes from others.
-func (r *reconciler) withIncludes(ctx context.Context, ref reference, spec sourceSpec, place gitops.Place) (gitops.Place, error) {
+func (r *reconciler) withIncludes(
+	ctx context.Context, ref reference, spec sourceSpec, place gitops.Place,
+) (gitops.Place, error) {
 	made := newAssembly()
 	from, err := r.filter(place, spec)
 	if err == nil {
@@ -120,10 +126,12 @@ func (r *reconciler) withIncludes(ctx context.Context, ref reference, spec sourc
 	}
 	for _, include := range spec.Include {
 		if err == nil {
-			from, err = r.whole(ctx, reference{Kind: gitRepository, Name: include.Repository.Name, Namespace: ref.Namespace}, include.FromPath)
+			included := reference{Kind: gitRepository, Name: include.Repository.Name, Namespace: ref.Namespace}
+			from, err = r.whole(ctx, included, include.FromPath)
 		}
 		if err == nil {
-			err = made.copy(from, path.Join(include.FromPath, "**"), cmp.Or(include.ToPath, include.Repository.Name)+"/", copyRule{})
+			to := cmp.Or(include.ToPath, include.Repository.Name) + "/"
+			err = made.copy(from, path.Join(include.FromPath, "**"), to, copyRule{})
 		}
 	}
 	if err != nil {

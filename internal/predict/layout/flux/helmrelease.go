@@ -84,9 +84,12 @@ func (c *Controllers) renderHelmRelease(ctx context.Context, site *gitops.Site, 
 	}
 	site.Unseal()
 	for _, object := range site.Objects {
-		if r.mark(object, spec.commonSpec, helmGroup); !render.IsHelmHook(object) && !object.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
+		r.mark(object, spec.commonSpec, helmGroup)
+		if !render.IsHelmHook(object) && !object.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
 			gitops.Mark(object, "labels", map[string]string{"app.kubernetes.io/managed-by": "Helm"})
-			gitops.Mark(object, "annotations", map[string]string{"meta.helm.sh/release-name": request.ReleaseName, "meta.helm.sh/release-namespace": request.Namespace})
+			gitops.Mark(object, "annotations", map[string]string{
+				"meta.helm.sh/release-name": request.ReleaseName, "meta.helm.sh/release-namespace": request.Namespace,
+			})
 		}
 	}
 	if spec.Install.CreateNamespace {
@@ -116,7 +119,9 @@ func (r *reconciler) addValues(spec releaseSpec, request *render.HelmRequest) er
 			return err
 		case !found && input.Optional:
 		case !found:
-			return fmt.Errorf("takes values from the %s, which is not in this repository; add it, mark it optional or exclude the environment", name)
+			const format = "takes values from the %s, which is not in this repository; " +
+				"add it, mark it optional or exclude the environment"
+			return fmt.Errorf(format, name)
 		case !hasKey:
 			return fmt.Errorf("the %s has no key %s; add it or correct valuesKey", name, key)
 		case input.TargetPath == "":
@@ -155,11 +160,13 @@ func (r *reconciler) opposeRepeats(sparesHooks bool) {
 			continue
 		}
 		if object.Ambiguity != "" {
-			r.Oppose(finding.Deny, "repeated", object, "", "Flux refuses a release with a repeated key (%s); keep one", object.Ambiguity)
+			const format = "Flux refuses a release with a repeated key (%s); keep one"
+			r.Oppose(finding.Deny, "repeated", object, "", format, object.Ambiguity)
 		}
 		identity := object.APIVersion() + " " + object.Namespace() + " " + object.Ref()
 		if seen[identity] && !isHook {
-			r.Oppose(finding.Deny, "repeated", object, "metadata.name", "Flux refuses a release that renders an object twice; rename or remove one")
+			const message = "Flux refuses a release that renders an object twice; rename or remove one"
+			r.Oppose(finding.Deny, "repeated", object, "metadata.name", message)
 		}
 		seen[identity] = seen[identity] || !isHook
 	}
@@ -177,7 +184,8 @@ func (r *reconciler) postRender(ctx context.Context, spec releaseSpec) error {
 		if len(r.Objects) == 0 {
 			break
 		}
-		output, err := render.Kustomize.Run(ctx, r.Commit.Runner, render.Scope{}, render.KustomizeRequest{Objects: r.Objects, Edits: renderer.Kustomize.edits()})
+		request := render.KustomizeRequest{Objects: r.Objects, Edits: renderer.Kustomize.edits()}
+		output, err := render.Kustomize.Run(ctx, r.Commit.Runner, render.Scope{}, request)
 		if err != nil {
 			return err
 		}

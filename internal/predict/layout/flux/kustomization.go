@@ -68,9 +68,11 @@ func (c *Controllers) renderKustomization(ctx context.Context, site *gitops.Site
 	if err != nil {
 		return err
 	}
-	site.Namespace, site.User, site.Recreate = spec.TargetNamespace, r.user(spec.commonSpec, "kustomize-controller"), spec.Force
+	site.Namespace, site.Recreate = spec.TargetNamespace, spec.Force
+	site.User = r.user(spec.commonSpec, "kustomize-controller")
 	site.Apply = admission.ServerSide
-	site.Unplaced = "has no namespace, and Flux gives it none; set metadata.namespace, or spec.targetNamespace in the Kustomization"
+	site.Unplaced = "has no namespace, and Flux gives it none; " +
+		"set metadata.namespace, or spec.targetNamespace in the Kustomization"
 	variables, variablesErr := r.variables(spec.PostBuild)
 	place, err := r.directory(ctx, spec)
 	if err = firstToTell(err, variablesErr); err != nil {
@@ -79,8 +81,11 @@ func (c *Controllers) renderKustomization(ctx context.Context, site *gitops.Site
 	}
 	edits := spec.edits()
 	edits.Namespace, edits.NamePrefix, edits.NameSuffix = spec.TargetNamespace, spec.NamePrefix, spec.NameSuffix
-	edits.Components, edits.IgnoreMissingComponents, edits.BuildMetadata = spec.Components, spec.IgnoreMissingComponents, spec.BuildMetadata
-	output, err := site.Build(ctx, place, render.KustomizeRequest{Generate: true, Unrestricted: true, Edits: edits, Substitution: variables.substitution})
+	edits.Components, edits.IgnoreMissingComponents = spec.Components, spec.IgnoreMissingComponents
+	edits.BuildMetadata = spec.BuildMetadata
+	output, err := site.Build(ctx, place, render.KustomizeRequest{
+		Generate: true, Unrestricted: true, Edits: edits, Substitution: variables.substitution,
+	})
 	if err == nil {
 		err = variables.review(site, output.Variables)
 	}
@@ -105,9 +110,12 @@ func (r *reconciler) directory(ctx context.Context, spec kustomizationSpec) (git
 
 // prepare turns what was built into what is applied.
 func (r *reconciler) prepare(spec kustomizationSpec) error {
+	decrypts := spec.Decryption != nil || r.controllers.GlobalDecryption
 	for _, object := range r.Objects {
-		if object.Is("", "Secret") && gitops.IsEncrypted(object) && spec.Decryption == nil && !r.controllers.GlobalDecryption {
-			return fmt.Errorf("%s is encrypted with SOPS, and Flux refuses it without spec.decryption; add that to the Kustomization", object.Ref())
+		if object.Is("", "Secret") && gitops.IsEncrypted(object) && !decrypts {
+			const format = "%s is encrypted with SOPS, and Flux refuses it without spec.decryption; " +
+				"add that to the Kustomization"
+			return fmt.Errorf(format, object.Ref())
 		}
 	}
 	r.Unseal()

@@ -26,7 +26,8 @@ func mindingSymlinks(site *gitops.Site, do func() error) error {
 	if link == "" {
 		return err
 	}
-	message := fmt.Sprintf("Flux leaves the symlink %s out of its source; put a copy there, or refer to what it points at", link)
+	const format = "Flux leaves the symlink %s out of its source; put a copy there, or refer to what it points at"
+	message := fmt.Sprintf(format, link)
 	if err != nil {
 		return fmt.Errorf("%w; %s", err, message)
 	}
@@ -46,7 +47,8 @@ func firstSymlink(files *tree.Tree, reads tree.Reads) string {
 		entries, _ := files.ReadDir(read.Path) // The render has reported its failure.
 		for _, entry := range entries {
 			name := path.Join(read.Path, entry.Name)
-			if entry.Kind == tree.Symlink && (manifest.HasExtension(name) || files.IsDir(name) || slices.Contains(strings.Split(read.Path, "/"), "templates")) {
+			inTemplates := slices.Contains(strings.Split(read.Path, "/"), "templates")
+			if entry.Kind == tree.Symlink && (manifest.HasExtension(name) || files.IsDir(name) || inTemplates) {
 				return name
 			}
 		}

@@ -63,7 +63,8 @@ func (r *reconciler) variables(spec postBuild) (variables, error) {
 		}
 	}
 	if len(values)+len(v.missing) > 0 || spec.Strategy == "Always" {
-		v.substitution = &render.Substitution{Variables: values, Strict: !r.controllers.LenientSubstitution && len(v.missing) == 0}
+		strict := !r.controllers.LenientSubstitution && len(v.missing) == 0
+		v.substitution = &render.Substitution{Variables: values, Strict: strict}
 	}
 	return v, nil
 }
@@ -90,7 +91,8 @@ func (v variables) review(site *gitops.Site, used []string) error {
 	const fix = "give values under clusters.<name>.variables in .signalbox.yaml"
 	missing := strings.Join(v.missing, " and ")
 	if len(unknown) > 0 {
-		return fmt.Errorf("needs %s from the %s, which is not in this repository; add it, or %s", strings.Join(unknown, ", "), missing, fix)
+		const format = "needs %s from the %s, which is not in this repository; add it, or %s"
+		return fmt.Errorf(format, strings.Join(unknown, ", "), missing, fix)
 	}
 	if len(unsettled) > 0 {
 		site.Warn(render.Undecided("substitution", fmt.Sprintf(

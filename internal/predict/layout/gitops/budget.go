@@ -32,7 +32,9 @@ func (b *Budget) Parse(parse func() ([]manifest.Object, error)) ([]manifest.Obje
 // Exceeded is the error of a budget that is spent.
 func (b *Budget) Exceeded() error {
 	if b.spent.Load() > maxValues {
-		return fmt.Errorf("the repository's plain manifests hold more than %d million values; exclude some in .signalbox.yaml, or split it", maxValues/1_000_000)
+		const format = "the repository's plain manifests hold more than %d million values; " +
+			"exclude some in .signalbox.yaml, or split it"
+		return fmt.Errorf(format, maxValues/1_000_000)
 	}
 	return nil
 }

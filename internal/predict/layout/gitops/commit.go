@@ -37,7 +37,9 @@ func NewCommit(repo layout.Repository, s settings.Settings, budget *Budget, decl
 			c.own[render.RepositoryKey(url)] = true
 		}
 	}
-	c.named = slices.ContainsFunc(declared, func(source render.Source) bool { return c.own[render.RepositoryKey(source.RepoURL)] })
+	c.named = slices.ContainsFunc(declared, func(source render.Source) bool {
+		return c.own[render.RepositoryKey(source.RepoURL)]
+	})
 	if isHosted(repo.URL) {
 		c.likely[repositoryName(repo.URL)] = true
 		return c

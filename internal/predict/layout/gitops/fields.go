@@ -27,7 +27,8 @@ type Schema struct {
 // Oppose records what the deployer has against a field of an object, once.
 func (s *Site) Oppose(result finding.Result, rule string, object manifest.Object, field, format string, args ...any) {
 	objection := finding.Finding{
-		Result: result, Policy: finding.StageDeployer, Rule: rule, Resource: object.Ref(), Message: fmt.Sprintf(format, args...),
+		Result: result, Policy: finding.StageDeployer, Rule: rule, Resource: object.Ref(),
+		Message: fmt.Sprintf(format, args...),
 	}
 	if len(s.Objections) < maxRemarks && !slices.ContainsFunc(s.Objections, objection.Repeats) {
 		cause := trace.Cause{Object: object, Field: field, Inputs: []string{s.File}}
@@ -38,10 +39,14 @@ func (s *Site) Oppose(result finding.Result, rule string, object manifest.Object
 // Review holds an object to its schema.
 func (s *Site) Review(object manifest.Object, schema Schema) {
 	if _, version, _ := strings.Cut(object.APIVersion(), "/"); !slices.Contains(schema.Versions, version) {
-		s.Oppose(finding.Deny, "version", object, "apiVersion", "there is no %s in %s; write %s/%s", object.Kind(), object.APIVersion(), object.Group(), schema.Versions[0])
+		const format = "there is no %s in %s; write %s"
+		newest := object.Group() + "/" + schema.Versions[0]
+		s.Oppose(finding.Deny, "version", object, "apiVersion", format, object.Kind(), object.APIVersion(), newest)
 	}
-	if name := manifest.String(object.Content, "metadata", "name"); name != "" && !HasVariable(name) && validation.IsDNS1123Subdomain(name) != nil {
-		s.Oppose(finding.Deny, "name", object, "metadata.name", "metadata.name is not valid; use at most 253 lower-case letters, digits, hyphens and dots")
+	name := manifest.String(object.Content, "metadata", "name")
+	if name != "" && !HasVariable(name) && validation.IsDNS1123Subdomain(name) != nil {
+		const message = "metadata.name is not valid; use at most 253 lower-case letters, digits, hyphens and dots"
+		s.Oppose(finding.Deny, "name", object, "metadata.name", message)
 	}
 	s.reviewFields(object, schema, "spec", "spec", object.Content["spec"])
 }
@@ -80,16 +85,19 @@ func (s *Site) reviewFields(object manifest.Object, schema Schema, key, shown st
 
 // Lacks reports a required field. A patch or a mutating policy that is not seen here may still add it.
 func (s *Site) Lacks(object manifest.Object, field string) {
-	s.Oppose(finding.Undecided, "required-field", object, field, "%s is required, so this is refused unless something on the cluster fills it in; add it", field)
+	const format = "%s is required, so this is refused unless something on the cluster fills it in; add it"
+	s.Oppose(finding.Undecided, "required-field", object, field, format, field)
 }
 
 func (s *Site) reportUnknown(object manifest.Object, strict bool, field, meant string) {
 	const rule = "unknown-field"
 	switch {
 	case strict && meant != "":
-		s.Oppose(finding.Deny, rule, object, field, "%s is not a field, and server-side apply refuses it; write %s", field, meant)
+		const format = "%s is not a field, and server-side apply refuses it; write %s"
+		s.Oppose(finding.Deny, rule, object, field, format, field, meant)
 	case strict:
-		s.Oppose(finding.Undecided, rule, object, field, "%s is not a known field, so this is refused unless the cluster's CRD is newer; correct or remove it", field)
+		const format = "%s is not a known field, so this is refused unless the cluster's CRD is newer; correct or remove it"
+		s.Oppose(finding.Undecided, rule, object, field, format, field)
 	case meant != "":
 		s.Oppose(finding.Warn, rule, object, field, "%s is not a field, and has no effect; write %s", field, meant)
 	default:
@@ -119,5 +127,6 @@ func isWithin(slips int, a, b string) bool {
 		return len(a)+len(b) <= slips
 	}
 	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0]
-	return isWithin(slips-1, a[1:], b) || isWithin(slips-1, a, b[1:]) || isWithin(slips-1, a[1:], b[1:]) || swapped && isWithin(slips-1, a[2:], b[2:])
+	return isWithin(slips-1, a[1:], b) || isWithin(slips-1, a, b[1:]) ||
+		isWithin(slips-1, a[1:], b[1:]) || swapped && isWithin(slips-1, a[2:], b[2:])
 }

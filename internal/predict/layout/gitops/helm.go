@@ -19,7 +19,8 @@ func (s *Site) Template(ctx context.Context, place Place, request render.HelmReq
 	}
 	recorded, recorder := files.Unrecorded().Record()
 	output, err := render.Helm.Run(ctx, s.Commit.Runner, s.Scope(recorded), request)
-	files.Replay(slices.DeleteFunc(recorder.Reads(), func(read tree.Read) bool { return err == nil && isBystander(place.Dir, read.Path) }))
+	isIdle := func(read tree.Read) bool { return err == nil && isBystander(place.Dir, read.Path) }
+	files.Replay(slices.DeleteFunc(recorder.Reads(), isIdle))
 	for _, warning := range output.Warnings {
 		if warning.File = place.Position(warning.File); warning.File == "" {
 			warning.Line = 0
@@ -44,7 +45,8 @@ func isBystander(chart, name string) bool {
 	relative, inside := strings.CutPrefix(name, chart+"/")
 	first, _, _ := strings.Cut(relative, "/")
 	return name == chart || (inside || chart == ".") && !slices.Contains([]string{
-		render.ChartFile, "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml", "values.schema.json", ".helmignore", "templates", "crds", "charts",
+		render.ChartFile, "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml",
+		"values.schema.json", ".helmignore", "templates", "crds", "charts",
 	}, first)
 }
 

@@ -108,7 +108,9 @@ func (p Place) Keep(objects []manifest.Object) []manifest.Object {
 }
 
 // Build runs Kustomize on a place.
-func (s *Site) Build(ctx context.Context, place Place, request render.KustomizeRequest) (render.KustomizeOutput, error) {
+func (s *Site) Build(
+	ctx context.Context, place Place, request render.KustomizeRequest,
+) (render.KustomizeOutput, error) {
 	request.Dir = place.Dir
 	output, err := render.Kustomize.Run(ctx, s.Commit.Runner, s.Scope(place.Files), request)
 	s.feed(place, output.Inputs...)

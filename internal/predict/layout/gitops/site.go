@@ -68,8 +68,9 @@ func (s *Site) FindFunc(need Need, name string, matches func(manifest.Object) bo
 	}
 	for _, other := range found[1:] {
 		if Sum(other) != Sum(found[0]) {
-			return manifest.Object{}, false, fmt.Errorf("%s differs between %s and %s, and nothing says which this cluster has; keep each under clusters/<name>",
-				other.Ref(), found[0].Position(), other.Position())
+			const format = "%s differs between %s and %s, and nothing says which this cluster has; " +
+				"keep each under clusters/<name>"
+			return manifest.Object{}, false, fmt.Errorf(format, other.Ref(), found[0].Position(), other.Position())
 		}
 	}
 	s.Definition += Sum(found[0])
@@ -79,7 +80,8 @@ func (s *Site) FindFunc(need Need, name string, matches func(manifest.Object) bo
 // Sum digests what an object says, less its metadata.
 func Sum(object manifest.Object) string {
 	content := object.Content
-	encoded, _ := json.Marshal([]any{content["spec"], content["data"], content["stringData"]}) // JSON values always encode.
+	said := []any{content["spec"], content["data"], content["stringData"]}
+	encoded, _ := json.Marshal(said) // JSON values always encode.
 	return fmt.Sprintf("%x", sha256.Sum256(encoded))
 }
 
@@ -138,12 +140,16 @@ func Mark(object manifest.Object, field string, pairs map[string]string) {
 // MakeNamespace puts first the Namespace that a deployer creates, unless the objects hold it.
 // One that is not managed is left as it is where it exists.
 func (s *Site) MakeNamespace(name string, managed bool, labels, annotations map[string]string) {
-	declared := slices.ContainsFunc(s.Objects, func(o manifest.Object) bool { return o.Is("", "Namespace") && o.Name() == name })
+	declared := slices.ContainsFunc(s.Objects, func(o manifest.Object) bool {
+		return o.Is("", "Namespace") && o.Name() == name
+	})
 	builtIn := slices.Contains([]string{"default", "kube-system", "kube-public", "kube-node-lease"}, name)
 	if name == "" || declared || builtIn && !managed {
 		return
 	}
-	namespace := manifest.Object{Content: map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}}
+	namespace := manifest.Object{Content: map[string]any{
+		"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name},
+	}}
 	Mark(namespace, "labels", labels)
 	Mark(namespace, "annotations", annotations)
 	s.Objects, s.MakesNamespace = slices.Insert(s.Objects, 0, namespace), !managed

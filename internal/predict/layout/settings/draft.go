@@ -60,7 +60,8 @@ func escapePattern(name string) string {
 func scalar(text string) string {
 	const letters = "abcdefghijklmnopqrstuvwxyz"
 	keywords := []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
-	if strings.IndexAny(text, letters) == 0 && strings.Trim(text, letters+"0123456789-_./@") == "" && !slices.Contains(keywords, text) {
+	isPlain := strings.IndexAny(text, letters) == 0 && strings.Trim(text, letters+"0123456789-_./@") == ""
+	if isPlain && !slices.Contains(keywords, text) {
 		return text
 	}
 	return strconv.Quote(strings.ToValidUTF8(text, "?"))

@@ -30,7 +30,9 @@ type expansion struct {
 // Engine returns the engine.
 func Engine() render.Engine { return render.ApplicationSet.Engine(expand) }
 
-func expand(ctx context.Context, scope render.Scope, request render.ApplicationSetRequest) (render.ApplicationSetOutput, error) {
+func expand(
+	ctx context.Context, scope render.Scope, request render.ApplicationSetRequest,
+) (render.ApplicationSetOutput, error) {
 	templates, err := newTemplater(request.Spec)
 	if err != nil {
 		return render.ApplicationSetOutput{}, err
@@ -55,7 +57,8 @@ func (e *expansion) addApplications(ctx context.Context, generator map[string]an
 	}
 	kind, _ := kindOf(generator)
 	template := map[string]any{}
-	for _, layer := range []map[string]any{manifest.Map(e.Spec, "template"), withoutEmpty(manifest.Map(generator, kind, "template"))} {
+	own := withoutEmpty(manifest.Map(generator, kind, "template"))
+	for _, layer := range []map[string]any{manifest.Map(e.Spec, "template"), own} {
 		if err := mergo.Merge(&template, manifest.CloneMap(layer), mergo.WithOverride); err != nil {
 			return fmt.Errorf("merge its template: %w", err)
 		}

@@ -27,7 +27,8 @@ func (e *expansion) clusters(spec map[string]any) ([]parameters, error) {
 			}
 		}
 		set := e.shape(map[string]any{
-			"name": cluster.Name, "nameNormalized": normalize(cluster.Name), "server": cluster.Server, "project": cluster.Project, "metadata": metadata,
+			"name": cluster.Name, "nameNormalized": normalize(cluster.Name), "server": cluster.Server,
+			"project": cluster.Project, "metadata": metadata,
 		})
 		if err := e.addValues(set, spec); err != nil {
 			return nil, err
@@ -55,7 +56,9 @@ func (e *expansion) selectClusters(selector map[string]any) ([]render.ArgoCluste
 	}
 	if len(manifest.Map(selector, "matchLabels"))+len(manifest.Maps(selector, "matchExpressions")) > 0 {
 		if len(e.Clusters) == 0 {
-			return nil, errors.New("the clusters generator selects among Argo CD's cluster Secrets, which are not in the repository; list the clusters and their labels under clusters in .signalbox.yaml")
+			const message = "the clusters generator selects among Argo CD's cluster Secrets, which are not in the repository; " +
+				"list the clusters and their labels under clusters in .signalbox.yaml"
+			return nil, errors.New(message)
 		}
 		return clusters, nil
 	}

@@ -21,9 +21,11 @@ const maxNesting = 2
 var errTooMany = fmt.Errorf("yields more than %d Applications; split the set", maxParameterSets)
 
 func kindOf(generator map[string]any) (string, error) {
-	kinds := slices.DeleteFunc(slices.Sorted(maps.Keys(generator)), func(key string) bool { return key == "selector" || generator[key] == nil })
+	namesNoKind := func(key string) bool { return key == "selector" || generator[key] == nil }
+	kinds := slices.DeleteFunc(slices.Sorted(maps.Keys(generator)), namesNoKind)
 	if len(kinds) != 1 {
-		return "", fmt.Errorf("must be of one kind, such as list or git, but has [%s]; check its indentation", strings.Join(kinds, ", "))
+		const format = "must be of one kind, such as list or git, but has [%s]; check its indentation"
+		return "", fmt.Errorf(format, strings.Join(kinds, ", "))
 	}
 	return kinds[0], nil
 }
@@ -49,7 +51,9 @@ func (e *expansion) generate(ctx context.Context, generator map[string]any, nest
 	case "merge":
 		sets, err = e.merge(ctx, manifest.Maps(spec, "generators"), manifest.Strings(spec, "mergeKeys"), nesting+1)
 	case "scmProvider", "pullRequest", "plugin", "clusterDecisionResource":
-		err = fmt.Errorf("the %s generator needs a live service, so its Applications are not checked; exclude the set in .signalbox.yaml to accept that", kind)
+		const format = "the %s generator needs a live service, so its Applications are not checked; " +
+			"exclude the set in .signalbox.yaml to accept that"
+		err = fmt.Errorf(format, kind)
 	default:
 		err = fmt.Errorf("%q is not a kind of generator; correct it", kind)
 	}
@@ -154,7 +158,9 @@ func (e *expansion) combine(second, first parameters) error {
 	return mergo.Merge(&second, manifest.CloneMap(first), mergo.WithOverride)
 }
 
-func (e *expansion) merge(ctx context.Context, children []map[string]any, keys []string, nesting int) ([]parameters, error) {
+func (e *expansion) merge(
+	ctx context.Context, children []map[string]any, keys []string, nesting int,
+) ([]parameters, error) {
 	if len(children) < 2 || len(keys) == 0 {
 		return nil, errors.New("a merge needs two or more generators and mergeKeys; add them")
 	}
@@ -169,7 +175,8 @@ func (e *expansion) merge(ctx context.Context, children []map[string]any, keys [
 		for _, set := range sets {
 			key := mergeKey(set, keys)
 			if seen[key] {
-				return nil, fmt.Errorf("generator %d of the merge yields the mergeKeys %s twice; choose keys that are unique", i+1, key)
+				const format = "generator %d of the merge yields the mergeKeys %s twice; choose keys that are unique"
+				return nil, fmt.Errorf(format, i+1, key)
 			}
 			seen[key] = true
 			if i == 0 {

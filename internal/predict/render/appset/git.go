@@ -113,7 +113,9 @@ func walk(files *tree.Tree, pattern string, match func(string, tree.Entry) (bool
 	return matches, err
 }
 
-func (e *expansion) parametersAt(files *tree.Tree, name string, isFile bool, spec map[string]any) ([]parameters, error) {
+func (e *expansion) parametersAt(
+	files *tree.Tree, name string, isFile bool, spec map[string]any,
+) ([]parameters, error) {
 	contents, dir := []map[string]any{nil}, name
 	if isFile {
 		var err error

@@ -20,13 +20,19 @@ type templater struct {
 }
 
 func newTemplater(spec map[string]any) (*templater, error) {
-	t := &templater{goSyntax: spec["goTemplate"] == true, options: manifest.Strings(spec, "goTemplateOptions"), parsed: map[string]*template.Template{}}
+	t := &templater{
+		goSyntax: spec["goTemplate"] == true, options: manifest.Strings(spec, "goTemplateOptions"),
+		parsed: map[string]*template.Template{},
+	}
+	known := []string{"missingkey=default", "missingkey=invalid", "missingkey=zero", "missingkey=error"}
 	for _, option := range t.options {
-		if !slices.Contains([]string{"missingkey=default", "missingkey=invalid", "missingkey=zero", "missingkey=error"}, option) {
+		if !slices.Contains(known, option) {
 			return nil, fmt.Errorf("%q is not one of the goTemplateOptions; use missingkey=error, zero or default", option)
 		}
 	}
-	t.strict = &templater{goSyntax: t.goSyntax, options: []string{"missingkey=error"}, parsed: map[string]*template.Template{}}
+	t.strict = &templater{
+		goSyntax: t.goSyntax, options: []string{"missingkey=error"}, parsed: map[string]*template.Template{},
+	}
 	return t, nil
 }
 
