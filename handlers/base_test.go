@@ -28,13 +28,19 @@ func (*chemist) Name() string { return "chemist" }
 
 func (c *chemist) Run(_ context.Context, change *runner.Change) (runner.Result, error) {
 	c.runs.Add(1)
-	content, err := change.Head.ReadFile("shelf")
+	merge, err := change.Merge()
+	if err != nil {
+		return runner.Result{}, err
+	}
+	content, err := merge.After.ReadFile("shelf")
 	environment := report.Environment{Name: "shelf"}
 	if above, _, found := strings.Cut(string(content), "bleach"); found && strings.Contains(string(content), "ammonia") {
 		environment.Findings = []finding.Finding{{Result: finding.Deny, Message: "fumes", File: "shelf", Line: strings.Count(above, "\n") + 1}}
 	}
 	environment.Verdict = report.VerdictOf(environment.Findings, false)
-	return runner.Result{Report: report.NewReport([]report.Environment{environment}), Reads: tree.Reads{{Aspect: tree.ReadContent, Path: "shelf"}}}, err
+	result := report.NewReport([]report.Environment{environment})
+	merge.Explain(&result)
+	return runner.Result{Report: result, Reads: tree.Reads{{Aspect: tree.ReadContent, Path: "shelf"}}}, err
 }
 
 func shelf(items string) githubtest.Files {

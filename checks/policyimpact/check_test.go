@@ -52,7 +52,7 @@ func TestOtherRepositoriesAreCountedAndNeverQuoted(t *testing.T) {
 	if impact := result.Report.Impact; impact.StartRefused != 2 || impact.StopRefused != 1 || impact.Withheld != 3 || result.Report.Conclusion() != report.ConclusionFailure {
 		t.Errorf("got %+v, concluding %s", impact, result.Report.Conclusion())
 	}
-	posted := fmt.Sprint(result.Report.Output(policyimpact.Name, c.Commit), result.Report)
+	posted := fmt.Sprint(result.Report.Output(policyimpact.Name, c.Commit, ""), result.Report)
 	for text, shown := range map[string]bool{"prod/ingress": true, "not red": true, c.DetailsURL: true, "payroll": false, "crimson": false, "prod/live": false} {
 		if strings.Contains(posted, text) != shown {
 			t.Errorf("%q should be shown: %t\n%s", text, shown, posted)
@@ -108,7 +108,7 @@ func TestConclusions(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			fleet, hub := newFleet(t, tc.settings)
 			hub.CreateRepo("acme/gitops-shop", app(map[string]string{"prod/live": tc.colour}))
-			output := run(t, fleet, tc.change).Report.Output(policyimpact.Name, "")
+			output := run(t, fleet, tc.change).Report.Output(policyimpact.Name, "", "")
 			if output.Conclusion != tc.want || !strings.Contains(fmt.Sprint(output), tc.mention) {
 				t.Errorf("want %s and %q, got %v", tc.want, tc.mention, output)
 			}

@@ -83,7 +83,7 @@ func (v *visit) output(ctx context.Context, run *run) (report.Output, error) {
 		}
 		run.result = &result
 	}
-	output := run.result.Report.Output(run.Check, run.Commit)
+	output := run.result.Report.Output(run.Check, run.Commit, v.detailsURL(run.ID))
 	run.Title = output.Title
 	if output.Conclusion == report.ConclusionFailure {
 		return output, nil

@@ -2,6 +2,7 @@ package predict
 
 import (
 	"context"
+	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
@@ -23,9 +24,13 @@ func (v Validator) Evaluate(ctx context.Context, request Objects) report.Report 
 	c := v.open(ctx, request.Clusters, "")
 	outcome := c.admit(ctx, request.Batch)
 	findings := findingsOf(request.Batch, outcome, trace.Cause{}, request.Tracer)
-	result := report.NewReport([]report.Environment{{
+	environment := report.Environment{
 		Name: request.Name, Verdict: report.VerdictOf(findings, request.Strict), Resources: outcome.Resources, Findings: findings,
-	}})
+	}
+	var secrets report.Secrets
+	secrets.Rendered(slices.Concat(request.Batch.Objects, request.Batch.Previous)...)
+	report.NewExit(func() *report.Secrets { return &secrets }).Seal(&environment, &secrets)
+	result := report.NewReport([]report.Environment{environment})
 	c.citePolicies(&result)
 	return result
 }

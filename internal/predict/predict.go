@@ -56,6 +56,7 @@ func (v Validator) Environments(ctx context.Context, request Request) (layout.Fo
 		return layout.Found{}, err
 	}
 	found, err := r.discover(ctx, r.After)
+	sealRemarks(found)
 	found.Environments = slices.DeleteFunc(found.Environments, r.ignores)
 	return found, err
 }
@@ -81,7 +82,8 @@ func (v Validator) Check(ctx context.Context, request Request) Result {
 	if len(pairs) == 0 && len(head.Environments) > 0 {
 		notes = append(notes, r.notesOnIdleFiles()...)
 	}
-	result := report.NewReport(r.judgeAll(ctx, pairs, newOwners(head), newOwners(base)))
+	exit := newSecrets(head, base)
+	result := report.NewReport(r.judgeAll(ctx, pairs, newOwners(head), newOwners(base), exit))
 	if head.OnceMerged != nil && !result.Verdict.Blocks() {
 		// Such settings have no say in this check, but would fail every later one.
 		broken := report.Unevaluated(settings.File, finding.StageLayout, head.OnceMerged)
@@ -92,6 +94,7 @@ func (v Validator) Check(ctx context.Context, request Request) Result {
 		r.cluster(name).citePolicies(&result)
 	}
 	r.Explain(&result)
+	exit.sealNotes(result.Notes)
 	return Result{Report: result, Reads: readsOf(pairs), Clusters: head.Clusters}
 }
 
@@ -117,7 +120,7 @@ func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, err
 	return found, err
 }
 
-func (r *run) judgeAll(ctx context.Context, pairs []pair, head, base owners) []report.Environment {
+func (r *run) judgeAll(ctx context.Context, pairs []pair, head, base owners, exit *secrets) []report.Environment {
 	environments := make([]report.Environment, len(pairs))
 	var judged atomic.Int64
 	var group errgroup.Group
@@ -125,6 +128,7 @@ func (r *run) judgeAll(ctx context.Context, pairs []pair, head, base owners) []r
 	for i, each := range pairs {
 		group.Go(func() error {
 			environments[i] = r.judge(ctx, each, head, base)
+			exit.seal(&environments[i], each)
 			if done := judged.Add(1); r.progress != nil {
 				r.progress(int(done), len(pairs))
 			}

@@ -82,10 +82,8 @@ func (c *cluster) Judge(ctx context.Context, batch admission.Batch) admission.Ou
 		object := batch.Objects[i]
 		resource, findings := release.judge(ctx, object)
 		findings = append(findings, repeats[i]...)
-		mask := secretMask(object, release.previous[release.identify(object)])
 		for j := range findings {
 			findings[j].Resource, findings[j].Namespace = object.Ref(), resource.Namespace
-			findings[j].Message = shortened(mask(findings[j].Message))
 		}
 		outcome.Resources[i], outcome.ByObject[i] = resource, findings
 	})

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
@@ -32,11 +33,14 @@ func TestNoFindingQuotesASecret(t *testing.T) {
 	for range 100 {
 		before, after := value(), value()
 		secret := "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: %q}}"
-		outcome := judge.Judge(t.Context(), change(t, fmt.Sprintf(secret, before), fmt.Sprintf(secret, after)))
-		if len(outcome.All()) < 2 {
-			t.Fatalf("the policies said too little: %+v", outcome.All())
+		batch := change(t, fmt.Sprintf(secret, before), fmt.Sprintf(secret, after))
+		shown := report.Environment{Findings: judge.Judge(t.Context(), batch).All()}
+		var secrets report.Secrets
+		secrets.Rendered(slices.Concat(batch.Objects, batch.Previous)...)
+		if report.NewExit(func() *report.Secrets { return &secrets }).Seal(&shown, &secrets); len(shown.Findings) < 2 {
+			t.Fatalf("the policies said too little: %+v", shown.Findings)
 		}
-		for _, finding := range outcome.All() {
+		for _, finding := range shown.Findings {
 			for _, plain := range []string{before, after} {
 				if strings.Contains(finding.Message, plain) || strings.Contains(finding.Message, base64.StdEncoding.EncodeToString([]byte(plain))) {
 					t.Fatalf("%q quotes %q", finding.Message, plain)

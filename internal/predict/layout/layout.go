@@ -106,6 +106,8 @@ type Environment struct {
 	// they give other answers on the base, or when anything else here differs from the base's; so
 	// they need not include what only led to the environment's declaration.
 	Reads tree.Reads
+	// Inputs are the declaration and the objects that it refers to, such as a Secret with values.
+	Inputs []manifest.Object
 	// Definition sums up the declaration and the objects that it refers to, which are not among the
 	// reads since one file may hold many.
 	Definition string

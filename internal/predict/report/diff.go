@@ -3,7 +3,6 @@ package report
 import (
 	"reflect"
 	"strings"
-	"sync"
 
 	"github.com/aymanbagabas/go-udiff"
 	"sigs.k8s.io/yaml"
@@ -26,17 +25,15 @@ type objectKey struct {
 	occurrence int
 }
 
-// DiffObjects returns what differs between two renders of an environment, with Secret values
-// masked. The namespace is for objects that name none.
+// DiffObjects returns what differs between two renders of an environment. The changes say how
+// only once they have passed the Exit. The namespace is for objects that name none.
 func DiffObjects(base, head []manifest.Object, namespace string) []ObjectChange {
 	baseKeys, before := keyObjects(base, namespace)
 	headKeys, after := keyObjects(head, namespace)
-	masker := sync.OnceValue(func() *masker { return newMasker(base, head) })
 	var changes []ObjectChange
 	add := func(action Action, key objectKey, object manifest.Object) {
-		old, current := masker().mask(before[key], after[key])
 		changes = append(changes, ObjectChange{
-			Action: action, Resource: object.Ref(), Namespace: object.Namespace(), Diff: unified(old, current),
+			Action: action, Resource: object.Ref(), Namespace: object.Namespace(), before: before[key], after: after[key],
 		})
 	}
 	for i, key := range headKeys {
@@ -69,6 +66,25 @@ func keyObjects(objects []manifest.Object, namespace string) ([]objectKey, map[o
 		contents[keys[i]] = object.Content
 	}
 	return keys, contents
+}
+
+// describe fills in how the object changes, and lets go of its versions.
+func (c *ObjectChange) describe(m *masker) {
+	if c.before == nil && c.after == nil {
+		return
+	}
+	c.Diff = unified(m.mask(c.before, c.after))
+	c.Images, c.Fields = imageChanges(c.before, c.after), nil
+	if c.Action == Modified {
+		c.Fields = changedFields(c.before, c.after)
+	}
+	for i, image := range c.Images {
+		c.Images[i] = ImageChange{Old: m.text(image.Old, minEcho), New: m.text(image.New, minEcho)}
+	}
+	for i, field := range c.Fields {
+		c.Fields[i] = escape.Cut(m.key(field), maxName)
+	}
+	c.before, c.after = nil, nil
 }
 
 // unified returns the hunks between two objects, either of which may be nil.

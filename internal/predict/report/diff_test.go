@@ -61,7 +61,7 @@ func TestDiffNeverShowsASecretValue(t *testing.T) {
 		}
 		base, head := objects(t, version("first-value")), objects(t, version("second-value"))
 		untouched := fmt.Sprint(head)
-		for _, changes := range [][]report.ObjectChange{report.DiffObjects(base, head, ""), report.DiffObjects(nil, head, ""), report.DiffObjects(base, nil, "")} {
+		for _, changes := range [][]report.ObjectChange{diff(base, head), diff(nil, head), diff(base, nil)} {
 			for _, value := range values {
 				if len(changes) == 0 || strings.Contains(fmt.Sprint(changes), value) {
 					t.Errorf("%s: %q shows in, or nothing is in, %v", name, value, changes)
@@ -76,7 +76,7 @@ func TestDiffNeverShowsASecretValue(t *testing.T) {
 
 func TestTheDiffOfAHugeObjectIsCutByLines(t *testing.T) {
 	text := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata:\n  long: " + strings.Repeat("語", 5000) + "\n  many: |\n" + strings.Repeat("    line\n", 20_000)
-	diff := report.DiffObjects(nil, objects(t, text), "")[0].Diff
+	diff := diff(nil, objects(t, text))[0].Diff
 	if len(diff) > 16<<10 || !strings.HasSuffix(diff, "more lines omitted.\n") || !strings.Contains(diff, "語…\n") {
 		t.Errorf("%d bytes, ending in %q", len(diff), diff[len(diff)-60:])
 	}

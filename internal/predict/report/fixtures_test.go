@@ -3,6 +3,8 @@ package report_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -43,6 +45,18 @@ func write(t testing.TB, report report.Report, format report.Format, style repor
 	return out.String()
 }
 
+func seal(environment *report.Environment, rendered ...manifest.Object) {
+	var secrets report.Secrets
+	secrets.Rendered(rendered...)
+	report.NewExit(func() *report.Secrets { return &secrets }).Seal(environment, &secrets)
+}
+
+func diff(base, head []manifest.Object) []report.ObjectChange {
+	environment := report.Environment{Changes: report.DiffObjects(base, head, "shop")}
+	seal(&environment, slices.Concat(base, head)...)
+	return environment.Changes
+}
+
 // pullRequestReport has one of everything that a change can come to.
 func pullRequestReport(t testing.TB) report.Report {
 	t.Helper()
@@ -56,8 +70,9 @@ func pullRequestReport(t testing.TB) report.Report {
 	live.Compare([]finding.Finding{limits, violation(finding.Deny, "privileged", "Privileged mode is disallowed.")})
 	live.Changes = report.DiffObjects(
 		objects(t, "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: old-password, user: shop}}\n---\n"+
-			"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: uploads}}"),
-		objects(t, "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: new-password, user: shop}}"), "shop")
+			"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: uploads}}\n---\n"+workload("shop:1.0", 2)),
+		objects(t, "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: new-password, user: shop}}\n---\n"+workload("shop:1.1", 3)), "shop")
+	seal(&live)
 	broken := report.Environment{
 		Name: "prod-1/canary", Verdict: report.Error,
 		Findings: []finding.Finding{finding.Trouble(finding.StageRender, errors.New("values.yaml: line 2: did not find expected key"))},
@@ -68,6 +83,11 @@ func pullRequestReport(t testing.TB) report.Report {
 		Cluster: "prod-1", RepoURL: "https://github.com/acme/gitops-prod-1.git", Path: "30-policy", Revision: "main", Commit: commit,
 	}}
 	return result
+}
+
+func workload(image string, replicas int) string {
+	return fmt.Sprintf("{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop}, spec: {replicas: %d, "+
+		"template: {spec: {containers: [{name: web, image: 'registry.example/%s'}]}}}}", replicas, image)
 }
 
 func impactReport() report.Report {

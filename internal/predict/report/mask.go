@@ -2,97 +2,90 @@ package report
 
 import (
 	"cmp"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"unicode"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
 
 const (
 	masked = "(masked)"
-	// minEcho is the shortest Secret value that is looked for in other objects. Shorter ones,
-	// such as "true", occur everywhere by chance.
-	minEcho = 6
+	// minEcho is the shortest value that is looked for inside other words, and minWord the shortest that
+	// is looked for at all outside its Secret. Shorter ones occur everywhere by chance.
+	minEcho, minWord = 6, 4
+	// A plain word is hidden in other environments too only from this length: "postgres" is a user's name.
+	minDistinctWord = 12
 )
 
-// masker hides the values of an environment's Secrets, wherever they occur in its objects.
+// masker hides the values of Secrets in the text and objects of one environment.
 type masker struct {
-	echoes *strings.Replacer
-	// embedded matches text that holds a Secret's manifest, as a last-applied annotation does.
-	embedded *regexp.Regexp
+	// echoes are those of the environment's own Secrets, and then those that any environment's must hide.
+	echoes []*strings.Replacer
+	// inputs are those that may be part of a name.
+	inputs *strings.Replacer
+	words  map[string]bool
 }
 
-func newMasker(renders ...[]manifest.Object) *masker {
-	spellings := map[string]bool{}
-	for _, object := range slices.Concat(renders...) {
-		eachSecret(object.Content, func(secret map[string]any) {
-			for _, spelling := range secretSpellings(secret) {
-				if len(spelling) >= minEcho {
-					spellings[spelling] = true
-				}
-			}
-		})
+func newMasker(own *Secrets, shared *strings.Replacer) *masker {
+	m := &masker{words: map[string]bool{}}
+	for spelling := range own.spellings {
+		if len(spelling) < minEcho && own.hides(spelling) && !slices.Contains([]string{"true", "false", "null"}, spelling) {
+			m.words[spelling] = true
+		}
 	}
+	m.echoes = []*strings.Replacer{own.replacer(func(string) bool { return true }), shared}
+	m.inputs = own.replacer(func(spelling string) bool { return own.spellings[spelling] })
+	return m
+}
+
+// replacer hides those of the spellings that are picked and long enough.
+func (s *Secrets) replacer(picks func(spelling string) bool) *strings.Replacer {
 	// The longest goes first, so that one value inside another leaves no part of the other.
 	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }
 	var pairs []string
-	for _, spelling := range slices.SortedFunc(maps.Keys(spellings), longestFirst) {
-		pairs = append(pairs, spelling, masked)
-	}
-	return &masker{echoes: strings.NewReplacer(pairs...), embedded: regexp.MustCompile(`kind["'\\]*\s*:\s*["'\\]*Secret\b`)}
-}
-
-// eachSecret visits an object if it is a Secret, and the Secrets that it holds as templates.
-func eachSecret(value any, visit func(map[string]any)) {
-	switch typed := value.(type) {
-	case map[string]any:
-		if isSecret(typed) {
-			visit(typed)
-		}
-		for _, item := range typed {
-			eachSecret(item, visit)
-		}
-	case []any:
-		for _, item := range typed {
-			eachSecret(item, visit)
+	for _, spelling := range slices.SortedFunc(maps.Keys(s.spellings), longestFirst) {
+		if len(spelling) >= minEcho && s.hides(spelling) && picks(spelling) {
+			pairs = append(pairs, spelling, masked)
 		}
 	}
+	return strings.NewReplacer(pairs...)
 }
 
-// isSecret ignores apiVersion and case: a Secret that the cluster refuses still holds a password.
-func isSecret(content map[string]any) bool {
-	return strings.EqualFold(manifest.String(content, "kind"), "Secret")
+func isDistinct(spelling string) bool {
+	return len(spelling) >= minDistinctWord ||
+		strings.ContainsFunc(spelling, unicode.IsLetter) && strings.ContainsFunc(spelling, isNoLetter)
 }
 
-// holdsValues reports whether a field of a Secret may hold values. A misspelt stringData does.
-func holdsValues(field string) bool {
-	return !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable", "name", "namespace", "group"}, field)
-}
+func isNoLetter(r rune) bool { return !unicode.IsLetter(r) }
 
-// secretSpellings returns each value as written, decoded, encoded and quoted, and its lines.
-func secretSpellings(secret map[string]any) []string {
-	var spellings []string
-	for _, field := range []string{"data", "stringData"} {
-		for _, value := range manifest.Map(secret, field) {
-			written := fmt.Sprint(value)
-			plain := written
-			if decoded, err := base64.StdEncoding.DecodeString(written); err == nil && field == "data" {
-				plain = string(decoded)
-			}
-			quoted, _ := json.Marshal(plain)
-			spellings = append(spellings, written, base64.StdEncoding.EncodeToString([]byte(plain)), string(quoted[1:len(quoted)-1]))
-			for line := range strings.Lines(plain) {
-				spellings = append(spellings, strings.TrimSpace(line))
-			}
-		}
+var (
+	word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\s"'()\[\]{}<>,;:=/@]+`) })
+	// embeddedSecret matches text that holds a Secret's manifest, as a last-applied annotation does.
+	embeddedSecret = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`kind["'\\]*\s*:\s*["'\\]*Secret\b`)
+	})
+)
+
+// text hides every value in it. Short ones go only where they stand alone, down to this length.
+func (m *masker) text(text string, shortest int) string {
+	for _, echoes := range m.echoes {
+		text = echoes.Replace(text)
 	}
-	return slices.DeleteFunc(spellings, func(spelling string) bool { return spelling == "" })
+	if len(m.words) == 0 {
+		return text
+	}
+	return word().ReplaceAllStringFunc(text, func(each string) string {
+		if bare := strings.TrimRight(each, "."); len(bare) >= shortest && m.words[bare] {
+			return masked + each[len(bare):]
+		}
+		return each
+	})
 }
 
 // mask returns masked copies of an object's two versions, either of which may be nil.
@@ -117,7 +110,7 @@ func (m *masker) copy(value, other any, changed string) any {
 			if isSecret(typed) && holdsValues(key) {
 				result[key] = hideValues(item, others[key], changed)
 			} else {
-				result[m.echoes.Replace(key)] = m.copy(item, others[key], changed)
+				result[m.key(key)] = m.copy(item, others[key], changed)
 			}
 		}
 		if isSecret(typed) {
@@ -136,17 +129,20 @@ func (m *masker) copy(value, other any, changed string) any {
 		}
 		return result
 	case string:
-		if m.embedded.MatchString(typed) {
+		if strings.Contains(typed, "Secret") && embeddedSecret().MatchString(typed) {
 			return hide(typed, other, changed)
 		}
-		return m.echoes.Replace(typed)
+		return m.text(typed, minWord)
 	case int64:
-		if text := fmt.Sprint(typed); m.echoes.Replace(text) == masked {
+		if m.text(fmt.Sprint(typed), minWord) == masked {
 			return masked
 		}
 	}
 	return value
 }
+
+// key spares short values, which are as often the names of fields.
+func (m *masker) key(key string) string { return m.text(key, minEcho) }
 
 func hideValues(value, other any, changed string) any {
 	values, ok := value.(map[string]any)
@@ -170,7 +166,10 @@ func hide(value, other any, changed string) string {
 
 // hideEchoingAnnotations masks a Secret's own annotations that repeat a value, however short.
 func hideEchoingAnnotations(secret, result map[string]any) {
-	spellings := secretSpellings(secret)
+	var spellings []string
+	for _, value := range valuesOf(secret) {
+		spellings = append(spellings, spellingsOf(value)...)
+	}
 	annotations := manifest.Map(result, "metadata", "annotations")
 	for key, text := range manifest.StringMap(result, "metadata", "annotations") {
 		if strings.HasSuffix(key, "last-applied-configuration") ||

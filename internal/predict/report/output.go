@@ -76,8 +76,9 @@ func (r Report) onlyAdvisoryBlocks() bool {
 }
 
 // Output renders the report for GitHub as the result of the named check on a commit.
-func (r Report) Output(check, commit string) Output {
-	page := r.page(check, commit, "comment `/retest "+check+"`")
+// The link, which may be empty, is to the run's page.
+func (r Report) Output(check, commit, link string) Output {
+	page := r.page(check, commit, link, "comment `/retest "+check+"`")
 	marker := CommentMarker(check) + "\n"
 	return Output{
 		Conclusion:  r.Conclusion(),
@@ -85,7 +86,7 @@ func (r Report) Output(check, commit string) Output {
 		Summary:     fit(page.intro, MaxCommentBytes, page.sections...),
 		Text:        fit("", MaxCommentBytes, page.diffs),
 		Annotations: annotate(page.rows),
-		Comment:     fit(marker+page.intro, MaxCommentBytes, append(page.sections, page.diffs)...),
+		Comment:     fit(marker+page.intro, page.limit, append(page.sections, page.diffs)...),
 	}
 }
 

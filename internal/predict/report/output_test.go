@@ -31,7 +31,7 @@ func TestConclusion(t *testing.T) {
 		"a report that nobody filled":   {report.Report{}, report.ConclusionFailure},
 		"an environment never judged":   {report.NewReport([]report.Environment{{Name: "a"}}), report.ConclusionFailure},
 	} {
-		if got := tc.report.Output("policy-validation", commit).Conclusion; got != tc.want {
+		if got := tc.report.Output("policy-validation", commit, "").Conclusion; got != tc.want {
 			t.Errorf("%s: got %s, want %s", name, got, tc.want)
 		}
 	}
@@ -47,7 +47,7 @@ func TestOversizedReportsLoseWholeRowsAndCountThem(t *testing.T) {
 		}
 		result := pullRequestReport(t)
 		result.Environments = append(result.Environments, environment("a/first", findings...))
-		output := result.Output("policy-validation", commit)
+		output := result.Output("policy-validation", commit, "")
 		for _, text := range []string{output.Comment, output.Summary} {
 			if len(text) > report.MaxCommentBytes || !utf8.ValidString(text) {
 				rt.Fatalf("%d bytes, valid UTF-8: %t", len(text), utf8.ValidString(text))
@@ -67,7 +67,7 @@ func TestOversizedReportsLoseWholeRowsAndCountThem(t *testing.T) {
 			if want := len(findings) + 5; accounted != want {
 				rt.Fatalf("%d findings are shown or counted, want %d", accounted, want)
 			}
-			for _, kept := range []string{"no-latest", "What to do next", "deletes 1 object", commit[:12], "Not evaluated"} {
+			for _, kept := range []string{"no-latest", "What to do next", "deletes PersistentVolumeClaim/uploads", commit[:12], "Not evaluated"} {
 				if !strings.Contains(text, kept) {
 					rt.Fatalf("%q was dropped", kept)
 				}
@@ -84,7 +84,7 @@ func TestALongDiffGivesWayAndStaysCollapsed(t *testing.T) {
 	for i := range 300 {
 		live.Changes = append(live.Changes, report.ObjectChange{Action: report.Added, Resource: fmt.Sprint("ConfigMap/", i), Diff: strings.Repeat("+line\n", 100)})
 	}
-	output := report.NewReport([]report.Environment{live}).Output("policy-validation", commit)
+	output := report.NewReport([]report.Environment{live}).Output("policy-validation", commit, "")
 	for _, text := range []string{output.Comment, output.Text} {
 		if len(text) > report.MaxCommentBytes || !strings.HasSuffix(text, "</details>\n") || strings.Count(text, "```")%2 != 0 ||
 			!strings.Contains(text, fmt.Sprint(300-strings.Count(text, "```diff"), " more objects")) {
@@ -101,7 +101,7 @@ func TestEnvironmentsWithOneCauseShareAnAnnotation(t *testing.T) {
 	want := []report.Annotation{{
 		Path: "prod-1/base.yaml", Line: 4, Level: "failure", Title: "deny: ClusterPolicy/baseline / no-latest", Message: "No 'latest'.\nDeployment/shop in a, b",
 	}}
-	if diff := cmp.Diff(want, result.Output("policy-validation", commit).Annotations); diff != "" {
+	if diff := cmp.Diff(want, result.Output("policy-validation", commit, "").Annotations); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -113,7 +113,7 @@ func TestTheGravestFiftyAreAnnotated(t *testing.T) {
 		findings[i].File, findings[i].Line = "values.yaml", i+1
 	}
 	findings[59].Result = finding.Deny
-	annotations := report.NewReport([]report.Environment{environment("a", findings...)}).Output("policy-validation", commit).Annotations
+	annotations := report.NewReport([]report.Environment{environment("a", findings...)}).Output("policy-validation", commit, "").Annotations
 	if len(annotations) != report.MaxAnnotations || annotations[0].Line != 60 || annotations[1].Level != "warning" {
 		t.Errorf("got %d, starting with %+v", len(annotations), annotations[:2])
 	}

@@ -90,5 +90,17 @@ type ObjectChange struct {
 	Action    Action `json:"action"`
 	Resource  string `json:"resource"`
 	Namespace string `json:"namespace,omitempty"`
-	Diff      string `json:"diff,omitempty"`
+	// Images are those of its containers that come or change.
+	Images []ImageChange `json:"images,omitempty"`
+	// Fields are the paths of the first of its other fields that change.
+	Fields []string `json:"fields,omitempty"`
+	Diff   string   `json:"diff,omitempty"`
+
+	before, after map[string]any
+}
+
+// ImageChange is a container's image before and after. Old is empty for a new container.
+type ImageChange struct {
+	Old string `json:"old,omitempty"`
+	New string `json:"new"`
 }

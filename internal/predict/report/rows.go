@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 // row is a finding with what every rendering shows beside it.
@@ -50,6 +51,45 @@ func (r Report) rowsOf(environment *Environment) []row {
 		}
 	}
 	return rows
+}
+
+// isBystander reports whether the finding is neither the change's doing nor in its way.
+func (r row) isBystander() bool { return !r.blocks && r.Status == finding.Existing }
+
+// split parts the findings that a change causes or is blocked by from the others. Environments that
+// share one that does not block share its row.
+func split(rows []row) (caused, others []row) {
+	for _, each := range foldWarnings(rows) {
+		if each.isBystander() {
+			others = append(others, each)
+		} else {
+			caused = append(caused, each)
+		}
+	}
+	return caused, others
+}
+
+// foldWarnings gives one row to a warning that several environments share.
+func foldWarnings(rows []row) []row {
+	var folded []row
+	var sharers [][]string
+	at := map[finding.Finding]int{}
+	for _, row := range rows {
+		key := row.Finding
+		key.Namespace, key.File, key.Line = "", "", 0
+		if i, seen := at[key]; seen && !row.blocks {
+			sharers[i] = append(sharers[i], row.environment.Name)
+			continue
+		}
+		at[key] = len(folded)
+		folded, sharers = append(folded, row), append(sharers, []string{row.environment.Name})
+	}
+	for i, names := range sharers {
+		if names = slices.Compact(names); len(names) > 1 {
+			folded[i].environment = &Environment{Name: phrase.Some(names, 1)}
+		}
+	}
+	return folded
 }
 
 // fixedRows returns the findings that the change has cured.

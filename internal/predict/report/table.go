@@ -27,7 +27,7 @@ const (
 	// minMessageWidth is the narrowest message column worth having beside the others.
 	minMessageWidth = 50
 	minWidth        = 20
-	// screenful is how many findings a terminal shows before the denials at the top scroll away.
+	// screenful is how many lines a terminal shows before those at the top scroll away.
 	screenful = 20
 )
 
@@ -50,14 +50,18 @@ func (r Report) table(style Style) string {
 		t.Width = max(t.Width, minWidth)
 	}
 	rows := r.rows()
+	verdict := strings.ToUpper(string(r.Verdict.known())) + ": " + r.conclusion(rows)
+	t.paragraph(verdict, bold+";"+colorOf(r.Verdict))
+	t.paragraph(r.scope(), dim)
+	t.effects(r.effects())
+	// The findings that the change causes come first. A log has every row, and a screen folds them.
 	shown := slices.Concat(rows, r.fixedRows())
 	if t.Width > 0 && len(shown) > screenful {
 		shown = foldWarnings(shown)
 	}
-	t.findings(shown)
-	for _, change := range r.changes(Deleted) {
-		t.paragraph("Deletes "+change.describe(), yellow)
-	}
+	isOld := func(r row) bool { return r.isBystander() || r.Status == finding.Fixed }
+	isNew := func(r row) bool { return !isOld(r) }
+	t.findings(slices.Concat(slices.DeleteFunc(slices.Clone(shown), isOld), slices.DeleteFunc(shown, isNew)))
 	if changes := r.changes(Added, Modified, Deleted); changes != nil {
 		t.paragraph("Objects: "+tallyChanges(changes)+". --output markdown shows the diff.", "")
 	}
@@ -70,33 +74,33 @@ func (r Report) table(style Style) string {
 	for _, source := range r.Sources {
 		t.paragraph(source.describe(), dim)
 	}
-	t.paragraph(r.scope(), dim)
-	t.paragraph(strings.ToUpper(string(r.Verdict.known()))+": "+r.conclusion(rows), bold+";"+colorOf(r.Verdict))
+	if strings.Count(t.String(), "\n") > screenful {
+		t.paragraph(verdict, bold+";"+colorOf(r.Verdict))
+	}
 	// GitHub Actions and Azure Pipelines obey these anywhere in a line of a log.
 	return strings.NewReplacer("##[", "# [", "##vso[", "# vso[").Replace(t.String())
 }
 
-// foldWarnings gives one row to a warning that several environments share.
-func foldWarnings(rows []row) []row {
-	var folded []row
-	var sharers [][]string
-	at := map[finding.Finding]int{}
-	for _, row := range rows {
-		key := row.Finding
-		key.Namespace, key.File, key.Line = "", "", 0
-		if i, seen := at[key]; seen && !row.blocks {
-			sharers[i] = append(sharers[i], row.environment.Name)
-			continue
-		}
-		at[key] = len(folded)
-		folded, sharers = append(folded, row), append(sharers, []string{row.environment.Name})
+// effects lists every deletion, and a screenful of the rest.
+func (t *terminal) effects(effects []effect) {
+	if len(effects) > 0 {
+		t.WriteString("\n")
 	}
-	for i, names := range sharers {
-		if names = slices.Compact(names); len(names) > 1 {
-			folded[i].environment = &Environment{Name: phrase.Some(names, 1)}
+	left := 0
+	for i, each := range effects {
+		switch {
+		case each.kind == deletion:
+			t.paragraph(each.describe(), yellow)
+		case i < screenful:
+			t.paragraph(each.describe(), "")
+		default:
+			left++
 		}
 	}
-	return folded
+	if left > 0 {
+		t.paragraph("… "+phrase.AndMore(left)+".", dim)
+	}
+	t.WriteString("\n")
 }
 
 func colorOf(verdict Verdict) string {

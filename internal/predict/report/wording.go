@@ -38,7 +38,10 @@ func (r Report) outcome(rows []row) string {
 	case r.Verdict == Skipped:
 		return "skipped, no environment to check"
 	case len(rows) > 0:
-		return "passed with " + phrase.Count(len(rows), "warning")
+		if caused := len(slices.DeleteFunc(slices.Clone(rows), row.isBystander)); caused > 0 {
+			return "passed with " + phrase.Count(caused, "warning")
+		}
+		return "passed with no new warning"
 	}
 	return "passed"
 }
@@ -145,17 +148,8 @@ func (r Report) remarks() []string {
 // describe names a changed object, and warns where its deletion takes more with it.
 func (c changeRow) describe() string {
 	text := c.environment + ": " + joinNonEmpty(" in namespace ", c.Resource, c.Namespace)
-	kind, _, _ := strings.Cut(c.Resource, "/")
-	if c.Action != Deleted {
-		return text
-	}
-	switch kind {
-	case "Namespace":
-		return text + ", and everything in it"
-	case "CustomResourceDefinition":
-		return text + ", and every object of that kind"
-	case "PersistentVolume", "PersistentVolumeClaim":
-		return text + ", and perhaps its data"
+	if c.Action == Deleted {
+		text += c.takesAlong()
 	}
 	return text
 }

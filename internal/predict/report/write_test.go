@@ -45,8 +45,8 @@ func TestRenderingsMatchTheGoldenFiles(t *testing.T) {
 	golden(t, "change-120.table", write(t, result, report.Table, report.Style{Width: 120}))
 	golden(t, "change-60.table", write(t, result, report.Table, report.Style{Width: 60}))
 	golden(t, "impact.table", write(t, impactReport(), report.Table, report.Style{}))
-	golden(t, "impact.markdown", impactReport().Output("policy-impact", commit).Comment)
-	if diff := cmp.Diff(pullRequestReport(t), result); diff != "" {
+	golden(t, "impact.markdown", impactReport().Output("policy-impact", commit, "").Comment)
+	if diff := cmp.Diff(pullRequestReport(t), result, cmp.AllowUnexported(report.ObjectChange{})); diff != "" {
 		t.Errorf("writing changed the report:\n%s", diff)
 	}
 }

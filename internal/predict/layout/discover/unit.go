@@ -84,7 +84,7 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 	}
 	files, recorder := d.Files.Record()
 	site := gitops.Site{Environment: u.Environment, Commit: d.Commit, Files: files}
-	site.Definition = gitops.Sum(u.object)
+	site.Definition, site.Inputs = gitops.Sum(u.object), []manifest.Object{u.object}
 	site.Inventory = func(need gitops.Need, matches func(manifest.Object) bool, name string) ([]manifest.Object, error) {
 		found, err := d.lookUp(u, need, matches, name)
 		if len(found) > 0 && !d.inventory.files[found[0].File] && d.scan.isUnlisted(found[0].File) {

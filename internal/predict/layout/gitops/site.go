@@ -73,7 +73,7 @@ func (s *Site) FindFunc(need Need, name string, matches func(manifest.Object) bo
 			return manifest.Object{}, false, fmt.Errorf(format, other.Ref(), found[0].Position(), other.Position())
 		}
 	}
-	s.Definition += Sum(found[0])
+	s.Definition, s.Inputs = s.Definition+Sum(found[0]), append(s.Inputs, found[0])
 	return found[0], true, nil
 }
 

@@ -106,7 +106,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		"list it in .helmignore":                {files: files{"chart/big": strings.Repeat("x", 6<<20)}},
 	} {
 		_, err := run(t, render.Scope{Files: tree.Of(simple(tc.files))}, tc.request)
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") || len(err.Error()) > 1200 {
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
