@@ -41,7 +41,12 @@ func (g *Grants) MayConfer(ctx context.Context, reader resource.Reader, object r
 	}
 	role, err := resource.Get[resource.Role](ctx, reader, namespace, binding.Spec.RoleRef.Name)
 	if err == nil {
-		return g.mayGrant(namespace, role.Spec.Rules)
+		err = g.mayGrant(namespace, role.Spec.Rules)
+		if err != nil && !g.AllowsOn(resource.VerbGet, role) && !g.AllowsOn(resource.VerbList, role) {
+			// The right that is lacking would quote the role.
+			err = resource.Forbiddenf("%s may not grant %s, as it does not hold every right in it", g.subject, binding.Role())
+		}
+		return err
 	}
 	if !errors.Is(err, resource.ErrNotFound) {
 		return err

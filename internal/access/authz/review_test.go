@@ -125,3 +125,17 @@ func TestNobodyConfersWhatTheyDoNotHold(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusalQuotesARoleOnlyToThoseWhoMayReadIt(t *testing.T) {
+	service := organization(t)
+	Account(t, service, "default", "reader", Rule("get", "Role"))
+	Account(t, service, "default", "private", Rule("use", "Repository", "acme/secret"))
+	binding := Sample(t, resource.KindRoleBinding, "default", "b").(*resource.RoleBinding)
+	binding.Spec.RoleRef.Name = "private"
+	for who, quoted := range map[string]bool{"web": false, "reader": true} {
+		err := grantsOf(t, service, who).MayConfer(t.Context(), service, binding)
+		if !errors.Is(err, resource.ErrForbidden) || strings.Contains(err.Error(), "acme/secret") != quoted {
+			t.Errorf("%s: got %v", who, err)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -115,6 +116,10 @@ func (t *Tokens) Revoke(ctx context.Context, subject resource.Subject, source, i
 	_, err = apply.Act(ctx, t.service, action, func(tx *apply.Tx, _ *resource.ServiceAccount) error {
 		return store.ResourcesIn(tx.Store).RemoveToken(ctx, id)
 	})
+	if errors.Is(err, resource.ErrForbidden) {
+		// Whose token it is stays in the audit log.
+		err = resource.Forbiddenf("%s may not revoke that token; that takes the verb token on its account", subject)
+	}
 	if err != nil {
 		return resource.Token{}, err
 	}

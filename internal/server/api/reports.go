@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"strconv"
 	"time"
@@ -13,16 +12,18 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/server/checkview"
 )
 
-// CheckRun is one run of a check.
+// CheckRun is one run of a check. A caller who may not read its repository gets none of the fields
+// from Repository to Verdict.
 type CheckRun struct {
 	ID         string         `json:"id"`
 	Check      string         `json:"check"`
-	Repository string         `json:"repository"`
+	Repository string         `json:"repository,omitempty"`
 	Pull       int            `json:"pull,omitempty"`
-	Commit     string         `json:"commit"`
-	Started    time.Time      `json:"started"`
+	Commit     string         `json:"commit,omitempty"`
+	Started    time.Time      `json:"started,omitzero"`
 	Verdict    report.Verdict `json:"verdict,omitempty"`
 	// Repositories holds those of the run's reports that the caller may read, by "owner/name".
 	Repositories map[string]report.Report `json:"repositories,omitempty"`
@@ -38,22 +39,27 @@ func (s *Server) AddReports(reports runner.Reports) {
 	Handle(s, Route{Pattern: "GET /v0/checks", Summary: "List a repository's newest check runs", Query: map[string]string{
 		"repository": "The repository, as owner/name.", "pull": "Only this pull request's.",
 		"check": "Only this check's.", "limit": "How many, 50 by default.",
-	}}, func(ctx context.Context, call Call, _ None) (CheckRuns, error) {
-		return listCheckRuns(ctx, call, reports)
-	})
+	}}, viewing(s, reports, listCheckRuns))
 	Handle(s, Route{
 		Pattern: "GET /v0/checks/{id}", Summary: "Get a check run's findings in the repositories that the caller may read",
-	},
-		func(ctx context.Context, call Call, _ None) (CheckRun, error) {
-			return s.getCheckRun(ctx, call, reports)
-		})
+	}, viewing(s, reports, getCheckRun))
 	Handle(s, Route{Pattern: "GET /v0/audits/{owner}/{cluster}", Summary: "Get a cluster's last audit"},
-		func(ctx context.Context, call Call, _ None) (policyimpact.Audit, error) {
-			return s.getAudit(ctx, call, reports)
-		})
+		viewing(s, reports, getAudit))
 }
 
-func listCheckRuns(ctx context.Context, call Call, reports runner.Reports) (list CheckRuns, err error) {
+func viewing[Out any](
+	s *Server, reports runner.Reports, serve func(context.Context, Call, checkview.Viewer) (Out, error),
+) func(context.Context, Call, None) (Out, error) {
+	return func(ctx context.Context, call Call, _ None) (nothing Out, _ error) {
+		grants, err := authz.GrantsOf(ctx, s.apply, call.Subject)
+		if err != nil {
+			return nothing, err
+		}
+		return serve(ctx, call, checkview.Viewer{Reports: reports, View: call.View, Grants: grants})
+	}
+}
+
+func listCheckRuns(ctx context.Context, call Call, viewer checkview.Viewer) (list CheckRuns, err error) {
 	query := runner.Query{Check: call.Param("check")}
 	if query.Repo, err = github.ParseRepo(call.Param("repository")); err != nil {
 		return list, resource.Invalidf("the parameter repository: %w", err)
@@ -66,10 +72,10 @@ func listCheckRuns(ctx context.Context, call Call, reports runner.Reports) (list
 	if query.Limit, err = call.Limit(); err != nil {
 		return list, err
 	}
-	if err := call.View.Review(ctx, authz.ReadReports(query.Repo.String())); err != nil {
+	if err := viewer.Review(ctx, query.Repo.String()); err != nil {
 		return list, err
 	}
-	runs, err := reports.List(ctx, query)
+	runs, err := viewer.Reports.List(ctx, query)
 	list.Items = make([]CheckRun, len(runs))
 	for i, run := range runs {
 		list.Items[i] = checkRunOf(run)
@@ -84,47 +90,21 @@ func checkRunOf(run runner.Run) CheckRun {
 	}
 }
 
-func (s *Server) getCheckRun(ctx context.Context, call Call, reports runner.Reports) (CheckRun, error) {
-	run, result, err := reports.Get(ctx, call.PathValue("id"))
-	if errors.Is(err, runner.ErrNoRun) {
-		return CheckRun{}, resource.Refusef(resource.ErrNotFound, "%w", err)
-	} else if err != nil {
-		return CheckRun{}, err
+func getCheckRun(ctx context.Context, call Call, viewer checkview.Viewer) (CheckRun, error) {
+	check, err := viewer.Check(ctx, call.PathValue("id"))
+	answer := CheckRun{ID: call.PathValue("id"), Check: check.Name}
+	if check.Run != nil {
+		answer = checkRunOf(*check.Run)
 	}
-	answer := checkRunOf(run)
 	answer.Repositories = map[string]report.Report{}
-	maps.Copy(answer.Repositories, result.Withheld)
-	if run.Verdict != "" {
-		answer.Repositories[answer.Repository] = result.Report
-	}
-	if err = s.keepReadable(ctx, call, answer.Repositories); err == nil && len(answer.Repositories) == 0 {
-		err = call.View.Review(ctx, authz.ReadReports(answer.Repository))
+	maps.Copy(answer.Repositories, check.Others)
+	if check.Own != nil {
+		answer.Repositories[answer.Repository] = *check.Own
 	}
 	return answer, err
 }
 
-func (s *Server) getAudit(ctx context.Context, call Call, reports runner.Reports) (policyimpact.Audit, error) {
-	owner, cluster := call.PathValue("owner"), call.PathValue("cluster")
-	if err := call.View.Review(ctx, authz.ReadBundle(owner, cluster)); err != nil {
-		return policyimpact.Audit{}, err
-	}
-	audit, err := policyimpact.LastAudit(ctx, reports.Store, owner, cluster)
-	if errors.Is(err, policyimpact.ErrNoAudit) {
-		return audit, resource.Refusef(resource.ErrNotFound, "%w", err)
-	} else if err != nil {
-		return audit, err
-	}
-	return audit, s.keepReadable(ctx, call, audit.Repositories)
-}
-
-// keepReadable removes the reports of repositories that the caller may not read.
-func (s *Server) keepReadable(ctx context.Context, call Call, reports map[string]report.Report) error {
-	grants, err := authz.GrantsOf(ctx, s.apply, call.Subject)
-	if err != nil {
-		return err
-	}
-	maps.DeleteFunc(reports, func(repository string, _ report.Report) bool {
-		return !grants.Allows(authz.ReadReports(repository))
-	})
-	return nil
+func getAudit(ctx context.Context, call Call, viewer checkview.Viewer) (policyimpact.Audit, error) {
+	audit, _, err := viewer.Audit(ctx, call.PathValue("owner"), call.PathValue("cluster"))
+	return audit, err
 }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/access/authz"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
-	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
 const appsPerPage = 100
@@ -38,7 +36,7 @@ type gridRow struct {
 }
 
 func showApps(ctx context.Context, v *visit) (reply, error) {
-	readable, err := v.readableRepositories(ctx)
+	viewer, err := v.viewer(ctx)
 	if err != nil {
 		return reply{}, err
 	}
@@ -48,7 +46,8 @@ func showApps(ctx context.Context, v *visit) (reply, error) {
 	}
 	filter := v.param("filter")
 	cells = slices.DeleteFunc(cells, func(cell runner.Cell) bool {
-		return !readable(cell.Run.Repo.String()) || !strings.Contains(cell.Run.Repo.Key(), strings.ToLower(filter))
+		repository := cell.Run.Repo.Key()
+		return !viewer.MayRead(repository) || !strings.Contains(repository, strings.ToLower(filter))
 	})
 	g, next := layOut(cells, v.param("continue"))
 	g.Filter, g.Next = filter, v.nextPage(next)
@@ -125,20 +124,11 @@ type clusterPage struct {
 }
 
 func showCluster(ctx context.Context, v *visit) (reply, error) {
-	owner, cluster := v.request.PathValue("owner"), v.request.PathValue("cluster")
-	if err := v.view.Review(ctx, authz.ReadBundle(owner, cluster)); err != nil {
-		return reply{}, err
-	}
-	audit, err := policyimpact.LastAudit(ctx, v.Store, owner, cluster)
-	if errors.Is(err, policyimpact.ErrNoAudit) {
-		return reply{}, resource.Refusef(resource.ErrNotFound, "%w", err)
-	} else if err != nil {
-		return reply{}, err
-	}
-	readable, err := v.readableRepositories(ctx)
+	viewer, err := v.viewer(ctx)
 	if err != nil {
 		return reply{}, err
 	}
-	reports := readableReports(audit.Repositories, readable)
-	return page("cluster", "Audit of "+cluster, clusterPage{audit, reports, len(audit.Repositories) - len(reports)}), nil
+	cluster := v.request.PathValue("cluster")
+	audit, hidden, err := viewer.Audit(ctx, v.request.PathValue("owner"), cluster)
+	return page("cluster", "Audit of "+cluster, clusterPage{audit, blockingFirst(audit.Repositories), hidden}), err
 }

@@ -3,18 +3,16 @@ package web
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/signalbox-dev/signalbox/checks/runner"
-	"github.com/signalbox-dev/signalbox/internal/access/authz"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/server/checkview"
 )
 
 const (
@@ -23,17 +21,9 @@ const (
 	runsSearched = 500
 )
 
-// readableRepositories says whose reports the visitor may see: those that a role names, and those
-// that they can read on GitHub, where the pull request shows them the same findings.
-func (v *visit) readableRepositories(ctx context.Context) (func(repository string) bool, error) {
+func (v *visit) viewer(ctx context.Context) (checkview.Viewer, error) {
 	onGitHub, err := v.sessions.repositories(ctx, v.cookie)
-	return func(repository string) bool {
-		return onGitHub[strings.ToLower(repository)] || v.mayReadByRole(repository)
-	}, err
-}
-
-func (v *visit) mayReadByRole(repository string) bool {
-	return v.grants.Allows(authz.ReadReports(repository))
+	return checkview.Viewer{Reports: v.reports, View: v.view, Grants: v.grants, OnGitHub: onGitHub}, err
 }
 
 // shownRun is a run with its state.
@@ -59,7 +49,7 @@ type checksPage struct {
 
 func showChecks(ctx context.Context, v *visit) (reply, error) {
 	query, data := runner.Query{Limit: runsSearched}, checksPage{Repository: v.param("repository")}
-	readable, err := v.readableRepositories(ctx)
+	viewer, err := v.viewer(ctx)
 	if err != nil {
 		return reply{}, err
 	}
@@ -67,8 +57,8 @@ func showChecks(ctx context.Context, v *visit) (reply, error) {
 		if query.Repo, err = github.ParseRepo(data.Repository); err != nil {
 			return reply{}, resource.Invalidf("%w", err)
 		}
-		if !readable(query.Repo.String()) {
-			return reply{}, v.refuseReports(ctx, query.Repo.String())
+		if err := viewer.Review(ctx, query.Repo.String()); err != nil {
+			return reply{}, err
 		}
 	}
 	if token := v.param("continue"); token != "" {
@@ -80,7 +70,7 @@ func showChecks(ctx context.Context, v *visit) (reply, error) {
 	}
 	runs, err := v.reports.List(ctx, query)
 	for i, run := range runs {
-		if readable(run.Repo.String()) {
+		if viewer.MayRead(run.Repo.String()) {
 			data.Rows = append(data.Rows, showRun(run))
 		}
 		if len(data.Rows) == runsPerPage || i == runsSearched-1 {
@@ -89,16 +79,6 @@ func showChecks(ctx context.Context, v *visit) (reply, error) {
 		}
 	}
 	return page("checks", "Checks", data), err
-}
-
-// refuseReports audits the refusal, and words it without the repository, whose name may be private too.
-func (v *visit) refuseReports(ctx context.Context, repository string) error {
-	if err := v.view.Review(ctx, authz.ReadReports(repository)); err != nil && !resource.IsRefusal(err) {
-		return err
-	}
-	return resource.Forbiddenf("%s may not read this repository's checks; that takes a Role with get on CheckReport, "+
-		"or signing in with a GitHub account that can read the repository. If you were given access lately, sign in again",
-		v.subject)
 }
 
 // repositoryReport is a report with the repository that its files are in.
@@ -122,16 +102,13 @@ func reportOf(repository, commit string, report report.Report) repositoryReport 
 	return repositoryReport{repository, commit, report, report.Outline("comment /retest")}
 }
 
-// readableReports puts those that block first.
-func readableReports(reports map[string]report.Report, readable func(string) bool) []repositoryReport {
+func blockingFirst(reports map[string]report.Report) []repositoryReport {
 	var blocking, others []repositoryReport
 	for _, repository := range slices.Sorted(maps.Keys(reports)) {
-		switch report := reports[repository]; {
-		case !readable(repository):
-		case report.Verdict.Blocks():
-			blocking = append(blocking, reportOf(repository, "", report))
-		default:
-			others = append(others, reportOf(repository, "", report))
+		if shown := reportOf(repository, "", reports[repository]); shown.Report.Verdict.Blocks() {
+			blocking = append(blocking, shown)
+		} else {
+			others = append(others, shown)
 		}
 	}
 	return append(blocking, others...)
@@ -149,28 +126,19 @@ type checkPage struct {
 }
 
 func showCheck(ctx context.Context, v *visit) (reply, error) {
-	run, result, err := v.reports.Get(ctx, v.request.PathValue("id"))
-	if errors.Is(err, runner.ErrNoRun) {
-		return reply{}, resource.Refusef(resource.ErrNotFound, "%w", err)
-	} else if err != nil {
-		return reply{}, err
-	}
-	readable, err := v.readableRepositories(ctx)
+	viewer, err := v.viewer(ctx)
 	if err != nil {
 		return reply{}, err
 	}
-	if !readable(run.Repo.String()) {
-		// The findings quote a change that this visitor cannot read on GitHub, so only a role shows them.
-		others := readableReports(result.Withheld, v.mayReadByRole)
-		if len(others) == 0 {
-			return reply{}, v.refuseReports(ctx, run.Repo.String())
-		}
-		return page("check", run.Check, checkPage{Others: others}), nil
+	check, err := viewer.Check(ctx, v.request.PathValue("id"))
+	data := checkPage{Others: blockingFirst(check.Others), Hidden: check.Hidden}
+	if check.Run == nil {
+		return page("check", check.Name, data), err
 	}
-	data := checkPage{Run: new(showRun(run)), Others: readableReports(result.Withheld, readable)}
-	data.Hidden = len(result.Withheld) - len(data.Others)
-	if run.Verdict != "" {
-		data.Own = new(reportOf(run.Repo.String(), run.Commit, result.Report))
+	run := *check.Run
+	data.Run = new(showRun(run))
+	if check.Own != nil {
+		data.Own = new(reportOf(run.Repo.String(), run.Commit, *check.Own))
 	}
 	data.Newer, err = v.newerRun(ctx, run)
 	answer := page("check", run.Check+" of "+run.Repo.String(), data)

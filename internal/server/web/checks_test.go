@@ -19,6 +19,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
+	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
@@ -65,6 +66,20 @@ func TestEachPersonSeesTheReportsThatTheyMayRead(t *testing.T) {
 	r.person("author").lacks("Policies").get("/checks").lacks("Policies").get(page).wants(http.StatusForbidden).lacks("Policies", "of-").
 		get("/checks?repository=acme/policies").wants(http.StatusForbidden).get("/clusters/acme/prod-1").wants(http.StatusForbidden)
 	r.account("searcher", applytest.Rule("get", "CheckReport", "acme/search")).get(page).wants(http.StatusOK, "of-search").lacks("Policies", "own&", "of-shop")
+
+	// The API decides as the pages do.
+	bearer := func(name string, rules ...resource.Rule) *browser {
+		b := r.stranger()
+		b.header.Set("Authorization", "Bearer "+r.token(name, rules...).Secret)
+		return b
+	}
+	nobody, partial := bearer("nobody"), bearer("partial", applytest.Rule("get", "CheckReport", "acme/search"))
+	owner := bearer("owner", applytest.Rule("get", "CheckReport", "acme/policies"))
+	for _, address := range []string{page, "/v0" + page} {
+		nobody.get(address).wants(http.StatusForbidden).lacks("Policies", "acme/", commit, "of-")
+		partial.get(address).wants(http.StatusOK, "of-search").lacks("Policies", commit, "of-shop")
+		owner.get(address).wants(http.StatusOK, "acme/Policies", commit).lacks("search", "of-")
+	}
 
 	r.admin().lacks("/clusters/")
 	audit, err := json.Marshal(policyimpact.Audit{

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/access/apply/applytest"
 	"github.com/signalbox-dev/signalbox/internal/access/approval"
@@ -27,6 +28,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/release/rollback"
 	"github.com/signalbox-dev/signalbox/internal/release/train"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/server/api"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 	"github.com/signalbox-dev/signalbox/internal/tracks/promotion"
@@ -70,6 +72,9 @@ func newRig(t *testing.T, s *store.Store) *rig {
 	}
 	for _, mux := range replicas {
 		r.must(Mount(mux, r.Options))
+		routes := api.New(service, r.Authenticator, nil)
+		routes.AddReports(runner.Reports{Store: s})
+		routes.Mount(mux)
 	}
 	return r
 }
