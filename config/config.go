@@ -28,7 +28,7 @@ import (
 // Config is everything that `signalbox serve` can be told.
 type Config struct {
 	Listen        string        `yaml:"listen" flag:"true" default:"127.0.0.1:8080" doc:"Address to listen on; :8080 is every interface"`
-	MetricsListen string        `yaml:"metricsListen" flag:"true" doc:"Address that serves /metrics instead of the main one"`
+	MetricsListen string        `yaml:"metricsListen" flag:"true" doc:"Private address that serves /metrics with no token, instead of the main one"`
 	PublicURL     string        `yaml:"publicURL" flag:"true" doc:"Address at which people and GitHub reach this server, for links and sign-in"`
 	Banner        string        `yaml:"banner" doc:"A line at the top of every web page, such as which server this is"`
 	DataDir       string        `yaml:"dataDir" flag:"true" path:"true" default:"signalbox-data" doc:"Directory of the embedded SQLite database"`

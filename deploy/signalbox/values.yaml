@@ -50,7 +50,8 @@ ingress:
   # GitHub's deliveries can be 25 MB, which is above some controllers' default limit.
   annotations: {}
 
-# Needs the Prometheus Operator. Metrics are on the pods' port 9090 either way.
+# Needs the Prometheus Operator. Metrics are on the pods' port 9090 either way. They need no token
+# there, and neither the Service nor the Ingress leads to it.
 podMonitor:
   enabled: false
   labels: {}

@@ -18,21 +18,22 @@ import (
 func (s *Server) Run(ctx context.Context, listener net.Listener) error {
 	httpserver.AddProbes(s.mux, s.store.Ping, s.log)
 	handlers := map[net.Listener]http.Handler{listener: httpserver.Observe(s.mux, s.metrics, s.log)}
-	metricsMux := s.mux
-	if s.config.MetricsListen != "" {
+	metrics := promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+	if s.config.MetricsListen == "" {
+		s.mux.Handle("GET /metrics", s.api.Metrics(metrics))
+	} else {
 		private, err := httpserver.Listen(ctx, s.config.MetricsListen, "--metrics-listen")
 		if err != nil {
 			return errors.Join(err, listener.Close())
 		}
-		metricsMux = http.NewServeMux()
+		metricsMux := http.NewServeMux()
+		metricsMux.Handle("GET /metrics", metrics)
 		// Not all of pprof, which would show the command line and with it a database's password.
 		metricsMux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 		metricsMux.Handle("GET /debug/pprof/heap", pprof.Handler("heap"))
 		metricsMux.Handle("GET /debug/pprof/goroutine", pprof.Handler("goroutine"))
 		handlers[private] = metricsMux
 	}
-	metrics := promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
-	metricsMux.Handle("GET /metrics", metrics)
 
 	group, ctx := errgroup.WithContext(ctx)
 	for listener, handler := range handlers {

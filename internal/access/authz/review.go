@@ -28,6 +28,16 @@ func Review(ctx context.Context, reader Reader, subject resource.Subject, permis
 	return grants.Review(permissions...)
 }
 
+// ReviewMetrics is Review for the server's metrics. They hold only counts, so any account of the
+// server's own may read them; anyone on GitHub can be a user.
+func ReviewMetrics(ctx context.Context, reader Reader, subject resource.Subject) error {
+	grants, err := GrantsOf(ctx, reader, subject)
+	if err != nil || grants.All() || subject.Kind == resource.SubjectServiceAccount && grants.void == "" {
+		return err
+	}
+	return resource.Forbiddenf("%s may not read the metrics; use the token of an enabled service account", subject)
+}
+
 // ReadBundle is the permission to fetch a cluster's policies.
 func ReadBundle(owner, cluster string) resource.Permission {
 	return resource.Permission{Verb: resource.VerbGet, Kind: resource.KindPolicyBundle, Name: owner + "/" + cluster}
