@@ -21,6 +21,8 @@ type Input struct {
 	CreateOnly bool
 	// Assume holds what has passed earlier in the subject's dry run, and is taken to exist.
 	Assume map[resource.Ref]bool
+	// Unaudited leaves it to the caller to audit a refusal, as one of many.
+	Unaudited bool
 	// FinalStep replaces the service's own.
 	FinalStep FinalStep
 }
@@ -57,7 +59,7 @@ func (s *Service) apply(
 		}
 	}
 	if err != nil {
-		return fail(ctx, writer, &run.write, resource.RefOf(declared), err)
+		return fail(ctx, writer, &run.write, resource.RefOf(declared), !input.Unaudited, err)
 	}
 	return result, nil
 }

@@ -17,6 +17,8 @@ type Deletion struct {
 	// ResourceVersion, if set, must be the resource's.
 	ResourceVersion string
 	DryRun          bool
+	// Unaudited leaves it to the caller to audit a refusal, as one of many.
+	Unaudited bool
 	// FinalStep replaces the service's own.
 	FinalStep FinalStep
 }
@@ -59,7 +61,7 @@ func (s *Service) delete(ctx context.Context, writer Writer, deletion Deletion) 
 		return err
 	})
 	if err != nil {
-		return fail(ctx, writer, write, ref, inStep("delete", err))
+		return fail(ctx, writer, write, ref, !deletion.Unaudited, inStep("delete", err))
 	}
 	return result, nil
 }

@@ -27,13 +27,17 @@ func inStep(step string, err error) error {
 	return &stepError{step, err}
 }
 
-// fail audits a write that did not happen, and returns its result.
-func fail(ctx context.Context, writer Writer, write *Write, ref resource.Ref, err error) (resource.Result, error) {
+// fail returns the result of a write that did not happen.
+func fail(
+	ctx context.Context, writer Writer, write *Write, ref resource.Ref, audit bool, err error,
+) (resource.Result, error) {
 	audited := err
 	if write.DryRun {
 		audited = fmt.Errorf("%w (dry run)", err)
 	}
-	_ = writer.Refuse(ctx, write.Subject, write.Source, ref.Do(write.Verb), audited) // It returns its argument.
+	if audit {
+		_ = writer.Refuse(ctx, write.Subject, write.Source, ref.Do(write.Verb), audited) // It returns its argument.
+	}
 	result := ref.Outcome(resource.Failed)
 	result.Error = err.Error()
 	return result, err

@@ -74,11 +74,12 @@ func (t tables) TeamsOf(ctx context.Context, login string) ([]string, error) {
 // Service is the apply path. Register hooks and wrap steps before its first write.
 type Service struct {
 	tables
-	store     *store.Store
-	options   Options
-	hooks     map[string]*kindHooks
-	finalStep FinalStep
-	resolve   Resolver
+	store      *store.Store
+	options    Options
+	hooks      map[string]*kindHooks
+	finalStep  FinalStep
+	resolve    Resolver
+	allowances *allowances
 }
 
 // New returns a path whose final step is WriteNow.
@@ -89,7 +90,7 @@ func New(s *store.Store, options Options) *Service {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	service := &Service{
 		tables: tables{store.ResourcesIn(s)}, store: s, options: options, hooks: map[string]*kindHooks{},
-		finalStep: WriteNow, resolve: resolveStored,
+		finalStep: WriteNow, resolve: resolveStored, allowances: newAllowances(),
 	}
 	for _, kind := range resource.Kinds() {
 		service.hooks[kind.Name] = &kindHooks{}

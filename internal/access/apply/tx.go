@@ -9,8 +9,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
-const refusalTimeout = 10 * time.Second
-
 // Tx is a transaction of the apply path. Only one runs at a time, on either database and
 // across replicas, so what it has read stays true until it ends.
 type Tx struct {
@@ -70,43 +68,6 @@ func (tx *Tx) put(ctx context.Context, object resource.Object, event resource.Au
 		return err
 	}
 	return tx.stored.Put(ctx, object, version)
-}
-
-// Refuse audits a refusal once the transaction has ended, and returns cause.
-func (tx *Tx) Refuse(
-	_ context.Context, subject resource.Subject, source string, asked resource.Permission, cause error,
-) error {
-	tx.refusals = append(tx.refusals, newEvent(tx.Now, subject, source, asked, resource.Refused, cause.Error()))
-	return cause
-}
-
-// Refuse audits a refusal, and returns cause.
-func (s *Service) Refuse(
-	ctx context.Context, subject resource.Subject, source string, asked resource.Permission, cause error,
-) error {
-	s.auditRefusals(ctx, newEvent(s.Now(), subject, source, asked, resource.Refused, cause.Error()))
-	return cause
-}
-
-// auditRefusals outlives ctx, so that hanging up keeps nobody out of the log.
-func (s *Service) auditRefusals(ctx context.Context, events ...resource.AuditEvent) {
-	if len(events) == 0 {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), refusalTimeout)
-	defer cancel()
-	err := s.store.Write(ctx, func(tx *store.Tx) error {
-		for _, event := range events {
-			if _, err := store.ResourcesIn(tx).Append(ctx, event); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		s.options.Logger.ErrorContext(ctx, "a refusal is missing from the audit log",
-			"subject", events[0].Subject, "refusal", events[0].Detail, "error", err)
-	}
 }
 
 func newEvent(

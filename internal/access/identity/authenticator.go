@@ -8,21 +8,12 @@ import (
 	"crypto/subtle"
 	"encoding/hex"
 	"errors"
-	"fmt"
-	"sync/atomic"
-
-	"golang.org/x/time/rate"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
-const (
-	maxTokenBytes = 16 << 10
-	// Strangers' refusals are audited up to this rate, so that they cannot fill the disk.
-	refusalBurst      = 100
-	refusalsPerSecond = 1
-)
+const maxTokenBytes = 16 << 10
 
 // Method is one sort of token.
 type Method interface {
@@ -37,23 +28,18 @@ type Authenticator struct {
 	service   *apply.Service
 	adminHash string
 	methods   []Method
-	refusals  *rate.Limiter
-	unlogged  atomic.Int64
 }
 
 // NewAuthenticator makes an authenticator. With an empty adminToken there is no administrator.
 func NewAuthenticator(service *apply.Service, adminToken string, methods ...Method) *Authenticator {
-	return &Authenticator{
-		service: service, adminHash: hash(adminToken), methods: methods,
-		refusals: rate.NewLimiter(refusalsPerSecond, refusalBurst),
-	}
+	return &Authenticator{service: service, adminHash: hash(adminToken), methods: methods}
 }
 
 // Authenticate returns whom a token stands for, or audits that it stands for nobody.
 func (a *Authenticator) Authenticate(ctx context.Context, token string) (resource.Subject, error) {
 	subject, err := a.identify(ctx, token)
 	if errors.Is(err, resource.ErrUnauthenticated) {
-		a.audit(ctx, err)
+		err = a.service.Refuse(ctx, resource.Subject{}, apply.SourceAPI, resource.Permission{Verb: "authenticate"}, err)
 	}
 	return subject, err
 }
@@ -72,18 +58,6 @@ func (a *Authenticator) identify(ctx context.Context, token string) (resource.Su
 	}
 	return unauthenticatedf("the token is not one that this server accepts; " +
 		"check it, or make one with `signalbox token create`")
-}
-
-func (a *Authenticator) audit(ctx context.Context, refusal error) {
-	if !a.refusals.Allow() {
-		a.unlogged.Add(1)
-		return
-	}
-	if count := a.unlogged.Swap(0); count > 0 {
-		refusal = fmt.Errorf("%w (and %d refusals before it came too fast to list)", refusal, count)
-	}
-	asked := resource.Permission{Verb: "authenticate"}
-	_ = a.service.Refuse(ctx, resource.Subject{}, apply.SourceAPI, asked, refusal) // It returns its argument.
 }
 
 func unauthenticatedf(format string, args ...any) (resource.Subject, error) {

@@ -141,9 +141,11 @@ func keyOf(ref resource.Ref) []any {
 	return []any{keyText(ref.Kind), keyText(ref.Namespace), keyText(ref.Name)}
 }
 
-func keyText(text string) string { return clippedText(text, maxKeyBytes) }
+func keyText(text string) string { return Clip(text, maxKeyBytes) }
 
-// clippedText makes any text one that PostgreSQL takes. Valid names pass unchanged.
-func clippedText(text string, limit int) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), limit)], "\x00", "\uFFFD"), "\uFFFD")
+// Clip makes any text one that PostgreSQL takes, of at most limit bytes. Valid names pass unchanged.
+func Clip(text string, limit int) string {
+	text = strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), limit)], "\x00", "\uFFFD"), "\uFFFD")
+	// What stands in for a byte is longer than it.
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }

@@ -17,7 +17,7 @@ func (r Resources) Append(ctx context.Context, event resource.AuditEvent) (id in
 		INSERT INTO audit_events (happened_at, subject, source, verb, kind, namespace, name, outcome, detail, object)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id`,
 		event.Time, keyText(event.Subject), event.Source, keyText(event.Verb), keyText(event.Kind), keyText(event.Namespace),
-		keyText(event.Name), event.Outcome, clippedText(event.Detail, maxAuditDetailBytes), string(event.Object)).Scan(&id)
+		keyText(event.Name), event.Outcome, Clip(event.Detail, maxAuditDetailBytes), string(event.Object)).Scan(&id)
 	if err != nil {
 		return 0, fmt.Errorf("write the audit log: %w", err)
 	}

@@ -2,10 +2,17 @@ package api
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
+
+// refusalsListed is how many of one request's refusals get an audit event each. One more counts the rest.
+const refusalsListed = 20
+
+// documentWriter applies or deletes one document.
+type documentWriter func(object resource.Object, dryRun, unaudited bool) (resource.Result, error)
 
 func (s *Server) addApplyRoutes() {
 	const dryRun = "With `true`, every step runs and nothing is stored."
@@ -25,32 +32,32 @@ func (s *Server) applyDocuments(ctx context.Context, call Call, body documents) 
 		return resource.Results{}, err
 	}
 	earlier := map[resource.Ref]bool{}
-	return s.eachDocument(ctx, call, body, "apply", func(object resource.Object, dryRun bool) (resource.Result, error) {
+	write := func(object resource.Object, dryRun, unaudited bool) (resource.Result, error) {
 		result, err := s.apply.Apply(ctx, apply.Input{
-			Subject: call.Subject, Source: apply.SourceAPI, Object: object, DryRun: dryRun, Assume: earlier,
+			Subject: call.Subject, Source: apply.SourceAPI, Object: object,
+			DryRun: dryRun, Assume: earlier, Unaudited: unaudited,
 		})
 		if cumulative && err == nil {
 			earlier[result.Ref()] = true
 		}
 		return result, err
-	})
+	}
+	return s.eachDocument(ctx, call, body, "apply", write)
 }
 
 func (s *Server) deleteDocuments(ctx context.Context, call Call, body documents) (resource.Results, error) {
-	return s.eachDocument(ctx, call, body, resource.VerbDelete, func(
-		object resource.Object, dryRun bool,
-	) (resource.Result, error) {
+	write := func(object resource.Object, dryRun, unaudited bool) (resource.Result, error) {
 		return s.apply.Delete(ctx, apply.Deletion{
-			Subject: call.Subject, Source: apply.SourceAPI, DryRun: dryRun,
+			Subject: call.Subject, Source: apply.SourceAPI, DryRun: dryRun, Unaudited: unaudited,
 			Ref: resource.Identify(object), ResourceVersion: object.Head().Metadata.ResourceVersion,
 		})
-	})
+	}
+	return s.eachDocument(ctx, call, body, resource.VerbDelete, write)
 }
 
 // eachDocument writes nothing unless the whole body decodes. After that, documents are independent.
 func (s *Server) eachDocument(
-	ctx context.Context, call Call, body documents, verb string,
-	write func(resource.Object, bool) (resource.Result, error),
+	ctx context.Context, call Call, body documents, verb string, write documentWriter,
 ) (resource.Results, error) {
 	dryRun, err := call.Flag("dryRun")
 	if err != nil {
@@ -61,12 +68,20 @@ func (s *Server) eachDocument(
 		message := s.apply.Refuse(ctx, call.Subject, apply.SourceAPI, resource.Permission{Verb: verb}, err).Error()
 		return resource.Results{Results: []resource.Result{{Status: resource.Failed, Error: message}}}, nil
 	}
-	results := make([]resource.Result, len(objects))
+	results, refused := make([]resource.Result, len(objects)), 0
+	defer func() {
+		if refused > refusalsListed {
+			rest := fmt.Errorf("%d more of the request's documents were refused", refused-refusalsListed)
+			_ = s.apply.Refuse(ctx, call.Subject, apply.SourceAPI, resource.Permission{Verb: verb}, rest) // It returns rest.
+		}
+	}()
 	for i, object := range objects {
 		if err := ctx.Err(); err != nil {
 			return resource.Results{}, err
 		}
-		results[i], err = write(object, dryRun)
+		if results[i], err = write(object, dryRun, refused >= refusalsListed); err != nil {
+			refused++
+		}
 		s.logTrouble(call.Request, err)
 	}
 	return resource.Results{Results: results}, nil

@@ -44,3 +44,17 @@ func TestARefusalDoesNotSayWhoseATokenIs(t *testing.T) {
 		t.Errorf("got %d %s", status, reply)
 	}
 }
+
+func TestOneRequestRecordsFewRefusals(t *testing.T) {
+	for _, line := range []string{"POST /v0/apply?dryRun=true", "DELETE /v0/apply"} {
+		r := newAPIRig(t, storetest.SQLite(t))
+		documents := strings.Repeat(SampleYAML(t, "Role", "default", "r")+"---\n", 300)
+		if _, reply := r.send("Bearer "+r.tokenOf("nobody").Secret, line, documents); strings.Count(reply, "forbidden: ") != 300 {
+			t.Errorf("%s: not every document was refused: %.200s", line, reply)
+		}
+		events := Events(t, r.service, resource.AuditQuery{Outcome: resource.Refused})
+		if len(events) != 21 || !strings.HasPrefix(events[0].Detail, "280 more") {
+			t.Errorf("%s: %d events, the last %+v", line, len(events), events[0])
+		}
+	}
+}
