@@ -23,6 +23,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Config is everything that `signalbox serve` can be told.
@@ -34,7 +35,7 @@ type Config struct {
 	DataDir       string        `yaml:"dataDir" flag:"true" path:"true" default:"signalbox-data" doc:"Directory of the embedded SQLite database"`
 	Database      Secret        `yaml:"database" flag:"true" doc:"PostgreSQL URL, instead of a data directory; any number of replicas can share it"`
 	CacheDir      string        `yaml:"cacheDir" path:"true" doc:"Directory for what can be fetched again; by default in the data directory, or a temporary one with PostgreSQL"`
-	AdminToken    Secret        `yaml:"adminToken" doc:"Token of the first administrator"`
+	AdminToken    Secret        `yaml:"adminToken" doc:"Token of the first administrator, of at least 32 characters"`
 	ShutdownGrace time.Duration `yaml:"shutdownGrace" default:"5s" doc:"How long running requests and jobs may go on after SIGTERM; interrupted jobs run again"`
 
 	Log Log `yaml:"log"`
@@ -56,6 +57,7 @@ type Config struct {
 func (c *Config) Validate() error {
 	c.PublicURL = strings.TrimRight(c.PublicURL, "/")
 	return errors.Join(
+		checkAdminToken(c.AdminToken),
 		checkAddress("listen", c.Listen),
 		checkAddress("metricsListen", c.MetricsListen),
 		checkURL("publicURL", c.PublicURL))
@@ -85,6 +87,17 @@ type Retention struct {
 func (r *Retention) Validate() error {
 	if r.Jobs == 0 {
 		return errors.New("retention.jobs is zero; write a duration such as 24h")
+	}
+	return nil
+}
+
+// minAdminToken keeps the token from being guessed, as requests are not limited in rate.
+const minAdminToken = 32
+
+func checkAdminToken(token Secret) error {
+	if token != "" && utf8.RuneCountInString(string(token)) < minAdminToken {
+		return fmt.Errorf("adminToken (SIGNALBOX_ADMIN_TOKEN) has fewer than %d characters, so it could be guessed; "+
+			"make one with `openssl rand -hex 32`", minAdminToken)
 	}
 	return nil
 }

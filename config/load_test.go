@@ -137,6 +137,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"a port alone":           {file: "listen: 8080", want: "write HOST:PORT or :PORT"},
 		"a port out of range":    {file: "listen: :80800", want: "write HOST:PORT or :PORT"},
 		"a path from home":       {file: "dataDir: ~/data", want: "line 1: dataDir starts with ~"},
+		"a short admin token":    {file: "adminToken: hunter2" + strings.Repeat("é", 24), want: "openssl rand -hex 32"},
 		"a variable as a secret": {file: "adminToken: ${hunter}", want: "line 1: adminToken: it names a variable"},
 		"one left unexpanded":    {variables: env{"SIGNALBOX_GITHUB_WEBHOOK_SECRET": "$(hunter)"}, want: "WEBHOOK_SECRET: it names a variable"},
 		"credentials in a URL":   {file: "publicURL: https://u:hunter2@host", want: "publicURL is not a web address"},
@@ -171,7 +172,7 @@ func TestPathsAreRelativeToTheFile(t *testing.T) {
 }
 
 func TestSecretsDoNotPrint(t *testing.T) {
-	c := mustLoad(t, "adminToken: hunter2", nil, nil)
+	c := mustLoad(t, "adminToken: "+strings.Repeat("hunter2", 5), nil, nil)
 	encoded, err := json.Marshal(c)
 	if printed := fmt.Sprintf("%v %+v %#v %s", c, c, c, encoded); err != nil || strings.Contains(printed, "hunter2") {
 		t.Errorf("%v: %s", err, printed)

@@ -61,7 +61,7 @@ func (d Doctor) checkConfiguration() []Finding {
 	}
 	if d.Config.AdminToken == "" {
 		findings = append(findings, configuration.warn("there is no administrator, so nobody can make the first roles").
-			mend("set SIGNALBOX_ADMIN_TOKEN to a long random text"))
+			mend("set SIGNALBOX_ADMIN_TOKEN to the output of `openssl rand -hex 32`"))
 	}
 	if d.Config.GitHub.Enabled() && d.Config.PublicURL == "" {
 		findings = append(findings, configuration.warn("publicURL is empty, so check runs link to no page").

@@ -79,8 +79,9 @@ func (s *Stage) set(ctx context.Context, address string) (err error) {
 
 func (s *Stage) variables(address string) map[string]string {
 	return map[string]string{
-		"SIGNALBOX_PUBLIC_URL": "http://" + address, "SIGNALBOX_DATA_DIR": s.dir, "SIGNALBOX_ADMIN_TOKEN": rand.Text(),
-		"SIGNALBOX_GITHUB_URL": s.hub.URL, "SIGNALBOX_GITHUB_APP_ID": strconv.Itoa(githubtest.AppID),
+		"SIGNALBOX_PUBLIC_URL": "http://" + address, "SIGNALBOX_DATA_DIR": s.dir,
+		"SIGNALBOX_ADMIN_TOKEN": rand.Text() + rand.Text(),
+		"SIGNALBOX_GITHUB_URL":  s.hub.URL, "SIGNALBOX_GITHUB_APP_ID": strconv.Itoa(githubtest.AppID),
 		"SIGNALBOX_GITHUB_PRIVATE_KEY": string(s.hub.PrivateKey()), "SIGNALBOX_GITHUB_WEBHOOK_SECRET": rand.Text(),
 		"SIGNALBOX_GITHUB_CLIENT_ID": githubtest.ClientID, "SIGNALBOX_GITHUB_CLIENT_SECRET": githubtest.ClientSecret,
 	}
