@@ -120,13 +120,13 @@ func (p *ApprovalPolicy) Needs() Needs {
 // Governs is the index term of the approval policies for a namespace, or for Wildcard.
 func Governs(namespace string) string { return "governs:" + namespace }
 
-// IndexTerms lets the policies for a namespace be found.
+// IndexTerms lets the policies for a namespace, or that name a subject, be found.
 func (p *ApprovalPolicy) IndexTerms() []string {
 	var terms []string
 	for _, namespace := range p.Spec.Namespaces {
 		terms = append(terms, Governs(namespace))
 	}
-	return append(terms, teamTerms(p.Spec.Approvers)...)
+	return append(terms, subjectTerms(p.Spec.Approvers)...)
 }
 
 // Holds reports whether the policy makes a write wait.

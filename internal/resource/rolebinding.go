@@ -40,6 +40,7 @@ type SubjectRef struct {
 	// Repository may stand in for Name with GitHubActions.
 	Repository string `json:"repository,omitempty"`
 	// Ref limits GitHubActions to runs on a ref such as refs/heads/main; "*" stands for any text.
+	// It is required without an Environment.
 	Ref string `json:"ref,omitempty"`
 	// Environment limits GitHubActions to jobs in a deployment environment; "*" stands for any text.
 	Environment string `json:"environment,omitempty"`
@@ -75,11 +76,28 @@ func (b *RoleBinding) Needs() Needs {
 
 // IndexTerms lets a subject's bindings be found by its Terms.
 func (b *RoleBinding) IndexTerms() []string {
-	var terms []string
-	for _, subject := range b.Spec.Subjects {
-		terms = append(terms, subject.term())
+	return subjectTerms(b.Spec.Subjects)
+}
+
+func subjectTerms(refs []SubjectRef) []string {
+	terms := teamTerms(refs)
+	for _, ref := range refs {
+		terms = append(terms, ref.Term())
 	}
-	return append(terms, teamTerms(b.Spec.Subjects)...)
+	return terms
+}
+
+// SubjectsOf returns those whom a binding, an approval policy or an approval names.
+func SubjectsOf(object Object) []SubjectRef {
+	switch object := object.(type) {
+	case *RoleBinding:
+		return object.Spec.Subjects
+	case *ApprovalPolicy:
+		return object.Spec.Approvers
+	case *Approval:
+		return object.Approvers()
+	}
+	return nil
 }
 
 // Columns shows the role and the subjects.
@@ -99,14 +117,20 @@ func teamTerms(refs []SubjectRef) []string {
 
 // Terms returns the index terms of the bindings that may select the subject.
 func (s Subject) Terms() []string {
-	terms := []string{SubjectRef{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}.term()}
+	terms := []string{s.Term()}
 	for _, team := range s.Teams {
-		terms = append(terms, SubjectRef{Kind: SubjectTeam, Name: team}.term())
+		terms = append(terms, SubjectRef{Kind: SubjectTeam, Name: team}.Term())
 	}
 	return terms
 }
 
-func (r SubjectRef) term() string { return "subject:" + r.String() }
+// Term is the index term of the bindings and approval policies that name the subject itself.
+func (s Subject) Term() string { return "subject:" + s.String() }
+
+// Term is that of the subjects that are meant.
+func (r SubjectRef) Term() string {
+	return Subject{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}.Term()
+}
 
 // String names the subjects as Subject.String does.
 func (r SubjectRef) String() string {
@@ -124,11 +148,11 @@ func JoinSubjects(refs []SubjectRef) string {
 
 // Selects reports whether the subject is one of those meant.
 func (r SubjectRef) Selects(subject Subject) bool {
-	if !slices.Contains(subject.Terms(), r.term()) {
+	if !slices.Contains(subject.Terms(), r.Term()) {
 		return false
 	}
 	// A limit is never met by a claim that is absent. GitHub ignores the case of an environment.
-	return (r.Ref == "" || subject.Ref != "" && Matches(r.Ref, subject.Ref)) &&
+	return (r.Ref == "" || r.Ref == Wildcard || subject.Ref != "" && Matches(r.Ref, subject.Ref)) &&
 		(r.Environment == "" || subject.Environment != "" &&
 			Matches(strings.ToLower(r.Environment), strings.ToLower(subject.Environment)))
 }
@@ -189,6 +213,10 @@ func (r SubjectRef) validateName(problems *Problems, field string) {
 		problems.Repository(field+".name", r.Name)
 		if r.Repository != "" {
 			problems.Addf(field+".repository", "differs from name; give one of them")
+		}
+		if r.Ref == "" && r.Environment == "" {
+			problems.Addf(field+".ref", `is required without an environment; write it like refs/heads/main, `+
+				`or "*" to mean whoever can push a branch`)
 		}
 		if r.Ref != "" && r.Ref != Wildcard && !strings.HasPrefix(r.Ref, "refs/") {
 			problems.Addf(field+".ref", "%q is not a full ref; write it like refs/heads/main or refs/tags/v*", r.Ref)

@@ -25,12 +25,13 @@ type Subject struct {
 	Kind      string `json:"kind"`
 	Name      string `json:"name"`
 	Namespace string `json:"namespace,omitempty"`
-	// UID tells a service account from a later one of the same name.
+	// UID tells the subject from a later one of the same name. For a user or a repository, it is GitHub's ID.
 	UID string `json:"uid,omitempty"`
-	// Ref, Environment and Actor are a workflow run's claims.
+	// Ref, Environment, Actor and ActorID are a workflow run's claims.
 	Ref         string `json:"ref,omitempty"`
 	Environment string `json:"environment,omitempty"`
 	Actor       string `json:"actor,omitempty"`
+	ActorID     string `json:"actorID,omitempty"`
 	// Teams are filled in by the access review. They are never stored, since people leave teams.
 	Teams []string `json:"-"`
 }
@@ -44,6 +45,11 @@ func System(component string) Subject { return Subject{Kind: SubjectSystem, Name
 // Account returns a service account.
 func Account(namespace, name string) Subject {
 	return Subject{Kind: SubjectServiceAccount, Namespace: namespace, Name: name}
+}
+
+// IsOnGitHub reports whether the subject's name is one that GitHub can give to another.
+func (s Subject) IsOnGitHub() bool {
+	return s.Kind == SubjectUser || s.Kind == SubjectTeam || s.Kind == SubjectGitHubActions
 }
 
 // Is reports whether two subjects are one identity. A repository's workflows on different refs or

@@ -113,5 +113,8 @@ func (tx *Tx) keepOrRemove(ctx context.Context, object resource.Object, event re
 	if _, err := tx.stored.Append(ctx, event); err != nil {
 		return err
 	}
-	return tx.stored.Remove(ctx, resource.RefOf(object))
+	if err := tx.stored.Remove(ctx, resource.RefOf(object)); err != nil {
+		return err
+	}
+	return tx.unpin(ctx, object)
 }

@@ -81,5 +81,8 @@ func (tx *Tx) upsert(ctx context.Context, write *Write, outcome string) error {
 	if _, err := tx.noteReferences(ctx, object); err != nil {
 		return err
 	}
-	return tx.put(ctx, object, event)
+	if err := tx.put(ctx, object, event); err != nil {
+		return err
+	}
+	return tx.unpin(ctx, write.Previous)
 }

@@ -67,8 +67,8 @@ func (t tables) List(ctx context.Context, query resource.Query) (resource.Page, 
 }
 
 // TeamsOf returns a GitHub user's teams.
-func (t tables) TeamsOf(ctx context.Context, login string) ([]string, error) {
-	return t.stored.TeamsOf(ctx, login)
+func (t tables) TeamsOf(ctx context.Context, user resource.Subject) ([]string, error) {
+	return t.stored.TeamsOf(ctx, user)
 }
 
 // Service is the apply path. Register hooks and wrap steps before its first write.

@@ -223,7 +223,7 @@ func TestNobodyApprovesTheirOwnRequest(t *testing.T) {
 		Apply(r, r.Service, `
 kind: RoleBinding
 metadata: {name: people}
-spec: {roleRef: {name: author}, subjects: [{kind: User, name: writer}, {kind: GitHubActions, name: acme/web}, {kind: GitHubActions, name: acme/ops}]}`)
+spec: {roleRef: {name: author}, subjects: [{kind: User, name: writer}, {kind: GitHubActions, name: acme/web, ref: "*"}, {kind: GitHubActions, name: acme/ops, ref: "*"}]}`)
 		user := resource.Subject{Kind: resource.SubjectUser, Name: "writer"}
 		run := resource.Subject{Kind: resource.SubjectGitHubActions, Name: "acme/web", Actor: "Writer"}
 		for _, pair := range [][2]resource.Subject{
@@ -241,7 +241,7 @@ func TestEveryPolicysQuorumMustBeMet(t *testing.T) {
 		r.policy("security", "kinds: ['*'], approvers: [{kind: Team, name: acme/security}]")
 		Put(r, r.Service, Decode(r, "kind: RoleBinding\nmetadata: {name: team}\nspec: {roleRef: {name: reviewer}, subjects: [{kind: Team, name: acme/security}]}")[0])
 		err := r.store.Write(r.Context(), func(tx *store.Tx) error {
-			return store.ResourcesIn(tx).SetTeam(r.Context(), "acme/security", []string{"Guard"}, time.Now().Add(time.Hour))
+			return store.ResourcesIn(tx).SetTeam(r.Context(), "acme/security", map[string]string{"Guard": "7"}, time.Now().Add(time.Hour))
 		})
 		if err != nil {
 			r.Fatal(err)

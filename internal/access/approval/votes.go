@@ -65,15 +65,18 @@ func stillWaits(tx *apply.Tx, approval *resource.Approval) error {
 	}
 }
 
-// samePerson takes a workflow run for the user who started it, too.
+// samePerson takes a workflow run for the user who started it, too, and sees through a change of name.
 func samePerson(a, b resource.Subject) bool {
-	login := func(s resource.Subject) string {
+	same := func(a, b string) bool { return a != "" && strings.EqualFold(a, b) }
+	person := func(s resource.Subject) (login, id string) {
 		if s.Kind == resource.SubjectUser {
-			return s.Name
+			return s.Name, s.UID
 		}
-		return s.Actor
+		return s.Actor, s.ActorID
 	}
-	return a.String() == b.String() || login(a) != "" && strings.EqualFold(login(a), login(b))
+	loginA, idA := person(a)
+	loginB, idB := person(b)
+	return a.String() == b.String() || a.Kind == b.Kind && same(a.UID, b.UID) || same(loginA, loginB) || same(idA, idB)
 }
 
 // addLaterQuorums keeps a request from slipping under a policy that came after it.

@@ -14,7 +14,9 @@ import (
 type Reader interface {
 	resource.Reader
 	// TeamsOf returns a GitHub user's teams from the server's copy, without asking GitHub.
-	TeamsOf(ctx context.Context, login string) ([]string, error)
+	TeamsOf(ctx context.Context, user resource.Subject) ([]string, error)
+	// PinnedID returns GitHub's ID of whom a subject's name stood for at its first use, or "".
+	PinnedID(ctx context.Context, subject resource.Subject) (string, error)
 }
 
 // Review answers "may this subject do this?": nil if so, an error that wraps
@@ -59,7 +61,7 @@ type Grants struct {
 	subject resource.Subject
 	// rules are by namespace.
 	rules map[string][]resource.Rule
-	// void says why a service account holds nothing.
+	// void says why the subject holds nothing.
 	void string
 }
 
@@ -81,7 +83,7 @@ func (g *Grants) gather(ctx context.Context, reader Reader) (err error) {
 		return err
 	}
 	if g.subject.Kind == resource.SubjectUser {
-		if g.subject.Teams, err = reader.TeamsOf(ctx, g.subject.Name); err != nil {
+		if g.subject.Teams, err = reader.TeamsOf(ctx, g.subject); err != nil {
 			return err
 		}
 	}
@@ -99,9 +101,22 @@ func (g *Grants) gather(ctx context.Context, reader Reader) (err error) {
 	return nil
 }
 
+// Usurps says why a user, team or repository is not the one that its name is pinned to, if it is not.
+func Usurps(ctx context.Context, reader Reader, subject resource.Subject) (string, error) {
+	if !subject.IsOnGitHub() || subject.UID == "" {
+		return "", nil
+	}
+	pinned, err := reader.PinnedID(ctx, subject)
+	if err != nil || pinned == "" || pinned == subject.UID {
+		return "", err
+	}
+	return "the name has changed hands on GitHub since its first use here; to trust its new holder, " +
+		"take it out of every RoleBinding and ApprovalPolicy, and then add it again", nil
+}
+
 func whyVoid(ctx context.Context, reader Reader, subject resource.Subject) (string, error) {
 	if subject.Kind != resource.SubjectServiceAccount {
-		return "", nil
+		return Usurps(ctx, reader, subject)
 	}
 	account, err := resource.Get[resource.ServiceAccount](ctx, reader, subject.Namespace, subject.Name)
 	switch {

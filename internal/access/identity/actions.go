@@ -65,7 +65,11 @@ func (a *Actions) Authenticate(ctx context.Context, token string) (resource.Subj
 	if err != nil && strings.Contains(err.Error(), "fetching keys") {
 		return resource.Subject{}, fmt.Errorf("read the keys of %s: %w", a.issuer, err)
 	}
-	var claims struct{ Repository, Ref, Environment, Actor string }
+	var claims struct {
+		Repository, Ref, Environment, Actor string
+		RepositoryID                        json.Number `json:"repository_id"`
+		ActorID                             json.Number `json:"actor_id"`
+	}
 	if err == nil {
 		err = verified.Claims(&claims)
 	}
@@ -74,8 +78,8 @@ func (a *Actions) Authenticate(ctx context.Context, token string) (resource.Subj
 			err.Error(), a.audience)
 	}
 	subject := resource.Subject{
-		Kind: resource.SubjectGitHubActions, Name: claims.Repository,
-		Ref: claims.Ref, Environment: claims.Environment, Actor: claims.Actor,
+		Kind: resource.SubjectGitHubActions, Name: claims.Repository, UID: claims.RepositoryID.String(),
+		Ref: claims.Ref, Environment: claims.Environment, Actor: claims.Actor, ActorID: claims.ActorID.String(),
 	}
 	bindings, err := a.service.List(ctx, resource.Query{Kind: resource.KindRoleBinding, Terms: subject.Terms(), Limit: 1})
 	if err != nil {

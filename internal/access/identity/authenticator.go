@@ -41,7 +41,10 @@ func (a *Authenticator) Authenticate(ctx context.Context, token string) (resourc
 	if errors.Is(err, resource.ErrUnauthenticated) {
 		err = a.service.Refuse(ctx, resource.Subject{}, apply.SourceAPI, resource.Permission{Verb: "authenticate"}, err)
 	}
-	return subject, err
+	if err != nil {
+		return resource.Subject{}, err
+	}
+	return subject, a.service.Pin(ctx, subject)
 }
 
 func (a *Authenticator) identify(ctx context.Context, token string) (resource.Subject, error) {

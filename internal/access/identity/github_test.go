@@ -76,7 +76,7 @@ func TestAWorkflowIsBoundByRepositoryRefAndEnvironment(t *testing.T) {
 
 func TestAnIssuerThatIsDownIsTroubleThatPasses(t *testing.T) {
 	service, issuer := apply.New(storetest.SQLite(t), apply.Options{}), oidctest.Start(t)
-	bind(t, service, "{kind: GitHubActions, name: acme/web}")
+	bind(t, service, "{kind: GitHubActions, name: acme/web, ref: '*'}")
 	actions := identity.NewActions(service, issuer.URL, resource.DefaultAudience)
 	check := func(token string, down bool) {
 		t.Helper()
@@ -114,12 +114,12 @@ type outage struct {
 	down chan struct{}
 }
 
-func (o outage) TeamMembers(ctx context.Context, organization, slug string) ([]string, error) {
+func (o outage) Team(ctx context.Context, organization, slug string) (github.Team, error) {
 	select {
 	case <-o.down:
-		return nil, &github.Error{Status: http.StatusBadGateway, Message: "Bad Gateway"}
+		return github.Team{}, &github.Error{Status: http.StatusBadGateway, Message: "Bad Gateway"}
 	default:
-		return o.App.TeamMembers(ctx, organization, slug)
+		return o.App.Team(ctx, organization, slug)
 	}
 }
 

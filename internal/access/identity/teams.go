@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
+	"github.com/signalbox-dev/signalbox/internal/access/authz"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
@@ -24,9 +25,9 @@ const (
 	teamLife = time.Hour
 )
 
-// TeamSource lists a team's members, or wraps github.ErrNoTeam.
+// TeamSource reads a team, or wraps github.ErrNoTeam.
 type TeamSource interface {
-	TeamMembers(ctx context.Context, organization, slug string) ([]string, error)
+	Team(ctx context.Context, organization, slug string) (github.Team, error)
 }
 
 // teams keeps a copy of the teams that resources name, so that no access review waits on GitHub.
@@ -64,17 +65,8 @@ func FollowTeams(service *apply.Service, jobs *queue.Queue, source TeamSource) {
 }
 
 func teamsOf(object resource.Object) []string {
-	var subjects []resource.SubjectRef
-	switch typed := object.(type) {
-	case *resource.RoleBinding:
-		subjects = typed.Spec.Subjects
-	case *resource.ApprovalPolicy:
-		subjects = typed.Spec.Approvers
-	case *resource.Approval:
-		subjects = typed.Approvers()
-	}
 	var names []string
-	for _, subject := range subjects {
+	for _, subject := range resource.SubjectsOf(object) {
 		if subject.Kind == resource.SubjectTeam {
 			names = append(names, strings.ToLower(subject.Name))
 		}
@@ -135,13 +127,28 @@ func (t *teams) read(ctx context.Context, team string) (resource.Condition, erro
 		return unread("NoGitHubApp", errors.New("the server has no GitHub App to ask for its members")), nil
 	}
 	organization, slug, _ := strings.Cut(team, "/")
-	members, err := t.source.TeamMembers(ctx, organization, slug)
+	found, err := t.source.Team(ctx, organization, slug)
 	var outcome resource.Condition
 	switch {
 	case errors.Is(err, github.ErrNoTeam):
 		outcome = unread("TeamNotFound", err)
 	case err != nil:
 		return unread("GitHubUnreachable", err), err
+	}
+	subject := resource.Subject{Kind: resource.SubjectTeam, Name: team, UID: found.ID.String()}
+	if err := t.service.Pin(ctx, subject); err != nil {
+		return outcome, err
+	}
+	members := map[string]string{}
+	switch why, err := authz.Usurps(ctx, t.service, subject); {
+	case err != nil:
+		return outcome, err
+	case why != "":
+		outcome = unread("TeamReplaced", errors.New(why))
+	default:
+		for _, member := range found.Members {
+			members[member.Login] = member.ID.String()
+		}
 	}
 	return outcome, t.service.Transact(ctx, func(tx *apply.Tx) error {
 		return store.ResourcesIn(tx.Store).SetTeam(ctx, team, members, tx.Now.Add(teamLife))

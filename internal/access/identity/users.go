@@ -25,7 +25,7 @@ const (
 
 // UserSource says whose token it is, or wraps github.ErrNoUser.
 type UserSource interface {
-	UserOf(ctx context.Context, token string) (login string, err error)
+	UserOf(ctx context.Context, token string) (github.Account, error)
 }
 
 // Users authenticates people by their own GitHub tokens.
@@ -39,8 +39,8 @@ type Users struct {
 }
 
 type knownUser struct {
-	login string
-	seen  time.Time
+	github.Account
+	seen time.Time
 }
 
 // NewUsers asks source about each token once a minute.
@@ -67,17 +67,17 @@ func (u *Users) Authenticate(ctx context.Context, token string) (resource.Subjec
 		}
 		ctx, cancel := context.WithTimeout(ctx, githubTimeout)
 		defer cancel()
-		login, err := u.source.UserOf(ctx, token)
+		account, err := u.source.UserOf(ctx, token)
 		if errors.Is(err, github.ErrNoUser) {
 			return unauthenticatedf("GitHub does not accept the token; sign in again, as with `gh auth login`")
 		}
 		if err != nil {
 			return resource.Subject{}, fmt.Errorf("ask GitHub whose token it is: %w", err)
 		}
-		user = knownUser{login: login, seen: time.Now()}
+		user = knownUser{Account: account, seen: time.Now()}
 		u.remember(key, user)
 	}
-	return resource.Subject{Kind: resource.SubjectUser, Name: user.login}, nil
+	return resource.Subject{Kind: resource.SubjectUser, Name: user.Login, UID: user.ID.String()}, nil
 }
 
 func (u *Users) remember(key string, user knownUser) {

@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,55 +15,69 @@ var (
 	ErrNoTeam = errors.New("the App cannot see the team")
 )
 
-// UserOf returns the login of the person whose token it is.
-func (a *App) UserOf(ctx context.Context, secret string) (string, error) {
+// Account is a person. The login can pass to another, and the ID cannot.
+type Account struct {
+	Login string      `json:"login"`
+	ID    json.Number `json:"id"`
+}
+
+// Team is a team with its members and those of the teams below it.
+type Team struct {
+	ID      json.Number `json:"id"`
+	Members []Account   `json:"-"`
+}
+
+// UserOf returns the person whose token it is.
+func (a *App) UserOf(ctx context.Context, secret string) (Account, error) {
 	// This finds out where the API is.
 	if _, err := a.Identity(ctx); err != nil {
-		return "", err
+		return Account{}, err
 	}
-	var user User
+	var user Account
 	c := a.clientWith(secret, "user")
 	switch err := c.get(ctx, "user", &user); {
 	case Status(err) == http.StatusUnauthorized:
-		return "", ErrNoUser
+		return Account{}, ErrNoUser
 	case err != nil:
-		return "", err
-	case user.Login == "":
-		return "", incomplete("login")
+		return Account{}, err
+	case user.Login == "" || user.ID == "":
+		return Account{}, incomplete("login or id")
 	}
-	return user.Login, nil
+	return user, nil
 }
 
-// TeamMembers lists the logins in a team and in the teams below it. Teams belong to no
-// repository, so the token names none; it can read members alone, and is revoked before the call returns.
-func (a *App) TeamMembers(ctx context.Context, organization, slug string) ([]string, error) {
+// Team reads a team. Teams belong to no repository, so the token names none; it can read members
+// alone, and is revoked before the call returns.
+func (a *App) Team(ctx context.Context, organization, slug string) (team Team, _ error) {
 	var installation Installation
 	path := "orgs/" + url.PathEscape(organization)
 	err := a.asApp(func(c client) error { return c.get(ctx, path+"/installation", &installation) })
 	switch {
 	case IsNotFound(err):
-		return nil, fmt.Errorf("%w; install it on the organization %s", ErrNoTeam, organization)
+		return team, fmt.Errorf("%w; install it on the organization %s", ErrNoTeam, organization)
 	case err != nil:
-		return nil, err
+		return team, err
 	case installation.ID == 0:
-		return nil, incomplete("installation id")
+		return team, incomplete("installation id")
 	}
 	wanted := Permissions{"members": Read}
 	if !installation.Permissions.Covers(wanted) {
-		return nil, fmt.Errorf("%w; grant it members: read on %s", ErrNoTeam, organization)
+		return team, fmt.Errorf("%w; grant it members: read on %s", ErrNoTeam, organization)
 	}
 	session, err := a.openSession(ctx, installation.ID, scope{Permissions: wanted})
 	if err != nil {
-		return nil, err
+		return team, err
 	}
 	defer session.Close(ctx)
-	members, err := list[User](ctx, session.client, path+"/teams/"+url.PathEscape(slug)+"/members")
-	if IsNotFound(err) {
-		return nil, fmt.Errorf("%w; check its slug", ErrNoTeam)
+	path += "/teams/" + url.PathEscape(slug)
+	if err = session.get(ctx, path, &team); err == nil {
+		team.Members, err = list[Account](ctx, session.client, path+"/members")
 	}
-	logins := make([]string, len(members))
-	for i, member := range members {
-		logins[i] = member.Login
+	switch {
+	case IsNotFound(err):
+		return Team{}, fmt.Errorf("%w; check its slug", ErrNoTeam)
+	case err == nil && team.ID == "":
+		return Team{}, incomplete("team id")
 	}
-	return logins, err
+	return team, err
 }

@@ -21,7 +21,7 @@ type SignIn struct {
 
 // Person is someone who has signed in.
 type Person struct {
-	Login string
+	Account
 	// Repositories are those that both the person and the App can read, as Repo.Key spells them.
 	Repositories []string
 }
@@ -59,7 +59,7 @@ func (s SignIn) Finish(ctx context.Context, code, verifier string) (person Perso
 		return person, fmt.Errorf("trade the code for a token: %w", err)
 	}
 	defer s.revoke(ctx, granted.AccessToken)
-	if person.Login, err = s.app.UserOf(ctx, granted.AccessToken); err != nil {
+	if person.Account, err = s.app.UserOf(ctx, granted.AccessToken); err != nil {
 		return person, err
 	}
 	asPerson := s.client(fixedCredential{&token{app: s.app, secret: granted.AccessToken}})

@@ -62,22 +62,24 @@ func firstToken(tokens []resource.Token, err error) (token *resource.Token, _ er
 }
 
 // TeamsOf returns the teams, as "org/slug", that a GitHub user was lately seen in.
-func (r Resources) TeamsOf(ctx context.Context, login string) ([]string, error) {
-	return All(ctx, r.q, Column[string],
-		`SELECT team FROM team_members WHERE login = $1 AND expires_at > $2 ORDER BY team`,
-		keyText(strings.ToLower(login)), time.Now())
+func (r Resources) TeamsOf(ctx context.Context, user resource.Subject) ([]string, error) {
+	where := Matching(`login = ? AND expires_at > ?`, keyText(strings.ToLower(user.Name)), time.Now()).
+		AndIf(user.UID != "", `github_id IN (?, '')`, keyText(user.UID))
+	teams := `SELECT team FROM team_members WHERE ` + where.String() + ` ORDER BY team`
+	return All(ctx, r.q, Column[string], teams, where.Args...)
 }
 
-// SetTeam replaces a team's members, who count as such until the given time. It needs a transaction.
-func (r Resources) SetTeam(ctx context.Context, team string, logins []string, until time.Time) error {
+// SetTeam replaces a team's members, who count as such until the given time. It takes their IDs by
+// login, and needs a transaction.
+func (r Resources) SetTeam(ctx context.Context, team string, members map[string]string, until time.Time) error {
 	team = strings.ToLower(team)
 	const outdated = `DELETE FROM team_members WHERE team = $1 OR expires_at <= $2`
 	if _, err := r.q.Exec(ctx, outdated, team, time.Now()); err != nil {
 		return err
 	}
-	rows := make([][]any, len(logins))
-	for i, login := range logins {
-		rows[i] = []any{team, until, keyText(strings.ToLower(login))}
+	var rows [][]any
+	for login, id := range members {
+		rows = append(rows, []any{team, until, keyText(strings.ToLower(login)), keyText(id)})
 	}
-	return r.insertNew(ctx, `team_members (team, expires_at, login)`, rows)
+	return r.insertNew(ctx, `team_members (team, expires_at, login, github_id)`, rows)
 }

@@ -16,6 +16,7 @@ import (
 // their meaning, so versions and generations stay, and so do the requests that wait on them.
 var rewrites = map[int]func(resource.Object){
 	8: spellOutVerbs,
+	9: sayEveryRef,
 }
 
 func spellOutVerbs(object resource.Object) {
@@ -40,6 +41,24 @@ func plainVerbs(words []string) (verbs []string) {
 		}
 	}
 	return verbs
+}
+
+// sayEveryRef has a subject that selects every workflow of a repository say so.
+func sayEveryRef(object resource.Object) {
+	lists := [][]resource.SubjectRef{resource.SubjectsOf(object)}
+	if approval, is := object.(*resource.Approval); is {
+		// Its subjects are a copy, while each quorum shares its own.
+		for _, quorum := range approval.Quorums() {
+			lists = append(lists, quorum.Approvers)
+		}
+	}
+	for _, subjects := range lists {
+		for i, subject := range subjects {
+			if subject.Kind == resource.SubjectGitHubActions && subject.Ref == "" && subject.Environment == "" {
+				subjects[i].Ref = resource.Wildcard
+			}
+		}
+	}
 }
 
 // rewriteAccess changes the resources that say who may do what, both stored and staged, and indexes them again.

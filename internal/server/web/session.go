@@ -50,9 +50,10 @@ func (s secret) cipher() cipher.AEAD {
 	return sealer
 }
 
-// credential is how a person signed in: as a GitHub login, or with a token.
+// credential is how a person signed in: as a GitHub login with its ID, or with a token.
 type credential struct {
 	Login string `json:"login,omitempty"`
+	ID    string `json:"id,omitempty"`
 	Token string `json:"token,omitempty"`
 }
 

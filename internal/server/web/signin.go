@@ -77,7 +77,8 @@ func returnFromGitHub(ctx context.Context, v *visit) (reply, error) {
 		}
 		return v.signInPage(next, "GitHub did not answer. Try again, or use a token."), nil
 	}
-	return v.beginSession(ctx, "user:"+person.Login, credential{Login: person.Login}, person.Repositories, next)
+	held := credential{Login: person.Login, ID: person.ID.String()}
+	return v.beginSession(ctx, "user:"+person.Login, held, person.Repositories, next)
 }
 
 func errNoGitHubSignIn() error {

@@ -144,7 +144,8 @@ func (v *visit) identify(ctx context.Context) (resource.Subject, error) {
 		return resource.Subject{}, err
 	}
 	if held.Login != "" {
-		return resource.Subject{Kind: resource.SubjectUser, Name: held.Login}, nil
+		user := resource.Subject{Kind: resource.SubjectUser, Name: held.Login, UID: held.ID}
+		return user, v.Apply.Pin(ctx, user)
 	}
 	subject, err := v.Authenticator.Authenticate(ctx, held.Token)
 	if errors.Is(err, resource.ErrUnauthenticated) {

@@ -123,7 +123,7 @@ func (s *Server) userJSON(login string) object {
 	}
 	address := s.apiURL("users/%d", userID(login))
 	return addURLs(object{
-		"login": login, "id": userID(login), "node_id": nodeID("U", login), "type": kind, "site_admin": false,
+		"login": login, "id": s.idOf(login), "node_id": nodeID("U", login), "type": kind, "site_admin": false,
 		"gravatar_id": "", "url": address,
 	}, address, "avatar events followers following gists html organizations received_events repos starred subscriptions")
 }

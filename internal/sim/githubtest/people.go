@@ -2,6 +2,7 @@ package githubtest
 
 import (
 	"crypto/rand"
+	"maps"
 	"net/http"
 	"strings"
 )
@@ -11,6 +12,8 @@ type people struct {
 	// logins are by token, and teams by "org/slug" in lower case.
 	logins map[string]string
 	teams  map[string][]string
+	// reassigned counts how often a name, in lower case, has changed hands.
+	reassigned map[string]int64
 }
 
 // UserToken returns a new token of a person's own.
@@ -28,9 +31,19 @@ func (s *Server) SetTeam(organization, slug string, logins ...string) {
 	s.people.teams[strings.ToLower(organization+"/"+slug)] = logins
 }
 
+// Reassign gives a login, or a team's "org/slug", to someone else, who has another ID.
+func (s *Server) Reassign(name string) {
+	defer s.lock()()
+	s.people.reassigned[strings.ToLower(name)]++
+}
+
+func (s *Server) idOf(name string) int64 {
+	return userID(name) + s.people.reassigned[strings.ToLower(name)]<<32
+}
+
 func init() {
 	extend(func(s *Server) {
-		s.people = people{logins: map[string]string{}, teams: map[string][]string{}}
+		s.people = people{logins: map[string]string{}, teams: map[string][]string{}, reassigned: map[string]int64{}}
 		s.route("GET /user", anyone, authenticatedUser)
 		s.route("GET /orgs/{org}/installation", asApp, func(r *request) reply {
 			for _, known := range s.installations {
@@ -40,14 +53,37 @@ func init() {
 			}
 			return notFound()
 		})
-		s.route("GET /orgs/{org}/teams/{team_slug}/members", "members:read", func(r *request) reply {
-			members, exists := s.people.teams[strings.ToLower(r.PathValue("org")+"/"+r.PathValue("team_slug"))]
-			if !exists || !strings.EqualFold(r.token.installation.owner, r.PathValue("org")) {
-				return notFound()
-			}
+		s.route("GET /orgs/{org}/teams/{team_slug}", "members:read", ofTeam(describeTeam))
+		s.route("GET /orgs/{org}/teams/{team_slug}/members", "members:read", ofTeam(func(r *request, members []string) reply {
 			return paged(r, members, s.userJSON)
-		})
+		}))
 	})
+}
+
+func ofTeam(handle func(r *request, members []string) reply) func(*request) reply {
+	return func(r *request) reply {
+		members, exists := r.server.people.teams[strings.ToLower(r.PathValue("org")+"/"+r.PathValue("team_slug"))]
+		if !exists || !strings.EqualFold(r.token.installation.owner, r.PathValue("org")) {
+			return notFound()
+		}
+		return handle(r, members)
+	}
+}
+
+func describeTeam(r *request, members []string) reply {
+	s, owner, slug := r.server, r.PathValue("org"), r.PathValue("team_slug")
+	organization := addURLs(s.userJSON(owner), s.apiURL("orgs/%s", owner), "hooks issues members public_members")
+	maps.Copy(organization, object{
+		"type": "Organization", "description": nil, "has_organization_projects": false, "has_repository_projects": false,
+		"public_repos": 0, "public_gists": 0, "followers": 0, "following": 0,
+		"created_at": epoch, "updated_at": epoch, "archived_at": nil,
+	})
+	address := s.apiURL("orgs/%s/teams/%s", owner, slug)
+	return ok(addURLs(object{
+		"id": s.idOf(owner + "/" + slug), "node_id": nodeID("T", slug), "url": address, "name": slug, "slug": slug,
+		"description": nil, "permission": "pull", "type": "organization", "organization": organization,
+		"members_count": len(members), "repos_count": 0, "created_at": epoch, "updated_at": epoch,
+	}, address, "html members repositories"))
 }
 
 func authenticatedUser(r *request) reply {

@@ -66,6 +66,7 @@ func (i *Issuer) Token(changed map[string]any) string {
 		"iss": i.URL, "aud": resource.DefaultAudience,
 		"exp": time.Now().Add(10 * time.Minute).Unix(), "sub": "repo:acme/web:ref:refs/heads/main",
 		"repository": "acme/web", "ref": "refs/heads/main", "actor": "author",
+		"repository_id": "74", "actor_id": "12",
 	}
 	maps.Copy(claims, changed)
 	encoded, _ := json.Marshal(claims) // Texts and numbers always encode.
