@@ -16,7 +16,7 @@ import (
 
 // Run answers requests and works jobs until ctx ends, and returns when both have stopped.
 func (s *Server) Run(ctx context.Context, listener net.Listener) error {
-	httpserver.AddProbes(s.mux, s.store.Ping, s.log)
+	httpserver.AddProbes(s.mux, s.store.Ready, s.log)
 	handlers := map[net.Listener]http.Handler{listener: httpserver.Observe(s.mux, s.metrics, s.log)}
 	metrics := promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 	if s.config.MetricsListen == "" {

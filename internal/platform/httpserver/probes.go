@@ -20,7 +20,7 @@ func AddProbes(mux *http.ServeMux, ready func(context.Context) error, log *slog.
 		if err := ready(ctx); err != nil {
 			// The cause names hosts and users, and anyone may ask.
 			log.WarnContext(ctx, "not ready", "error", err)
-			http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+			http.Error(w, "the database cannot store work; see the server's log", http.StatusServiceUnavailable)
 			return
 		}
 		_, _ = io.WriteString(w, "ok\n")

@@ -38,9 +38,10 @@ func (s *Store) openSQLite(ctx context.Context, options Options) error {
 		if err := s.claimDataDir(ctx, path); err != nil {
 			return err
 		}
-		// With a write-ahead log, NORMAL hands each commit to the kernel before it returns.
+		s.readiness.dir, s.readiness.minFree = filepath.Dir(path), minFreeBytes
+		// A commit is on the disk before it returns. macOS needs fullfsync for that.
 		s.writer, err = s.connectSQLite(ctx, path, 1,
-			"journal_mode(WAL)", "synchronous(NORMAL)", "foreign_keys(1)", "journal_size_limit(67108864)")
+			"journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", "foreign_keys(1)", "journal_size_limit(67108864)")
 		if err != nil {
 			return err
 		}

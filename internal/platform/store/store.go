@@ -38,6 +38,7 @@ type Store struct {
 	writer, reader *sql.DB
 	leases         *leases
 	statements     statements
+	readiness      readiness
 	// closers run in reverse order.
 	closers []func() error
 }
