@@ -18,11 +18,18 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
 
-func TestTheManifestSubscribesToJustWhatIsHeard(t *testing.T) {
+const adminToken = "the-token-of-the-tests-administrator"
+
+// newApp wires a server for a fake GitHub, with more variables given as names and values. It runs no job.
+func newApp(t *testing.T, more ...string) *Server {
+	t.Helper()
 	hub := strict.Start(t, githubtest.Options{})
 	variables := map[string]string{
-		"SIGNALBOX_DATA_DIR": t.TempDir(), "SIGNALBOX_GITHUB_URL": hub.URL, "SIGNALBOX_GITHUB_APP_ID": "1",
+		"SIGNALBOX_ADMIN_TOKEN": adminToken, "SIGNALBOX_GITHUB_URL": hub.URL, "SIGNALBOX_GITHUB_APP_ID": "1",
 		"SIGNALBOX_GITHUB_PRIVATE_KEY": string(hub.PrivateKey()), "SIGNALBOX_GITHUB_WEBHOOK_SECRET": "secret",
+	}
+	for pair := range slices.Chunk(more, 2) {
+		variables[pair[0]] = pair[1]
 	}
 	cfg, err := config.Load(config.Sources{Getenv: func(name string) string { return variables[name] }})
 	if err != nil {
@@ -32,11 +39,21 @@ func TestTheManifestSubscribesToJustWhatIsHeard(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() {
+		if err := s.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return s
+}
+
+func TestTheManifestSubscribesToJustWhatIsHeard(t *testing.T) {
+	s := newApp(t, "SIGNALBOX_DATA_DIR", t.TempDir())
 	text, err := os.ReadFile("../../app.yml")
 	var manifest struct {
 		Events []string `json:"default_events"`
 	}
-	if err := errors.Join(err, yaml.Unmarshal(text, &manifest), s.Close()); err != nil {
+	if err := errors.Join(err, yaml.Unmarshal(text, &manifest)); err != nil {
 		t.Fatal(err)
 	}
 	// GitHub sends the events about installations unasked.

@@ -7,10 +7,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	. "github.com/signalbox-dev/signalbox/internal/access/apply/applytest" //nolint:revive // The tests' own vocabulary.
 	"github.com/signalbox-dev/signalbox/internal/access/authz"
+	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
@@ -60,7 +63,10 @@ func rolesFor(want resource.Permission) []tableRole {
 }
 
 func TestNothingGetsInWithoutItsGrant(t *testing.T) {
-	each(t, func(t *testing.T, service *apply.Service) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		// Time runs fast enough for every refusal to be recorded.
+		now := time.Now()
+		service := apply.New(s, apply.Options{Now: func() time.Time { now = now.Add(time.Minute); return now }})
 		Base(t, service, "default")
 		subject := Account(t, service, "default", "caller")
 		for _, namespace := range []string{"default", "elsewhere"} {
