@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"sigs.k8s.io/yaml"
 
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
@@ -49,16 +49,14 @@ func (o *outputFlag) write(cmd *cobra.Command, value any) error {
 	if o.format == "json" {
 		return writeJSON(cmd.OutOrStdout(), value)
 	}
-	text, err := yaml.Marshal(value)
-	if err == nil {
-		_, err = cmd.OutOrStdout().Write(text)
-	}
-	return err
+	return writeYAML(cmd.OutOrStdout(), value)
 }
 
 // writeColumns prints rows that have the same headings, or nothing if there are none.
 func writeColumns(out io.Writer, rows [][]resource.Column) error {
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	// The table writes each cell by itself.
+	buffered := bufio.NewWriter(out)
+	table := tabwriter.NewWriter(buffered, 0, 0, 3, ' ', 0)
 	for i, row := range rows {
 		headings, cells := make([]string, len(row)), make([]string, len(row))
 		for j, column := range row {
@@ -69,7 +67,7 @@ func writeColumns(out io.Writer, rows [][]resource.Column) error {
 		}
 		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
-	return table.Flush()
+	return cmp.Or(table.Flush(), buffered.Flush())
 }
 
 func cell(heading, value string) resource.Column {

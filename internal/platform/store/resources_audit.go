@@ -29,7 +29,10 @@ func (r Resources) Append(ctx context.Context, event resource.AuditEvent) (id in
 func (r Resources) Events(
 	ctx context.Context, query resource.AuditQuery, namespaces []string,
 ) (resource.AuditPage, error) {
-	where := Matching(`happened_at >= ?`, query.Since)
+	// Adding 0 keeps a planner from sorting the whole log to use an index. The first ID ends the walk.
+	const first = `(SELECT min(id + 0) FROM audit_events WHERE happened_at >= ?)`
+	where := Matching(`TRUE`).
+		AndIf(!query.Since.IsZero(), `happened_at + 0 >= ? AND id >= `+first, query.Since, query.Since)
 	for _, filter := range [][2]string{
 		{"subject", query.Subject}, {"source", query.Source}, {"verb", query.Verb}, {"kind", query.Kind},
 		{"namespace", query.Namespace}, {"name", query.Name}, {"outcome", query.Outcome},

@@ -95,6 +95,7 @@ func restoreRows(ctx context.Context, tx *Tx, decoder *gob.Decoder, tables []str
 			return 0, err
 		}
 	}
+	inserts := lastStatement{tx: tx}
 	for count := 0; ; {
 		var b batch
 		if err := decoder.Decode(&b); err != nil {
@@ -107,7 +108,7 @@ func restoreRows(ctx context.Context, tx *Tx, decoder *gob.Decoder, tables []str
 		if err != nil {
 			return 0, damaged(err)
 		}
-		if _, err := tx.Exec(ctx, statement, args...); err != nil {
+		if err := inserts.exec(ctx, statement, args); err != nil {
 			return 0, fmt.Errorf("restore %s: %w; nothing was restored", b.Table, err)
 		}
 		count += len(b.Rows)

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"regexp"
 	"sync"
 )
 
@@ -63,4 +64,32 @@ func (c *statements) claim(query string) bool {
 	}
 	c.compiled[query] = nil
 	return true
+}
+
+// lastStatement keeps one statement compiled within a transaction that repeats it. Its placeholders
+// must come in order.
+type lastStatement struct {
+	tx       *Tx
+	query    string
+	compiled *sql.Stmt
+}
+
+func (l *lastStatement) exec(ctx context.Context, query string, args []any) (err error) {
+	if l.tx.dialect != SQLite {
+		_, err = l.tx.Exec(ctx, query, args...)
+		return err
+	}
+	if query != l.query {
+		if l.compiled != nil {
+			_ = l.compiled.Close() // The end of the transaction closes the last.
+		}
+		// SQLite finds each numbered placeholder by searching them all.
+		unnumbered := regexp.MustCompile(`\$\d+`).ReplaceAllString(query, "?")
+		if l.compiled, err = l.tx.sql.PrepareContext(ctx, unnumbered); err != nil {
+			return err
+		}
+		l.query = query
+	}
+	_, err = l.compiled.ExecContext(ctx, args...)
+	return err
 }
