@@ -8,7 +8,6 @@ import (
 	"syscall"
 
 	"github.com/signalbox-dev/signalbox/internal/cli"
-	_ "github.com/signalbox-dev/signalbox/internal/headroom" // tunes the collector before the engines start
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/snapshot"
 	"github.com/signalbox-dev/signalbox/internal/predict/cluster"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"

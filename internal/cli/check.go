@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"os"
+	"runtime/debug"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 
@@ -13,7 +15,20 @@ import (
 )
 
 func checkCommands(engines Engines) []*cobra.Command {
-	return []*cobra.Command{checkCommand(engines), evalCommand(engines), renderCommand(engines)}
+	commands := []*cobra.Command{checkCommand(engines), evalCommand(engines), renderCommand(engines)}
+	for _, command := range commands {
+		command.PreRun = func(*cobra.Command, []string) { collectLazily() }
+	}
+	return commands
+}
+
+// collectLazily suits commands that allocate fast and keep little, where the collector would
+// otherwise take a quarter of the time.
+func collectLazily() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(600)
+		debug.SetMemoryLimit(640 << 20)
+	}
 }
 
 type checkOptions struct {
