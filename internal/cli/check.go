@@ -67,7 +67,8 @@ every object to the cluster's own admission code and policies.
 	flags := command.Flags()
 	flags.StringVar(&o.base, "base", "", "check what merging into this `REF` would change")
 	flags.BoolVar(&o.all, "all", false, "check every environment (the default)")
-	flags.StringArrayVar(&o.basePolicies, "base-policies", nil, "report what --policies would start or stop refusing, compared with those at this `PATH`")
+	flags.StringArrayVar(&o.basePolicies, "base-policies", nil,
+		"report what --policies would start or stop refusing, compared with those at this `PATH`")
 	o.repositoryFlags.add(command)
 	o.policyFlags.add(command)
 	o.addServer(command)

@@ -26,15 +26,18 @@ type policyFlags struct {
 
 func (f *policyFlags) add(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringArrayVar(&f.paths, "policies", nil, "a file or directory `PATH` with the cluster's policies and standing objects; repeatable")
+	flags.StringArrayVar(&f.paths, "policies", nil,
+		"a file or directory `PATH` with the cluster's policies and standing objects; repeatable")
 	flags.BoolVar(&f.none, "no-policies", false, "apply only what is built into Kubernetes")
-	flags.StringVar(&f.kubeVersion, "kube-version", "", "the cluster's Kubernetes `VERSION`, such as 1.34 (default: the newest known)")
+	flags.StringVar(&f.kubeVersion, "kube-version", "",
+		"the cluster's Kubernetes `VERSION`, such as 1.34 (default: the newest known)")
 	command.MarkFlagsMutuallyExclusive("policies", "no-policies")
 }
 
 func (f *policyFlags) addServer(command *cobra.Command) {
 	f.server.bind(command)
-	command.Flags().StringVar(&f.owner, "owner", "", "the GitHub `ACCOUNT` whose policies the server reads (default: that of the origin remote)")
+	command.Flags().StringVar(&f.owner, "owner", "",
+		"the GitHub `ACCOUNT` whose policies the server reads (default: that of the origin remote)")
 }
 
 // validate insists on a choice of policies: to pass for want of any would be a false green.

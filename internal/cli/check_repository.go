@@ -20,16 +20,21 @@ type repositoryFlags struct {
 
 func (f *repositoryFlags) add(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.cluster, "cluster", "", "take only the environments of the cluster with this `NAME`, and those that name none")
+	flags.StringVar(&f.cluster, "cluster", "",
+		"take only the environments of the cluster with this `NAME`, and those that name none")
 	flags.StringVar(&f.app, "app", "", "the application's `NAME` (default: the repository's, less gitops-)")
-	flags.StringVar(&f.defaultChart, "default-chart", "", "the `SOURCE` of the chart for environments that name none: a path, URL.git//PATH@REVISION, URL/CHART@VERSION or oci://HOST/CHART@VERSION")
-	flags.StringVar(&f.namespaceType, "namespace-type", "", "the `TYPE` in namespaces named TYPE-APP-ENVIRONMENT (default app)")
+	flags.StringVar(&f.defaultChart, "default-chart", "",
+		"the `SOURCE` of the chart for environments that name none: "+
+			"a path, URL.git//PATH@REVISION, URL/CHART@VERSION or oci://HOST/CHART@VERSION")
+	flags.StringVar(&f.namespaceType, "namespace-type", "",
+		"the `TYPE` in namespaces named TYPE-APP-ENVIRONMENT (default app)")
 	flags.BoolVar(&f.offline, "offline", false, "fetch nothing; take remote charts from the cache")
 }
 
 func (f *repositoryFlags) validate() error {
 	if strings.Trim(f.namespaceType, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
-		return usageErrorf("--namespace-type %q cannot start a namespace's name; use lower-case letters, digits and hyphens", f.namespaceType)
+		const fix = "use lower-case letters, digits and hyphens"
+		return usageErrorf("--namespace-type %q cannot start a namespace's name; "+fix, f.namespaceType)
 	}
 	if f.defaultChart == "" {
 		return nil

@@ -39,7 +39,8 @@ func (f *verdictFlags) add(command *cobra.Command) {
 	flags.StringVar(&f.user.Name, "as", "", "send the requests as this `USER` instead of the deployer")
 	flags.StringArrayVar(&f.user.Groups, "as-group", nil, "add a `GROUP` to the user; repeatable")
 	flags.BoolVar(&f.strict, "strict", false, "exit 3 if anything is undecided")
-	flags.StringVarP(&f.output, "output", "o", string(report.Table), "the `FORMAT`: table, json, markdown, sarif, junit or github")
+	flags.StringVarP(&f.output, "output", "o", string(report.Table),
+		"the `FORMAT`: table, json, markdown, sarif, junit or github")
 	flags.StringArrayVar(&f.files, "output-file", nil, "also write the report to a file, as `FORMAT=PATH`; repeatable")
 	var formats []string
 	for _, format := range report.Formats() {
@@ -65,7 +66,8 @@ func (f *verdictFlags) validate() error {
 func (f *verdictFlags) conclude(cmd *cobra.Command, result report.Report, dir string) error {
 	width, isTerminal := terminalWidth(cmd.OutOrStdout())
 	style := report.Style{Color: isTerminal && os.Getenv("NO_COLOR") == "", Width: width, Version: version.Read().Version}
-	if formats := f.output + strings.Join(f.files, ""); strings.Contains(formats, string(report.SARIF)) || strings.Contains(formats, string(report.GitHub)) {
+	formats := f.output + strings.Join(f.files, "")
+	if strings.Contains(formats, string(report.SARIF)) || strings.Contains(formats, string(report.GitHub)) {
 		style.Dir, _ = tree.Git(cmd.Context(), dir, "rev-parse", "--show-prefix") // Outside git, dir is the root.
 	}
 	if err := result.Write(cmd.OutOrStdout(), report.Format(f.output), style); err != nil {

@@ -84,7 +84,8 @@ func (o *renderOptions) narrow(found *layout.Found) error {
 		}
 		names = append(names, environment.Name)
 	}
-	return usageErrorf("there is no environment %q; the repository has %s", o.environment, cmp.Or(strings.Join(names, ", "), "none"))
+	known := cmp.Or(strings.Join(names, ", "), "none")
+	return usageErrorf("there is no environment %q; the repository has %s", o.environment, known)
 }
 
 func printEnvironments(cmd *cobra.Command, found layout.Found) error {

@@ -28,7 +28,8 @@ func (b *budget) Run(ctx context.Context, job string, scope render.Scope, reques
 
 func (b *budget) exceeded() error {
 	if b.spent.Load() > maxRenderedBytes {
-		return fmt.Errorf("the repository renders to more than %d MiB; look for a template that prints too much, or split it", maxRenderedBytes>>20)
+		const fix = "look for a template that prints too much, or split it"
+		return fmt.Errorf("the repository renders to more than %d MiB; %s", maxRenderedBytes>>20, fix)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
+	"github.com/signalbox-dev/signalbox/internal/predict/results"
 )
 
 // gossip quotes each object whole, as a policy's message may.
@@ -79,7 +80,7 @@ func hidingPlaces() map[string]files {
 
 func TestNoFormatShowsASecret(t *testing.T) {
 	places, validator := hidingPlaces(), fleetValidator()
-	validator.Runner, validator.Judges = render.Cached(validator.Runner), gossips{}
+	validator.Runner, validator.Judges = render.Cached(validator.Runner, results.NewMemory()), gossips{}
 	for name, place := range places {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -21,6 +21,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/kustomize"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
+	"github.com/signalbox-dev/signalbox/internal/predict/results"
 )
 
 const fleetURL = "https://git.example/shop/fleet"
@@ -207,7 +208,7 @@ func findingsByName(report report.Report) map[string][]string {
 func TestCheckingWhatChangedFindsWhatCheckingAllFindsWhereOutputDiffers(t *testing.T) {
 	// The shared cache is that of a warm server, and must change no result either.
 	cold, warm := fleetValidator(), fleetValidator()
-	warm.Runner = render.Cached(warm.Runner)
+	warm.Runner = render.Cached(warm.Runner, results.NewMemory())
 	rapid.Check(t, func(t *rapid.T) {
 		first, second := fleetEdits().Draw(t, "base"), fleetEdits().Draw(t, "head")
 		base, head := predict.Request{Change: predict.Change{URL: fleetURL, Head: fleet(first)}}, predict.Request{Change: predict.Change{URL: fleetURL, Head: fleet(first, second)}}

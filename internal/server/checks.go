@@ -11,6 +11,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/sources"
+	"github.com/signalbox-dev/signalbox/internal/predict/results"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker"
 )
 
@@ -33,7 +34,7 @@ func (s *Server) wireChecks() {
 		pool.Close()
 		return nil
 	})
-	validator := predict.Validator{Runner: render.Cached(pool), Judges: pool}
+	validator := predict.Validator{Runner: render.Cached(pool, results.NewMemory()), Judges: pool}
 	remote := sources.Options{CacheDir: filepath.Join(s.cacheDir, "sources"), Registry: s.registries}
 	check, broker := newCheck(s.github, s.config.PolicyValidation, validator, remote)
 	s.checks.Add(check)

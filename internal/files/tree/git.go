@@ -7,14 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Git runs the git command in dir and returns what it printed, less the final newline.
@@ -48,69 +50,51 @@ func gitCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
 // Commit returns the whole tree of a commit in the git repository at or above dir.
 // Files are read from git as they are needed, until ctx ends.
 func Commit(ctx context.Context, dir, commit string) (*Tree, error) {
-	files, err := commitFiles(ctx, dir, commit, "--full-tree")
+	listing, err := Git(ctx, dir, "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit)
 	if err != nil {
 		return nil, err
 	}
-	return Snapshot(files)
-}
-
-// Before returns what a commit holds of the directory dir, whose working files are head.
-// Files that git ignores are no part of any change, so it has them as head does.
-func Before(ctx context.Context, dir, commit string, head *Tree) (*Tree, error) {
-	files, err := commitFiles(ctx, dir, commit)
-	if err != nil {
-		return nil, err
-	}
-	committed, err := Snapshot(files)
-	if err != nil {
-		return nil, err
-	}
-	ignored, err := Git(ctx, dir, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
-	if err != nil {
-		return nil, err
-	}
-	files = maps.Clone(files)
-	for name := range strings.SplitSeq(ignored, "\x00") {
-		if head.IsFile(name) && committed.hasRoomFor(name) {
-			files[name] = File{Load: func() ([]byte, error) { return head.ReadFile(name) }}
-		}
-	}
-	return Snapshot(files)
-}
-
-// hasRoomFor reports whether a path is absent, and has only directories above it.
-func (t *Tree) hasRoomFor(name string) bool {
-	current := located{Entry{Kind: Directory}, "."}
-	for step := range strings.SplitSeq(name, "/") {
-		next, err := t.step(current, step)
-		if err != nil {
-			return current.Kind == Directory
-		}
-		current = next
-	}
-	return false
-}
-
-// commitFiles lists what a commit holds below dir, unless an option widens that.
-func commitFiles(ctx context.Context, dir, commit string, options ...string) (map[string]File, error) {
-	listing, err := Git(ctx, dir, slices.Concat([]string{"ls-tree", "-r", "-z"}, options, []string{"--end-of-options", commit})...)
-	if err != nil {
-		return nil, err
-	}
-	blobs := &blobReader{start: sync.OnceValues(func() (*bufio.ReadWriter, error) { return startCatFile(ctx, dir) })}
-	files := map[string]File{}
+	blobs, files := newBlobReader(ctx, dir), map[string]File{}
 	for line := range strings.SplitSeq(listing, "\x00") {
 		header, name, _ := strings.Cut(line, "\t")
-		fields := strings.Fields(header)
-		if len(fields) != 3 {
-			continue
+		if fields := strings.Fields(header); len(fields) == 3 {
+			files[name] = blobs.file(name, fields[0], fields[2])
 		}
-		files[name] = File{Kind: KindOfMode(fields[0]), Blob: fields[2], Load: func() ([]byte, error) {
-			return blobs.read(name, fields[2])
-		}}
 	}
-	return files, nil
+	return Snapshot(files)
+}
+
+// Before returns what a commit holds of the directory dir, whose working files are head. It has from
+// head all that git finds unchanged, and the files that git ignores, which are no part of any change.
+func Before(ctx context.Context, dir, commit string, head *Tree) (*Tree, error) {
+	var differing, untracked string
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		differing, err = Git(ctx, dir, "diff-index", "-z", "--no-renames", "--relative", "--end-of-options", commit, "--")
+		return err
+	})
+	group.Go(func() (err error) {
+		untracked, err = Git(ctx, dir, "ls-files", "-z", "--others", "--exclude-standard")
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	blobs, edits := newBlobReader(ctx, dir), map[string]*File{}
+	for name := range strings.SplitSeq(untracked, "\x00") {
+		if name != "" {
+			// Another repository is listed as its directory.
+			edits[path.Clean(name)] = nil
+		}
+	}
+	for records := strings.Split(differing, "\x00"); len(records) > 1; records = records[2:] {
+		// :old-mode new-mode old-blob new-blob status
+		fields, name := strings.Fields(records[0][1:]), records[1]
+		if edits[name] = nil; strings.Trim(fields[0], "0") != "" {
+			edits[name] = new(blobs.file(name, fields[0], fields[2]))
+		}
+	}
+	return head.with(edits), nil
 }
 
 // KindOfMode returns the kind of entry that a git file mode, such as 100644, stands for.
@@ -130,6 +114,14 @@ func KindOfMode(mode string) Kind {
 type blobReader struct {
 	mu    sync.Mutex
 	start func() (*bufio.ReadWriter, error)
+}
+
+func newBlobReader(ctx context.Context, dir string) *blobReader {
+	return &blobReader{start: sync.OnceValues(func() (*bufio.ReadWriter, error) { return startCatFile(ctx, dir) })}
+}
+
+func (b *blobReader) file(name, mode, blob string) File {
+	return File{Kind: KindOfMode(mode), Blob: blob, Load: func() ([]byte, error) { return b.read(name, blob) }}
 }
 
 func startCatFile(ctx context.Context, dir string) (*bufio.ReadWriter, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -26,28 +27,38 @@ type Merged struct {
 // A file that both have edited is merged by lines when it is first read. One that a side has moved
 // unaltered takes the other's edits along. Where the two conflict, the change's version stands.
 func Merge(base, change, branch *Tree) (*Merged, error) {
+	ourNames, ourErr := Changed(base, change)
+	theirNames, theirErr := Changed(base, branch)
+	if err := cmp.Or(ourErr, theirErr); err != nil {
+		return nil, err
+	}
+	names := slices.Concat(ourNames, theirNames)
 	var sides [3]versions
 	for i, t := range []*Tree{base, change, branch} {
 		var err error
-		if sides[i], err = t.Unrecorded().versions(); err != nil {
+		if sides[i], err = t.Unrecorded().versions(names); err != nil {
 			return nil, err
 		}
 	}
 	before, ours, theirs := sides[0], sides[1], sides[2]
 	followMoves(before, ours, theirs)
 	followMoves(before, theirs, ours)
-	merged, files := &Merged{}, map[string]File{}
-	for _, side := range []versions{ours, theirs} {
-		for name := range side {
-			if file, kept := merged.file(name, before[name], ours[name], theirs[name]); kept {
-				files[name] = file
+	merged, files := &Merged{}, map[string]*File{}
+	for _, name := range names {
+		files[name] = nil
+		if file, kept := merged.file(name, before[name], ours[name], theirs[name]); kept {
+			files[name] = &file
+		}
+	}
+	// Every other file is the same on all sides, and so cannot be in the way.
+	for name, file := range files {
+		for dir := path.Dir(name); file != nil && dir != "."; dir = path.Dir(dir) {
+			if files[dir] != nil {
+				return nil, fmt.Errorf("%w: %q is both a file and a directory", ErrClash, dir)
 			}
 		}
 	}
-	var err error
-	if merged.Tree, err = Snapshot(files); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrClash, err)
-	}
+	merged.Tree = change.with(files)
 	return merged, nil
 }
 
@@ -61,43 +72,22 @@ func (m *Merged) Conflicts() []string {
 	return names
 }
 
-// version is a file on one side of a merge. It is zero where that side has none.
-type version struct {
-	identity
-	size int64
-	load func() ([]byte, error)
-}
-
-type identity struct {
-	kind Kind
-	blob string
-}
-
+// versions has those of some files that one side of a merge holds.
 type versions map[string]version
 
-func (t *Tree) versions() (versions, error) {
+func (t *Tree) versions(names []string) (versions, error) {
 	found := versions{}
-	err := t.Walk(".", func(name string, entry Entry) (err error) {
-		v := version{identity{entry.Kind, entry.Blob}, entry.Size, func() ([]byte, error) { return t.ReadFile(name) }}
-		switch entry.Kind {
-		case Directory:
-			return nil
-		case Symlink:
-			v.blob, v.load = BlobID([]byte(entry.Target)), func() ([]byte, error) { return []byte(entry.Target), nil }
-		case Regular:
-			if v.blob, err = t.blobOf(located{entry, name}); errors.Is(err, errTooLarge) {
-				// No render can read it, so it matters only that it is there.
-				v.blob, err = "too large", nil
-			}
-		default:
+	for _, name := range names {
+		v, err := t.version(name)
+		if err != nil {
+			return nil, err
 		}
-		found[name] = v
-		return err
-	})
-	return found, err
+		if !v.absent() {
+			found[name] = v
+		}
+	}
+	return found, nil
 }
-
-func (v version) absent() bool { return v.kind == "" }
 
 func (v version) file() File { return File{Kind: v.kind, Size: v.size, Blob: v.blob, Load: v.load} }
 
@@ -111,7 +101,8 @@ func followMoves(before, mover, editor versions) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		old, edited := before[name], editor[name]
-		if to := added[old.identity]; len(to) == 1 && mover[name].absent() && !edited.absent() && edited.identity != old.identity {
+		isEdited := !edited.absent() && edited.identity != old.identity
+		if to := added[old.identity]; len(to) == 1 && mover[name].absent() && isEdited {
 			before[to[0]], editor[to[0]] = old, edited
 			delete(before, name)
 			delete(editor, name)
@@ -154,7 +145,7 @@ func mergeVersions(all ...version) (_ []byte, clean bool, err error) {
 		texts[i] = string(content)
 	}
 	edits := slices.Concat(udiff.Lines(texts[0], texts[1]), udiff.Lines(texts[0], texts[2]))
-	slices.SortFunc(edits, func(a, b udiff.Edit) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End)) })
+	slices.SortFunc(edits, func(a, b udiff.Edit) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
 	edits = slices.Compact(edits)
 	// udiff.Merge would keep both of two insertions at one place, which git takes for a conflict.
 	for i := 1; i < len(edits); i++ {

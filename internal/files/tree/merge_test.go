@@ -3,6 +3,7 @@ package tree_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
+	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 )
 
@@ -122,4 +124,50 @@ func TestLineIn(t *testing.T) {
 	if got := here.LineIn(there, "b", 1); got != 0 {
 		t.Errorf("a file that is not there: got line %d", got)
 	}
+}
+
+func TestBeforeAndChangedAgreeWithGit(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	draw := func() contents {
+		files := contents{".gitignore": "*.tgz\n"}
+		for _, dir := range []string{"a", "b", "c/d"} {
+			for _, name := range [][]string{nil, {""}, {"/x"}, {"/x", "/y/z"}}[random.IntN(4)] {
+				files[dir+name] = fmt.Sprint(random.IntN(2))
+			}
+		}
+		return files
+	}
+	for range 15 {
+		before, after := draw(), draw()
+		dir := workdir.New(t, "repo", before)
+		commit := dir.Commit(nil)
+		for _, name := range []string{"a", "b", "c"} {
+			if err := os.RemoveAll(dir.Join(name)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if dir.Write(after); random.IntN(2) == 0 {
+			dir.Commit(nil)
+		}
+		head := must(tree.Dir(dir.Path))
+		base := must(tree.Before(t.Context(), dir.Path, commit, head))
+		if differing := must(tree.Changed(base, must(tree.Commit(t.Context(), dir.Path, commit)))); differing != nil {
+			t.Fatalf("from %v to %v, the base differs from its commit in %v", before, after, differing)
+		}
+		var want []string
+		for _, name := range slices.Sorted(maps.Keys(with(before, after))) {
+			if before[name] != after[name] {
+				want = append(want, name)
+			}
+		}
+		if got := must(tree.Changed(base, head)); !slices.Equal(got, want) {
+			t.Fatalf("from %v to %v, got %v, want %v", before, after, got, want)
+		}
+	}
+}
+
+func with(a, b contents) contents {
+	both := maps.Clone(a)
+	maps.Copy(both, b)
+	return both
 }

@@ -158,7 +158,8 @@ func (t *Tree) step(from located, name string) (located, error) {
 	if err != nil {
 		return located{}, err
 	}
-	index, ok := slices.BinarySearchFunc(entries, name, func(e Entry, name string) int { return strings.Compare(e.Name, name) })
+	byName := func(e Entry, name string) int { return strings.Compare(e.Name, name) }
+	index, ok := slices.BinarySearchFunc(entries, name, byName)
 	if !ok {
 		return located{}, fs.ErrNotExist
 	}

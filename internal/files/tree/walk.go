@@ -25,7 +25,8 @@ func (t *Tree) Walk(dir string, visit func(name string, entry Entry) error) erro
 			return err
 		}
 		if visited += len(entries); visited > MaxWalkEntries || depth > maxDepth {
-			return fmt.Errorf("%s: more than %d files, or directories more than %d deep; narrow the path", dir, MaxWalkEntries, maxDepth)
+			const tooMany = "%s: more than %d files, or directories more than %d deep; narrow the path"
+			return fmt.Errorf(tooMany, dir, MaxWalkEntries, maxDepth)
 		}
 		for _, entry := range entries {
 			name := path.Join(dir, entry.Name)

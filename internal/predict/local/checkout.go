@@ -116,7 +116,8 @@ func (c *checkout) commit(ctx context.Context, ref string) (string, error) {
 
 // Revision implements predict.Sources.
 func (c *checkout) Revision(ctx context.Context, name string) (*tree.Tree, error) {
-	if current, _ := c.git(ctx, "symbolic-ref", "--quiet", "HEAD"); c.isClone && !c.againstBranch && current == "refs/heads/"+name {
+	current, _ := c.git(ctx, "symbolic-ref", "--quiet", "HEAD")
+	if c.isClone && !c.againstBranch && current == "refs/heads/"+name {
 		return nil, layout.ErrCheckedOut
 	}
 	for _, ref := range []string{name, "origin/" + name} {
@@ -142,7 +143,8 @@ func (c *checkout) change(ctx context.Context, ref string) (predict.Change, erro
 	}
 	fork, err := c.git(ctx, "merge-base", target, "HEAD")
 	if err != nil {
-		return change, fmt.Errorf("--base: %s and HEAD have no commit in common; in a shallow clone, run git fetch --unshallow", ref)
+		const fix = "in a shallow clone, run git fetch --unshallow"
+		return change, fmt.Errorf("--base: %s and HEAD have no commit in common; %s", ref, fix)
 	}
 	if change.Base, err = tree.Before(ctx, c.dir, fork, c.files); err == nil && fork != target {
 		change.Tip, err = tree.Before(ctx, c.dir, target, c.files)

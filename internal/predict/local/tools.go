@@ -14,6 +14,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/sources"
+	"github.com/signalbox-dev/signalbox/internal/predict/results"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker"
 )
 
@@ -36,9 +37,10 @@ type Options struct {
 // be stopped. Policies are the user's own choice and run in this process, which saves starting another.
 type Tools struct {
 	predict.Validator
-	options Options
-	pool    *worker.Pool
-	sources render.Sources
+	options   Options
+	pool      *worker.Pool
+	inWorkers bool
+	sources   render.Sources
 	// directories are those outside the repository that the user named as sources.
 	directories []string
 	// scratch stands in for the cache where there is no place for one.
@@ -48,11 +50,16 @@ type Tools struct {
 // NewTools returns tools that render with runner or, if that is nil, in workers.
 func NewTools(compile admission.Compile, runner render.Runner, options Options) *Tools {
 	t := &Tools{options: options, pool: worker.NewPool(worker.Options{Compile: compile})}
-	if t.Runner, t.Judges = runner, t.pool; runner == nil {
+	if t.Runner, t.Judges, t.inWorkers = runner, t.pool, runner == nil; t.inWorkers {
 		t.Runner = t.pool
 	}
+	cacheDir := t.cacheDir()
+	disk, err := results.OpenDisk(filepath.Join(cacheDir, "results"), results.MaxDiskBytes)
+	if err == nil && t.scratch == "" {
+		t.Runner = render.Cached(t.Runner, disk)
+	}
 	session := sync.OnceValue(func() render.Sources {
-		asUser := sources.AsUser(t.cacheDir())
+		asUser := sources.AsUser(cacheDir)
 		asUser.Offline, asUser.Directories = options.Offline, t.directories
 		return sources.New(asUser).Session()
 	})
@@ -76,7 +83,7 @@ func (t *Tools) cacheDir() string {
 
 // Warm starts a worker while the command finds out what to render.
 func (t *Tools) Warm() {
-	if t.Runner == t.pool {
+	if t.inWorkers {
 		t.pool.Warm()
 	}
 }

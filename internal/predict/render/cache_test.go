@@ -8,6 +8,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/results"
 )
 
 const echo render.Job[string, string] = "echo"
@@ -35,7 +36,7 @@ func scopeOf(files map[string]string, digest, api string) render.Scope {
 
 func TestAJobRunsAgainOnlyIfWhatItConsultedChanged(t *testing.T) {
 	runs := 0
-	runner := render.Cached(echoEngine(&runs))
+	runner := render.Cached(echoEngine(&runs), results.NewMemory())
 	for _, step := range []struct {
 		name, file, other, digest, api string
 		runs                           int
@@ -58,7 +59,7 @@ func TestAJobRunsAgainOnlyIfWhatItConsultedChanged(t *testing.T) {
 }
 
 func TestOnlyOnceKeepsAFailure(t *testing.T) {
-	for want, wrap := range map[int]func(render.Runner) render.Runner{2: render.Cached, 1: render.Once} {
+	for want, wrap := range map[int]func(render.Runner) render.Runner{2: func(r render.Runner) render.Runner { return render.Cached(r, results.NewMemory()) }, 1: render.Once} {
 		runs := 0
 		runner := wrap(echoEngine(&runs))
 		for range 2 {

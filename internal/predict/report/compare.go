@@ -66,7 +66,8 @@ func (e *Environment) cured(gone []finding.Finding, unmatched map[identity]int) 
 		}
 		if found.Result == finding.Deny && found.Operation != finding.Update && found.Operation != finding.CreatePod {
 			refused[objectOf(found)] = true
-			stopped[objectOf(found)] = stopped[objectOf(found)] || found.Status != finding.Existing && !strings.Contains(found.Policy, "/")
+			isBuiltIn := !strings.Contains(found.Policy, "/")
+			stopped[objectOf(found)] = stopped[objectOf(found)] || found.Status != finding.Existing && isBuiltIn
 		}
 	}
 	var fixed []finding.Finding

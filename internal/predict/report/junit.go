@@ -92,7 +92,8 @@ func (r Report) junitCases(environment *Environment) []junitCase {
 }
 
 func (r row) junitCase() junitCase {
-	c := junitCase{Name: escape.Line(joinNonEmpty(": ", r.subject(), r.policyAndRule())), File: escape.Line(r.File), Line: r.Line}
+	name := joinNonEmpty(": ", r.subject(), r.policyAndRule())
+	c := junitCase{Name: escape.Line(name), File: escape.Line(r.File), Line: r.Line}
 	message := escape.Line(r.Message)
 	problem := &junitProblem{Message: message, Text: r.label() + ": " + message}
 	switch {

@@ -43,7 +43,8 @@ func (r Report) markdown() string {
 
 func (r Report) page(check, commit, link, retry string) page {
 	rows := r.rows()
-	p := page{outcome: r.outcome(rows), rows: rows, limit: MaxCommentBytes, diffs: diffSection(r.changes(Modified, Added, Deleted))}
+	p := page{outcome: r.outcome(rows), rows: rows, limit: MaxCommentBytes}
+	p.diffs = diffSection(r.changes(Modified, Added, Deleted))
 	p.intro = fmt.Sprintf("### %s `%s`: %s\n", r.icon(), check, p.outcome)
 	if r.Conclusion() == ConclusionNeutral {
 		p.intro += "\nThis check is **advisory** here: it does not block the merge.\n"

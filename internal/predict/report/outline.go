@@ -20,7 +20,8 @@ type OutlineRow struct {
 func (r Report) Outline(retry string) Outline {
 	rows := r.rows()
 	outline := Outline{
-		Outcome: capitalize(r.outcome(rows)), Scope: r.scope(), Findings: outlineRows(rows), Fixed: outlineRows(r.fixedRows()),
+		Outcome: capitalize(r.outcome(rows)), Scope: r.scope(),
+		Findings: outlineRows(rows), Fixed: outlineRows(r.fixedRows()),
 		Advice: r.advice(rows, retry), Remarks: r.remarks(),
 	}
 	for _, change := range r.changes(Deleted) {

@@ -60,7 +60,7 @@ func TestOversizedReportsLoseWholeRowsAndCountThem(t *testing.T) {
 					}
 				}
 			}
-			if match := omitted.FindStringSubmatch(text); match != nil {
+			for _, match := range omitted.FindAllStringSubmatch(text, -1) {
 				left, _ := strconv.Atoi(match[1])
 				accounted += left
 			}

@@ -41,10 +41,12 @@ func (r Report) sarif(style Style) object {
 		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
 		"version": "2.1.0",
 		"runs": []object{{
-			"tool":        object{"driver": driver},
-			"results":     results,
-			"invocations": []object{{"executionSuccessful": r.Verdict.known() != Error, "toolExecutionNotifications": notifications}},
-			"properties":  object{"verdict": r.Verdict},
+			"tool":    object{"driver": driver},
+			"results": results,
+			"invocations": []object{{
+				"executionSuccessful": r.Verdict.known() != Error, "toolExecutionNotifications": notifications,
+			}},
+			"properties": object{"verdict": r.Verdict},
 		}},
 	}
 }
@@ -59,7 +61,8 @@ func (r row) sarifResult() object {
 		message = capitalize(r.label()) + ": " + message
 	}
 	// The message is left out of the identity: it may quote a value that each release changes.
-	identity := sha256.Sum256(fmt.Appendf(nil, "%q", []string{r.environment.Name, r.Policy, r.Rule, r.Namespace, r.subject()}))
+	place := []string{r.environment.Name, r.Policy, r.Rule, r.Namespace, r.subject()}
+	identity := sha256.Sum256(fmt.Appendf(nil, "%q", place))
 	result := object{
 		"level":               level,
 		"message":             sarifText(message),
@@ -90,7 +93,8 @@ func (r row) sarifLocation() object {
 	location := object{"physicalLocation": physical}
 	if r.Resource != "" {
 		location["logicalLocations"] = []object{{
-			"name": r.Resource, "fullyQualifiedName": joinNonEmpty("/", r.environment.Name, r.Namespace, r.Resource), "kind": "resource",
+			"name": r.Resource, "kind": "resource",
+			"fullyQualifiedName": joinNonEmpty("/", r.environment.Name, r.Namespace, r.Resource),
 		}}
 	}
 	return location

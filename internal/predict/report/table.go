@@ -152,7 +152,8 @@ func (t *terminal) findings(rows []row) {
 		table[0].message = "MESSAGE"
 		for _, row := range table {
 			t.WriteString(t.columns(row, widths))
-			t.wrapped(joinNonEmpty(" ", row.message, strings.TrimPrefix("("+row.place+")", "()")), "", strings.Repeat(" ", total), "")
+			place := strings.TrimPrefix("("+row.place+")", "()")
+			t.wrapped(joinNonEmpty(" ", row.message, place), "", strings.Repeat(" ", total), "")
 		}
 	case total-len(gutter) <= t.Width:
 		for _, row := range table {

@@ -117,14 +117,16 @@ func (r Report) advice(rows []row, retry string) []string {
 	case r.Impact == nil && has(func(r row) bool { return r.Result == finding.Deny }):
 		advice = append(advice, "Change what is denied. If the policy is at fault, correct it and "+retry+".")
 		if has(func(r row) bool { return r.Result == finding.Deny && r.Status == finding.Existing }) {
-			advice = append(advice, "An existing denial is on the base branch too. It still fails, because the cluster still refuses it.")
+			advice = append(advice,
+				"An existing denial is on the base branch too. It still fails, because the cluster still refuses it.")
 		}
 	}
 	if r.Verdict.known() == Error {
 		advice = append(advice, "What could not be evaluated has no verdict. Remove the cause, then "+retry+".")
 	}
 	if has(func(r row) bool { return r.Result == finding.Undecided }) {
-		advice = append(advice, "What is undecided was not evaluated: it needs a live cluster or registry, and may yet be refused.")
+		advice = append(advice,
+			"What is undecided was not evaluated: it needs a live cluster or registry, and may yet be refused.")
 	}
 	return advice
 }

@@ -124,12 +124,11 @@ func TestEveryRenderingAgreesOnWhetherTheReportBlocks(t *testing.T) {
 			rt.Fatalf("JUnit has %d tests: %v", junit.Tests, err)
 		}
 		table := write(t, result, report.Table, report.Style{})
-		last := table[strings.LastIndex(strings.TrimSuffix(table, "\n"), "\n")+1:]
 		for rendering, blocks := range map[string]bool{
 			"junit":     junit.Failures+junit.Errors > 0,
 			"sarif":     strings.Contains(write(t, result, report.SARIF, report.Style{}), `"level": "error"`),
 			"markdown":  strings.HasPrefix(write(t, result, report.Markdown, report.Style{}), "### ❌"),
-			"table":     strings.HasPrefix(last, "DENY") || strings.HasPrefix(last, "ERROR"),
+			"table":     strings.HasPrefix(table, "DENY") || strings.HasPrefix(table, "ERROR"),
 			"check run": result.Conclusion() == report.ConclusionFailure,
 		} {
 			if blocks != result.Verdict.Blocks() {
