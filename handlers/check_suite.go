@@ -23,5 +23,6 @@ func (w *Webhook) suiteRequested(ctx context.Context, tx *store.Tx, event github
 }
 
 func (w *Webhook) suiteRerequested(ctx context.Context, tx *store.Tx, event github.Event) error {
-	return w.checks.Rerun(ctx, tx, event.Repo(), event.CheckSuite.HeadSHA, "", event.CheckSuite.PullRequests.In(event.Repository))
+	pulls := event.CheckSuite.PullRequests.In(event.Repository)
+	return w.checks.Rerun(ctx, tx, event.Repo(), event.CheckSuite.HeadSHA, "", pulls)
 }

@@ -41,7 +41,8 @@ func (d dispatcher) Handle(ctx context.Context, eventType, delivery string, payl
 		}
 	}
 	d.deliveries.WithLabelValues(outcome).Inc()
-	d.log.DebugContext(ctx, "delivery "+outcome, "event", eventType, "action", event.Action, "repository", event.Repo().String())
+	d.log.DebugContext(ctx, "delivery "+outcome,
+		"event", eventType, "action", event.Action, "repository", event.Repo().String())
 	return nil
 }
 
@@ -63,7 +64,8 @@ func (d dispatcher) store(ctx context.Context, event github.Event, listeners []L
 	err = d.options.Store.Write(ctx, func(tx *store.Tx) error {
 		outcome = "duplicate"
 		if event.Delivery != "" {
-			added, err := tx.Exec(ctx, `INSERT INTO deliveries (guid, received_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, event.Delivery, time.Now())
+			const insert = `INSERT INTO deliveries (guid, received_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`
+			added, err := tx.Exec(ctx, insert, event.Delivery, time.Now())
 			if err != nil || added == 0 {
 				return err
 			}

@@ -25,7 +25,8 @@ func (w *Webhook) comment(ctx context.Context, tx *store.Tx, event github.Event)
 		return nil
 	}
 	return w.checks.Retest(ctx, tx, runner.Retest{
-		Repo: event.Repo(), Pull: event.Issue.Number, Comment: event.Comment.ID, Login: cmp.Or(event.Sender.Login, event.Comment.Author.Login), Checks: names,
+		Repo: event.Repo(), Pull: event.Issue.Number, Comment: event.Comment.ID,
+		Login: cmp.Or(event.Sender.Login, event.Comment.Author.Login), Checks: names,
 	})
 }
 

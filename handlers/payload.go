@@ -34,7 +34,8 @@ func readPayload(request *http.Request) (payload []byte, status int, err error) 
 	}
 	// A sender that is cut off while it writes sees a broken connection, and not the reason.
 	_, _ = io.CopyN(io.Discard, request.Body, 2*maxPayload)
-	return nil, http.StatusRequestEntityTooLarge, fmt.Errorf("the payload is over %d MiB, which none of GitHub's is", maxPayload>>20)
+	return nil, http.StatusRequestEntityTooLarge,
+		fmt.Errorf("the payload is over %d MiB, which none of GitHub's is", maxPayload>>20)
 }
 
 // signer finds the secret that a payload was signed with. go-githubapp verifies against just one,

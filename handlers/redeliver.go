@@ -24,7 +24,9 @@ const (
 	maxTries       = 4
 )
 
-var redeliverJob = queue.Kind[struct{}]{Name: "webhook.redeliver", Attempts: 3, Timeout: 10 * time.Minute, Concurrency: 1}
+var redeliverJob = queue.Kind[struct{}]{
+	Name: "webhook.redeliver", Attempts: 3, Timeout: 10 * time.Minute, Concurrency: 1,
+}
 
 // redeliver asks GitHub for the deliveries that failed since the last sweep; it never resends one by itself.
 func (w *Webhook) redeliver(ctx context.Context, _ queue.Job[struct{}]) error {
@@ -41,7 +43,8 @@ func (w *Webhook) redeliver(ctx context.Context, _ queue.Job[struct{}]) error {
 	if err != nil && !errors.Is(err, sql.ErrNoRows) && !github.IsNotFound(err) {
 		return err
 	}
-	_, err = s.Exec(ctx, `INSERT INTO delivery_sweep (id, swept_at) VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET swept_at = excluded.swept_at`, now)
+	_, err = s.Exec(ctx, `INSERT INTO delivery_sweep (id, swept_at) VALUES (1, $1)
+		ON CONFLICT (id) DO UPDATE SET swept_at = excluded.swept_at`, now)
 	return err
 }
 
@@ -53,7 +56,8 @@ func (w *Webhook) redeliverSince(ctx context.Context, since time.Time) error {
 	asked := 0
 	for _, delivery := range failed(deliveries, w.Events()) {
 		var seen bool
-		if err := w.options.Store.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM deliveries WHERE guid = $1)`, delivery.GUID).Scan(&seen); err != nil {
+		const stored = `SELECT EXISTS (SELECT 1 FROM deliveries WHERE guid = $1)`
+		if err := w.options.Store.QueryRow(ctx, stored, delivery.GUID).Scan(&seen); err != nil {
 			return err
 		}
 		if seen {
@@ -93,5 +97,6 @@ func failed(deliveries []github.Delivery, events []string) []github.Delivery {
 
 // prune forgets some deliveries that cannot come again, few enough to hold up no new one.
 func (w *Webhook) prune(ctx context.Context, before time.Time) (int64, error) {
-	return w.options.Store.Exec(ctx, `DELETE FROM deliveries WHERE guid IN (SELECT guid FROM deliveries WHERE received_at < $1 LIMIT 2000)`, before)
+	return w.options.Store.Exec(ctx, `DELETE FROM deliveries WHERE guid IN (
+		SELECT guid FROM deliveries WHERE received_at < $1 LIMIT 2000)`, before)
 }

@@ -71,7 +71,7 @@ func TestReportsAreStoredUntilTheirRetentionEnds(t *testing.T) {
 		r.drain()
 
 		run, result, err := reports.Get(t.Context(), red)
-		if err != nil || run.Repo != shop || run.Standing || run.Verdict != report.Deny || result.Report.Environments[0].Findings[0].Message != "deny this" {
+		if err != nil || run.Repo != shop || run.Current || run.Verdict != report.Deny || result.Report.Environments[0].Findings[0].Message != "deny this" {
 			t.Errorf("got %+v, %+v, %v", run, result, err)
 		}
 		newest, err := reports.List(t.Context(), runner.Query{Repo: shop, Pull: pull.Number, Limit: 1})

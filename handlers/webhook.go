@@ -63,14 +63,17 @@ type Webhook struct {
 
 // New returns a Webhook that the checks listen to, and registers its job. It refuses an empty secret.
 func New(options Options) (*Webhook, error) {
-	if len(options.Secrets) == 0 || slices.ContainsFunc(options.Secrets, func(s string) bool { return strings.TrimSpace(s) == "" }) {
-		return nil, errors.New("the webhook secret is empty, so anyone could send events; set SIGNALBOX_GITHUB_WEBHOOK_SECRET to the App's")
+	blank := func(secret string) bool { return strings.TrimSpace(secret) == "" }
+	if len(options.Secrets) == 0 || slices.ContainsFunc(options.Secrets, blank) {
+		return nil, errors.New("the webhook secret is empty, so anyone could send events; " +
+			"set SIGNALBOX_GITHUB_WEBHOOK_SECRET to the App's")
 	}
 	w := &Webhook{
 		options: options, checks: options.Checks, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		buffers: semaphore.NewWeighted(maxBuffered),
 		deliveries: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "signalbox_deliveries_total", Help: "Webhooks received, by outcome: stored, duplicate, ignored, refused or failed.",
+			Name: "signalbox_deliveries_total",
+			Help: "Webhooks received, by outcome: stored, duplicate, ignored, refused or failed.",
 		}, []string{"outcome"}),
 	}
 	if options.Metrics != nil {
@@ -108,7 +111,8 @@ func (w *Webhook) Events() []string {
 }
 
 func (w *Webhook) ServeHTTP(reply http.ResponseWriter, request *http.Request) {
-	request = request.WithContext(logs.With(request.Context(), "delivery", deliveryID(request.Header.Get("X-GitHub-Delivery"))))
+	delivery := deliveryID(request.Header.Get("X-GitHub-Delivery"))
+	request = request.WithContext(logs.With(request.Context(), "delivery", delivery))
 	if size := bufferSize(request); size > smallPayload {
 		if err := w.buffers.Acquire(request.Context(), size); err != nil {
 			w.fail(reply, request, err)
@@ -123,11 +127,13 @@ func (w *Webhook) ServeHTTP(reply http.ResponseWriter, request *http.Request) {
 	}
 	secret, signed := signer(w.options.Secrets, request.Header.Get("X-Hub-Signature-256"), payload)
 	if !signed {
-		w.refuse(reply, request, http.StatusUnauthorized, errors.New("the signature is missing or wrong; the App and the server need the same webhook secret"))
+		w.refuse(reply, request, http.StatusUnauthorized,
+			errors.New("the signature is missing or wrong; the App and the server need the same webhook secret"))
 		return
 	}
 	request.Body = io.NopCloser(bytes.NewReader(payload))
-	githubapp.NewEventDispatcher([]githubapp.EventHandler{dispatcher{w}}, secret, githubapp.WithErrorCallback(w.fail)).ServeHTTP(reply, request)
+	handlers := []githubapp.EventHandler{dispatcher{w}}
+	githubapp.NewEventDispatcher(handlers, secret, githubapp.WithErrorCallback(w.fail)).ServeHTTP(reply, request)
 }
 
 func (w *Webhook) refuse(reply http.ResponseWriter, request *http.Request, status int, err error) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
@@ -109,7 +110,7 @@ func (a Auditor) judgeOn(cluster string, private bool, shared bundle.Bundle) jud
 }
 
 // post gives the counts to the cluster's repository, whose readers may not be those of the others.
-func (a Auditor) post(ctx context.Context, location bundle.Location, audit Audit) error {
+func (a Auditor) post(ctx context.Context, location broker.Location, audit Audit) error {
 	session, err := a.GitHub.Open(ctx, location.Repo, github.Permissions{"checks": github.Write})
 	if err != nil {
 		return err
@@ -117,14 +118,17 @@ func (a Auditor) post(ctx context.Context, location bundle.Location, audit Audit
 	defer session.Close(ctx)
 	id, err := unfinishedAudit(ctx, session, audit)
 	if id == 0 && err == nil {
-		id, err = session.StartCheckRun(ctx, github.NewCheckRun{Name: AuditName, HeadSHA: audit.Policies.Commit, ExternalID: audit.Cluster})
+		run := github.NewCheckRun{Name: AuditName, HeadSHA: audit.Policies.Commit, ExternalID: audit.Cluster}
+		id, err = session.StartCheckRun(ctx, run)
 	}
 	if err != nil {
 		return err
 	}
-	conclusion := report.NewReport([]report.Environment{{Verdict: audit.Verdict, Advisory: location.Advisory}}).Conclusion()
-	summary := fmt.Sprintf("%s.\n\nThe findings are at `GET /v0/audits/%s/%s`, for those who may read each repository.", audit.Summary(), audit.Owner, audit.Cluster)
-	return session.ConcludeCheckRun(ctx, id, string(conclusion), github.CheckOutput{Title: audit.Summary(), Summary: summary})
+	overall := report.NewReport([]report.Environment{{Verdict: audit.Verdict, Advisory: location.Advisory}})
+	const summary = "%s.\n\nThe findings are at `GET /v0/audits/%s/%s`, for those who may read each repository."
+	return session.ConcludeCheckRun(ctx, id, string(overall.Conclusion()), github.CheckOutput{
+		Title: audit.Summary(), Summary: fmt.Sprintf(summary, audit.Summary(), audit.Owner, audit.Cluster),
+	})
 }
 
 // unfinishedAudit returns the check run that an earlier try left open, or 0.

@@ -93,7 +93,8 @@ func LastAudit(ctx context.Context, q store.Querier, owner, cluster string) (Aud
 
 // Audited reports whether LastAudit would find one, without reading it.
 func Audited(ctx context.Context, q store.Querier, owner, cluster string) (audited bool, err error) {
-	err = q.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM cluster_audits WHERE owner = $1 AND cluster = $2 AND version = $3)`,
+	err = q.QueryRow(ctx, `SELECT EXISTS (
+		SELECT 1 FROM cluster_audits WHERE owner = $1 AND cluster = $2 AND version = $3)`,
 		strings.ToLower(owner), cluster, auditVersion).Scan(&audited)
 	return audited, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
@@ -34,12 +35,12 @@ func (c Check) Applies(_ context.Context, change *runner.Change) (bool, error) {
 }
 
 // locations returns the places from which clusters read policies on the change's branch.
-func (c Check) locations(change *runner.Change) ([]bundle.Location, error) {
+func (c Check) locations(change *runner.Change) ([]broker.Location, error) {
 	all, err := c.Broker.LocationsIn(change.Repo, change.Base, change.Head, change.Tip)
 	if err != nil {
 		return nil, err
 	}
-	var locations []bundle.Location
+	var locations []broker.Location
 	for _, location := range all {
 		if !location.Follows(change.Branch) {
 			continue

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // edits works out, once for each cluster, what a change does to its policies.
@@ -22,7 +24,7 @@ type edits struct {
 
 // edit is one cluster's policies before and after a change.
 type edit struct {
-	location      bundle.Location
+	location      broker.Location
 	changed       bool
 	reads         tree.Reads
 	before, after bundle.Bundle
@@ -43,12 +45,12 @@ func (e *edits) of(ctx context.Context, repo github.Repo, cluster string) *edit 
 	return nil
 }
 
-func (e *edits) at(ctx context.Context, location bundle.Location) *edit {
+func (e *edits) at(ctx context.Context, location broker.Location) *edit {
 	once, _ := e.byCluster.LoadOrStore(location.Name, sync.OnceValue(func() *edit { return e.read(ctx, location) }))
 	return once.(func() *edit)()
 }
 
-func (e *edits) read(ctx context.Context, location bundle.Location) *edit {
+func (e *edits) read(ctx context.Context, location broker.Location) *edit {
 	found := &edit{location: location}
 	head, recorder := e.merge.After.Record()
 	found.after, found.err = e.load(ctx, location, head, e.change.Commit)
@@ -65,8 +67,12 @@ func (e *edits) read(ctx context.Context, location bundle.Location) *edit {
 }
 
 // load reads a commit's policies, and compiles them as the cluster would.
-func (e *edits) load(ctx context.Context, location bundle.Location, files *tree.Tree, commit string) (bundle.Bundle, error) {
-	policies, err := e.Broker.Read(ctx, location, files, commit)
+func (e *edits) load(ctx context.Context, location broker.Location, files *tree.Tree, commit string) (bundle.Bundle, error) {
+	sources, done := e.Broker.SourcesOf(ctx, location, e.change.Trouble)
+	defer done()
+	policies, err := location.Place().Read(ctx, e.Validator.Runner, render.Scope{Files: files, Sources: sources})
+	policies = broker.WithSettings(policies, location.Cluster)
+	policies.Source = bundle.Source{Cluster: location.Name, RepoURL: location.RepoURL, Path: location.Path, Commit: commit}
 	if err == nil {
 		_, err = e.Validator.Judges.Judge(ctx, location.KubeVersion, policies)
 	}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict"
@@ -24,7 +24,7 @@ const repositoriesAtOnce = 4
 // Fleet reaches the environments of all the repositories that an owner has given the App.
 type Fleet struct {
 	GitHub    *github.App
-	Broker    *bundle.Broker
+	Broker    *broker.Broker
 	Validator predict.Validator
 	// Request says how the policy-validation check would render a commit. What it lends lasts until done.
 	Request func(ctx context.Context, change *runner.Change) (request predict.Request, done func())
@@ -43,19 +43,16 @@ func (f Fleet) survey(ctx context.Context, except github.Repo, judge judge) (map
 	}
 	// A render asks for its cluster's policies, which would cost a token for each repository and cluster.
 	load := f.Broker.Pinned()
-	withSharedPolicies := func(ctx context.Context, repo github.Repo, request predict.Request) report.Report {
-		request.Clusters = predict.WithPolicies(request.Clusters, func(ctx context.Context, cluster string) (bundle.Bundle, error) {
-			return load(ctx, repo, cluster)
-		})
-		return judge(ctx, repo, request)
-	}
 	var mu sync.Mutex
 	reports := map[string]report.Report{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(repositoriesAtOnce)
-	for _, repository := range slices.DeleteFunc(repositories, func(r github.Repository) bool { return r.Archived || r.Repo().Key() == except.Key() }) {
+	for _, repository := range repositories {
+		if repository.Archived || repository.Repo().Key() == except.Key() {
+			continue
+		}
 		group.Go(func() error {
-			report, err := f.visit(ctx, repository, withSharedPolicies)
+			report, err := f.visit(ctx, repository, load, judge)
 			if len(report.Environments) > 0 {
 				mu.Lock()
 				defer mu.Unlock()
@@ -67,14 +64,25 @@ func (f Fleet) survey(ctx context.Context, except github.Repo, judge judge) (map
 	return reports, group.Wait()
 }
 
-func (f Fleet) visit(ctx context.Context, repository github.Repository, judge judge) (report.Report, error) {
+func (f Fleet) visit(
+	ctx context.Context, repository github.Repository, load broker.Loader, judge judge,
+) (report.Report, error) {
 	if err := context.Cause(ctx); err != nil {
 		return report.Report{}, err
 	}
-	watched, trouble := github.WatchTrouble(ctx)
-	result, err := f.judgeDefaultBranch(watched, repository, judge)
-	_ = github.NoteTrouble(watched, err)
-	if cause := errors.Join(trouble(), context.Cause(ctx)); cause != nil {
+	change := &runner.Change{Repo: repository.Repo(), Trouble: new(github.Trouble)}
+	change.Branch = repository.DefaultBranch
+	policies := func(ctx context.Context, cluster string) (bundle.Bundle, error) {
+		policies, err := load(ctx, change.Repo, cluster)
+		return policies, change.Trouble.Note(err)
+	}
+	withSharedPolicies := func(ctx context.Context, repo github.Repo, request predict.Request) report.Report {
+		request.Clusters = predict.WithPolicies(request.Clusters, policies)
+		return judge(ctx, repo, request)
+	}
+	result, err := f.judgeBranch(ctx, change, withSharedPolicies)
+	_ = change.Trouble.Note(err)
+	if cause := errors.Join(change.Trouble.Err(), context.Cause(ctx)); cause != nil {
 		return report.Report{}, &surveyError{cause}
 	}
 	if err != nil {
@@ -85,21 +93,20 @@ func (f Fleet) visit(ctx context.Context, repository github.Repository, judge ju
 	return result, nil
 }
 
-func (f Fleet) judgeDefaultBranch(ctx context.Context, repository github.Repository, judge judge) (report.Report, error) {
-	change := &runner.Change{Repo: repository.Repo(), Change: predict.Change{Branch: repository.DefaultBranch}}
+func (f Fleet) judgeBranch(ctx context.Context, change *runner.Change, judge judge) (report.Report, error) {
 	session, err := f.GitHub.Open(ctx, change.Repo, github.Permissions{"contents": github.Read})
 	if err != nil {
 		return report.Report{}, err
 	}
 	defer session.Close(ctx)
-	change.Session = session
+	change.Session = session.Noting(change.Trouble)
 	if change.Commit, err = session.Tip(ctx, cmp.Or(change.Branch, "HEAD")); github.IsNotFound(err) {
 		// Nothing has been pushed to it yet.
 		return report.Report{}, nil
 	} else if err != nil {
 		return report.Report{}, err
 	}
-	if change.Head, err = session.Tree(ctx, change.Commit); err != nil {
+	if change.Head, err = change.Session.Tree(ctx, change.Commit); err != nil {
 		return report.Report{}, err
 	}
 	return f.judgeHead(ctx, change, judge), nil

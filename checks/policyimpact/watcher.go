@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/predict"
-	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 )
 
 // look is one look at whether policies have moved on. The zero value looks at all of them.
@@ -31,7 +31,7 @@ var lookJob = queue.Kind[look]{
 
 // Watcher has open pull requests checked again when the policies that judged them change.
 type Watcher struct {
-	Broker *bundle.Broker
+	Broker *broker.Broker
 	Checks *runner.Runner
 	Store  *store.Store
 	Queue  *queue.Queue
@@ -51,7 +51,8 @@ func (w Watcher) OnPush(ctx context.Context, tx *store.Tx, event github.Event) e
 		return nil
 	}
 	for _, delay := range []time.Duration{0, 3 * time.Second, 15 * time.Second, time.Minute} {
-		if err := lookJob.InsertAfter(ctx, w.Queue, tx, look{Repo: event.Repo(), Ref: event.Ref, After: delay}, delay); err != nil {
+		later := look{Repo: event.Repo(), Ref: event.Ref, After: delay}
+		if err := lookJob.InsertAfter(ctx, w.Queue, tx, later, delay); err != nil {
 			return err
 		}
 	}
@@ -60,7 +61,7 @@ func (w Watcher) OnPush(ctx context.Context, tx *store.Tx, event github.Event) e
 
 // reliance is the results of open pull requests that rest on one cluster's policies.
 type reliance struct {
-	location bundle.Location
+	location broker.Location
 	uses     []runner.PolicyUse
 }
 
@@ -90,7 +91,7 @@ func (w Watcher) look(ctx context.Context, at look) error {
 
 // covers gives a result that names no commit one more try for each push, and none for a sweep,
 // which could not tell that it had been tried.
-func (l look) covers(location bundle.Location, use runner.PolicyUse) bool {
+func (l look) covers(location broker.Location, use runner.PolicyUse) bool {
 	if l.Ref == "" {
 		return use.Commit != ""
 	}

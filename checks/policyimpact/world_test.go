@@ -8,6 +8,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/checks/policyimpact"
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/config"
@@ -83,8 +84,8 @@ func newFleet(t *testing.T, settings config.PolicyValidation) (policyimpact.Flee
 	t.Helper()
 	hub := strict.Start(t, githubtest.Options{})
 	client := strict.App(t, hub)
-	broker := bundle.NewBroker(client, settings, validator().Runner)
-	check := policyvalidation.Check{Validator: validator(), GitHub: client, Settings: settings, Broker: broker, Remote: func() render.Sources { return nil }}
+	policies := broker.New(client, settings, validator().Runner)
+	check := policyvalidation.Check{Validator: validator(), GitHub: client, Settings: settings, Broker: policies, Remote: func() render.Sources { return nil }}
 	t.Cleanup(func() {
 		for _, token := range hub.Tokens() {
 			if !token.Revoked {
@@ -92,5 +93,5 @@ func newFleet(t *testing.T, settings config.PolicyValidation) (policyimpact.Flee
 			}
 		}
 	})
-	return policyimpact.Fleet{GitHub: client, Broker: broker, Validator: check.Validator, Request: check.Request}, hub
+	return policyimpact.Fleet{GitHub: client, Broker: policies, Validator: check.Validator, Request: check.Request}, hub
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
@@ -22,7 +23,7 @@ import (
 
 // Broker reads clusters' policies.
 type Broker interface {
-	Pinned() bundle.Loader
+	Pinned() broker.Loader
 	HoldsPolicies(ctx context.Context, repo github.Repo) (bool, error)
 }
 
@@ -71,7 +72,7 @@ func (c Check) Request(ctx context.Context, change *runner.Change) (_ predict.Re
 }
 
 func (c Check) request(ctx context.Context, change *runner.Change) (predict.Request, *reach) {
-	reach := c.reach(ctx, change.Repo, change.Session)
+	reach := c.reach(ctx, change.Repo, change.Session, change.Trouble)
 	request := predict.Request{Change: change.Change, Sources: reach, Clusters: clusters{reach, c.Broker.Pinned()}}
 	request.Name, request.App = change.Repo.Name, predict.AppOf(change.Repo.Name)
 	request.URL = c.GitHub.WebURL() + "/" + change.Repo.String()
@@ -81,7 +82,7 @@ func (c Check) request(ctx context.Context, change *runner.Change) (predict.Requ
 // clusters are as the operator's settings and the clusters' own repositories say.
 type clusters struct {
 	reach *reach
-	load  bundle.Loader
+	load  broker.Loader
 }
 
 func (c clusters) Settings(_ context.Context, name string) layout.Cluster {
@@ -90,5 +91,5 @@ func (c clusters) Settings(_ context.Context, name string) layout.Cluster {
 
 func (c clusters) Policies(ctx context.Context, name string) (bundle.Bundle, error) {
 	policies, err := c.load(ctx, c.reach.checked, name)
-	return policies, github.NoteTrouble(ctx, err)
+	return policies, c.reach.trouble.Note(err)
 }

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict"
-	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
@@ -24,7 +24,7 @@ var change = &runner.Change{Repo: github.Repo{Owner: "acme", Name: "gitops-shop"
 func newCheck(t *testing.T, hub *githubtest.Server, settings config.PolicyValidation) Check {
 	t.Helper()
 	app := strict.App(t, hub)
-	return Check{GitHub: app, Settings: settings, Broker: bundle.NewBroker(app, settings, nil), Remote: func() render.Sources {
+	return Check{GitHub: app, Settings: settings, Broker: broker.New(app, settings, nil), Remote: func() render.Sources {
 		return render.SourcesFunc(func(context.Context, render.Source) (render.Fetched, error) {
 			return render.Fetched{Files: tree.Of(map[string]string{"origin": "anonymous"})}, nil
 		})

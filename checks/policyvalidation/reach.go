@@ -12,11 +12,11 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict"
-	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/memo"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -28,6 +28,7 @@ import (
 type reach struct {
 	checked github.Repo
 	app     *github.App
+	trouble *github.Trouble
 	remote  render.Sources
 	session func(github.Repo) (*github.Session, error)
 	fetch   func(revision) (render.Fetched, error)
@@ -46,21 +47,28 @@ type revision struct {
 
 // reach reads under ctx, which outlives each of the renders that share what was read.
 // The checked repository's session may be nil.
-func (c Check) reach(ctx context.Context, checked github.Repo, own *github.Session) *reach {
+func (c Check) reach(ctx context.Context, checked github.Repo, own *github.Session, trouble *github.Trouble) *reach {
 	var opened sync.Map
-	r := &reach{checked: checked, app: c.GitHub, remote: c.Remote(), settings: c.Settings}
-	r.holdsPolicies = memo.Func(func(repo github.Repo) (bool, error) { return c.Broker.HoldsPolicies(ctx, repo) })
+	r := &reach{checked: checked, app: c.GitHub, trouble: trouble, remote: c.Remote(), settings: c.Settings}
+	r.holdsPolicies = memo.Func(func(repo github.Repo) (bool, error) {
+		holds, err := c.Broker.HoldsPolicies(ctx, repo)
+		return holds, trouble.Note(err)
+	})
 	r.session = memo.Func(func(repo github.Repo) (*github.Session, error) {
 		if own != nil && repo == checked {
 			return own, nil
 		}
 		session, err := c.GitHub.Open(ctx, repo, github.Permissions{"contents": github.Read})
-		if err == nil {
-			opened.Store(session, nil)
+		if err != nil {
+			return nil, trouble.Note(err)
 		}
-		return session, err
+		opened.Store(session, nil)
+		return session.Noting(trouble), nil
 	})
-	r.fetch = memo.Func(func(wanted revision) (render.Fetched, error) { return r.read(ctx, wanted) })
+	r.fetch = memo.Func(func(wanted revision) (render.Fetched, error) {
+		fetched, err := r.read(ctx, wanted)
+		return fetched, trouble.Note(err)
+	})
 	r.close = func() {
 		for session := range opened.Range {
 			session.(*github.Session).Close(ctx)
@@ -70,7 +78,7 @@ func (c Check) reach(ctx context.Context, checked github.Repo, own *github.Sessi
 }
 
 func (r *reach) cluster(name string) layout.Cluster {
-	cluster := r.settings.For(bundle.ClusterOf(r.settings, r.checked, name))
+	cluster := r.settings.For(broker.ClusterOf(r.settings, r.checked, name))
 	cluster.DefaultChart = r.defaultChart(cluster)
 	return cluster
 }
@@ -95,7 +103,7 @@ func (r *reach) AppConfig(ctx context.Context) ([]byte, error) {
 		return nil, absent(err)
 	}
 	content, err := session.TopFile(ctx, "cicd.yaml", "cicd.yml")
-	return content, absent(err)
+	return content, absent(r.trouble.Note(err))
 }
 
 func (r *reach) application() github.Repo {
@@ -130,7 +138,9 @@ func (r *reach) read(ctx context.Context, wanted revision) (render.Fetched, erro
 }
 
 // newestTag takes a revision that names nothing for a range of versions, as Argo CD and Flux do.
-func newestTag(ctx context.Context, session *github.Session, versions string, notFound error) (tag, commit string, err error) {
+func newestTag(
+	ctx context.Context, session *github.Session, versions string, notFound error,
+) (tag, commit string, err error) {
 	tags, err := session.Refs(ctx, "tags/")
 	if github.Temporary(err) {
 		return "", "", err
@@ -143,8 +153,10 @@ func newestTag(ctx context.Context, session *github.Session, versions string, no
 }
 
 // Sources fetches what a repository's files may refer to on a cluster, until done.
-func (c Check) Sources(ctx context.Context, repo github.Repo, cluster layout.Cluster) (_ render.Sources, done func()) {
-	reach := c.reach(ctx, repo, nil)
+func (c Check) Sources(
+	ctx context.Context, repo github.Repo, cluster layout.Cluster, trouble *github.Trouble,
+) (_ render.Sources, done func()) {
+	reach := c.reach(ctx, repo, nil, trouble)
 	return reach.sources(cluster), reach.close
 }
 
@@ -170,7 +182,8 @@ func (r *reach) fetchAllowed(ctx context.Context, source render.Source) (render.
 	if holds, err := r.holdsPolicies(repo); err != nil {
 		return render.Fetched{}, fmt.Errorf("see whether %s holds policies: %w", repo, err)
 	} else if holds {
-		return render.Fetched{}, fmt.Errorf("%s holds a cluster's policies, and perhaps its passwords, so it is no source for another repository; move the chart out of it", repo)
+		return render.Fetched{}, fmt.Errorf("%s holds a cluster's policies, and perhaps its passwords, "+
+			"so it is no source for another repository; move the chart out of it", repo)
 	}
 	fetched, err := r.directory(repo, source)
 	if !errors.Is(err, github.ErrNotInstalled) {

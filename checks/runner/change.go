@@ -12,15 +12,18 @@ import (
 )
 
 // change gathers what a run judges. Its files are read under ctx.
-func (v *visit) change(ctx context.Context, run *run) (*Change, error) {
+func (v *visit) change(ctx context.Context, run *run, trouble *github.Trouble) (*Change, error) {
 	compared, err := v.comparison(ctx)
 	if err != nil {
 		return nil, err
 	}
-	change := &Change{Repo: run.Repo, Pull: run.Pull, Commit: run.Commit, Session: v.session, DetailsURL: v.detailsURL(run.ID)}
+	change := &Change{Repo: run.Repo, Pull: run.Pull, Commit: run.Commit, DetailsURL: v.detailsURL(run.ID)}
+	change.Session, change.Trouble = v.session.Noting(trouble), trouble
 	change.Branch, change.TipCommit, change.AsIs = run.Branch, compared.Base, run.Pull == 0 || v.landed
-	load := memo.Func(func(commit string) (*tree.Tree, error) { return v.session.Tree(ctx, commit) })
-	commits := map[**tree.Tree]string{&change.Head: run.Commit, &change.Base: compared.MergeBase, &change.Tip: compared.Base}
+	load := memo.Func(func(commit string) (*tree.Tree, error) { return change.Session.Tree(ctx, commit) })
+	commits := map[**tree.Tree]string{
+		&change.Head: run.Commit, &change.Base: compared.MergeBase, &change.Tip: compared.Base,
+	}
 	var group errgroup.Group
 	for files, commit := range commits {
 		group.Go(func() (err error) {

@@ -13,8 +13,8 @@ import (
 type Check interface {
 	// Name is the check run's, and what /retest calls it.
 	Name() string
-	// Run may be called again for the same change. That happens after a temporary error from GitHub
-	// under ctx, whether or not Run returns it. Any other error is reported as could-not-evaluate.
+	// Run may be called again for the same change. That happens after a temporary error from GitHub,
+	// returned or in the change's Trouble. Any other error is reported as could-not-evaluate.
 	Run(ctx context.Context, change *Change) (Result, error)
 }
 
@@ -35,6 +35,8 @@ type Change struct {
 	predict.Change
 	// Session can read the repository for as long.
 	Session *github.Session
+	// Trouble has what Session and the files have met. A check notes that of its own sessions there too.
+	Trouble *github.Trouble
 	// DetailsURL is the run's page, if the server has a public address.
 	DetailsURL string
 }

@@ -17,7 +17,7 @@ const (
 	checkTimeout = 10 * time.Minute
 	// judgingTries is how often a run meets trouble with GitHub, or a crash, before it says so.
 	judgingTries = 5
-	// runsPerCommit bounds how often the sweep runs a check again that GitHub's trouble has spoilt.
+	// runsPerCommit bounds how often the sweep runs a check again that GitHub's trouble has spoiled.
 	runsPerCommit = 4
 	// A long check looks whether its commit is still wanted after firstLook, and then ever less often.
 	// Each look costs a request, which a check of usual length is spared.
@@ -30,33 +30,37 @@ const (
 	stageServer = "server"
 )
 
+var (
+	errStopped = errors.New("the server stopped during each try; see its log")
+	errTooLong = fmt.Errorf("the check did not finish within %s; split the change", checkTimeout)
+)
+
 func (v *visit) applies(ctx context.Context, check Check, run *run) (bool, error) {
 	selective, ok := check.(Selective)
 	if !ok {
 		return true, nil
 	}
-	ctx, trouble := github.WatchTrouble(ctx)
+	var trouble github.Trouble
 	var applies bool
-	change, err := v.change(ctx, run)
+	change, err := v.change(ctx, run, &trouble)
 	if err == nil {
 		applies, err = selective.Applies(ctx, change)
 	}
-	_ = github.NoteTrouble(ctx, err)
+	_ = trouble.Note(err)
 	// A check that cannot tell is run, and so shows its error.
-	return applies || err != nil, cmp.Or(trouble(), ctx.Err())
+	return applies || err != nil, cmp.Or(trouble.Err(), ctx.Err())
 }
 
 // judge runs the check and stores its result, unless another try might give a better one.
 func (v *visit) judge(ctx context.Context, check Check, run *run) error {
 	if run.tries > judgingTries {
-		return v.record(ctx, run, v.unevaluated(stageServer, errors.New("the server stopped during each try; see its log")), false)
+		return v.record(ctx, run, v.unevaluated(stageServer, errStopped), false)
 	}
 	watched, stop := v.watch(ctx)
 	defer stop()
-	watched, troubleSoFar := github.WatchTrouble(watched)
-	result, err := v.evaluate(watched, check, run)
-	_ = github.NoteTrouble(watched, err)
-	trouble, ended := troubleSoFar(), context.Cause(watched)
+	var noted github.Trouble
+	result, err := v.evaluate(watched, check, run, &noted)
+	trouble, ended := noted.Err(), context.Cause(watched)
 	_, limited := github.RetryAfter(trouble)
 	switch {
 	case errors.Is(ended, errMoved):
@@ -88,14 +92,15 @@ func (v *visit) refund(ctx context.Context, run *run, cause error) error {
 	return cause
 }
 
-func (v *visit) evaluate(ctx context.Context, check Check, run *run) (_ Result, err error) {
+func (v *visit) evaluate(ctx context.Context, check Check, run *run, trouble *github.Trouble) (_ Result, err error) {
 	defer func() {
+		_ = trouble.Note(err)
 		if cause := recover(); cause != nil {
 			v.log.ErrorContext(ctx, "a check panicked", "panic", cause, "stack", string(debug.Stack()))
 			err = errors.New("the check crashed; the server's log has the details")
 		}
 	}()
-	change, err := v.change(ctx, run)
+	change, err := v.change(ctx, run, trouble)
 	if err != nil {
 		return Result{}, err
 	}
@@ -108,7 +113,7 @@ func (v *visit) evaluate(ctx context.Context, check Check, run *run) (_ Result, 
 
 // watch returns a context that ends when the check has run too long, or its pull request has moved on.
 func (v *visit) watch(ctx context.Context) (_ context.Context, stop func()) {
-	ctx, expire := context.WithTimeoutCause(ctx, checkTimeout, fmt.Errorf("the check did not finish within %s; split the change", checkTimeout))
+	ctx, expire := context.WithTimeoutCause(ctx, checkTimeout, errTooLong)
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
 		for wait := firstLook; ; wait = min(2*wait, rarestLook) {
@@ -134,8 +139,8 @@ func (r *Runner) unevaluated(stage string, err error) Result {
 	return Result{Report: result}
 }
 
-// record stores a run's result. One that GitHub's trouble has spoilt is left for the sweep to run again.
-func (v *visit) record(ctx context.Context, run *run, result Result, spoilt bool) error {
+// record stores a run's result. One that GitHub's trouble has spoiled is left for the sweep to run again.
+func (v *visit) record(ctx context.Context, run *run, result Result, spoiled bool) error {
 	encoded, err := encodeResult(result)
 	if err != nil {
 		return err
@@ -143,7 +148,7 @@ func (v *visit) record(ctx context.Context, run *run, result Result, spoilt bool
 	run.state, run.result = judged, &result
 	run.Verdict, run.Conclusion = cmp.Or(result.Report.Verdict, report.Error), result.Report.Conclusion()
 	return v.store.Write(ctx, func(tx *store.Tx) error {
-		if spoilt {
+		if spoiled {
 			_, err := tx.Exec(ctx, `
 				UPDATE check_runs SET stale = TRUE
 				WHERE id = $1 AND (SELECT count(*) FROM check_runs WHERE repo = $2 AND head = $3 AND name = $4) < $5`,

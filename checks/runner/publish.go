@@ -90,8 +90,8 @@ func (v *visit) output(ctx context.Context, run *run) (report.Output, error) {
 	}
 	// GitHub keeps one result for a commit. Another pull request with the same head, against a branch
 	// that hides the change, must not turn it green.
-	failing, err := queryRuns(ctx, v.store, `repo = $1 AND head = $2 AND name = $3 AND standing AND conclusion = 'failure' AND pull > 0 AND pull <> $4`,
-		run.Repo.Key(), run.Commit, run.Check, run.Pull)
+	failing, err := queryRuns(ctx, v.store, `repo = $1 AND head = $2 AND name = $3 AND standing AND
+		conclusion = 'failure' AND pull > 0 AND pull <> $4`, run.Repo.Key(), run.Commit, run.Check, run.Pull)
 	if len(failing) > 0 {
 		text := fmt.Sprintf("This commit is also the head of #%d, where `%s` fails, and GitHub keeps one result for both. "+
 			"Fix or close that pull request, then comment `/retest`.", failing[0].Pull, run.Check)
@@ -120,7 +120,8 @@ func (v *visit) comment(ctx context.Context, run *run, output report.Output) err
 	if v.moved(ctx) {
 		return errMoved
 	}
-	return v.session.KeepComment(ctx, run.Pull, github.Sticky{Marker: report.CommentMarker(run.Check), Body: output.Comment, EditOnly: skipped})
+	sticky := github.Sticky{Marker: report.CommentMarker(run.Check), Body: output.Comment, EditOnly: skipped}
+	return v.session.KeepComment(ctx, run.Pull, sticky)
 }
 
 // conclude completes the run's check run. An error means that it is to be tried again.
@@ -164,13 +165,14 @@ func (v *visit) send(ctx context.Context, id int64, output report.Output) error 
 	}
 	v.log.WarnContext(ctx, "GitHub refused a check run's output", "error", err)
 	return v.session.ConcludeCheckRun(ctx, id, string(output.Conclusion), github.CheckOutput{
-		Title: output.Title, Summary: "GitHub refused the full report. It is in the comment, and on the page that this check links to.",
+		Title:   output.Title,
+		Summary: "GitHub refused the full report. It is in the comment, and on the page that this check links to.",
 	})
 }
 
 // supersede closes a run whose commit is no longer wanted. It writes no comment.
 func (v *visit) supersede(ctx context.Context, run *run) error {
-	if run.Standing {
+	if run.Current {
 		if err := run.retire(ctx, v.store); err != nil || run.finished() {
 			return err
 		}
@@ -183,7 +185,8 @@ func (v *visit) supersede(ctx context.Context, run *run) error {
 		if v.target.closed {
 			run.Title = "The pull request was closed"
 		}
-		output = report.Output{Conclusion: cancelled, Title: run.Title, Summary: "The check stopped before it had a verdict on this commit."}
+		const summary = "The check stopped before it had a verdict on this commit."
+		output = report.Output{Conclusion: cancelled, Title: run.Title, Summary: summary}
 	case judged:
 		output, err = v.output(ctx, run)
 	default:

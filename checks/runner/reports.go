@@ -104,7 +104,7 @@ type PolicyUse struct {
 	Check, Cluster, Commit string
 }
 
-// PoliciesInUse lists what the standing results of open pull requests and merge queues were judged by.
+// PoliciesInUse lists what the current results of open pull requests and merge queues were judged by.
 func (r *Runner) PoliciesInUse(ctx context.Context) ([]PolicyUse, error) {
 	return store.All(ctx, r.store, func(row store.Scanner) (PolicyUse, error) {
 		var use PolicyUse

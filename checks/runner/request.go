@@ -66,12 +66,14 @@ func (r *Runner) CheckCommit(ctx context.Context, tx *store.Tx, repo github.Repo
 // CheckMergeGroup is CheckCommit for a merge queue.
 func (r *Runner) CheckMergeGroup(ctx context.Context, tx *store.Tx, repo github.Repo, group github.MergeGroup) error {
 	branch := strings.TrimPrefix(group.BaseRef, "refs/heads/")
-	return checkJob.Insert(ctx, r.queue, tx, subject{Repo: repo, Commit: group.HeadSHA, Branch: branch, Base: group.BaseSHA})
+	commit := subject{Repo: repo, Commit: group.HeadSHA, Branch: branch, Base: group.BaseSHA}
+	return checkJob.Insert(ctx, r.queue, tx, commit)
 }
 
 // ForgetMergeGroup says that a merge queue has merged or dropped a commit, so that its results need not be kept up.
 func (r *Runner) ForgetMergeGroup(ctx context.Context, tx *store.Tx, repo github.Repo, group github.MergeGroup) error {
-	_, err := tx.Exec(ctx, `UPDATE check_runs SET standing = FALSE WHERE repo = $1 AND head = $2 AND pull = 0 AND NOT `+unfinished, repo.Key(), group.HeadSHA)
+	_, err := tx.Exec(ctx, `UPDATE check_runs SET standing = FALSE
+		WHERE repo = $1 AND head = $2 AND pull = 0 AND NOT `+unfinished, repo.Key(), group.HeadSHA)
 	return err
 }
 
@@ -137,7 +139,7 @@ func (r *Runner) Recheck(ctx context.Context, tx *store.Tx, selection Selection)
 	return nil
 }
 
-// markStale has the standing runs that match run again, and counts them.
+// markStale has the current runs that match run again, and counts them.
 func (r *Runner) markStale(ctx context.Context, tx *store.Tx, where *store.Where) (int, error) {
 	mark := `UPDATE check_runs SET stale = TRUE WHERE standing AND ` + where.String() + ` RETURNING ` + runColumns
 	runs, err := store.All(ctx, tx, scanRun, mark, where.Args...)

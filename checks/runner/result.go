@@ -30,7 +30,8 @@ type storedResult struct {
 func encodeResult(result Result) ([]byte, error) {
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
-	if err := errors.Join(json.NewEncoder(zipper).Encode(storedResult{resultVersion, result, result.basis}), zipper.Close()); err != nil {
+	stored := storedResult{resultVersion, result, result.basis}
+	if err := errors.Join(json.NewEncoder(zipper).Encode(stored), zipper.Close()); err != nil {
 		return nil, fmt.Errorf("encode a report: %w", err)
 	}
 	return packed.Bytes(), nil
@@ -58,7 +59,8 @@ func loadResult(ctx context.Context, q store.Querier, id string) (Result, error)
 
 // insertResult replaces what a replica that had lost its lease may have stored.
 func insertResult(ctx context.Context, tx *store.Tx, id string, encoded []byte, result report.Report) error {
-	_, err := tx.Exec(ctx, `INSERT INTO check_reports (run_id, result) VALUES ($1, $2) ON CONFLICT (run_id) DO UPDATE SET result = excluded.result`, id, encoded)
+	_, err := tx.Exec(ctx, `INSERT INTO check_reports (run_id, result) VALUES ($1, $2)
+		ON CONFLICT (run_id) DO UPDATE SET result = excluded.result`, id, encoded)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,8 @@ func (r *Runner) retest(ctx context.Context, job queue.Job[Retest]) error {
 		r.log.InfoContext(ctx, "ignored /retest from someone who is not the author and cannot write", "login", request.Login)
 		return nil
 	}
-	known := slices.DeleteFunc(request.Checks, func(name string) bool { return name != "" && !r.has(name) || !pull.Open() })
+	pointless := func(name string) bool { return name != "" && !r.has(name) || !pull.Open() }
+	known := slices.DeleteFunc(request.Checks, pointless)
 	reaction := "+1"
 	if len(known) == 0 {
 		reaction = "confused"

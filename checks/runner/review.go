@@ -126,13 +126,13 @@ func (v *visit) review(ctx context.Context, check Check, run *run) (outdated boo
 	}
 	watched, stop := v.watch(ctx)
 	defer stop()
-	watched, trouble := github.WatchTrouble(watched)
-	result, failure := v.evaluate(watched, check, run)
+	var trouble github.Trouble
+	result, failure := v.evaluate(watched, check, run, &trouble)
 	if ended := context.Cause(watched); errors.Is(ended, errMoved) || ctx.Err() != nil {
 		return false, ended
 	}
-	if _ = github.NoteTrouble(watched, failure); trouble() != nil {
-		return false, fmt.Errorf("review %s: %w", v.Args, trouble())
+	if trouble.Err() != nil {
+		return false, fmt.Errorf("review %s: %w", v.Args, trouble.Err())
 	}
 	posted, err := loadResult(ctx, v.store, run.ID)
 	if err != nil || failure != nil || !sameFindings(posted.Report, result.Report) {
@@ -149,7 +149,8 @@ func (v *visit) review(ctx context.Context, check Check, run *run) (outdated boo
 func sameFindings(a, b report.Report) bool {
 	var none report.Impact
 	impactA, impactB := *cmp.Or(a.Impact, &none), *cmp.Or(b.Impact, &none)
-	return a.Verdict == b.Verdict && impactA == impactB && slices.EqualFunc(a.Environments, b.Environments, func(x, y report.Environment) bool {
+	alike := func(x, y report.Environment) bool {
 		return x.Name == y.Name && x.Verdict == y.Verdict && x.Advisory == y.Advisory && slices.Equal(x.Findings, y.Findings)
-	})
+	}
+	return a.Verdict == b.Verdict && impactA == impactB && slices.EqualFunc(a.Environments, b.Environments, alike)
 }

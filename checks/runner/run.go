@@ -23,8 +23,9 @@ type Run struct {
 	Verdict    report.Verdict
 	Conclusion report.Conclusion
 	Title      string
-	// Standing says that no later run has replaced this one, and that its pull request is open.
-	Standing bool
+	// Current says that no later run has replaced this one, and that its pull request is open.
+	// Its column is "standing".
+	Current bool
 	// GitHubID is the check run's.
 	GitHubID           int64
 	Started, Concluded time.Time
@@ -47,7 +48,7 @@ const (
 	exempt state = "exempt"
 
 	unfinished = `state IN ('started', 'judged', 'concluded')`
-	// awaitsMerging picks, among standing runs, those of pull requests and merge queues. The release
+	// awaitsMerging picks, among current runs, those of pull requests and merge queues. The release
 	// train's commits name no base; it has them checked again itself before they land.
 	awaitsMerging = `(pull > 0 OR base <> '')`
 )
@@ -78,8 +79,9 @@ const runColumns = `id, repo_name, pull, head, branch, base, name, state, standi
 func scanRun(row store.Scanner) (*run, error) {
 	var r run
 	var repo string
-	err := row.Scan(&r.ID, &repo, &r.Pull, &r.Commit, &r.Branch, &r.base, &r.Check, &r.state, &r.Standing, &r.stale, &r.tries, &r.GitHubID,
-		&r.Verdict, &r.Conclusion, &r.Title, store.Time(&r.Started), store.Time(&r.Concluded))
+	err := row.Scan(&r.ID, &repo, &r.Pull, &r.Commit, &r.Branch, &r.base, &r.Check, &r.state, &r.Current,
+		&r.stale, &r.tries, &r.GitHubID, &r.Verdict, &r.Conclusion, &r.Title,
+		store.Time(&r.Started), store.Time(&r.Concluded))
 	r.Repo = repoNamed(repo)
 	return &r, err
 }
@@ -97,7 +99,7 @@ func queryRuns(ctx context.Context, q store.Querier, where string, args ...any) 
 	return runs, nil
 }
 
-// insert makes the run the standing one, in place of an earlier one if there is any.
+// insert makes the run the current one, in place of an earlier one if there is any.
 func (r *run) insert(ctx context.Context, s *store.Store, earlier *run) error {
 	return s.Write(ctx, func(tx *store.Tx) error {
 		if earlier != nil {
@@ -108,15 +110,17 @@ func (r *run) insert(ctx context.Context, s *store.Store, earlier *run) error {
 		_, err := tx.Exec(ctx, `
 			INSERT INTO check_runs (id, owner, repo, repo_name, pull, head, branch, base, name, state, started_at)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-			r.ID, strings.ToLower(r.Repo.Owner), r.Repo.Key(), r.Repo.String(), r.Pull, r.Commit, r.Branch, r.base, r.Check, string(r.state), r.Started)
+			r.ID, strings.ToLower(r.Repo.Owner), r.Repo.Key(), r.Repo.String(),
+			r.Pull, r.Commit, r.Branch, r.base, r.Check, string(r.state), r.Started)
 		return err
 	})
 }
 
-// save stores the run's progress. It leaves stale and standing, which others change meanwhile.
+// save stores the run's progress. It leaves stale and current, which others change meanwhile.
 func (r *run) save(ctx context.Context, q store.Querier) error {
 	_, err := q.Exec(ctx, `
-		UPDATE check_runs SET state = $2, tries = $3, github_id = $4, verdict = $5, conclusion = $6, title = $7, concluded_at = $8 WHERE id = $1`,
+		UPDATE check_runs SET state = $2, tries = $3, github_id = $4, verdict = $5, conclusion = $6, title = $7,
+			concluded_at = $8 WHERE id = $1`,
 		r.ID, string(r.state), r.tries, r.GitHubID, string(r.Verdict), string(r.Conclusion), r.Title, r.Concluded)
 	return err
 }

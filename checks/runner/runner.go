@@ -54,8 +54,9 @@ type Runner struct {
 func New(options Options) *Runner {
 	options.SweepInterval = cmp.Or(options.SweepInterval, 5*time.Minute)
 	r := &Runner{
-		options: options, store: options.Store, queue: options.Queue, app: options.GitHub, shares: shares{byRepo: map[string]*share{}},
-		log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		options: options, store: options.Store, queue: options.Queue, app: options.GitHub,
+		shares: shares{byRepo: map[string]*share{}},
+		log:    cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		verdicts: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "signalbox_verdicts_total", Help: "Check runs concluded, by check and verdict.",
 		}, []string{"check", "verdict"}),
@@ -94,7 +95,8 @@ func (r *Runner) detailsURL(id string) string {
 
 // refused reports whether GitHub has said no, and would again.
 func refused(err error) bool {
-	return github.Status(err) != 0 && !github.Temporary(err) || errors.Is(err, github.ErrNotInstalled) || errors.Is(err, github.ErrScope)
+	answered := github.Status(err) != 0 && !github.Temporary(err)
+	return answered || errors.Is(err, github.ErrNotInstalled) || errors.Is(err, github.ErrScope)
 }
 
 // outcome tells the queue what to make of a job's error.

@@ -69,12 +69,14 @@ func (r *Runner) sweep(ctx context.Context, job queue.Job[struct{}]) error {
 	}
 	installations, err := r.app.Installations(ctx)
 	if github.IsNotFound(err) {
-		r.log.WarnContext(ctx, "GitHub lists no installations, so only repositories that have had a check are swept; is the GitHub URL right?")
+		r.log.WarnContext(ctx, "GitHub lists no installations, so only repositories that have had a check are swept; "+
+			"is the GitHub URL right?")
 		return r.sweepKnown(ctx)
 	}
 	for _, found := range installations {
 		if found.SuspendedAt == "" && err == nil {
-			err = installationJob.Enqueue(ctx, r.queue, installation{ID: found.ID, Owner: found.Account.Login, Share: sweepShare(len(installations))})
+			account := installation{ID: found.ID, Owner: found.Account.Login, Share: sweepShare(len(installations))}
+			err = installationJob.Enqueue(ctx, r.queue, account)
 		}
 	}
 	return outcome(err, job.Since)
@@ -105,7 +107,8 @@ func (r *Runner) expireMergeGroups(ctx context.Context) error {
 	_, err := r.store.Exec(ctx, `
 		UPDATE check_runs SET standing = FALSE WHERE standing AND pull = 0 AND base <> '' AND NOT `+unfinished+` AND EXISTS (
 			SELECT 1 FROM check_runs AS earlier
-			WHERE earlier.repo = check_runs.repo AND earlier.head = check_runs.head AND earlier.pull = 0 AND earlier.started_at < $1)`,
+			WHERE earlier.repo = check_runs.repo AND earlier.head = check_runs.head
+				AND earlier.pull = 0 AND earlier.started_at < $1)`,
 		time.Now().Add(-longestInQueue))
 	return err
 }
@@ -113,7 +116,8 @@ func (r *Runner) expireMergeGroups(ctx context.Context) error {
 // resume takes up the runs whose jobs have given up, and those that are to be run again.
 func (r *Runner) resume(ctx context.Context) error {
 	runs, err := queryRuns(ctx, r.store, `id IN (
-		SELECT id FROM check_runs WHERE `+unfinished+` AND started_at < $1 UNION SELECT id FROM check_runs WHERE standing AND stale)`,
+		SELECT id FROM check_runs WHERE `+unfinished+` AND started_at < $1
+		UNION SELECT id FROM check_runs WHERE standing AND stale)`,
 		time.Now().Add(-r.options.SweepInterval))
 	if err != nil || len(runs) == 0 {
 		return err
@@ -161,12 +165,13 @@ func turn(repos []github.Repo, most int, now time.Time, interval time.Duration) 
 	return shares[now.UnixNano()/int64(interval)%int64(len(shares))]
 }
 
-func (r *Runner) forgetUnreachable(ctx context.Context, owner string, reachable map[string]bool, listedAt time.Time) error {
-	known, err := store.All(ctx, r.store, store.Column[string], `SELECT DISTINCT repo FROM check_runs WHERE standing AND owner = $1`, strings.ToLower(owner))
+func (r *Runner) forgetUnreachable(ctx context.Context, owner string, listed map[string]bool, at time.Time) error {
+	known, err := store.All(ctx, r.store, store.Column[string],
+		`SELECT DISTINCT repo FROM check_runs WHERE standing AND owner = $1`, strings.ToLower(owner))
 	for _, repo := range known {
-		if !reachable[repo] && err == nil {
+		if !listed[repo] && err == nil {
 			// Unfinished runs are left to their own jobs, in case a shifting page has hidden the repository.
-			err = abandon(ctx, r.store, store.Matching(`repo = ? AND started_at < ? AND NOT `+unfinished, repo, listedAt))
+			err = abandon(ctx, r.store, store.Matching(`repo = ? AND started_at < ? AND NOT `+unfinished, repo, at))
 		}
 	}
 	return err
@@ -186,33 +191,36 @@ func (r *Runner) sweepRepo(ctx context.Context, job queue.Job[github.Repo]) erro
 	if err != nil {
 		return outcome(err, job.Since)
 	}
-	standing, err := queryRuns(ctx, r.store, `repo = $1 AND standing AND pull > 0`, repo.Key())
+	current, err := queryRuns(ctx, r.store, `repo = $1 AND standing AND pull > 0`, repo.Key())
 	if err != nil {
 		return err
 	}
-	for _, pull := range outOfDate(pulls, standing, len(r.checks)) {
-		if err := checkJob.EnqueueAfter(ctx, r.queue, subject{Repo: repo, Pull: pull}, min(sweepLead, r.options.SweepInterval)); err != nil {
+	lead := min(sweepLead, r.options.SweepInterval)
+	for _, pull := range outOfDate(pulls, current, len(r.checks)) {
+		if err := checkJob.EnqueueAfter(ctx, r.queue, subject{Repo: repo, Pull: pull}, lead); err != nil {
 			return err
 		}
 	}
-	branches, err := store.All(ctx, r.store, store.Column[string], `SELECT DISTINCT branch FROM check_runs WHERE repo = $1 AND state = 'done' AND `+followsBase, repo.Key())
+	branches, err := store.All(ctx, r.store, store.Column[string],
+		`SELECT DISTINCT branch FROM check_runs WHERE repo = $1 AND state = 'done' AND `+followsBase, repo.Key())
 	for _, name := range branches {
 		err = cmp.Or(err, branchJob.Enqueue(ctx, r.queue, branch{Repo: repo, Name: name}))
 	}
 	return err
 }
 
-// outOfDate lists the pull requests whose standing runs are not one of each check on the head,
+// outOfDate lists the pull requests whose current runs are not one of each check on the head,
 // and those that have some but are no longer open.
-func outOfDate(open []github.PullRequest, standing []*run, checks int) []int {
+func outOfDate(open []github.PullRequest, current []*run, checks int) []int {
 	runs := map[int][]*run{}
-	for _, run := range standing {
+	for _, run := range current {
 		runs[run.Pull] = append(runs[run.Pull], run)
 	}
 	var numbers []int
 	for _, pull := range open {
 		own := runs[pull.Number]
-		if len(own) != checks || slices.ContainsFunc(own, func(r *run) bool { return !targetOf(pull).wants(r.Commit, r.Branch) }) {
+		unwanted := func(r *run) bool { return !targetOf(pull).wants(r.Commit, r.Branch) }
+		if len(own) != checks || slices.ContainsFunc(own, unwanted) {
 			numbers = append(numbers, pull.Number)
 		}
 		delete(runs, pull.Number)

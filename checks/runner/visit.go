@@ -107,10 +107,10 @@ func (v *visit) update(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	standing := map[string]*run{}
+	current := map[string]*run{}
 	for _, run := range runs {
-		if run.Standing && v.target.wants(run.Commit, run.Branch) && v.has(run.Check) && standing[run.Check] == nil {
-			standing[run.Check] = run
+		if run.Current && v.target.wants(run.Commit, run.Branch) && v.has(run.Check) && current[run.Check] == nil {
+			current[run.Check] = run
 		} else {
 			err = cmp.Or(err, v.supersede(ctx, run))
 		}
@@ -119,7 +119,7 @@ func (v *visit) update(ctx context.Context) error {
 		return err
 	}
 	for _, check := range v.checks {
-		failure := v.advance(logs.With(ctx, "check", check.Name()), check, standing[check.Name()])
+		failure := v.advance(logs.With(ctx, "check", check.Name()), check, current[check.Name()])
 		if errors.Is(failure, errMoved) {
 			return failure
 		}
@@ -130,27 +130,27 @@ func (v *visit) update(ctx context.Context) error {
 	return err
 }
 
-// advance finishes a check's standing run, and makes a new one if there is none or it is stale.
-func (v *visit) advance(ctx context.Context, check Check, standing *run) error {
-	if standing != nil && standing.state == started && standing.stale {
+// advance finishes a check's current run, and makes a new one if there is none or it is stale.
+func (v *visit) advance(ctx context.Context, check Check, current *run) error {
+	if current != nil && current.state == started && current.stale {
 		// Nothing is judged yet, so this run can answer the request for another.
-		if err := standing.setStale(ctx, v.store, false); err != nil {
+		if err := current.setStale(ctx, v.store, false); err != nil {
 			return err
 		}
 	}
-	if standing != nil && !standing.finished() {
-		if err := v.finish(ctx, check, standing, true); err != nil {
+	if current != nil && !current.finished() {
+		if err := v.finish(ctx, check, current, true); err != nil {
 			return err
 		}
 	}
-	if standing != nil && !standing.stale {
-		if outdated, err := v.review(ctx, check, standing); err != nil || !outdated {
+	if current != nil && !current.stale {
+		if outdated, err := v.review(ctx, check, current); err != nil || !outdated {
 			return err
 		}
 	}
 	fresh := &run{state: started, base: v.target.base, Run: Run{
-		ID: strings.ToLower(rand.Text()), Repo: v.Args.Repo, Pull: v.Args.Pull, Commit: v.target.commit, Branch: v.target.branch,
-		Check: check.Name(), Standing: true, Started: time.Now(),
+		ID: strings.ToLower(rand.Text()), Repo: v.Args.Repo, Pull: v.Args.Pull,
+		Commit: v.target.commit, Branch: v.target.branch, Check: check.Name(), Current: true, Started: time.Now(),
 	}}
 	applies, err := v.applies(ctx, check, fresh)
 	if err != nil {
@@ -159,7 +159,7 @@ func (v *visit) advance(ctx context.Context, check Check, standing *run) error {
 	if !applies {
 		fresh.state = exempt
 	}
-	if err := fresh.insert(ctx, v.store, standing); err != nil || !applies {
+	if err := fresh.insert(ctx, v.store, current); err != nil || !applies {
 		return err
 	}
 	return v.finish(ctx, check, fresh, false)

@@ -68,7 +68,7 @@ func (f *policyFlags) options() local.Options {
 	options := local.Options{Cluster: layout.Cluster{KubeVersion: f.kubeVersion}, Policies: f.paths, Owner: f.owner}
 	if f.client != nil {
 		options.Served = func(ctx context.Context, owner, cluster string) (bundle.Bundle, error) {
-			return bundle.Fetch(ctx, f.client, owner, cluster)
+			return fetchBundle(ctx, f.client, owner, cluster)
 		}
 	}
 	return options

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"os"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/handlers"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict"
-	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/sources"
 	"github.com/signalbox-dev/signalbox/internal/server/doctor"
@@ -35,10 +35,10 @@ func Examine(
 
 	d.Database, d.Registries, d.Slack = StoreOptions(cfg), newRegistries(cfg.Registries), newSlack(cfg.Slack)
 	d.WebhookPath = handlers.Path
-	d.Broker = func(app *github.App) *bundle.Broker {
+	d.Broker = func(app *github.App) *broker.Broker {
 		remote := sources.Options{CacheDir: cache, Registry: d.Registries}
-		_, broker := newCheck(app, cfg.PolicyValidation, predict.Validator{Runner: renderer}, remote)
-		return broker
+		_, policies := newCheck(app, cfg.PolicyValidation, predict.Validator{Runner: renderer}, remote)
+		return policies
 	}
 	return d.Run(ctx), context.Cause(ctx)
 }

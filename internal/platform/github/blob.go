@@ -69,7 +69,7 @@ func (b *blobSource) fetch(ctx context.Context, entry treeEntry) ([]byte, error)
 		content, _ = base64.StdEncoding.DecodeString(blob.Content) // What does not decode fails the next test.
 	}
 	if tree.BlobID(content) != entry.SHA {
-		return nil, NoteTrouble(ctx, incomplete("content that matches the blob's id"))
+		return nil, b.session.trouble.Note(incomplete("content that matches the blob's id"))
 	}
 	return content, nil
 }
@@ -84,7 +84,7 @@ func (b *blobSource) prefetch(ctx context.Context) {
 		}
 	}
 	var packed bytes.Buffer
-	if b.session.get(optional(ctx), b.session.path("tarball/%s", b.commit), &packed) != nil {
+	if b.session.Noting(nil).get(ctx, b.session.path("tarball/%s", b.commit), &packed) != nil {
 		return
 	}
 	readArchive(&packed, wanted, func(id string, content []byte) { b.session.remember("blob", id, content, len(content)) })

@@ -20,7 +20,8 @@ const (
 
 // client calls the API with one credential. Every refusal that it returns wraps an *Error.
 type client struct {
-	rest *gh.Client
+	rest    *gh.Client
+	trouble *Trouble
 }
 
 func newClient(root *url.URL, credential credential, budget *budget) client {
@@ -31,7 +32,7 @@ func newClient(root *url.URL, credential credential, budget *budget) client {
 
 // call sends in, if it is not nil, as JSON to a path below the API's root and decodes the reply into out.
 func (c client) call(ctx context.Context, method, path string, in, out any) (_ http.Header, err error) {
-	defer func() { err = NoteTrouble(ctx, err) }()
+	defer func() { err = c.trouble.Note(err) }()
 	request, err := c.rest.NewRequest(method, path, in)
 	if err != nil {
 		return nil, err

@@ -79,7 +79,7 @@ func (a *App) Open(ctx context.Context, repo Repo, permissions Permissions) (*Se
 func (a *App) openSession(ctx context.Context, installation int64, wanted scope) (*Session, error) {
 	budget := a.budget(installation)
 	if err := budget.await(ctx); err != nil {
-		return nil, NoteTrouble(ctx, err)
+		return nil, err
 	}
 	token := &token{app: a, installation: installation, scope: wanted}
 	granted, err := token.mint(ctx)
@@ -194,7 +194,7 @@ func (a *App) revoke(ctx context.Context, secret string) {
 	if secret == "" {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(optional(ctx)), revokeTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), revokeTimeout)
 	defer cancel()
 	c := a.clientWith(secret, "revocation")
 	_, err := c.call(repeatable(ctx), http.MethodDelete, "installation/token", nil, nil)

@@ -29,7 +29,9 @@ func TestFault07HalfAListIsNeverUsed(t *testing.T) {
 			session := h.open(t)
 			fault.Match, fault.Times = "?direction=asc&page=2", 1
 			h.Inject(fault)
-			ctx, trouble := github.WatchTrouble(t.Context())
+			var noted github.Trouble
+			ctx, trouble := t.Context(), noted.Err
+			session = session.Noting(&noted)
 			if pulls, err := session.OpenPullRequests(ctx); len(pulls) != 5 || trouble() != nil {
 				t.Errorf("once: got %d of 5, %v, and trouble %v", len(pulls), err, trouble())
 			}

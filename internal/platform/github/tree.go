@@ -110,7 +110,7 @@ func (w *treeWalk) list(ctx context.Context, id, query string) (entries []treeEn
 		return nil, false, err
 	}
 	if reply.Tree == nil && !reply.Truncated {
-		return nil, false, NoteTrouble(ctx, incomplete("tree"))
+		return nil, false, w.session.trouble.Note(incomplete("tree"))
 	}
 	return reply.Tree, reply.Truncated, nil
 }

@@ -1,31 +1,30 @@
 package github
 
-import (
-	"context"
-	"sync/atomic"
-)
+import "sync/atomic"
 
-type troubleKey struct{}
+// Trouble keeps the first temporary error that a piece of work has met. It is for work that turns
+// errors into text, or passes over them. A nil Trouble keeps nothing.
+type Trouble struct{ first atomic.Pointer[error] }
 
-// WatchTrouble returns a context, and a function that gives the first temporary error that a
-// request under it has ended with. It is for work that turns errors into text, or passes over them.
-func WatchTrouble(ctx context.Context) (context.Context, func() error) {
-	first := new(atomic.Pointer[error])
-	return context.WithValue(ctx, troubleKey{}, first), func() error {
-		if err := first.Load(); err != nil {
-			return *err
-		}
-		return nil
-	}
-}
-
-// NoteTrouble tells ctx's watcher of a temporary error, such as one from shared work, and returns err.
-func NoteTrouble(ctx context.Context, err error) error {
-	if first, watched := ctx.Value(troubleKey{}).(*atomic.Pointer[error]); watched && Temporary(err) {
-		first.CompareAndSwap(nil, &err)
+// Note keeps err if it is temporary, and returns it.
+func (t *Trouble) Note(err error) error {
+	if t != nil && Temporary(err) {
+		t.first.CompareAndSwap(nil, &err)
 	}
 	return err
 }
 
-// optional marks requests whose failure spoils nothing.
-func optional(ctx context.Context) context.Context { return context.WithValue(ctx, troubleKey{}, nil) }
+// Err returns the error that was kept, if any.
+func (t *Trouble) Err() error {
+	if t == nil || t.first.Load() == nil {
+		return nil
+	}
+	return *t.first.Load()
+}
+
+// Noting returns a view of the session that notes its errors, those of its trees' later reads included.
+func (s *Session) Noting(trouble *Trouble) *Session {
+	view := *s
+	view.trouble = trouble
+	return &view
+}

@@ -18,7 +18,7 @@ import (
 // ErrEmpty marks a source that holds no standing object. Judging by it would pass everything.
 var ErrEmpty = errors.New("no policies")
 
-// Source says where a bundle was read. It converts to checks.PolicySource.
+// Source says where a bundle was read. It converts to report.PolicySource.
 type Source struct {
 	Cluster  string
 	RepoURL  string

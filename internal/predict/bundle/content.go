@@ -35,8 +35,7 @@ func merge(parts []content) (content, error) {
 		all.notes, all.foreign = append(all.notes, part.notes...), append(all.foreign, part.foreign...)
 		for _, object := range part.objects {
 			if isMistypedPolicy(object) {
-				return content{}, fmt.Errorf("%s: %s is written as a policy, but %s has no policy kind %s that signalbox knows; correct its apiVersion or kind",
-					object.Position(), object.Ref(), object.APIVersion(), object.Kind())
+				return content{}, mistyped(object)
 			}
 			earlier, repeated := first[identify(object)]
 			switch {
@@ -45,15 +44,17 @@ func merge(parts []content) (content, error) {
 			case reflect.DeepEqual(earlier.Content, object.Content):
 				continue
 			case admission.KindOf(object).IsPolicy():
-				return content{}, fmt.Errorf("%s is defined differently in %s and %s; remove one, or name only the directory that the cluster is given",
-					object.Ref(), earlier.Position(), object.Position())
+				const fix = "remove one, or name only the directory that the cluster is given"
+				return content{}, fmt.Errorf("%s is defined differently in %s and %s; %s",
+					object.Ref(), earlier.Position(), object.Position(), fix)
 			}
 			all.objects = append(all.objects, object)
 		}
 	}
 	all.note("Files among the policies are not Kubernetes objects, and were left out", all.foreign)
 	all.note("Not read, though they may install more policies", refsWhere(all.objects, deploysOthers))
-	all.note("Not evaluated, as they are no kind of admission policy that signalbox knows", refsWhere(all.objects, isUnknownPolicy))
+	unknown := refsWhere(all.objects, isUnknownPolicy)
+	all.note("Not evaluated, as they are no kind of admission policy that signalbox knows", unknown)
 	return all, nil
 }
 
@@ -63,8 +64,8 @@ func (c *content) overlay(other content) {
 	for _, object := range other.objects {
 		replaced[identify(object)] = true
 	}
-	c.objects = append(slices.DeleteFunc(c.objects, func(o manifest.Object) bool { return replaced[identify(o)] }), other.objects...)
-	c.notes = append(c.notes, other.notes...)
+	kept := slices.DeleteFunc(c.objects, func(o manifest.Object) bool { return replaced[identify(o)] })
+	c.objects, c.notes = append(kept, other.objects...), append(c.notes, other.notes...)
 }
 
 // check refuses content by which everything would pass.
@@ -72,7 +73,15 @@ func (c *content) check(where string) error {
 	if slices.ContainsFunc(c.objects, admission.BearsOnAdmission) {
 		return nil
 	}
-	return fmt.Errorf("%s: %w, nor anything else that admission reads; correct the path, or say that the cluster has none", where, ErrEmpty)
+	const fix = "correct the path, or say that the cluster has none"
+	return fmt.Errorf("%s: %w, nor anything else that admission reads; %s", where, ErrEmpty, fix)
+}
+
+func (c *content) bundle(source Source) (Bundle, error) {
+	c.noteUnbound()
+	bundle, err := New(source, c.objects)
+	bundle.Notes = c.notes
+	return bundle, err
 }
 
 // noteUnbound names the API server's policies that judge nothing, since no binding names them.
@@ -124,6 +133,12 @@ func isMistypedPolicy(o manifest.Object) bool {
 	return hasRules && (namedAsOne || isUnknownPolicy(o))
 }
 
+func mistyped(o manifest.Object) error {
+	const format = "%s: %s is written as a policy, but %s has no policy kind %s that signalbox knows; " +
+		"correct its apiVersion or kind"
+	return fmt.Errorf(format, o.Position(), o.Ref(), o.APIVersion(), o.Kind())
+}
+
 func policyGroups() []string {
 	return []string{admission.NativeGroup, admission.KyvernoGroup, admission.KyvernoCELGroup}
 }
@@ -131,7 +146,7 @@ func policyGroups() []string {
 // isUnknownPolicy picks the other kinds of the policy groups. Kinds that only act after admission are no loss.
 func isUnknownPolicy(o manifest.Object) bool {
 	kind := admission.KindOf(o)
-	afterwards := slices.ContainsFunc([]string{"CleanupPolicy", "DeletingPolicy", "GeneratingPolicy", "GlobalContextEntry"},
-		func(suffix string) bool { return strings.HasSuffix(kind.Kind, suffix) })
+	later := []string{"CleanupPolicy", "DeletingPolicy", "GeneratingPolicy", "GlobalContextEntry"}
+	afterwards := slices.ContainsFunc(later, func(suffix string) bool { return strings.HasSuffix(kind.Kind, suffix) })
 	return !kind.IsPolicy() && !afterwards && slices.Contains(policyGroups(), kind.Group)
 }

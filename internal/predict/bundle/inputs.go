@@ -53,7 +53,7 @@ func (s *survey) visit(name string, entry tree.Entry) error {
 		return err
 	}
 	if s.seen[resolved] = true; len(s.seen) > maxFiles {
-		return fmt.Errorf("more than %d files and directories; name the directory that holds only policies", maxFiles)
+		return fmt.Errorf("more than %d files and directories; %s", maxFiles, narrowThePath)
 	}
 	if entry.Kind == tree.Regular {
 		s.inputs = append(s.inputs, input{file: name, builder: builderOf(path.Base(name))})

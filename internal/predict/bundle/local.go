@@ -44,17 +44,16 @@ func (l Local) Load(ctx context.Context, paths ...string) (Bundle, error) {
 	if err := all.check(source.Path); err != nil {
 		return Bundle{}, fmt.Errorf("read policies: %w", err)
 	}
-	all.noteUnbound()
-	bundle, err := New(source, slices.DeleteFunc(all.objects, func(o manifest.Object) bool { return o.Is("", "Secret") }))
-	bundle.Notes = all.notes
-	return bundle, err
+	all.objects = slices.DeleteFunc(all.objects, func(o manifest.Object) bool { return o.Is("", "Secret") })
+	return all.bundle(source)
 }
 
 func (l Local) read(ctx context.Context, name string) (content, error) {
 	info, err := os.Stat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return content{}, fmt.Errorf("%s: %w; name the file or directory that holds the cluster's policies", name, fs.ErrNotExist)
+		const fix = "name the file or directory that holds the cluster's policies"
+		return content{}, fmt.Errorf("%s: %w; %s", name, fs.ErrNotExist, fix)
 	case err != nil:
 		return content{}, err
 	case info.IsDir():
@@ -93,11 +92,13 @@ func (l Local) readDir(ctx context.Context, dir string) (content, error) {
 		return content{}, err
 	}
 	inside, _ := filepath.Rel(root, absolute) // Both are absolute.
-	r := reader{files: files, runner: l.Runner, sources: l.Sources, kubeVersion: l.KubeVersion, show: func(name string) string {
+	show := func(name string) string {
 		relative, _ := filepath.Rel(inside, filepath.FromSlash(name))
 		return filepath.Join(dir, relative)
-	}}
-	return r.read(ctx, filepath.ToSlash(inside))
+	}
+	place := Place{Path: filepath.ToSlash(inside), KubeVersion: l.KubeVersion}
+	scope := render.Scope{Files: files, Sources: l.Sources}
+	return reader{Place: place, scope: scope, runner: l.Runner, show: show}.read(ctx)
 }
 
 // rootOf returns how far bases and symlinks may reach from a directory: its git repository, or

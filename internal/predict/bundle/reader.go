@@ -22,20 +22,18 @@ const (
 	maxBytes = 64 << 20
 )
 
+const narrowThePath = "name the directory that holds only policies"
+
 // readers is how many files are read at once. It is above the number of cores for GitHub's sake.
 const readers = 8
 
 // reader gathers the objects below a path of a tree.
 type reader struct {
-	files       *tree.Tree
-	runner      render.Runner
-	sources     render.Sources
-	kubeVersion string
-	valuesFiles []string
+	Place
+	scope  render.Scope
+	runner render.Runner
 	// show returns the name by which the user knows a path of the tree.
 	show func(name string) string
-	// discreet withholds what Kustomize and Helm say, since they quote files that may hold passwords.
-	discreet bool
 }
 
 // outcome is what came of one input.
@@ -46,14 +44,14 @@ type outcome struct {
 	err  error
 }
 
-func (r reader) read(ctx context.Context, root string) (content, error) {
-	entry, err := r.files.Stat(root)
+func (r reader) read(ctx context.Context) (content, error) {
+	entry, err := r.scope.Files.Stat(r.Path)
 	if err != nil {
 		return content{}, err
 	}
-	found := survey{files: r.files, seen: map[string]bool{}}
-	if err := found.visit(root, entry); err != nil {
-		return content{}, fmt.Errorf("%s: %w", r.show(root), err)
+	found := survey{files: r.scope.Files, seen: map[string]bool{}}
+	if err := found.visit(r.Path, entry); err != nil {
+		return content{}, fmt.Errorf("%s: %w", r.show(r.Path), err)
 	}
 	outcomes := r.readAll(ctx, found.inputs)
 	used := map[string]bool{}
@@ -107,12 +105,12 @@ func (r reader) parse(name string, total *atomic.Int64) (content, error) {
 	var data []byte
 	var err error
 	if total.Load() <= maxBytes {
-		if data, err = r.files.ReadFile(name); err != nil {
+		if data, err = r.scope.Files.ReadFile(name); err != nil {
 			return content{}, err
 		}
 	}
 	if total.Add(int64(len(data))) > maxBytes {
-		return content{}, fmt.Errorf("more than %d MiB of manifests; name the directory that holds only policies", maxBytes>>20)
+		return content{}, fmt.Errorf("more than %d MiB of manifests; %s", maxBytes>>20, narrowThePath)
 	}
 	name = r.show(name)
 	documents, err := manifest.Documents(name, data)
@@ -136,7 +134,7 @@ func (r reader) parse(name string, total *atomic.Int64) (content, error) {
 func meantAsObject(value any) bool {
 	switch typed := value.(type) {
 	case map[string]any:
-		return slices.ContainsFunc([]string{"apiVersion", "kind", "metadata", "spec"}, func(key string) bool { return typed[key] != nil })
+		return typed["apiVersion"] != nil || typed["kind"] != nil || typed["metadata"] != nil || typed["spec"] != nil
 	case []any:
 		return slices.ContainsFunc(typed, func(item any) bool {
 			fields, isMap := item.(map[string]any)
@@ -149,12 +147,14 @@ func meantAsObject(value any) bool {
 func (r reader) build(ctx context.Context, in input) outcome {
 	dir := path.Dir(in.file)
 	if r.runner == nil {
-		return outcome{err: fmt.Errorf("%s needs %s, which is not available here; name its output instead", r.show(dir), in.builder)}
+		const unavailable = "%s needs %s, which is not available here; name its output instead"
+		return outcome{err: fmt.Errorf(unavailable, r.show(dir), in.builder)}
 	}
-	files, recorder := r.files.Record()
-	output, err := r.run(ctx, render.Scope{Files: files, Sources: r.sources}, in.builder, dir)
+	var recorder *tree.Recorder
+	r.scope.Files, recorder = r.scope.Files.Record()
+	output, err := r.run(ctx, r.scope, in.builder, dir)
 	if err != nil {
-		return outcome{err: &buildError{dir: r.show(dir), builder: in.builder, cause: err, discreet: r.discreet}}
+		return outcome{err: &buildError{dir: r.show(dir), builder: in.builder, cause: err, discreet: r.Discreet}}
 	}
 	built := outcome{used: slices.DeleteFunc(recorder.Reads().Files(), func(name string) bool { return name == in.file })}
 	for _, object := range output.Objects {
@@ -162,10 +162,11 @@ func (r reader) build(ctx context.Context, in input) outcome {
 		built.objects = append(built.objects, object)
 	}
 	for _, warning := range output.Warnings {
-		if r.discreet {
+		if r.Discreet {
 			warning.Message = warning.Rule
 		}
-		built.notes = append(built.notes, fmt.Sprintf("The cluster's policies may differ from the output of %s: %s", r.show(dir), warning.Message))
+		const doubt = "The cluster's policies may differ from the output of %s: %s"
+		built.notes = append(built.notes, fmt.Sprintf(doubt, r.show(dir), warning.Message))
 	}
 	return built
 }
@@ -178,9 +179,9 @@ func (r reader) run(ctx context.Context, scope render.Scope, builder builder, di
 	}
 	request := render.HelmRequest{
 		Chart: render.Source{Path: dir}, ReleaseName: render.ReleaseName(path.Base(dir)), Namespace: "default",
-		KubeVersion: r.kubeVersion, SkipTests: true, APIVersions: policyAPIs(),
+		KubeVersion: r.KubeVersion, SkipTests: true, APIVersions: policyAPIs(),
 	}
-	for _, name := range r.valuesFiles {
+	for _, name := range r.ValuesFiles {
 		data, err := scope.Files.ReadFile(name)
 		if err != nil {
 			return render.Output{}, err
@@ -218,10 +219,11 @@ type buildError struct {
 }
 
 func (e *buildError) Error() string {
+	failed := fmt.Sprintf("%s does not build with %s", e.dir, e.builder)
 	if e.discreet {
-		return fmt.Sprintf("%s does not build with %s; to see why, run signalbox eval --policies %[1]s in a checkout of that repository", e.dir, e.builder)
+		return failed + "; to see why, run signalbox eval --policies " + e.dir + " in a checkout of that repository"
 	}
-	return fmt.Sprintf("%s does not build with %s: %v", e.dir, e.builder, e.cause)
+	return failed + ": " + e.cause.Error()
 }
 
 func (e *buildError) Unwrap() error { return e.cause }

@@ -19,7 +19,9 @@ type Request struct {
 	Owner   string `json:"owner"`
 }
 
-var clusterName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`) })
+const dnsLabel = `^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`
+
+var clusterName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(dnsLabel) })
 
 // IsClusterName reports whether a name may be put into a repository's name or a path: a DNS label.
 func IsClusterName(name string) bool { return clusterName().MatchString(name) }
@@ -82,8 +84,8 @@ func (b Bundle) Response() Response {
 	return response
 }
 
-// bundle is the reverse of Bundle.Response.
-func (r Response) bundle(cluster string) (Bundle, error) {
+// Bundle is the reverse of Bundle.Response.
+func (r Response) Bundle(cluster string) (Bundle, error) {
 	var found content
 	for i, document := range r.Documents {
 		origin := Origin{File: fmt.Sprintf("%s document %d", Route, i+1)}
@@ -107,6 +109,7 @@ func (r Response) bundle(cluster string) (Bundle, error) {
 			return Bundle{}, err
 		}
 	}
-	bundle.Notes, bundle.KubeVersion, bundle.DefaultChart, bundle.Observability = r.Notes, r.KubeVersion, r.DefaultChart, r.Observability
+	bundle.Notes, bundle.KubeVersion = r.Notes, r.KubeVersion
+	bundle.DefaultChart, bundle.Observability = r.DefaultChart, r.Observability
 	return bundle, nil
 }

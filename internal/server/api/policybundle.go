@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/access/authz"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
@@ -17,11 +18,11 @@ const maxBundleRequestBytes = 4 << 10
 
 // PolicyBundle returns the handler of POST /policy-bundle. The broker is nil on a server that has
 // no GitHub App.
-func (s *Server) PolicyBundle(broker *bundle.Broker) http.Handler {
+func (s *Server) PolicyBundle(b *broker.Broker) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		r.Body = http.MaxBytesReader(w, r.Body, maxBundleRequestBytes)
-		policies, status, err := s.policyBundle(r, broker)
+		policies, status, err := s.policyBundle(r, b)
 		if err == nil {
 			reply(w, status, policies.Response())
 			return
@@ -40,12 +41,12 @@ func (s *Server) PolicyBundle(broker *bundle.Broker) http.Handler {
 	})
 }
 
-func (s *Server) policyBundle(r *http.Request, broker *bundle.Broker) (bundle.Bundle, int, error) {
+func (s *Server) policyBundle(r *http.Request, b *broker.Broker) (bundle.Bundle, int, error) {
 	subject, err := s.Authenticate(r)
 	if err != nil {
 		return bundle.Bundle{}, StatusOf(err), err
 	}
-	if broker == nil {
+	if b == nil {
 		return bundle.Bundle{}, http.StatusServiceUnavailable, errors.New("this server has no GitHub App to read policies " +
 			"with; give it --github-app-id and a key")
 	}
@@ -60,9 +61,9 @@ func (s *Server) policyBundle(r *http.Request, broker *bundle.Broker) (bundle.Bu
 	if err := view.Review(r.Context(), authz.ReadBundle(request.Owner, request.Cluster)); err != nil {
 		return bundle.Bundle{}, StatusOf(err), err
 	}
-	policies, err := broker.Load(r.Context(), github.Repo{Owner: request.Owner}, request.Cluster)
+	policies, err := b.Load(r.Context(), github.Repo{Owner: request.Owner}, request.Cluster)
 	switch {
-	case errors.Is(err, bundle.ErrSource):
+	case errors.Is(err, broker.ErrSource):
 		return policies, http.StatusBadRequest, err
 	case err != nil:
 		return policies, http.StatusBadGateway, err

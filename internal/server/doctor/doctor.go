@@ -12,12 +12,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/oci"
 	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
-	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 )
 
 const (
@@ -36,7 +36,7 @@ type Doctor struct {
 	Database   store.Options
 	Registries *oci.Client
 	Slack      *slack.Client
-	Broker     func(*github.App) *bundle.Broker
+	Broker     func(*github.App) *broker.Broker
 	// WebhookPath is where the server takes deliveries.
 	WebhookPath string
 	// Clusters and Images are tried besides those that the configuration and the database name.

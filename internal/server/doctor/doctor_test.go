@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/access/apply/applytest"
@@ -23,7 +24,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
-	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/server/setup"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
@@ -62,7 +62,7 @@ func newWorld(t *testing.T, options githubtest.Options) *world {
 		},
 		Database: store.Options{DataDir: filepath.Join(t.TempDir(), "not", "yet")}, WebhookPath: "/hook",
 		Registries: oci.New(w.registry.Options()), Images: []string{w.registry.Repository}, Slack: slack.New(w.chat.Bot()),
-		Broker: func(app *github.App) *bundle.Broker { return bundle.NewBroker(app, w.Config.PolicyValidation, nil) },
+		Broker: func(app *github.App) *broker.Broker { return broker.New(app, w.Config.PolicyValidation, nil) },
 	}
 	w.hub.SetWebhook(w.Config.PublicURL+"/hook", "the-webhook-secret")
 	return w

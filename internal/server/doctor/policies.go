@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
-	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 )
 
@@ -25,7 +25,7 @@ const (
 // clusters finds and reads policies as the server's checks do.
 type clusters struct {
 	app
-	broker   *bundle.Broker
+	broker   *broker.Broker
 	settings config.PolicyValidation
 }
 
@@ -38,7 +38,7 @@ func (d Doctor) checkPolicies(ctx context.Context, a app, accounts []github.Inst
 	c := clusters{a, d.Broker(a.client), d.Config.PolicyValidation}
 	// The empty name is the default cluster, or else the one place that all clusters share.
 	names := distinct(slices.Collect(maps.Keys(c.settings.Clusters)), d.Clusters, []string{c.settings.DefaultCluster})
-	var tried []bundle.Location
+	var tried []broker.Location
 	for _, name := range names {
 		locations, finding := c.locate(name, accounts)
 		tried = append(tried, locations...)
@@ -57,7 +57,7 @@ func (d Doctor) checkPolicies(ctx context.Context, a app, accounts []github.Inst
 }
 
 // locate returns where each account would have a cluster's policies, or else a finding on why nowhere.
-func (c clusters) locate(name string, accounts []github.Installation) (locations []bundle.Location, why []Finding) {
+func (c clusters) locate(name string, accounts []github.Installation) (locations []broker.Location, why []Finding) {
 	settings := c.settings.For(name)
 	if settings.NoPolicies {
 		return nil, []Finding{policies.skip("noPolicies is set for %s", describe(name))}
@@ -79,8 +79,8 @@ func (c clusters) locate(name string, accounts []github.Installation) (locations
 	return locations, nil
 }
 
-func among(locations []bundle.Location, one bundle.Location) bool {
-	return slices.ContainsFunc(locations, func(other bundle.Location) bool {
+func among(locations []broker.Location, one broker.Location) bool {
+	return slices.ContainsFunc(locations, func(other broker.Location) bool {
 		return other.Name == one.Name && other.Repo.Key() == one.Repo.Key()
 	})
 }
@@ -105,7 +105,7 @@ func describe(cluster string) string {
 	return "cluster " + cluster
 }
 
-func (c clusters) read(ctx context.Context, location bundle.Location) Finding {
+func (c clusters) read(ctx context.Context, location broker.Location) Finding {
 	name := describe(location.Name)
 	loaded, err := c.broker.Load(ctx, location.Repo, location.Name)
 	switch {
@@ -131,8 +131,8 @@ func (c clusters) read(ctx context.Context, location bundle.Location) Finding {
 
 // search finds the clusters that nobody has named, in the repositories whose names fit.
 func (c clusters) search(
-	ctx context.Context, accounts []github.Installation, tried []bundle.Location,
-) (found []bundle.Location, trouble []Finding) {
+	ctx context.Context, accounts []github.Installation, tried []broker.Location,
+) (found []broker.Location, trouble []Finding) {
 	var candidates []github.Repo
 	for _, account := range accounts {
 		repositories, err := c.client.Repositories(ctx, account.ID)
@@ -152,7 +152,7 @@ func (c clusters) search(
 		candidates = candidates[:maxSearched]
 	}
 	type outcome struct {
-		locations []bundle.Location
+		locations []broker.Location
 		err       error
 	}
 	for _, searched := range probeEach(ctx, candidates, func(ctx context.Context, repo github.Repo) outcome {
@@ -162,13 +162,13 @@ func (c clusters) search(
 		if searched.err != nil && !github.IsNotFound(searched.err) {
 			trouble = append(trouble, policies.failWith(searched.err, "try again, or name your clusters with --cluster"))
 		}
-		wasTried := func(location bundle.Location) bool { return among(tried, location) }
+		wasTried := func(location broker.Location) bool { return among(tried, location) }
 		found = append(found, slices.DeleteFunc(searched.locations, wasTried)...)
 	}
 	return found, trouble
 }
 
-func (c clusters) heldIn(ctx context.Context, repo github.Repo) (held []bundle.Location, err error) {
+func (c clusters) heldIn(ctx context.Context, repo github.Repo) (held []broker.Location, err error) {
 	session, err := c.client.Open(ctx, repo, github.Permissions{"contents": github.Read})
 	if err != nil {
 		return nil, err

@@ -147,7 +147,7 @@ func showCheck(ctx context.Context, v *visit) (reply, error) {
 }
 
 func (v *visit) newerRun(ctx context.Context, run runner.Run) (*runner.Run, error) {
-	if run.Standing || run.Pull == 0 {
+	if run.Current || run.Pull == 0 {
 		return nil, nil
 	}
 	latest, err := v.reports.List(ctx, runner.Query{Repo: run.Repo, Pull: run.Pull, Check: run.Check, Limit: 1})

@@ -1,4 +1,5 @@
-package bundle
+// Package broker reads clusters' policies from their repositories on GitHub.
+package broker
 
 import (
 	"cmp"
@@ -10,9 +11,8 @@ import (
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/config"
-	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -26,28 +26,33 @@ type Broker struct {
 	runner   render.Runner
 	cache    *cache
 	// Sources, if set before first use, fetches what a policy repository's charts and kustomizations need.
-	Sources func(ctx context.Context, repo github.Repo, cluster layout.Cluster) (sources render.Sources, done func())
+	Sources OpenSources
 }
 
-// NewBroker returns a broker whose runner builds the policies that are Kustomize or Helm output.
-func NewBroker(app *github.App, settings config.PolicyValidation, runner render.Runner) *Broker {
+// OpenSources returns what fetches for a repository's files on a cluster, until done.
+type OpenSources func(
+	ctx context.Context, repo github.Repo, cluster layout.Cluster, trouble *github.Trouble,
+) (sources render.Sources, done func())
+
+// New returns a broker whose runner builds the policies that are Kustomize or Helm output.
+func New(app *github.App, settings config.PolicyValidation, runner render.Runner) *Broker {
 	return &Broker{github: app, settings: settings, runner: runner, cache: newCache()}
 }
 
 // Load returns the policies that now judge a repository's environments on a cluster.
 // With an error, the bundle's Source still says as much as was known.
-func (b *Broker) Load(ctx context.Context, checked github.Repo, cluster string) (Bundle, error) {
+func (b *Broker) Load(ctx context.Context, checked github.Repo, cluster string) (bundle.Bundle, error) {
 	return b.Pinned()(ctx, checked, cluster)
 }
 
 // Loader is Broker.Load.
-type Loader func(ctx context.Context, checked github.Repo, cluster string) (Bundle, error)
+type Loader func(ctx context.Context, checked github.Repo, cluster string) (bundle.Bundle, error)
 
 // Pinned returns a Loader for one piece of work, which resolves each revision once. Clusters that
 // share a repository are then judged at one commit, and a bundle that is cached costs no token.
 func (b *Broker) Pinned() Loader {
 	var pins sync.Map
-	return func(ctx context.Context, checked github.Repo, cluster string) (Bundle, error) {
+	return func(ctx context.Context, checked github.Repo, cluster string) (bundle.Bundle, error) {
 		return b.load(ctx, checked, cluster, &pins)
 	}
 }
@@ -59,47 +64,52 @@ type pin struct {
 }
 
 // pinned reads a location at the pin's commit, and sets that first if it is empty.
-func (b *Broker) pinned(ctx context.Context, location Location, at *pin) (bundle Bundle, commit string, err error) {
+func (b *Broker) pinned(ctx context.Context, location Location, at *pin) (policies bundle.Bundle, err error) {
 	at.Lock()
 	defer at.Unlock()
+	defer func() { policies.Source.Commit = at.commit }()
 	if at.commit != "" {
-		if bundle, known := b.cache.peek(cacheKey(location, at.commit)); known {
-			return bundle, at.commit, nil
+		if known, ok := b.cache.peek(cacheKey(location, at.commit)); ok {
+			return known, nil
 		}
 		location.Revision = at.commit
 	}
 	err = b.at(ctx, location, func(session *github.Session, commit string) (err error) {
 		at.commit = commit
-		bundle, err = b.cached(ctx, session, location, commit)
+		policies, err = b.cached(ctx, session, location, commit)
 		return err
 	})
-	return bundle, at.commit, err
+	return policies, err
 }
 
-func (b *Broker) load(ctx context.Context, checked github.Repo, cluster string, pins *sync.Map) (Bundle, error) {
+func (b *Broker) load(ctx context.Context, checked github.Repo, cluster string, pins *sync.Map) (bundle.Bundle, error) {
 	if settings := b.settings.For(ClusterOf(b.settings, checked, cluster)); settings.NoPolicies {
-		return Bundle{Notes: []string{"The operator has said that a cluster has no policies, so only Kubernetes' own rules apply there."}}.on(settings), nil
+		const note = "The operator has said that a cluster has no policies, so only Kubernetes' own rules apply there."
+		return WithSettings(bundle.Bundle{Notes: []string{note}}, settings), nil
 	}
 	location, err := b.Locate(checked, cluster)
 	if err != nil {
-		return Bundle{}, err
+		return bundle.Bundle{}, err
 	}
 	at, _ := pins.LoadOrStore(location.Repo.Key()+" "+location.Revision, &pin{})
-	bundle, commit, err := b.pinned(ctx, location, at.(*pin))
-	source := Source{Cluster: cluster, RepoURL: location.RepoURL, Path: location.Path, Revision: location.Revision, Commit: commit}
-	bundle.Source = source
+	policies, err := b.pinned(ctx, location, at.(*pin))
+	source := &policies.Source
+	source.Cluster, source.RepoURL, source.Path = cluster, location.RepoURL, location.Path
+	source.Revision = location.Revision
 	if errors.Is(err, fs.ErrNotExist) && cluster == "" && b.settings.DefaultCluster == "" && location.Name != "" {
 		err = fmt.Errorf("%w. That repository was tried because %s", err, unnamedCluster)
 	}
 	if err != nil {
-		return bundle, fmt.Errorf("read policies from %s at %s: %w", location.Repo, describeRevision(source.Revision, source.Commit), err)
+		err = fmt.Errorf("read policies from %s at %s: %w", location.Repo, describeRevision(*source), err)
 	}
-	return bundle, nil
+	return policies, err
 }
 
 // Outdated returns the commit that a location's revision names now, and those of some earlier
 // commits whose policies may judge differently.
-func (b *Broker) Outdated(ctx context.Context, location Location, commits []string) (current string, outdated []string, err error) {
+func (b *Broker) Outdated(
+	ctx context.Context, location Location, commits []string,
+) (current string, outdated []string, err error) {
 	err = b.at(ctx, location, func(session *github.Session, commit string) error {
 		current = commit
 		for _, earlier := range commits {
@@ -119,25 +129,29 @@ func (b *Broker) Outdated(ctx context.Context, location Location, commits []stri
 	return current, outdated, err
 }
 
-func (b *Broker) cached(ctx context.Context, session *github.Session, location Location, commit string) (Bundle, error) {
-	return b.cache.get(ctx, cacheKey(location, commit), func() (Bundle, error) {
-		watched, trouble := github.WatchTrouble(ctx)
-		var bundle Bundle
-		files, err := session.Tree(watched, commit)
-		if err == nil {
-			bundle, err = b.read(watched, location, files, true)
+func (b *Broker) cached(ctx context.Context, s *github.Session, at Location, commit string) (bundle.Bundle, error) {
+	return b.cache.get(ctx, cacheKey(at, commit), func() (bundle.Bundle, error) {
+		var trouble github.Trouble
+		files, err := s.Noting(&trouble).Tree(ctx, commit)
+		if err != nil {
+			return bundle.Bundle{}, err
 		}
+		place := at.Place()
+		place.Discreet = true
+		sources, done := b.SourcesOf(ctx, at, &trouble)
+		defer done()
+		policies, err := place.Read(ctx, b.runner, render.Scope{Files: files, Sources: sources})
 		// A build turns errors into text, and may take a file that it could not read for one that is not there.
-		return bundle, cmp.Or(github.NoteTrouble(ctx, trouble()), err)
+		return WithSettings(policies, at.Cluster), cmp.Or(trouble.Err(), err)
 	})
 }
 
-// Read returns the policies that a location would hold if its repository were as files has it.
-// Its errors may quote those files, so they are only for people who can read them.
-func (b *Broker) Read(ctx context.Context, location Location, files *tree.Tree, commit string) (Bundle, error) {
-	bundle, err := b.read(ctx, location, files, false)
-	bundle.Source = Source{Cluster: location.Name, RepoURL: location.RepoURL, Path: location.Path, Commit: commit}
-	return bundle, err
+// SourcesOf fetches what the charts and kustomizations at a location need, until done.
+func (b *Broker) SourcesOf(ctx context.Context, at Location, trouble *github.Trouble) (_ render.Sources, done func()) {
+	if b.Sources == nil {
+		return nil, func() {}
+	}
+	return b.Sources(ctx, at.Repo, at.Cluster, trouble)
 }
 
 // HoldsPolicies reports whether some cluster reads policies from a repository, which must then
@@ -155,7 +169,8 @@ func (b *Broker) HoldsPolicies(ctx context.Context, repo github.Repo) (bool, err
 	// By default the names of application repositories fit too, so only the content can tell.
 	var holds bool
 	err := b.at(ctx, locations[0], func(session *github.Session, commit string) error {
-		files, err := session.Tree(ctx, commit)
+		var trouble github.Trouble
+		files, err := session.Noting(&trouble).Tree(ctx, commit)
 		if err != nil {
 			return err
 		}
@@ -166,7 +181,7 @@ func (b *Broker) HoldsPolicies(ctx context.Context, repo github.Repo) (bool, err
 			found, err := location.In(files)
 			return found || err != nil
 		})
-		return nil
+		return trouble.Err()
 	})
 	if github.IsNotFound(err) || errors.Is(err, github.ErrNotInstalled) {
 		return false, nil
@@ -175,7 +190,7 @@ func (b *Broker) HoldsPolicies(ctx context.Context, repo github.Repo) (bool, err
 }
 
 // at lends a session on the location's repository, and names the commit that its revision is now.
-func (b *Broker) at(ctx context.Context, location Location, use func(session *github.Session, commit string) error) error {
+func (b *Broker) at(ctx context.Context, location Location, use func(_ *github.Session, commit string) error) error {
 	session, err := b.github.Open(ctx, location.Repo, github.Permissions{"contents": github.Read})
 	if err != nil {
 		return err
@@ -188,44 +203,16 @@ func (b *Broker) at(ctx context.Context, location Location, use func(session *gi
 	return use(session, commit)
 }
 
-func (b *Broker) read(ctx context.Context, location Location, files *tree.Tree, discreet bool) (Bundle, error) {
-	if found, err := location.In(files); err != nil {
-		return Bundle{}, err
-	} else if !found {
-		return Bundle{}, fmt.Errorf("%s: %w; put the policies there, or correct policyValidation.path", location.Path, fs.ErrNotExist)
-	}
-	r := reader{
-		files: files, runner: b.runner, kubeVersion: location.KubeVersion, valuesFiles: location.ValuesFiles,
-		show: func(name string) string { return name }, discreet: discreet,
-	}
-	if b.Sources != nil {
-		var done func()
-		r.sources, done = b.Sources(ctx, location.Repo, location.Cluster)
-		defer done()
-	}
-	found, err := r.read(ctx, location.Path)
-	if err != nil {
-		return Bundle{}, err
-	}
-	found.objects = admission.SelectForBundle(found.objects)
-	if err := found.check(location.Path); err != nil {
-		return Bundle{}, err
-	}
-	found.noteUnbound()
-	bundle, err := New(Source{}, found.objects)
-	bundle.Notes = found.notes
-	return bundle.on(location.Cluster), err
+// WithSettings returns policies with what the operator has said about their cluster.
+func WithSettings(policies bundle.Bundle, cluster layout.Cluster) bundle.Bundle {
+	policies.KubeVersion, policies.DefaultChart = cluster.KubeVersion, cluster.DefaultChart
+	policies.Observability = cluster.Observability
+	return policies
 }
 
-// on returns the bundle with what the operator has said about its cluster.
-func (b Bundle) on(cluster layout.Cluster) Bundle {
-	b.KubeVersion, b.DefaultChart, b.Observability = cluster.KubeVersion, cluster.DefaultChart, cluster.Observability
-	return b
-}
-
-func describeRevision(revision, commit string) string {
-	if commit == "" || commit == revision {
-		return revision
+func describeRevision(source bundle.Source) string {
+	if source.Commit == "" || source.Commit == source.Revision {
+		return source.Revision
 	}
-	return fmt.Sprintf("%s (%.12s)", revision, commit)
+	return fmt.Sprintf("%s (%.12s)", source.Revision, source.Commit)
 }

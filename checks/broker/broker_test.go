@@ -1,4 +1,4 @@
-package bundle_test
+package broker_test
 
 import (
 	"errors"
@@ -10,21 +10,44 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/kustomize"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
 
 var shop = github.Repo{Owner: "acme", Name: "gitops-shop"}
 
-func newBroker(t *testing.T, settings config.PolicyValidation) (*bundle.Broker, *githubtest.Server) {
+const (
+	password = "correct-horse-battery"
+	secret   = "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {password: " + password + "}\n"
+	chart    = "apiVersion: v2\nname: policies\nversion: 1.0.0\n"
+)
+
+func policy(name string) string {
+	const kind, spec = "apiVersion: kyverno.io/v1\nkind: ClusterPolicy\n", "spec:\n  webhookTimeoutSeconds: 10\n"
+	return kind + "metadata:\n  name: " + name + "\n" + spec
+}
+
+func names(b bundle.Bundle) string {
+	var all []string
+	for _, object := range b.Objects {
+		all = append(all, object.Name())
+	}
+	return strings.Join(all, " ")
+}
+
+func newBroker(t *testing.T, settings config.PolicyValidation) (*broker.Broker, *githubtest.Server) {
 	t.Helper()
 	fake := strict.Start(t, githubtest.Options{})
-	return bundle.NewBroker(strict.App(t, fake), settings, engines()), fake
+	return broker.New(strict.App(t, fake), settings, render.Engines{helm.Engine(), kustomize.Engine()}), fake
 }
 
 func general(settings config.ClusterSettings) config.PolicyValidation {
@@ -32,7 +55,7 @@ func general(settings config.ClusterSettings) config.PolicyValidation {
 }
 
 func TestOnlyStandingObjectsLeaveAndTheTokenIsDropped(t *testing.T) {
-	broker, fake := newBroker(t, config.PolicyValidation{})
+	b, fake := newBroker(t, config.PolicyValidation{})
 	fake.CreateRepo("acme/gitops-shop", githubtest.Files{"README.md": "shop"})
 	repo := fake.CreateRepo("acme/gitops-prod-1", githubtest.Files{
 		"30-policy/a.yaml": policy("a") + "  rules: [{context: [{configMap: {name: registries}}]}]\n---\n" + secret,
@@ -41,7 +64,7 @@ func TestOnlyStandingObjectsLeaveAndTheTokenIsDropped(t *testing.T) {
 			"{apiVersion: v1, kind: Namespace, metadata: {name: shop}}\n---\n{apiVersion: v1, kind: Pod, metadata: {name: " + password + "}}",
 		"10-apps/c.yaml": policy("elsewhere"),
 	})
-	got, err := broker.Load(t.Context(), shop, "prod-1")
+	got, err := b.Load(t.Context(), shop, "prod-1")
 	if err != nil || names(got) != "a registries shop" || strings.Contains(fmt.Sprint(got), password) {
 		t.Fatalf("got %v, %v", got, err)
 	}
@@ -60,12 +83,12 @@ func TestOnlyStandingObjectsLeaveAndTheTokenIsDropped(t *testing.T) {
 }
 
 func TestACommitIsReadOnceAndAPushIsSeenAtOnce(t *testing.T) {
-	broker, fake := newBroker(t, config.PolicyValidation{})
+	b, fake := newBroker(t, config.PolicyValidation{})
 	repo := fake.CreateRepo("acme/gitops-prod-1", githubtest.Files{"30-policy/a.yaml": policy("a")})
 	loaded := make([]bundle.Bundle, 5)
 	var loads sync.WaitGroup
 	for i := range loaded {
-		loads.Go(func() { loaded[i], _ = broker.Load(t.Context(), shop, "prod-1") })
+		loads.Go(func() { loaded[i], _ = b.Load(t.Context(), shop, "prod-1") })
 	}
 	loads.Wait()
 	for _, b := range loaded {
@@ -74,15 +97,15 @@ func TestACommitIsReadOnceAndAPushIsSeenAtOnce(t *testing.T) {
 		}
 	}
 	before := fake.RequestCount()
-	if _, err := broker.Load(t.Context(), shop, "prod-1"); err != nil || fake.RequestCount()-before != 3 {
+	if _, err := b.Load(t.Context(), shop, "prod-1"); err != nil || fake.RequestCount()-before != 3 {
 		t.Errorf("a warm load made %d requests, want 3: %v", fake.RequestCount()-before, err)
 	}
 	commit := repo.Commit("main", "Add b", githubtest.Files{"30-policy/b.yaml": policy("b")})
-	if got, err := broker.Load(t.Context(), shop, "prod-1"); err != nil || names(got) != "a b" || got.Source.Commit != commit {
+	if got, err := b.Load(t.Context(), shop, "prod-1"); err != nil || names(got) != "a b" || got.Source.Commit != commit {
 		t.Errorf("after a push, got %q at %s: %v", names(got), got.Source.Commit, err)
 	}
 	repo.Uninstall()
-	if _, err := broker.Load(t.Context(), shop, "prod-1"); !errors.Is(err, github.ErrNotInstalled) {
+	if _, err := b.Load(t.Context(), shop, "prod-1"); !errors.Is(err, github.ErrNotInstalled) {
 		t.Errorf("the cache outlived the App's access: %v", err)
 	}
 }
@@ -104,9 +127,9 @@ func TestBrokerRefusesWithoutQuotingTheRepository(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			broker, fake := newBroker(t, config.PolicyValidation{})
+			b, fake := newBroker(t, config.PolicyValidation{})
 			commit := fake.CreateRepo("acme/gitops-prod-1", tc.files).Resolve("main")
-			got, err := broker.Load(t.Context(), shop, "prod-1")
+			got, err := b.Load(t.Context(), shop, "prod-1")
 			if err == nil || !strings.Contains(err.Error(), tc.want) || tc.is != nil && !errors.Is(err, tc.is) || strings.Contains(err.Error(), password) {
 				t.Errorf("got %v, want %q", err, tc.want)
 			}
@@ -118,14 +141,14 @@ func TestBrokerRefusesWithoutQuotingTheRepository(t *testing.T) {
 }
 
 func TestAnOutageIsNotRemembered(t *testing.T) {
-	broker, fake := newBroker(t, config.PolicyValidation{})
+	b, fake := newBroker(t, config.PolicyValidation{})
 	fake.CreateRepo("acme/gitops-prod-1", githubtest.Files{"30-policy/a.yaml": policy("a")})
 	lift := fake.Inject(githubtest.Fault{Match: "/git/trees/"})
-	if _, err := broker.Load(t.Context(), shop, "prod-1"); !github.Temporary(err) {
+	if _, err := b.Load(t.Context(), shop, "prod-1"); !github.Temporary(err) {
 		t.Errorf("during the outage: %v", err)
 	}
 	lift()
-	if _, err := broker.Load(t.Context(), shop, "prod-1"); err != nil {
+	if _, err := b.Load(t.Context(), shop, "prod-1"); err != nil {
 		t.Errorf("afterwards: %v", err)
 	}
 }
@@ -133,13 +156,13 @@ func TestAnOutageIsNotRemembered(t *testing.T) {
 func TestAChartGetsItsClustersValuesFromItsOwnRevision(t *testing.T) {
 	settings := general(config.ClusterSettings{RepoURL: "platform", Path: "/chart/", ValuesFiles: []string{"values/{cluster}.yaml"}})
 	settings.Clusters = map[string]config.ClusterSettings{"staging": {Revision: "next"}}
-	broker, fake := newBroker(t, settings)
+	b, fake := newBroker(t, settings)
 	repo := fake.CreateRepo("acme/platform", githubtest.Files{
 		"chart/Chart.yaml": chart, "chart/templates/a.yaml": policy("{{ .Values.name }}"), "values/prod.yaml": "name: strict", "values/staging.yaml": "name: old",
 	})
 	repo.Commit("next", "Try", githubtest.Files{"values/staging.yaml": "name: lenient"})
 	for cluster, want := range map[string]string{"prod": "strict", "staging": "lenient"} {
-		got, err := broker.Load(t.Context(), shop, cluster)
+		got, err := b.Load(t.Context(), shop, cluster)
 		if err != nil || names(got) != want || manifest.Field(got.Objects[0].Content, "spec", "webhookTimeoutSeconds") != int64(10) {
 			t.Errorf("%s: got %v, %v", cluster, got.Objects, err)
 		}
@@ -147,14 +170,14 @@ func TestAChartGetsItsClustersValuesFromItsOwnRevision(t *testing.T) {
 }
 
 func TestOutdatedPassesOverPushesThatLeaveThePoliciesAlone(t *testing.T) {
-	broker, fake := newBroker(t, config.PolicyValidation{})
+	b, fake := newBroker(t, config.PolicyValidation{})
 	repo := fake.CreateRepo("acme/gitops-prod-1", githubtest.Files{"30-policy/a.yaml": "{"})
 	broken, lost := repo.Resolve("main"), strings.Repeat("1", 40)
 	old := repo.Commit("main", "Mend", githubtest.Files{"30-policy/a.yaml": policy("old")})
 	same := repo.Commit("main", "Change", githubtest.Files{"30-policy/a.yaml": policy("a")})
 	tip := repo.Commit("main", "Explain", githubtest.Files{"30-policy/a.yaml": "# Why.\n" + policy("a"), "README.md": "prod"})
-	location, _ := broker.Locate(shop, "prod-1")
-	current, outdated, err := broker.Outdated(t.Context(), location, []string{broken, lost, old, same, tip})
+	location, _ := b.Locate(shop, "prod-1")
+	current, outdated, err := b.Outdated(t.Context(), location, []string{broken, lost, old, same, tip})
 	if diff := cmp.Diff([]string{broken, lost, old}, outdated); err != nil || current != tip || diff != "" {
 		t.Errorf("current %s, error %v\n%s", current, err, diff)
 	}
@@ -172,16 +195,16 @@ func TestLocate(t *testing.T) {
 		{"", "x/../../other/secrets", "not a DNS label"},
 		{"https://git.example/{owner}/policies", "prod-1", "is not a repository on"},
 	} {
-		broker, _ := newBroker(t, general(config.ClusterSettings{RepoURL: tc.repoURL}))
-		location, err := broker.Locate(shop, tc.cluster)
-		if location.Repo.String() != tc.want && (!errors.Is(err, bundle.ErrSource) || !strings.Contains(err.Error(), tc.want)) {
+		b, _ := newBroker(t, general(config.ClusterSettings{RepoURL: tc.repoURL}))
+		location, err := b.Locate(shop, tc.cluster)
+		if location.Repo.String() != tc.want && (!errors.Is(err, broker.ErrSource) || !strings.Contains(err.Error(), tc.want)) {
 			t.Errorf("%q for %q: got %s, %v; want %s", tc.repoURL, tc.cluster, location.Repo, err, tc.want)
 		}
 	}
 }
 
 func TestLocationsInFindsTheClustersThatReadFromARepository(t *testing.T) {
-	commit := tree.Of(files{"clusters/a/policy/p.yaml": "", "clusters/b/policy/p.yaml": "", "clusters/c/apps.yaml": ""})
+	commit := tree.Of(map[string]string{"clusters/a/policy/p.yaml": "", "clusters/b/policy/p.yaml": "", "clusters/c/apps.yaml": ""})
 	overridden := config.PolicyValidation{Clusters: map[string]config.ClusterSettings{"edge": {RepoURL: "gitops-prod-1", Path: "edge"}, "lab": {}}}
 	for name, tc := range map[string]struct {
 		settings   config.PolicyValidation
@@ -192,8 +215,8 @@ func TestLocationsInFindsTheClustersThatReadFromARepository(t *testing.T) {
 		"one for all":              {general(config.ClusterSettings{RepoURL: "platform"}), "platform", ":30-policy "},
 		"by directory":             {general(config.ClusterSettings{RepoURL: "platform", Path: "clusters/{cluster}/policy"}), "platform", "a:clusters/a/policy b:clusters/b/policy "},
 	} {
-		broker, _ := newBroker(t, tc.settings)
-		locations, err := broker.LocationsIn(github.Repo{Owner: "acme", Name: tc.repo}, commit)
+		b, _ := newBroker(t, tc.settings)
+		locations, err := b.LocationsIn(github.Repo{Owner: "acme", Name: tc.repo}, commit)
 		got := ""
 		for _, location := range locations {
 			got += location.Name + ":" + location.Path + " "
@@ -205,33 +228,33 @@ func TestLocationsInFindsTheClustersThatReadFromARepository(t *testing.T) {
 }
 
 func TestHoldsPoliciesTellsAClustersRepositoryFromAnApplications(t *testing.T) {
-	broker, fake := newBroker(t, config.PolicyValidation{Clusters: map[string]config.ClusterSettings{"lab": {RepoURL: "lab"}}})
+	b, fake := newBroker(t, config.PolicyValidation{Clusters: map[string]config.ClusterSettings{"lab": {RepoURL: "lab"}}})
 	fake.CreateRepo("acme/gitops-prod-1", githubtest.Files{"30-policy/a.yaml": policy("a")})
 	fake.CreateRepo("acme/gitops-charts", githubtest.Files{"Chart.yaml": chart})
 	for name, want := range map[string]bool{"gitops-prod-1": true, "lab": true, "gitops-charts": false, "gitops-absent": false, "charts": false} {
-		if got, err := broker.HoldsPolicies(t.Context(), github.Repo{Owner: "acme", Name: name}); err != nil || got != want {
+		if got, err := b.HoldsPolicies(t.Context(), github.Repo{Owner: "acme", Name: name}); err != nil || got != want {
 			t.Errorf("%s: got %t, %v", name, got, err)
 		}
 	}
 }
 
 func TestAnOutageDuringABuildIsToldFromBrokenPolicies(t *testing.T) {
-	broker, fake := newBroker(t, config.PolicyValidation{})
+	b, fake := newBroker(t, config.PolicyValidation{})
 	fake.CreateRepo("acme/gitops-prod-1", githubtest.Files{"30-policy/kustomization.yaml": "resources: [../base]\n", "base/kustomization.yaml": "resources: [a.yaml]\n", "base/a.yaml": policy("a")})
 	lift := fake.Inject(githubtest.Fault{Match: "/git/blobs/" + tree.BlobID([]byte(policy("a")))})
-	if _, err := broker.Load(t.Context(), shop, "prod-1"); !github.Temporary(err) {
+	if _, err := b.Load(t.Context(), shop, "prod-1"); !github.Temporary(err) {
 		t.Errorf("got %v", err)
 	}
 	lift()
-	if got, err := broker.Load(t.Context(), shop, "prod-1"); names(got) != "a" {
+	if got, err := b.Load(t.Context(), shop, "prod-1"); names(got) != "a" {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
 
 func TestClustersThatShareARepositoryAreReadAtOneCommit(t *testing.T) {
-	broker, fake := newBroker(t, general(config.ClusterSettings{RepoURL: "platform", Path: "{cluster}"}))
+	b, fake := newBroker(t, general(config.ClusterSettings{RepoURL: "platform", Path: "{cluster}"}))
 	repo := fake.CreateRepo("acme/platform", githubtest.Files{"prod/a.yaml": policy("a"), "lab/b.yaml": policy("b")})
-	load, first := broker.Pinned(), repo.Resolve("main")
+	load, first := b.Pinned(), repo.Resolve("main")
 	for _, cluster := range []string{"prod", "lab", "prod", "lab"} {
 		if got, err := load(t.Context(), shop, cluster); err != nil || got.Source.Commit != first || got.Source.Revision != "main" {
 			t.Errorf("%s: got %+v, %v", cluster, got.Source, err)

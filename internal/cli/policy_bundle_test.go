@@ -1,7 +1,8 @@
-package bundle_test
+package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -16,7 +17,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 )
 
-func serve(t *testing.T, handler http.HandlerFunc) *apiclient.Client {
+func bundleServer(t *testing.T, handler http.HandlerFunc) *apiclient.Client {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
@@ -28,11 +29,13 @@ func serve(t *testing.T, handler http.HandlerFunc) *apiclient.Client {
 }
 
 func TestABundleSurvivesTheWireAndARestartingServer(t *testing.T) {
-	objects, _ := manifest.Parse("30-policy/a.yaml", []byte(policy("a")+"---\n"+policy("b")))
-	want, _ := bundle.New(bundle.Source{Cluster: "prod-1", RepoURL: "https://github.com/acme/p.git", Path: "30-policy", Revision: "main", Commit: "abc"}, objects)
+	const policy = "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: %s}, spec: {timeout: 10}}\n---\n"
+	objects, _ := manifest.Parse("30-policy/a.yaml", fmt.Appendf(nil, policy+policy, "a", "b"))
+	source := bundle.Source{Cluster: "prod-1", RepoURL: "acme/p", Path: "30-policy", Revision: "main", Commit: "abc"}
+	want, _ := bundle.New(source, objects)
 	want.Notes, want.KubeVersion, want.Observability = []string{"A note."}, "1.34", map[string]any{"port": int64(4317)}
 	var requests atomic.Int64
-	client := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	client := bundleServer(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		if r.URL.Path != "/policy-bundle" || r.Header.Get("Authorization") != "Bearer token" || string(body) != `{"cluster":"prod-1","owner":"acme"}` {
 			t.Errorf("got %s with %s", r.URL, body)
@@ -43,7 +46,7 @@ func TestABundleSurvivesTheWireAndARestartingServer(t *testing.T) {
 		}
 		_ = json.NewEncoder(w).Encode(want.Response())
 	})
-	got, err := bundle.Fetch(t.Context(), client, "acme", "prod-1")
+	got, err := fetchBundle(t.Context(), client, "acme", "prod-1")
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
@@ -61,12 +64,12 @@ func TestClientTakesNothingButABundleForOne(t *testing.T) {
 		{http.StatusOK, `[]`, "not a policy bundle"},
 		{http.StatusFound, ``, "302 Found"},
 	} {
-		client := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		client := bundleServer(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/sign-in")
 			w.WriteHeader(tc.status)
 			_, _ = io.WriteString(w, tc.body)
 		})
-		if _, err := bundle.Fetch(t.Context(), client, "acme", "prod-1"); err == nil || !strings.Contains(err.Error(), tc.want) {
+		if _, err := fetchBundle(t.Context(), client, "acme", "prod-1"); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%d %s: got %v, want %q", tc.status, tc.body, err, tc.want)
 		}
 	}

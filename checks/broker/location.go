@@ -1,4 +1,4 @@
-package bundle
+package broker
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 )
 
@@ -22,7 +23,8 @@ var ErrSource = errors.New("no usable policy source")
 
 const (
 	clusterPlaceholder = "{cluster}"
-	unnamedCluster     = "the environment names no cluster; map it to one in .signalbox.yaml, or set policyValidation.defaultCluster"
+	mapCluster         = "map it to one in .signalbox.yaml"
+	unnamedCluster     = "the environment names no cluster; " + mapCluster + ", or set policyValidation.defaultCluster"
 )
 
 // Location is a cluster's settings with their placeholders filled in.
@@ -40,6 +42,11 @@ func (l Location) Follows(ref string) bool {
 		return strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/tags/")
 	}
 	return short(l.Revision) == short(ref) || l.Revision == "HEAD"
+}
+
+// Place says how the policies are read from a commit of the repository.
+func (l Location) Place() bundle.Place {
+	return bundle.Place{Path: l.Path, KubeVersion: l.KubeVersion, ValuesFiles: l.ValuesFiles}
 }
 
 // In reports whether a commit has anything at the policies' path.
@@ -71,31 +78,36 @@ func filler(checked github.Repo, cluster string) func(string) string {
 // The repository's name matters only where the configuration has {repo}.
 func (b *Broker) Locate(checked github.Repo, cluster string) (Location, error) {
 	settings := b.settings.For(ClusterOf(b.settings, checked, cluster))
-	if strings.Contains(settings.RepoURL+settings.Path+strings.Join(settings.ValuesFiles, ""), clusterPlaceholder) && !IsClusterName(settings.Name) {
-		if settings.Name == "" {
-			return Location{}, fmt.Errorf("%w: %s", ErrSource, unnamedCluster)
-		}
-		return Location{}, fmt.Errorf("%w: the cluster's name %q is not a DNS label; map it to one in .signalbox.yaml", ErrSource, settings.Name)
-	}
-	if strings.Contains(settings.RepoURL, "{repo}") && checked.Name == "" {
-		return Location{}, fmt.Errorf("%w: this cluster's policies are in the repository being checked; name them with --policies", ErrSource)
+	paths := settings.RepoURL + settings.Path + strings.Join(settings.ValuesFiles, "")
+	byCluster, private := strings.Contains(paths, clusterPlaceholder), strings.Contains(settings.RepoURL, "{repo}")
+	switch {
+	case byCluster && settings.Name == "":
+		return unusable(unnamedCluster)
+	case byCluster && !bundle.IsClusterName(settings.Name):
+		return unusable("the cluster's name %q is not a DNS label; "+mapCluster, settings.Name)
+	case private && checked.Name == "":
+		return unusable("this cluster's policies are in the repository being checked; name them with --policies")
 	}
 	fill := filler(checked, settings.Name)
 	address := fill(qualify(settings.RepoURL))
 	repo, err := github.ParseRepo(address)
 	// github.com is understood everywhere, so that one configuration serves behind a proxy too.
 	if err != nil || !b.github.Hosts(address) && !onGitHubCom(address) {
-		return Location{}, fmt.Errorf("%w: %s is not a repository on %s; correct policyValidation.repoURL", ErrSource, address, b.github.WebURL())
+		return unusable("%s is not a repository on %s; correct policyValidation.repoURL", address, b.github.WebURL())
 	}
 	if !strings.Contains(address, ":") {
 		address = b.github.WebURL() + "/" + repo.String() + ".git"
 	}
-	location := Location{Cluster: settings, Repo: repo, Private: strings.Contains(settings.RepoURL, "{repo}")}
+	location := Location{Cluster: settings, Repo: repo, Private: private}
 	location.RepoURL, location.Path, location.ValuesFiles = address, treePath(fill(settings.Path)), nil
 	for _, name := range settings.ValuesFiles {
 		location.ValuesFiles = append(location.ValuesFiles, treePath(fill(name)))
 	}
 	return location, nil
+}
+
+func unusable(format string, args ...any) (Location, error) {
+	return Location{}, fmt.Errorf("%w: %s", ErrSource, fmt.Sprintf(format, args...))
 }
 
 // qualify gives a bare repository name the owner of the repository being checked.
