@@ -41,11 +41,6 @@ var policyKinds = map[GroupKind]bool{
 	{KyvernoCELGroup, "PolicyException"}:                 true,
 }
 
-var (
-	configMapKind      = GroupKind{"", "ConfigMap"}
-	serviceAccountKind = GroupKind{"", "ServiceAccount"}
-)
-
 // lookupKinds are what the API server, or Kyverno on every request, looks up.
 var lookupKinds = map[GroupKind]bool{
 	{"", "Namespace"}:     true,
@@ -83,7 +78,7 @@ func HasBundleKinds(group string) bool {
 // A bundle with none is empty.
 func BearsOnAdmission(object manifest.Object) bool {
 	kind := KindOf(object)
-	return kind.IsPolicy() || kind.IsLookedUp() || kind == configMapKind
+	return kind.IsPolicy() || kind.IsLookedUp() || kind == ConfigMapKind
 }
 
 // SelectForBundle keeps, in order, the policies and the objects that they or the API server look
@@ -139,7 +134,7 @@ func (n Needs) HasSome(kind GroupKind) bool {
 	if kind.IsPolicy() || kind.IsLookedUp() || kind == (GroupKind{"", "Secret"}) {
 		return false
 	}
-	return kind == configMapKind || kind == serviceAccountKind || n.parameters[kind] != nil
+	return kind == ConfigMapKind || kind == ServiceAccountKind || n.parameters[kind] != nil
 }
 
 // Has reports whether admission can read the object.
@@ -150,9 +145,9 @@ func (n Needs) Has(object manifest.Object) bool {
 		return false
 	case kind.IsPolicy(), kind.IsLookedUp(), IsKyvernoConfig(object):
 		return true
-	case kind == configMapKind && n.words[object.Name()]:
+	case kind == ConfigMapKind && n.words[object.Name()]:
 		return true
-	case kind == serviceAccountKind && bearsOnPods(object):
+	case kind == ServiceAccountKind && bearsOnPods(object):
 		return true
 	}
 	for _, ref := range n.parameters[kind] {
@@ -188,7 +183,7 @@ func couldSelect(paramRef map[string]any, object manifest.Object) bool {
 
 // IsKyvernoConfig recognises Kyverno's own ConfigMap, whose name depends on how it was installed.
 func IsKyvernoConfig(object manifest.Object) bool {
-	if KindOf(object) != configMapKind {
+	if KindOf(object) != ConfigMapKind {
 		return false
 	}
 	return object.Name() == "kyverno" && (object.Namespace() == "kyverno" || object.Namespace() == "") ||

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/deployer"
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -87,6 +88,10 @@ type Environment struct {
 	Unplaced string
 	// User is the deployer; the zero value is Argo CD's.
 	User admission.User
+	// Deployer says how the objects are sent.
+	Deployer deployer.Settings
+	// Upgraded, if set, is how a HelmRelease renders for an upgrade, where that differs from an install.
+	Upgraded *Environment
 	// Recreate says that the deployer deletes and creates whatever it cannot update.
 	Recreate bool
 	Apply    admission.Apply

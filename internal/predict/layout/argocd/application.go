@@ -44,7 +44,7 @@ func (s *Server) Render(ctx context.Context, site *gitops.Site, object manifest.
 	app.review(object)
 	site.Unplaced = "has no namespace, and Argo CD does not sync it without one; " +
 		"set spec.destination.namespace in the Application"
-	site.Namespace, site.User = app.spec.Destination.Namespace, s.impersonated(app.spec)
+	site.Namespace, site.Deployer = app.spec.Destination.Namespace, s.deployerSettings(object, app.spec.Destination)
 	site.Recreate = slices.Contains(options, "Force=true")
 	if !slices.Contains(options, "Replace=true") {
 		if site.Apply = admission.ClientSide; slices.Contains(options, "ServerSideApply=true") {

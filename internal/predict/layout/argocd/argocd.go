@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -61,13 +60,14 @@ func Sources(object manifest.Object) []render.Source {
 type Server struct {
 	settings.ArgoCD
 	clusters []render.ArgoCluster
-	projects []manifest.Object
+	// own are the objects that Configures picks.
+	own []manifest.Object
 }
 
 // NewServer reads Argo CD's own settings from the objects that Configures picks. The repository's
 // settings come first.
 func NewServer(s settings.Settings, objects []manifest.Object) *Server {
-	server := &Server{ArgoCD: s.ArgoCD}
+	server := &Server{ArgoCD: s.ArgoCD, own: objects}
 	for name, cluster := range s.Clusters {
 		server.clusters = append(server.clusters, render.ArgoCluster{
 			Name: name, Server: cmp.Or(cluster.Server, "https://"+name),
@@ -76,8 +76,6 @@ func NewServer(s settings.Settings, objects []manifest.Object) *Server {
 	}
 	for _, object := range objects {
 		switch data := gitops.Data(object); {
-		case object.Is(Group, "AppProject"):
-			server.projects = append(server.projects, object)
 		case isConfig(object):
 			server.TrackingMethod = cmp.Or(server.TrackingMethod, data["application.resourceTrackingMethod"])
 			server.InstanceLabelKey = cmp.Or(server.InstanceLabelKey, data["application.instanceLabelKey"])
@@ -123,33 +121,4 @@ func (s *Server) Destination(application manifest.Object) string {
 		return ""
 	}
 	return name
-}
-
-// impersonated is the account that an Application's project has it sync as, if any.
-func (s *Server) impersonated(application spec) admission.User {
-	matches := func(pattern, text string) bool {
-		compiled, err := compilePattern(pattern)
-		return err == nil && compiled.MatchString(text)
-	}
-	target := application.Destination
-	address := cmp.Or(target.Server, render.InClusterServer)
-	for _, cluster := range s.clusters {
-		if cluster.Name == target.Name {
-			address = cluster.Server
-		}
-	}
-	for _, project := range s.projects {
-		for _, entry := range manifest.Maps(project.Content, "spec", "destinationServiceAccounts") {
-			if project.Name() != application.Project || !matches(manifest.String(entry, "server"), address) ||
-				!matches(manifest.String(entry, "namespace"), target.Namespace) {
-				continue
-			}
-			account := manifest.String(entry, "defaultServiceAccount")
-			if namespace, name, qualified := strings.Cut(account, ":"); qualified {
-				return gitops.ServiceAccount(namespace, name)
-			}
-			return gitops.ServiceAccount(cmp.Or(target.Namespace, project.Namespace()), account)
-		}
-	}
-	return admission.User{}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/text/glob"
 )
 
 const skipMarker = "+argocd:skip-file-rendering"
@@ -30,8 +31,8 @@ func (a *application) directory(ctx context.Context, s source, place gitops.Plac
 }
 
 func listManifests(place gitops.Place, options directorySource) ([]string, error) {
-	include, includeErr := compilePattern(cmp.Or(options.Include, "*"))
-	exclude, excludeErr := compilePattern(options.Exclude)
+	include, includeErr := glob.Compile(cmp.Or(options.Include, "*"))
+	exclude, excludeErr := glob.Compile(options.Exclude)
 	if includeErr != nil || excludeErr != nil {
 		return nil, errors.New("directory.include or exclude is not a valid pattern; close its braces and brackets")
 	}

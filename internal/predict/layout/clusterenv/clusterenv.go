@@ -14,6 +14,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/deployer"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -69,6 +70,7 @@ func renderEnvironment(ctx context.Context, repo layout.Repository, config appCo
 	environment := layout.Environment{
 		Name: at.dir(), Cluster: at.cluster, Namespace: cmp.Or(cluster.NamespaceType, "app") + "-" + repo.App + "-" + at.env,
 	}
+	environment.Deployer.Tool = deployer.ArgoCD
 	if config.changesFor(at.env, cluster.DefaultChart) {
 		// Only then is the file among the reads, so that an edit for one environment does not check them all.
 		_, _, _ = readEither(files, configStem)

@@ -220,8 +220,8 @@ func TestSyncOptionsAndIdentity(t *testing.T) {
 	repo := files{"dir/a.yaml": configMap("a"), "apps.yaml": application("usual", "path: dir") +
 		applicationOf("forced", "source: "+source("path: dir")+", syncPolicy: {syncOptions: [Replace=true, Force=true]}")}
 	usual, forced := find(t, repo).env("usual"), find(t, repo.with(files{"project.yaml": project})).are("forced", "usual").env("forced")
-	usual.is("apply, recreate, user", []any{string(usual.Apply), usual.Recreate, usual.User.Name}, []any{"client-side", false, ""})
-	forced.is("apply, recreate, user", []any{string(forced.Apply), forced.Recreate, forced.User.Name}, []any{"", true, "system:serviceaccount:shop:deployer"})
+	usual.is("server, projects", []any{usual.Deployer.Argo.Server, len(usual.Deployer.Argo.Projects)}, []any{"https://kubernetes.default.svc", 0})
+	forced.is("tool, projects", []any{string(forced.Deployer.Tool), len(forced.Deployer.Argo.Projects)}, []any{"Argo CD", 1})
 }
 
 func TestAppOfApps(t *testing.T) {

@@ -118,6 +118,7 @@ func (c *Controllers) reconcile(site *gitops.Site, object manifest.Object, spec 
 	if err := manifest.Decode(object.Content["spec"], spec); err != nil {
 		return nil, fmt.Errorf("spec.%w", err)
 	}
+	site.Deployer = c.deployerSettings(object)
 	return &reconciler{Site: site, controllers: c, name: object.Name(), namespace: cmp.Or(object.Namespace(), System)}, nil
 }
 

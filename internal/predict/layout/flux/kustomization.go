@@ -121,7 +121,11 @@ func (r *reconciler) prepare(spec kustomizationSpec) error {
 	r.Unseal()
 	r.Objects = slices.DeleteFunc(r.Objects, func(object manifest.Object) bool {
 		annotations := object.Annotations()
-		return annotations[kustomizeGroup+"/ssa"] == "Ignore" || annotations[kustomizeGroup+"/reconcile"] == "disabled"
+		skipped := annotations[kustomizeGroup+"/ssa"] == "Ignore" || annotations[kustomizeGroup+"/reconcile"] == "disabled"
+		if skipped {
+			r.Deployer.Skipped = append(r.Deployer.Skipped, object.Content)
+		}
+		return skipped
 	})
 	for _, object := range r.Objects {
 		r.mark(object, spec.commonSpec, kustomizeGroup)

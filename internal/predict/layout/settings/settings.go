@@ -78,6 +78,8 @@ type ArgoCD struct {
 	UnrestrictedKustomize bool `json:"unrestrictedKustomize"`
 	// StrictFileGlobs is the option --enable-new-git-file-globbing.
 	StrictFileGlobs bool `json:"strictFileGlobs"`
+	// Impersonation has Argo CD sync as the accounts in destinationServiceAccounts.
+	Impersonation bool `json:"impersonation"`
 }
 
 // Flux holds the flags of Flux's controllers that bear on rendering.

@@ -1,0 +1,127 @@
+package admission
+
+import "github.com/signalbox-dev/signalbox/internal/files/manifest"
+
+// Sync makes of a batch the steps of a deployer, run in order on a cluster that keeps what it admits.
+type Sync struct {
+	Plan
+	// Neighbours are the objects of the cluster's other environments that the batch needs.
+	Neighbours []Neighbour `json:"neighbours,omitempty"`
+	// Rebuild starts from a cluster that lacks the batch's Previous, even where the bundle has copies.
+	Rebuild bool `json:"rebuild,omitempty"`
+	// Partial says that a new environment of the cluster did not render, so it may bring anything.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// Plan is what a deployer would do.
+type Plan struct {
+	Stages []Stage `json:"stages,omitempty"`
+	// Namespaces are taken to exist, since the deployer makes them or could not run without them.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// Tenant says that the sender is an account with no more rights than it has been given.
+	Tenant bool `json:"tenant,omitempty"`
+	// Reconciles says that the deployer goes on sending every object, changed or not.
+	Reconciles bool `json:"reconciles,omitempty"`
+}
+
+// Stage is steps that a deployer takes together, such as a wave.
+type Stage struct {
+	Name  string `json:"name"`
+	Steps []Step `json:"steps"`
+	// DryRun says that nothing is sent until every step has passed by itself.
+	DryRun bool `json:"dryRun,omitempty"`
+	// Retries says that a refusal holds up no other step of the stage, and is tried again.
+	Retries bool `json:"retries,omitempty"`
+	// Waits says that nothing follows until the pods of all steps so far run.
+	Waits bool `json:"waits,omitempty"`
+	// Cure says how to have an object sent in time for this stage.
+	Cure string `json:"cure,omitempty"`
+}
+
+// Verb is what a step does with its object.
+type Verb string
+
+// The verbs of steps.
+const (
+	// Resolve only asks whether the kind is served.
+	Resolve Verb = "resolve"
+	// Patch applies the object, and creates it if it is missing.
+	Patch Verb = "patch"
+	// Replace overwrites the object, and creates it if it is missing.
+	Replace Verb = "replace"
+	// Create is refused if the object exists, and Ensure then does nothing.
+	Create Verb = "create"
+	Ensure Verb = "ensure"
+	// Recreate first deletes the object, if it exists.
+	Recreate Verb = "recreate"
+	Delete   Verb = "delete"
+	// Try judges a create that is no part of this sync, and keeps nothing.
+	Try Verb = "try"
+)
+
+// NoObject is the index of an object that is not among a batch's.
+const NoObject = -1
+
+// Step is what a deployer does with one object.
+type Step struct {
+	Verb Verb `json:"verb"`
+	// Object is an index of the batch's Objects, or NoObject.
+	Object int `json:"object"`
+	// Sent, if set, is the object as it is sent.
+	Sent  *manifest.Object `json:"sent,omitempty"`
+	Apply Apply            `json:"apply,omitempty"`
+	// OnlyIfChanged sends nothing for an object that is as it was last sent.
+	OnlyIfChanged bool `json:"onlyIfChanged,omitempty"`
+	// Force deletes and creates an object whose update is invalid.
+	Force bool `json:"force,omitempty"`
+	// Normalize passes a built-in kind through its Go type first, as a Flux Kustomization does.
+	Normalize bool `json:"normalize,omitempty"`
+	// Doubt, if set, is why the merge may not lead to this step. Its refusal is then a warning.
+	Doubt string `json:"doubt,omitempty"`
+}
+
+// Order says when another environment is synced, as seen from the one that is judged.
+type Order string
+
+// The orders. Without one, the two run side by side, and retries wait for the other's objects.
+const (
+	// Earlier is an environment that this one depends on.
+	Earlier Order = "earlier"
+	// Child is an environment that this one declares.
+	Child Order = "child"
+	// Later is an environment that depends on this one.
+	Later Order = "later"
+)
+
+// Neighbour is an object of another environment on the same cluster.
+type Neighbour struct {
+	Key         Key    `json:"key"`
+	Environment string `json:"environment,omitempty"`
+	Order       Order  `json:"order,omitempty"`
+	// Before and After are the object on either side of the change; one may be nil.
+	Before *manifest.Object `json:"before,omitempty"`
+	After  *manifest.Object `json:"after,omitempty"`
+	// Pruned says that the deployer deletes the object, which has no After.
+	Pruned bool `json:"pruned,omitempty"`
+	// Incidental marks a Namespace that a deployer makes on the side, and nobody owns.
+	Incidental bool `json:"incidental,omitempty"`
+}
+
+// StageResult is a stage as it would go. Its JSON is a public interface.
+type StageResult struct {
+	Name  string       `json:"name"`
+	Steps []StepResult `json:"steps,omitempty"`
+	// Unchanged counts the steps that change nothing, and More those that a long list leaves out.
+	Unchanged int `json:"unchanged,omitempty"`
+	More      int `json:"more,omitempty"`
+}
+
+// StepResult is a step as it would go.
+type StepResult struct {
+	// Verb is create, patch, replace, recreate, delete or resolve.
+	Verb      Verb   `json:"verb"`
+	Resource  string `json:"resource"`
+	Namespace string `json:"namespace,omitempty"`
+	// Failed says that the step is refused, or that the pods which it leads to do not come.
+	Failed bool `json:"failed,omitempty"`
+}

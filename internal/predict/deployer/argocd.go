@@ -1,0 +1,247 @@
+package deployer
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+)
+
+const (
+	noSync     = "nothing is out of sync, so Argo CD does not send it until something is"
+	onlyByHand = "it is deleted only if someone chooses to prune"
+)
+
+func hasOption(object manifest.Object, option string) bool {
+	return slices.Contains(listed(object, manifest.ArgoOptionsAnnotation), option)
+}
+
+// option reports whether an Application has a sync option.
+func (r Release) option(option string) bool {
+	return slices.Contains(manifest.Strings(r.Declaration, "spec", "syncPolicy", "syncOptions"), option)
+}
+
+func (r Release) isAutomated() bool {
+	return r.spec("syncPolicy", "automated") != nil && r.spec("syncPolicy", "automated", "enabled") != false
+}
+
+// deletesHook reports whether a hook has a delete policy, given by Argo CD's name and by Helm's.
+func deletesHook(hook manifest.Object, policy, helmPolicy string) bool {
+	policies := append(listed(hook, "argocd.argoproj.io/hook-delete-policy"), listed(hook, helmDeletePolicy)...)
+	if len(policies) == 0 {
+		return helmPolicy == beforeCreation
+	}
+	return slices.Contains(policies, policy) || slices.Contains(policies, helmPolicy)
+}
+
+func argoLeaves(_ Release, object manifest.Object) bool {
+	return !isArgoHook(object) ||
+		phasesOf(object)[0] != outOfSync && !deletesHook(object, "HookSucceeded", onSuccess) && !expires(object)
+}
+
+// isTracked leaves out what Argo CD never prunes: hooks, and CRDs, which it does not mark as its own.
+func isTracked(object manifest.Object) bool {
+	return !isArgoHook(object) && admission.KindOf(object) != admission.DefinitionKind
+}
+
+// pruneOption is "false", "confirm" or anything else for yes: the object's own, or its Application's.
+func pruneOption(application Release, object manifest.Object) string {
+	options := slices.Concat(listed(object, manifest.ArgoOptionsAnnotation),
+		manifest.Strings(application.Declaration, "spec", "syncPolicy", "syncOptions"))
+	for _, option := range options {
+		if value, found := strings.CutPrefix(option, "Prune="); found {
+			return value
+		}
+	}
+	return ""
+}
+
+func argoPrunes(base Release, head *Release, object manifest.Object) bool {
+	if head == nil {
+		cascades := slices.ContainsFunc(manifest.Strings(base.Declaration, "metadata", "finalizers"),
+			func(name string) bool { return strings.HasPrefix(name, "resources-finalizer.argocd.argoproj.io") })
+		isKept := hasOption(object, "Delete=false") || base.option("Delete=false") || hasKeepPolicy(object)
+		return cascades && isTracked(object) && !isKept
+	}
+	option := pruneOption(*head, object)
+	return isTracked(object) && head.isAutomated() && head.spec("syncPolicy", "automated", "prune") == true &&
+		option != "false" && option != "confirm"
+}
+
+// syncApplication follows Argo CD: a dry run, then each wave of each phase, and then the hooks' clean-up.
+func syncApplication(p *planner) {
+	head := p.Head
+	if head.Declaration == nil || head.option("CreateNamespace=true") {
+		p.Namespaces = append(p.Namespaces, head.Namespace)
+	}
+	p.opposeProject()
+	p.opposeSharing()
+	prunes := p.argoPrunes()
+	sent, differs := p.respectIgnored()
+	isSure := func(t task) bool { return t.step.Doubt == "" }
+	runs := !head.isAutomated() || p.Base == nil || differs || slices.ContainsFunc(prunes, isSure)
+	var tasks []task
+	var namespace, aside, cleanUp []admission.Step
+	for i, object := range head.Objects {
+		step := p.argoStep(i, runs)
+		step.Sent = sent[i]
+		switch phases := phasesOf(object); {
+		case head.IsIncidental(object):
+			if step.Doubt, step.OnlyIfChanged = "", true; head.MakesNamespace {
+				step.Verb = admission.Ensure
+			}
+			namespace = append(namespace, step)
+		case phases[0] == outOfSync:
+			step.Verb, step.Doubt = admission.Try, "Argo CD does not run this hook in a sync that succeeds"
+			aside = append(aside, step)
+		default:
+			for _, at := range phases {
+				tasks = append(tasks, task{moment{at, waveOf(object)}, step, object})
+			}
+			if isArgoHook(object) && deletesHook(object, "HookSucceeded", onSuccess) && runs {
+				cleanUp = append(cleanUp, admission.Step{Verb: admission.Delete, Object: i})
+			}
+		}
+	}
+	p.stage(admission.Stage{Name: "namespace", Steps: namespace})
+	p.argoDryRun(tasks)
+	p.argoWaves(tasks, prunes)
+	p.stage(admission.Stage{Name: "hook clean-up", Steps: cleanUp})
+	p.stage(admission.Stage{Name: "other hooks", Steps: aside})
+}
+
+// argoStep says how an object is sent. Force counts only in an annotation, also of the deployed object.
+func (p *planner) argoStep(i int, runs bool) admission.Step {
+	head, object := p.Head, p.Head.Objects[i]
+	annotated := func(option string) bool { return hasOption(object, option) || hasOption(p.deployed[p.keys[i]], option) }
+	step := admission.Step{Verb: admission.Patch, Object: i, OnlyIfChanged: true}
+	serverSide := head.option("ServerSideApply=true") || hasOption(object, "ServerSideApply=true")
+	switch {
+	case head.option("Replace=true") || annotated("Replace=true"):
+		step.Verb, step.OnlyIfChanged = admission.Replace, false
+		isSpared := object.Is("", "Namespace") || admission.KindOf(object) == admission.DefinitionKind
+		if annotated("Force=true") && !isSpared {
+			step.Verb = admission.Recreate
+		}
+	case serverSide && !hasOption(object, "ServerSideApply=false"):
+		step.Apply, step.OnlyIfChanged = admission.ServerSide, false
+	case head.Declaration != nil || hasOption(object, "ServerSideApply=false"):
+		step.Apply, step.Force = admission.ClientSide, annotated("Force=true")
+	default:
+		step.Force = annotated("Force=true")
+	}
+	if !isArgoHook(object) {
+		step.OnlyIfChanged = step.OnlyIfChanged || !runs || head.option("ApplyOutOfSyncOnly=true")
+	} else if deletesHook(object, "BeforeHookCreation", beforeCreation) {
+		step.Verb, step.OnlyIfChanged = admission.Recreate, false
+	}
+	if !runs && (isArgoHook(object) || p.isChanged(i)) {
+		step.Doubt = noSync
+	}
+	return step
+}
+
+// argoDryRun asks for each kind before anything is sent, unless the sync brings its CRD.
+func (p *planner) argoDryRun(tasks []task) {
+	const skip = "SkipDryRunOnMissingResource=true"
+	defined := map[admission.GroupKind]bool{}
+	for _, t := range tasks {
+		if kinds := admission.DefinedBy(t.object); len(kinds) > 0 && t.object.Kind() == admission.DefinitionKind.Kind {
+			defined[kinds[0]] = true
+		}
+	}
+	stage := admission.Stage{Name: "dry run", Cure: "give this object a later wave and the sync option " + skip}
+	for _, t := range tasks {
+		kind := admission.KindOf(t.object)
+		isSkipped := p.Head.Declaration == nil || p.Head.option(skip) || hasOption(t.object, skip)
+		if !kind.IsBuiltIn() && !defined[kind] && !isSkipped {
+			stage.Steps = append(stage.Steps, admission.Step{Verb: admission.Resolve, Object: t.step.Object})
+		}
+	}
+	p.stage(stage)
+}
+
+func (p *planner) argoPrunes() []task {
+	head := p.Head
+	var prunes []task
+	for _, object := range p.removed() {
+		step, option := deletion(object), pruneOption(*head, object)
+		isPossible := p.Base.Tool == ArgoCD && isTracked(object) && !p.Base.IsIncidental(object) && option != "false"
+		switch {
+		case !p.Base.Prunes(head, object):
+			if !isPossible || head.isAutomated() && option != "confirm" {
+				continue
+			}
+			step.Doubt = onlyByHand
+		case object.Is("", "Namespace") && object.Name() == head.Namespace && head.option("CreateNamespace=true"):
+			p.oppose(finding.Warn, "prune", admission.NoObject, "Argo CD prunes %s with all that is in it, and only then "+
+				"makes it anew; first give it the sync option Prune=false", object.Ref())
+			continue
+		}
+		prunes = append(prunes, task{moment{inSync, waveOf(object)}, step, object})
+	}
+	isLeft := func(o manifest.Object) bool { return !isArgoHook(o) && !head.IsIncidental(o) }
+	if len(prunes) > 0 && head.isAutomated() && head.spec("syncPolicy", "automated", "prune") == true &&
+		head.spec("syncPolicy", "automated", "allowEmpty") != true && !slices.ContainsFunc(head.Objects, isLeft) {
+		p.oppose(finding.Deny, "empty", admission.NoObject, "Argo CD does not sync by itself a change that prunes "+
+			"every object; set syncPolicy.automated.allowEmpty, or remove the Application")
+		return nil
+	}
+	reverseWaves(prunes)
+	return prunes
+}
+
+func (p *planner) argoWaves(tasks, prunes []task) {
+	last := 0
+	for _, t := range slices.Concat(tasks, prunes) {
+		if t.phase == inSync {
+			last = max(last, t.wave)
+		}
+	}
+	for _, t := range prunes {
+		if p.Head.option("PruneLast=true") || hasOption(t.object, "PruneLast=true") {
+			t.wave = last + 1
+		}
+		tasks = append(tasks, t)
+	}
+	sortTasks(tasks, p.Head.Namespace)
+	for i, t := range tasks {
+		if i == 0 || t.moment != tasks[i-1].moment {
+			p.stage(admission.Stage{Name: t.String(), Retries: true, Waits: true, Cure: t.cure()})
+		}
+		wave := &p.Stages[len(p.Stages)-1]
+		wave.Steps = append(wave.Steps, t.step)
+	}
+}
+
+// opposeSharing refuses, where the Application asks for that, an object that another one has.
+func (p *planner) opposeSharing() {
+	if !p.Head.option("FailOnSharedResource=true") {
+		return
+	}
+	for i, object := range p.Head.Objects {
+		if owner := p.ownerOf(i); owner != "" && isTracked(object) && !p.Head.IsIncidental(object) {
+			p.oppose(finding.Deny, "shared", i, "%s belongs to %s, and FailOnSharedResource stops the sync; "+
+				"keep it in one Application", object.Ref(), owner)
+		}
+	}
+}
+
+// ownerOf names the other environment that has one of the head's objects by the time that it is sent.
+func (p *planner) ownerOf(object int) string {
+	key := p.keys[object]
+	if _, isOurs := p.deployed[key]; isOurs {
+		return ""
+	}
+	var owner string
+	for _, other := range p.others[key] {
+		waitsForUs := other.Order == admission.Later || other.Order == admission.Child
+		if other.Before != nil && (waitsForUs || !other.Pruned) || other.After != nil && !waitsForUs {
+			owner = cmp.Or(owner, other.Environment)
+		}
+	}
+	return owner
+}

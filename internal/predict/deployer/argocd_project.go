@@ -1,0 +1,184 @@
+package deployer
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/text/glob"
+)
+
+// Project returns the name of an Application's project.
+func (s Settings) Project() string {
+	return cmp.Or(manifest.String(s.Declaration, "spec", "project"), "default")
+}
+
+// project is an AppProject, as one Application meets it.
+type project struct {
+	name string
+	spec map[string]any
+	Argo
+}
+
+// opposeProject applies the limits of the Application's project, and finds the account that it syncs as.
+// Of several versions of a project, any that permits may be the cluster's.
+func (p *planner) opposeProject() {
+	name := p.Head.Project()
+	if p.ProjectRemoved {
+		p.oppose(finding.Deny, "project", admission.NoObject,
+			"this change removes the AppProject %s, without which Argo CD does not sync the Application", name)
+	}
+	config := map[string]string{}
+	maps.Copy(config, p.ArgoConfig)
+	maps.Copy(config, p.Head.Argo.Config)
+	// A global project adds to others by their labels, so a project alone does not say what it permits.
+	if len(p.Projects) == 0 || config[globalProjectsKey] != "" {
+		return
+	}
+	refusal := func(ask func(project) string) (why string) {
+		for _, content := range p.Projects {
+			if why = ask(project{name, manifest.Map(content, "spec"), p.Head.Argo}); why == "" {
+				break
+			}
+		}
+		return why
+	}
+	if why := refusal(func(pr project) string { return pr.refusesApplication(*p.Head) }); why != "" {
+		p.oppose(finding.Deny, "project", admission.NoObject, "%s", why)
+		return
+	}
+	for i, object := range p.Head.Objects {
+		_, exists := p.deployed[p.keys[i]]
+		if phasesOf(object)[0] == outOfSync || i == 0 && p.Head.MakesNamespace && exists {
+			continue
+		}
+		for _, scope := range []Scope{Namespaced, ClusterWide} {
+			namespace := cmp.Or(object.Namespace(), p.Head.Namespace)
+			if why := refusal(func(pr project) string { return pr.refusesObject(object, scope, namespace) }); why != "" {
+				p.oppose(finding.Deny, "project", i, "%s", why).Scope = scope
+			}
+		}
+	}
+	if config[ImpersonationKey] == "true" {
+		p.impersonate(project{name, manifest.Map(p.Projects[0], "spec"), p.Head.Argo}, config[enforcementKey] != "false")
+	}
+}
+
+func (p *planner) impersonate(pr project, enforced bool) {
+	for _, entry := range manifest.Maps(pr.spec, "destinationServiceAccounts") {
+		isServer := pr.Server == "" || glob.Match(manifest.String(entry, "server"), pr.Server)
+		if !isServer || !glob.Match(manifest.String(entry, "namespace"), p.Head.Namespace) {
+			continue
+		}
+		account := manifest.String(entry, "defaultServiceAccount")
+		if !strings.Contains(account, ":") {
+			account = cmp.Or(p.Head.Namespace, p.Head.declaration().Namespace(), "argocd") + ":" + account
+		}
+		p.User, p.Tenant = admission.User{Name: "system:serviceaccount:" + account}, true
+		return
+	}
+	if enforced {
+		p.oppose(finding.Deny, "project", admission.NoObject, "Argo CD impersonates, and project %s has no account "+
+			"for namespace %s; add one to its destinationServiceAccounts", pr.name, p.Head.Namespace)
+	}
+}
+
+func (pr project) refusesApplication(application Release) string {
+	spec := manifest.Map(application.Declaration, "spec")
+	sources := manifest.Maps(spec, "sources")
+	if len(sources) == 0 {
+		sources = []map[string]any{manifest.Map(spec, "source"), manifest.Map(spec, "sourceHydrator", "drySource")}
+	}
+	for _, source := range sources {
+		if url := manifest.String(source, "repoURL"); url != "" && !pr.permitsSource(url) {
+			return fmt.Sprintf("the repository %s is not permitted in project %s; add it to sourceRepos", url, pr.name)
+		}
+	}
+	return pr.refusesDestination(application.Namespace)
+}
+
+func (pr project) refusesObject(object manifest.Object, scope Scope, namespace string) string {
+	list := "clusterResource"
+	if scope == Namespaced {
+		list = "namespaceResource"
+	}
+	lists := func(field string) bool {
+		return slices.ContainsFunc(manifest.Maps(pr.spec, field), func(entry map[string]any) bool {
+			return glob.Match(manifest.String(entry, "group"), object.Group()) &&
+				glob.Match(manifest.String(entry, "kind"), object.Kind()) &&
+				glob.Match(cmp.Or(manifest.String(entry, "name"), "*"), object.Name())
+		})
+	}
+	const format = "the kind %s is not permitted in project %s; %s"
+	switch allowsAll := scope == Namespaced && pr.spec[list+"Whitelist"] == nil; {
+	case lists(list + "Blacklist"):
+		return fmt.Sprintf(format, object.Kind(), pr.name, "take it out of "+list+"Blacklist")
+	case !allowsAll && !lists(list+"Whitelist"):
+		return fmt.Sprintf(format, object.Kind(), pr.name, "add it to "+list+"Whitelist")
+	case scope == Namespaced && namespace != "":
+		return pr.refusesDestination(namespace)
+	}
+	return ""
+}
+
+// matches applies a pattern that may start with "!", and says whether it does.
+func matches(pattern, text string, match func(pattern, text string) bool) (matched, negated bool) {
+	pattern, negated = strings.CutPrefix(pattern, "!")
+	return (pattern == "*" || match(pattern, text)) != negated, negated
+}
+
+func (pr project) permitsSource(url string) bool {
+	permitted := false
+	for _, pattern := range slices.Concat(manifest.Strings(pr.spec, "sourceRepos"), pr.ProjectRepositories) {
+		matched, negated := matches(pattern, url, func(pattern, url string) bool {
+			return glob.MatchPath(normalizedURL(pattern), normalizedURL(url))
+		})
+		if !matched && negated {
+			return false
+		}
+		permitted = permitted || matched
+	}
+	return permitted
+}
+
+// normalizedURL is the form in which Argo CD compares repositories.
+func normalizedURL(url string) string {
+	url = strings.TrimSuffix(strings.ToLower(strings.TrimSpace(url)), ".git")
+	if strings.Contains(url, "@") && !strings.Contains(url, "://") {
+		return strings.Replace(url, ":", "/", 1)
+	}
+	return strings.TrimPrefix(url, "ssh://")
+}
+
+func (pr project) refusesDestination(namespace string) string {
+	// Of a cluster that only its name or its address is known of, the other may be anything.
+	cluster := func(pattern, known string) (matched, refused bool) {
+		if known == "" {
+			return pattern != "", false
+		}
+		matched, negated := matches(pattern, known, glob.Match)
+		return matched, negated && !matched
+	}
+	permitted := pr.ProjectCluster
+	for _, entry := range manifest.Maps(pr.spec, "destinations") {
+		isName, notName := cluster(manifest.String(entry, "name"), pr.ClusterName)
+		isServer, notServer := cluster(manifest.String(entry, "server"), pr.Server)
+		isNamespace, negated := matches(manifest.String(entry, "namespace"), namespace, glob.Match)
+		if (isName || isServer) && isNamespace {
+			permitted = true
+		} else if notName || notServer && isNamespace || negated && !isNamespace && isServer {
+			permitted = false
+			break
+		}
+	}
+	if permitted {
+		return ""
+	}
+	return fmt.Sprintf("namespace %q on %s is not permitted in project %s; add it to destinations",
+		namespace, cmp.Or(pr.Server, pr.ClusterName), pr.name)
+}

@@ -1,0 +1,298 @@
+package deployer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+)
+
+const (
+	helmDeletePolicy = "helm.sh/hook-delete-policy"
+	beforeCreation   = "before-hook-creation"
+	onSuccess        = "hook-succeeded"
+	// maxRecordBytes is what a Secret holds.
+	maxRecordBytes = 1 << 20
+)
+
+func weightOf(object manifest.Object) int {
+	weight, _ := strconv.Atoi(annotation(object, "helm.sh/hook-weight"))
+	return weight
+}
+
+func hasKeepPolicy(object manifest.Object) bool {
+	return strings.EqualFold(strings.TrimSpace(annotation(object, "helm.sh/resource-policy")), "keep")
+}
+
+func isHelmHook(object manifest.Object) bool {
+	return annotation(object, manifest.HelmHookAnnotation) != ""
+}
+
+// hasHelmPolicy reports whether Helm deletes a hook at some time. It never deletes a CRD.
+func hasHelmPolicy(hook manifest.Object, policy string) bool {
+	policies := listed(hook, helmDeletePolicy)
+	return admission.KindOf(hook) != admission.DefinitionKind &&
+		(slices.Contains(policies, policy) || len(policies) == 0 && policy == beforeCreation)
+}
+
+func (r Release) isChartCRD(object manifest.Object) bool {
+	return admission.KindOf(object) == admission.DefinitionKind && slices.Contains(r.Helm.CRDs, object.Name())
+}
+
+// helmLeaves counts only the hooks of an install: the release may never have been upgraded.
+func helmLeaves(release Release, object manifest.Object) bool {
+	if !isHelmHook(object) || release.isChartCRD(object) {
+		return true
+	}
+	ran := slices.ContainsFunc(listed(object, manifest.HelmHookAnnotation),
+		func(event string) bool { return strings.HasSuffix(event, "-install") })
+	return ran && !hasHelmPolicy(object, onSuccess) && !expires(object)
+}
+
+func helmPrunes(base Release, head *Release, object manifest.Object) bool {
+	acts := head == nil && base.spec("suspend") != true || head != nil && head.Action(&base) != NoAction
+	return acts && !isHelmHook(object) && !base.isChartCRD(object) && !hasKeepPolicy(object)
+}
+
+// Action is what helm-controller does with a release. Each names its settings in a HelmRelease.
+type Action string
+
+// The actions.
+const (
+	NoAction Action = ""
+	Install  Action = "install"
+	Upgrade  Action = "upgrade"
+)
+
+// Action says what becomes of a HelmRelease whose base, which may be nil, is deployed.
+func (r Release) Action(base *Release) Action {
+	switch {
+	case base == nil || base.Tool != HelmRelease || base.Helm.Release != r.Helm.Release:
+		return Install
+	case base.Helm.Version != r.Helm.Version, base.Helm.Inputs != r.Helm.Inputs,
+		base.Helm.Digest != r.Helm.Digest && !r.Helm.ByVersion:
+		return Upgrade
+	}
+	return NoAction
+}
+
+// isServerSide says how an action applies. An upgrade does as the release was last applied, unless told.
+func (r Release) isServerSide(action Action, base *Release) bool {
+	if told := r.spec("upgrade", "serverSideApply"); action == Upgrade && (told == "enabled" || told == "disabled") {
+		return told == "enabled"
+	}
+	if action == Upgrade && base != nil {
+		return base.isServerSide(Upgrade, nil)
+	}
+	told, isTold := r.spec("install", "serverSideApply").(bool)
+	return told || !isTold && !r.Helm.ClientSide
+}
+
+// helmAction is one install or upgrade being planned.
+type helmAction struct {
+	*planner
+	action Action
+	apply  admission.Apply
+	// hooks are indices of the head's objects, in the order in which they run.
+	hooks []int
+	ran   map[int]bool
+}
+
+func (h *helmAction) setting(name string) any { return h.Head.spec(string(h.action), name) }
+
+// syncHelmRelease follows helm-controller and Helm: the chart's crds, the kinds of all templates, the
+// release's record, hooks one at a time, the templates, what is left over, and hooks again.
+func syncHelmRelease(p *planner) {
+	head := p.Head
+	h := &helmAction{planner: p, action: head.Action(p.Base), ran: map[int]bool{}}
+	if head.spec("install", "createNamespace") == true {
+		p.Namespaces = append(p.Namespaces, head.Namespace)
+	}
+	h.warnOfStaleChart()
+	if h.action == NoAction {
+		return
+	}
+	if head.isServerSide(h.action, p.Base) {
+		h.apply = admission.ServerSide
+	}
+	var namespace, crds, kinds, templates []admission.Step
+	for i, object := range head.Objects {
+		step := admission.Step{Verb: admission.Patch, Object: i, Apply: h.apply}
+		switch {
+		case head.IsIncidental(object):
+			step.Verb = admission.Ensure
+			namespace = append(namespace, step)
+		case head.isChartCRD(object):
+			crds = append(crds, h.crdSteps(step)...)
+		case isHelmHook(object):
+			h.hooks = append(h.hooks, i)
+		default:
+			if !p.keys[i].IsBuiltIn() {
+				kinds = append(kinds, admission.Step{Verb: admission.Resolve, Object: i})
+			}
+			templates = append(templates, h.templateStep(step))
+		}
+	}
+	slices.SortStableFunc(h.hooks, func(a, b int) int {
+		first, second := head.Objects[a], head.Objects[b]
+		return cmp.Or(cmp.Compare(weightOf(first), weightOf(second)), cmp.Compare(first.Name(), second.Name()))
+	})
+	left := p.deletions()
+	if h.action == Install {
+		p.stage(admission.Stage{Name: "uninstall", Steps: h.uninstall()})
+		left = nil
+	}
+	p.stage(admission.Stage{Name: "crds", Steps: crds})
+	p.stage(admission.Stage{Name: "build", Steps: kinds, Cure: "move it to the chart's crds directory"})
+	p.stage(admission.Stage{Name: "namespace", Steps: namespace})
+	p.stage(admission.Stage{Name: "record", Steps: h.record()})
+	h.runHooks("pre-" + string(h.action))
+	p.stage(admission.Stage{
+		Name: string(h.action), Steps: append(templates, left...), Waits: h.setting("disableWait") != true,
+		Cure: "make it an ordinary template of this release, or of one that it depends on",
+	})
+	h.runHooks("post-" + string(h.action))
+	if head.spec("test", "enable") == true {
+		h.runHooks("test")
+	}
+	h.tryOtherHooks()
+}
+
+func (h *helmAction) warnOfStaleChart() {
+	if h.Head.Action(h.Base) == Install {
+		return
+	}
+	if before, after := h.Base.Helm, h.Head.Helm; after.ByVersion && before.Version == after.Version &&
+		before.Digest != after.Digest {
+		h.oppose(finding.Warn, "chart-version", admission.NoObject, "the chart has changed and its version is still %s, "+
+			"so Flux does not deploy the change; raise the version, or set reconcileStrategy: Revision", after.Version)
+	}
+}
+
+// crdSteps applies the crds policy. Create, the default, updates too where it applies server-side.
+func (h *helmAction) crdSteps(step admission.Step) []admission.Step {
+	switch policy := h.setting("crds"); {
+	case policy == "Skip":
+		return nil
+	case h.apply == admission.ServerSide:
+	case policy == "CreateReplace":
+		step.Verb = admission.Replace
+	default:
+		step.Verb = admission.Ensure
+	}
+	return []admission.Step{step}
+}
+
+func (h *helmAction) templateStep(step admission.Step) admission.Step {
+	object := h.Head.Objects[step.Object]
+	if h.apply != admission.ServerSide {
+		if step.OnlyIfChanged = h.setting("force") != true; !step.OnlyIfChanged {
+			step.Verb = admission.Replace
+		}
+	}
+	step.Force = expires(object) // It has most likely been deleted since it ran.
+	if h.setting("disableTakeOwnership") != true {
+		return step
+	}
+	if owner := cmp.Or(h.ownerOf(step.Object), h.liveOwnerOf(step.Object)); owner != "" {
+		h.oppose(finding.Deny, "ownership", step.Object, "%s exists and belongs to %s, and disableTakeOwnership "+
+			"keeps Helm from taking it over; keep it in one release", object.Ref(), owner)
+	}
+	return step
+}
+
+// liveOwnerOf looks in the snapshot for an object that is new to the release and is not marked as its own.
+func (h *helmAction) liveOwnerOf(object int) string {
+	_, isOurs := h.deployed[h.keys[object]]
+	for _, live := range h.Live {
+		release := annotation(live, "meta.helm.sh/release-namespace") + "/" + annotation(live, "meta.helm.sh/release-name")
+		if !isOurs && h.Scopes.Key(live, "") == h.keys[object] && release != h.Head.Helm.Release {
+			return cmp.Or(strings.Trim(release, "/"), "no release")
+		}
+	}
+	return ""
+}
+
+// uninstall deletes a release whose name or namespace has changed.
+func (h *helmAction) uninstall() []admission.Step {
+	var steps []admission.Step
+	for _, object := range slices.Backward(h.Deployed) {
+		if h.Base.Prunes(h.Head, object) {
+			steps = append(steps, deletion(object))
+		}
+	}
+	return steps
+}
+
+// record creates the Secret in which Helm keeps the release. Its content is left out.
+func (h *helmAction) record() []admission.Step {
+	_, name, _ := strings.Cut(h.Head.Helm.Release, "/")
+	version := map[Action]string{Install: "1", Upgrade: "2"}[h.action]
+	secret := "sh.helm.release.v1." + name + ".v" + version
+	if size := h.Head.Helm.RecordBytes; size > maxRecordBytes {
+		h.oppose(finding.Deny, "size", admission.NoObject, "Helm's record of the release packs to %d bytes, and "+
+			"the Secret %s holds %d; split the chart, or list large files in .helmignore", size, secret, maxRecordBytes)
+	}
+	storage := manifest.String(h.Head.Declaration, "spec", "storageNamespace")
+	return []admission.Step{{Verb: admission.Create, Object: admission.NoObject, Sent: &manifest.Object{
+		Content: map[string]any{
+			"apiVersion": "v1", "kind": "Secret", "type": "helm.sh/release.v1", "data": map[string]any{"release": ""},
+			"metadata": map[string]any{
+				"name": secret, "namespace": cmp.Or(storage, h.Head.DeclarationKey().Namespace),
+				"labels": map[string]any{
+					"name": name, "owner": "helm", "status": "pending-" + string(h.action), "version": version,
+				},
+			},
+		},
+	}}}
+}
+
+// runHooks sends the hooks of an event, each once the last has finished.
+func (h *helmAction) runHooks(event string) {
+	if event != "test" && h.setting("disableHooks") == true {
+		return
+	}
+	cleanUp := admission.Stage{Name: event + " clean-up"}
+	for _, i := range h.hooks {
+		hook := h.Head.Objects[i]
+		events := listed(hook, manifest.HelmHookAnnotation)
+		if !slices.Contains(events, event) && !slices.Contains(events, event+"-success") {
+			continue
+		}
+		step := admission.Step{Verb: admission.Create, Object: i, Apply: h.apply}
+		if hasHelmPolicy(hook, beforeCreation) {
+			step.Verb = admission.Recreate
+		} else if h.apply == admission.ServerSide {
+			step.Verb = admission.Patch
+		}
+		if event == "test" && h.Head.spec("test", "ignoreFailures") == true {
+			step.Doubt = "the release ignores its tests' failures"
+		}
+		h.ran[i] = true
+		h.stage(admission.Stage{
+			Name: event + " hook " + hook.Ref(), Steps: []admission.Step{step},
+			Waits: hook.Is("batch", "Job") || hook.Is("", "Pod"),
+			Cure:  fmt.Sprintf("make it a %s hook with a weight below %d", event, weightOf(hook)),
+		})
+		if hasHelmPolicy(hook, onSuccess) {
+			cleanUp.Steps = append(cleanUp.Steps, admission.Step{Verb: admission.Delete, Object: i})
+		}
+	}
+	h.stage(cleanUp)
+}
+
+func (h *helmAction) tryOtherHooks() {
+	stage := admission.Stage{Name: "other hooks"}
+	for _, i := range h.hooks {
+		if !h.ran[i] {
+			doubt := "this " + string(h.action) + " does not run the hook"
+			stage.Steps = append(stage.Steps, admission.Step{Verb: admission.Try, Object: i, Apply: h.apply, Doubt: doubt})
+		}
+	}
+	h.stage(stage)
+}

@@ -1,0 +1,78 @@
+package deployer
+
+import "github.com/signalbox-dev/signalbox/internal/files/manifest"
+
+// Tool is a deployer. The zero value stands for an environment that none names.
+type Tool string
+
+// The deployers.
+const (
+	ArgoCD        Tool = "Argo CD"
+	Kustomization Tool = "Flux Kustomization"
+	HelmRelease   Tool = "Flux HelmRelease"
+)
+
+// Settings are what a layout knows of how an environment is deployed. They hold no positions in files,
+// so that equal settings deploy alike.
+type Settings struct {
+	Tool Tool
+	// Declaration is the Application, Kustomization or HelmRelease. Argo CD has none in a layout that
+	// only implies its Applications, and its options are then not known.
+	Declaration map[string]any
+	Argo        Argo
+	Helm        Helm
+	// Skipped are objects that the source holds and the deployer is told to leave alone.
+	Skipped []map[string]any
+	// Tenant says that Flux acts as a service account, and not as its controller.
+	Tenant bool
+}
+
+// Argo is what Argo CD's own settings in the repository say about an Application.
+type Argo struct {
+	// Server and ClusterName are those of the destination, where they are known.
+	Server, ClusterName string
+	// Projects are the AppProjects of the Application's project's name, as files have them.
+	Projects []map[string]any
+	// ProjectRepositories and ProjectCluster are what Secrets add to that project.
+	ProjectRepositories []string
+	ProjectCluster      bool
+	// Config holds the entries of argocd-cm that ArgoConfig keeps.
+	Config map[string]string
+}
+
+// The entries of argocd-cm that bear on a sync.
+const (
+	ImpersonationKey  = "application.sync.impersonation.enabled"
+	enforcementKey    = "application.sync.impersonation.enforced"
+	globalProjectsKey = "globalProjects"
+)
+
+// ArgoConfig returns the entries of argocd-cm that bear on a sync, and nil for any other object.
+func ArgoConfig(object manifest.Object) map[string]string {
+	if !object.Is("", "ConfigMap") || object.Name() != "argocd-cm" {
+		return nil
+	}
+	config := map[string]string{}
+	for _, key := range []string{ImpersonationKey, enforcementKey, globalProjectsKey} {
+		if value := manifest.String(object.Content, "data", key); value != "" {
+			config[key] = value
+		}
+	}
+	return config
+}
+
+// Helm is what rendering a HelmRelease has shown.
+type Helm struct {
+	// Release is the release's namespace and name. If it changes, the old one is uninstalled.
+	Release string
+	// Version and Digest are the chart's, and Inputs sums up the values and post-renderers.
+	Version, Digest, Inputs string
+	// ByVersion says that Flux packs the chart anew only when its version changes.
+	ByVersion bool
+	// CRDs names those in the chart's crds directories.
+	CRDs []string
+	// RecordBytes is the size of the release in its Secret, if it may be near the limit.
+	RecordBytes int
+	// ClientSide says that the controller installs client-side unless told otherwise.
+	ClientSide bool
+}
