@@ -117,7 +117,7 @@ func (f *trackFlags) repository() (*oci.Repository, error) {
 	if f.repo == "" {
 		return nil, usageErrorf("--repo is required")
 	}
-	options := oci.Options{Keychain: true, Hub: server.DockerHubLogin()}
+	options := oci.Options{Keychain: true, AWS: true, Hub: server.DockerHubLogin()}
 	if host, _, _ := strings.Cut(f.repo, "/"); f.plainHTTP {
 		options.PlainHTTP = []string{host}
 	}

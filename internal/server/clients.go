@@ -24,7 +24,9 @@ func newRegistries(settings config.Registries) *oci.Client {
 	for host, login := range settings.Logins {
 		logins[host] = oci.Credential{Username: login.Username, Password: string(login.Password)}
 	}
-	return oci.New(oci.Options{Credentials: logins, Keychain: true, Hub: DockerHubLogin(), PlainHTTP: settings.PlainHTTP})
+	return oci.New(oci.Options{
+		Credentials: logins, Keychain: true, AWS: true, Hub: DockerHubLogin(), PlainHTTP: settings.PlainHTTP,
+	})
 }
 
 func newSlack(settings config.Slack) *slack.Client {

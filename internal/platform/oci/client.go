@@ -34,6 +34,8 @@ type Options struct {
 	Credentials map[string]Credential
 	// Keychain uses Docker's configuration and credential helpers for the other hosts.
 	Keychain bool
+	// AWS renews logins to Amazon ECR with the process's own AWS credentials.
+	AWS bool
 	// Hub deletes tags on Docker Hub, and reads and writes there when nothing else does.
 	Hub Credential
 	// HubAPI is the address of Docker Hub's own API.
@@ -53,7 +55,9 @@ type Client struct {
 	options   Options
 	logins    map[string]Credential
 	transport *retryingTransport
-	ages      ageCache
+	// registries is transport, with what a registry's login needs on top.
+	registries http.RoundTripper
+	ages       ageCache
 }
 
 // New returns a Client.
@@ -65,6 +69,9 @@ func New(options Options) *Client {
 		maxWait:   cmp.Or(options.MaxWait, defaultMaxWait),
 		backoff:   cmp.Or(options.Backoff, defaultBackoff),
 	}}
+	if client.registries = client.transport; options.AWS {
+		client.registries = &ecrTransport{next: client.transport}
+	}
 	for host, credential := range options.Credentials {
 		client.logins[resource.RegistryHost(host)] = credential
 	}

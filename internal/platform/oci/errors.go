@@ -18,7 +18,7 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrImageName means that a text names no image.
 	ErrImageName = errors.New("not an image name")
-	// ErrDeletesOff means that a tag was left as it was because the registry deletes nothing.
+	// ErrDeletesOff means that a tag was left as it was because the registry deletes nothing for this login.
 	ErrDeletesOff = errors.New("the registry does not allow deletes")
 	// ErrHubLogin means that Docker Hub's API is needed and there is no credential for it.
 	ErrHubLogin = errors.New("DOCKER_USERNAME and DOCKER_TOKEN must be set to apply this action")
@@ -52,8 +52,10 @@ func statusOf(err error) int {
 	return 0
 }
 
-func isDenied(err error) bool {
-	return statusOf(err) == http.StatusUnauthorized || statusOf(err) == http.StatusForbidden
+func isDenied(err error) bool { return denies(statusOf(err)) }
+
+func denies(status int) bool {
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
 }
 
 // failure words an error with what was tried and, where it is known, the remedy.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
@@ -22,13 +23,21 @@ func (r *Repository) untagOnHub(ctx context.Context, tag string) error {
 	if err != nil {
 		return err
 	}
-	path := fmt.Sprintf("/v2/repositories/%s/tags/%s/", r.name.RepositoryStr(), url.PathEscape(tag))
-	response, err := r.client.callHub(ctx, http.MethodDelete, path, token, nil)
-	if err != nil {
-		return err
+	namespace, name, _ := strings.Cut(r.name.RepositoryStr(), "/")
+	status := 0
+	// The first route, which is for people's tokens, answers every organisation's token with 403.
+	for _, route := range []string{"/v2/repositories/%s/%s/tags/%s/", "/v2/namespaces/%s/repositories/%s/tags/%s"} {
+		path := fmt.Sprintf(route, namespace, name, url.PathEscape(tag))
+		response, err := r.client.callHub(ctx, http.MethodDelete, path, token, nil)
+		if err != nil {
+			return err
+		}
+		_ = response.Body.Close()
+		if status = response.StatusCode; status != http.StatusForbidden {
+			break
+		}
 	}
-	_ = response.Body.Close()
-	switch response.StatusCode {
+	switch status {
 	case http.StatusOK, http.StatusAccepted, http.StatusNoContent:
 		return nil
 	case http.StatusNotFound:
@@ -37,16 +46,17 @@ func (r *Repository) untagOnHub(ctx context.Context, tag string) error {
 			return err
 		}
 	}
-	const advice = "DOCKER_TOKEN needs the Read, Write & Delete scope on this repository"
-	return fmt.Errorf("the Docker Hub API answered %d; %s", response.StatusCode, advice)
+	const advice = "DOCKER_TOKEN needs the Delete scope on this repository"
+	return fmt.Errorf("the Docker Hub API answered %d; %s", status, advice)
 }
 
 func (c *Client) hubLogin(ctx context.Context) (string, error) {
-	body, err := json.Marshal(map[string]string{"username": c.options.Hub.Username, "password": c.options.Hub.Password})
+	account := c.options.Hub
+	body, err := json.Marshal(map[string]string{"identifier": account.Username, "secret": account.Password})
 	if err != nil {
 		return "", err
 	}
-	response, err := c.callHub(ctx, http.MethodPost, "/v2/users/login", "", body)
+	response, err := c.callHub(ctx, http.MethodPost, "/v2/auth/token", "", body)
 	if err != nil {
 		return "", err
 	}
@@ -55,7 +65,9 @@ func (c *Client) hubLogin(ctx context.Context) (string, error) {
 		const advice = "check DOCKER_USERNAME and DOCKER_TOKEN"
 		return "", fmt.Errorf("log in to Docker Hub: it answered %d; %s", response.StatusCode, advice)
 	}
-	var login struct{ Token string }
+	var login struct {
+		Token string `json:"access_token"`
+	}
 	if err := json.NewDecoder(response.Body).Decode(&login); err != nil || login.Token == "" {
 		return "", errors.New("log in to Docker Hub: its answer holds no token")
 	}
@@ -69,7 +81,7 @@ func (c *Client) callHub(ctx context.Context, method, path, token string, body [
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if token != "" {
-		request.Header.Set("Authorization", "JWT "+token)
+		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	// No redirect is followed: it would take the password along.
 	return c.transport.RoundTrip(request)

@@ -60,11 +60,15 @@ func (r *Repository) Point(ctx context.Context, tag, digest string) error {
 	if err != nil {
 		return r.failure(action, err)
 	}
-	if marker := throwawayFor(manifest.Manifest); marker != "" {
-		cause := fmt.Sprintf("that is no image, but what an interrupted removal of %q left behind", marker)
-		return fmt.Errorf("%s: %s; remove that marker again", action, cause)
+	if err := notAnImage(manifest.Manifest); err != nil {
+		return fmt.Errorf("%s: %w", action, err)
 	}
-	if err := r.put(ctx, tag, rawManifest{manifest.Manifest, manifest.MediaType}); err != nil {
+	return r.write(ctx, action, tag, rawManifest{manifest.Manifest, manifest.MediaType}, digest)
+}
+
+// write stores a manifest under a tag, and confirms that the tag then has the digest.
+func (r *Repository) write(ctx context.Context, action, tag string, manifest rawManifest, digest string) error {
+	if err := r.put(ctx, tag, manifest); err != nil {
 		// The write may have landed although its reply was lost.
 		if found, _ := r.Digest(ctx, tag); found == digest {
 			return nil
@@ -103,7 +107,11 @@ func (r *Repository) manifest(ctx context.Context, digest string) (*remote.Descr
 	if err != nil {
 		return nil, err
 	}
-	return remote.Get(r.name.Digest(digest), options...)
+	manifest, err := remote.Get(r.name.Digest(digest), options...)
+	if statusOf(err) == http.StatusNotFound {
+		err = ErrNotFound
+	}
+	return manifest, err
 }
 
 func (r *Repository) put(ctx context.Context, tag string, manifest remote.Taggable) error {
@@ -141,7 +149,7 @@ func (r *Repository) session(ctx context.Context, scope string) (http.RoundTripp
 		return nil, err
 	}
 	session, err := transport.NewWithContext(ctx, r.name.Registry, auth,
-		transport.NewUserAgent(r.client.transport, "signalbox"), []string{r.name.Scope(scope)})
+		transport.NewUserAgent(r.client.registries, "signalbox"), []string{r.name.Scope(scope)})
 	if err != nil {
 		return nil, err
 	}

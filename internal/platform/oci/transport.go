@@ -42,10 +42,10 @@ func (t *retryingTransport) RoundTrip(request *http.Request) (*http.Response, er
 		const advice = "serve TLS there, or list it as a plain HTTP registry"
 		return nil, fmt.Errorf("plain HTTP to %s is not allowed; %s", request.URL.Host, advice)
 	}
-	canRepeat := request.Body == nil || request.Body == http.NoBody || request.GetBody != nil
+	canRepeat := repeatable(request)
 	var waited time.Duration
 	for attempt := 0; ; attempt++ {
-		response, err := t.send(request, attempt)
+		response, err := t.send(request)
 		wait := t.backoff << attempt
 		switch {
 		case err == nil && response.StatusCode == http.StatusTooManyRequests:
@@ -69,16 +69,24 @@ func (t *retryingTransport) RoundTrip(request *http.Request) (*http.Response, er
 	}
 }
 
-func (t *retryingTransport) send(request *http.Request, attempt int) (*http.Response, error) {
+func repeatable(request *http.Request) bool {
+	return request.Body == nil || request.Body == http.NoBody || request.GetBody != nil
+}
+
+// rewound returns a copy of a request whose body, if it can be read again, is at its start.
+func rewound(ctx context.Context, request *http.Request) (_ *http.Request, err error) {
+	if request = request.Clone(ctx); request.GetBody != nil {
+		request.Body, err = request.GetBody()
+	}
+	return request, err
+}
+
+func (t *retryingTransport) send(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(request.Context(), requestTimeout)
-	request = request.Clone(ctx)
-	if attempt > 0 && request.GetBody != nil {
-		body, err := request.GetBody()
-		if err != nil {
-			cancel()
-			return nil, err
-		}
-		request.Body = body
+	request, err := rewound(ctx, request)
+	if err != nil {
+		cancel()
+		return nil, err
 	}
 	response, err := t.next.RoundTrip(request)
 	if err != nil {

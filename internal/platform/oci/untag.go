@@ -95,11 +95,10 @@ func (r *Repository) untagByThrowaway(ctx context.Context, tag, original string)
 // rehearseDelete proves that deletes work before any tag depends on one.
 func (r *Repository) rehearseDelete(ctx context.Context, image v1.Image, digest string) error {
 	refused := func(err error) error {
-		if isDenied(err) || !isRefusal(err) {
+		if !isRefusal(err) {
 			return err
 		}
-		const advice = "enable deletes there, or remove the tag with the registry's own tools"
-		return fmt.Errorf("%w (HTTP %d), so the tag is as it was; %s", ErrDeletesOff, statusOf(err), advice)
+		return fmt.Errorf("%w (HTTP %d)", ErrDeletesOff, statusOf(err))
 	}
 	// Asking before the manifest exists leaves no litter where deletes are off.
 	if err := r.delete(ctx, digest); err != nil && statusOf(err) != http.StatusNotFound {

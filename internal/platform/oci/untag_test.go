@@ -96,20 +96,26 @@ func TestFault20AStrandedPlaceholderNeverBecomesATrack(t *testing.T) {
 	wantTags(t, registry, want)
 }
 
-// hub stands in for Docker Hub's two APIs, in memory.
+// hub stands in for Docker Hub's two APIs, in memory. It has a person's token and an organisation's.
 func hub(registry *registrytest.Registry, deleteStatus int) http.RoundTripper {
 	return handlerTransport(func(w http.ResponseWriter, r *http.Request) {
-		tag, isTag := strings.CutPrefix(r.URL.Path, "/v2/repositories/acme/app/tags/")
-		var login struct{ Username, Password string }
+		tag, oldRoute := strings.CutPrefix(r.URL.Path, "/v2/repositories/acme/app/tags/")
+		tag, newRoute := strings.CutPrefix(tag, "/v2/namespaces/acme/repositories/app/tags/")
+		session, signedIn := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer session-of-")
+		accounts := map[string]string{"hub-token": "promoter", "organisation-token": "acme"}
+		var login struct{ Identifier, Secret string }
 		switch {
 		case r.URL.Host != "hub.docker.com" && r.Method == http.MethodDelete:
 			w.WriteHeader(http.StatusMethodNotAllowed)
 		case r.URL.Host != "hub.docker.com":
 			registry.ServeHTTP(w, r)
-		case r.URL.Path == "/v2/users/login" && json.NewDecoder(r.Body).Decode(&login) == nil && login.Password == "hub-token":
-			_, _ = w.Write([]byte(`{"token": "session"}`))
-		case !isTag || r.Method != http.MethodDelete || r.Header.Get("Authorization") != "JWT session":
+		case r.URL.Path == "/v2/auth/token" && json.NewDecoder(r.Body).Decode(&login) == nil &&
+			login.Identifier != "" && accounts[login.Secret] == login.Identifier:
+			_, _ = w.Write([]byte(`{"access_token": "session-of-` + login.Identifier + `"}`))
+		case !oldRoute && !newRoute || r.Method != http.MethodDelete || !signedIn:
 			w.WriteHeader(http.StatusUnauthorized)
+		case oldRoute && session == "acme":
+			http.Error(w, "token issued from organization access token is not allowed", http.StatusForbidden)
 		case deleteStatus != http.StatusNoContent:
 			w.WriteHeader(deleteStatus)
 		default:
@@ -126,6 +132,7 @@ func TestUntagOnDockerHub(t *testing.T) {
 		err    string
 	}{
 		"deleted":                {"hub-token", http.StatusNoContent, ""},
+		"as an organisation":     {"organisation-token", http.StatusNoContent, ""},
 		"no login":               {"", http.StatusNoContent, "DOCKER_USERNAME and DOCKER_TOKEN must be set to apply this action"},
 		"wrong token":            {"other", http.StatusNoContent, "check DOCKER_USERNAME and DOCKER_TOKEN"},
 		"no right to delete":     {"hub-token", http.StatusForbidden, "Delete scope"},
@@ -135,6 +142,9 @@ func TestUntagOnDockerHub(t *testing.T) {
 			registry := registrytest.InMemory(t)
 			with, without := held(registry)
 			options := oci.Options{Transport: hub(registry, tc.status), Hub: oci.Credential{Username: "promoter", Password: tc.token}}
+			if tc.token == "organisation-token" {
+				options.Hub.Username = "acme"
+			}
 			err := open(t, options, "acme/app").Untag(t.Context(), "standard_hold")
 			if tc.err != "" {
 				wantError(t, err, tc.err)
@@ -145,4 +155,18 @@ func TestUntagOnDockerHub(t *testing.T) {
 			wantTags(t, registry, without)
 		})
 	}
+}
+
+func TestLiftTakesAMarkerOffItsImageWhereDeletesAreOff(t *testing.T) {
+	t.Parallel()
+	registry := registrytest.Debian(t, registrytest.DeletesOff)
+	_, want := held(registry)
+	want["standard_hold"] = oci.LiftedDigest
+	for range 2 {
+		if err := registry.Open().Lift(t.Context(), "standard_hold"); err != nil {
+			t.Fatal(err)
+		}
+		wantTags(t, registry, want)
+	}
+	wantError(t, registry.Open().Point(t.Context(), "standard", oci.LiftedDigest), "no image")
 }
