@@ -53,8 +53,9 @@ func (f *adminFlags) run(cmd *cobra.Command) error {
 	change, err := tracks.PlanAdmin(cmd.Context(), repository, rules, f.request)
 	outcome := tracks.Outcome{Err: err}
 	if err == nil {
-		printTrackWarnings(cmd, change.Warnings...)
 		outcome = tracks.Administer(cmd.Context(), repository, change, f.apply, f.lines(cmd))
+		change.Warnings = append(change.Warnings, outcome.Warnings...)
+		printTrackWarnings(cmd, change.Warnings...)
 	}
 	if f.apply {
 		f.tellSlack(cmd, outcome)

@@ -151,12 +151,20 @@ func TestTracksRunbook(t *testing.T) {
 	r.wantTags(map[string]string{"standard": r.recent})
 }
 
-func TestFault20TracksRefuseToClearAMarkerWhereDeletesAreOff(t *testing.T) {
+func TestFault20TracksLiftMarkersWhereDeletesAreOff(t *testing.T) {
 	r := newTracksRig(t, registrytest.DeletesOff)
-	r.release(60, "standard", "standard_hold")
-	r.wantText(r.run(2, "admin --action release-hold --track standard --apply").out, "does not allow deletes")
-	r.wantTags(map[string]string{"standard": r.oldest, "standard_hold": r.oldest})
-	r.wantPost(0)
+	for range 2 {
+		r.run(0, "admin --action hold --track standard --version %s --apply", r.oldest)
+		r.run(0, "admin --action taint --version %s --apply", r.recent)
+		r.wantText(r.run(0, "state").out, "held at "+r.oldest, "tainted: "+r.recent)
+		r.wantText(r.run(0, "admin --action release-hold --track standard --apply").err, "standard_hold is lifted")
+		r.wantText(r.run(0, "promote --tracks standard --apply").out, "standard -> "+r.old)
+		r.run(0, "admin --action untaint --version %s --apply", r.recent)
+		r.wantText(r.run(0, "promote --tracks standard --apply").out, "standard -> "+r.recent)
+		if state := r.run(0, "state").out; strings.Contains(state, "held") || strings.Contains(state, "tainted") {
+			t.Fatal(state)
+		}
+	}
 }
 
 func TestFault20TracksSayWhatLandedWhenTheRegistryFailsMidway(t *testing.T) {

@@ -52,6 +52,8 @@ type AdminRegistry interface {
 	Registry
 	CanUntag() error
 	Untag(ctx context.Context, tag string) error
+	// Lift makes a tag count as absent where it cannot be removed.
+	Lift(ctx context.Context, tag string) error
 }
 
 // PlanAdmin works out an action's change. What it will not do is a Refusal.
@@ -65,8 +67,9 @@ func PlanAdmin(ctx context.Context, registry Reader, rules Rules, request AdminR
 		change.Deletes = []string{request.Track + holdSuffix}
 		return change, nil
 	case Untaint:
-		change.Deletes = rules.Scheme.taintMarkers(request.Version)
-		return change, nil
+		var err error
+		change.Deletes, err = markersOn(ctx, registry, rules.Scheme, request.Version)
+		return change, err
 	}
 	l, err := readListing(ctx, registry, rules.Scheme, time.Time{})
 	if err != nil {
@@ -83,6 +86,33 @@ func PlanAdmin(ctx context.Context, registry Reader, rules Rules, request AdminR
 	}
 	change.Writes = []TagWrite{{request.Version + taintSuffix, digest}}
 	return change, nil
+}
+
+// markersOn returns a release's own taint markers, and those that taint its image under other names.
+func markersOn(ctx context.Context, registry Reader, scheme Scheme, version string) ([]string, error) {
+	markers := scheme.taintMarkers(version)
+	l, err := readListing(ctx, registry, scheme, time.Time{})
+	if errors.Is(err, oci.ErrNotFound) {
+		return markers, nil
+	} else if err != nil {
+		return nil, err
+	}
+	taints, err := l.taintedImages(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, tag := range scheme.TagsOf(version) {
+		digest, err := l.digest(ctx, tag)
+		if err != nil {
+			return nil, err
+		}
+		for _, marker := range taints[digest] {
+			if !slices.Contains(markers, marker) {
+				markers = append(markers, marker)
+			}
+		}
+	}
+	return markers, nil
 }
 
 func (r AdminRequest) validate(rules Rules) error {
@@ -112,8 +142,11 @@ func (l *listing) planHold(ctx context.Context, request AdminRequest, digest str
 	if digest == "" {
 		return Change{}, request.noSuchRelease()
 	}
-	tainted := slices.ContainsFunc(l.releases, func(r release) bool { return r.tag == request.Version && r.tainted })
-	if tainted && !request.Force {
+	taintedAs, err := l.taintedAs(ctx, request.Version)
+	if err != nil {
+		return Change{}, err
+	}
+	if taintedAs != "" && !request.Force {
 		return Change{}, refusef("refusing to hold %s onto tainted %s (use --force)", request.Track, request.Version)
 	}
 	current, err := l.digest(ctx, request.Track)
@@ -125,15 +158,7 @@ func (l *listing) planHold(ctx context.Context, request AdminRequest, digest str
 	}
 	// The marker goes first: if the second write fails, the next promotion completes it.
 	change.Writes = []TagWrite{{request.Track + holdSuffix, digest}, {request.Track, digest}}
-	if tainted {
-		return change, nil
-	}
-	twin, err := l.taintedTwin(ctx, digest)
-	if twin != nil {
-		warning := fmt.Sprintf("%s is the same image as the tainted %s", request.Version, twin.tag)
-		change.Warnings = append(change.Warnings, warning)
-	}
-	return change, err
+	return change, nil
 }
 
 // Administer prints a change and, if apply is set, makes it.
@@ -150,19 +175,26 @@ func Administer(ctx context.Context, registry AdminRegistry, change Change, appl
 			return Outcome{Err: &partialError{err, summary(change.Writes[:i]), summary(change.Writes[i:])}}
 		}
 	}
+	var outcome Outcome
 	for _, tag := range change.Deletes {
 		_, _ = fmt.Fprintln(out, deleteLine(registry.String(), tag, apply))
 		if !apply {
 			continue
 		}
-		if err := registry.Untag(ctx, tag); errors.Is(err, oci.ErrDeletesOff) {
-			return Outcome{Err: Refusal(err.Error())}
-		} else if err != nil {
-			return Outcome{Err: err}
+		err := registry.Untag(ctx, tag)
+		if errors.Is(err, oci.ErrDeletesOff) {
+			const note = "the registry does not allow deletes, so %s is lifted: it stays, on an empty placeholder"
+			if err = registry.Lift(ctx, tag); err == nil {
+				outcome.Warnings = append(outcome.Warnings, fmt.Sprintf(note, tag))
+			}
+		}
+		if err != nil {
+			outcome.Err = err
+			return outcome
 		}
 	}
-	if !apply {
-		return Outcome{}
+	if apply {
+		outcome.Landed = change.moved
 	}
-	return Outcome{Landed: change.moved}
+	return outcome
 }

@@ -19,6 +19,8 @@ type Registry interface {
 // Outcome is how far a plan got.
 type Outcome struct {
 	Landed []Move
+	// Warnings came up on the way.
+	Warnings []string
 	// Err is why it stopped, if it did.
 	Err error
 }
@@ -60,7 +62,7 @@ func stillDue(ctx context.Context, registry Reader, scheme Scheme, move Move) er
 		}
 	}
 	for _, want := range expected {
-		found, err := registry.Digest(ctx, want.tag)
+		found, err := digestOf(ctx, registry, want.tag)
 		if err != nil && !errors.Is(err, oci.ErrNotFound) {
 			return err
 		}

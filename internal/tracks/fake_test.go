@@ -50,6 +50,20 @@ func (r *fakeRegistry) Created(_ context.Context, digest string) (time.Time, err
 	return r.created[digest], nil
 }
 
+func (r *fakeRegistry) CanUntag() error { return nil }
+
+// Untag deletes nothing, as on GHCR.
+func (r *fakeRegistry) Untag(_ context.Context, tag string) error {
+	if r.tags[tag] == "" {
+		return nil
+	}
+	return oci.ErrDeletesOff
+}
+
+func (r *fakeRegistry) Lift(ctx context.Context, tag string) error {
+	return r.Point(ctx, tag, oci.LiftedDigest)
+}
+
 func (r *fakeRegistry) Point(_ context.Context, tag, digest string) error {
 	if tag == r.broken {
 		return fmt.Errorf("write %s: refused", tag)

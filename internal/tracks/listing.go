@@ -1,13 +1,18 @@
 package tracks
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/signalbox-dev/signalbox/internal/platform/oci"
 )
 
 const (
@@ -31,7 +36,8 @@ type Reader interface {
 type release struct {
 	tag     string
 	version version
-	tainted bool
+	// place is its place among the releases in the registry's list.
+	place int
 }
 
 // listing is one reading of a repository: all of its names, and only the digests and
@@ -44,10 +50,16 @@ type listing struct {
 	listed   map[string]bool
 	// releases are newest first, and equal versions in the registry's order.
 	releases []release
-	dates    map[string]Day
+	// taintTags are the taint markers, lifted ones too, and taints what they mean once they are read.
+	taintTags []string
+	taints    map[string][]string
 
 	mu      sync.Mutex
 	digests map[string]string
+	// created is by digest, and zero for an image that does not say.
+	created map[string]time.Time
+	// failures are by tag or digest. What was read ahead fails a plan only if the plan gets that far.
+	failures map[string]error
 }
 
 func readListing(ctx context.Context, registry Reader, scheme Scheme, now time.Time) (*listing, error) {
@@ -57,100 +69,100 @@ func readListing(ctx context.Context, registry Reader, scheme Scheme, now time.T
 	}
 	l := &listing{
 		registry: registry, scheme: scheme, zone: now.Location(), today: DayOf(now),
-		listed: make(map[string]bool, len(tags)), dates: map[string]Day{}, digests: map[string]string{},
+		listed: make(map[string]bool, len(tags)), releases: make([]release, 0, len(tags)),
+		digests: map[string]string{}, created: map[string]time.Time{}, failures: map[string]error{},
 	}
 	for _, tag := range tags {
 		l.listed[tag] = true
-	}
-	for _, tag := range tags {
-		if parsed, ok := scheme.parse(tag); ok {
-			tainted := slices.ContainsFunc(scheme.taintMarkers(tag), func(marker string) bool { return l.listed[marker] })
-			l.releases = append(l.releases, release{tag, parsed, tainted})
+		if strings.HasSuffix(tag, taintSuffix) {
+			l.taintTags = append(l.taintTags, tag)
+		} else if parsed, ok := scheme.parse(tag); ok {
+			l.releases = append(l.releases, release{tag, parsed, len(l.releases)})
 		}
 	}
-	slices.SortStableFunc(l.releases, func(a, b release) int { return b.version.compare(a.version) })
+	slices.SortFunc(l.releases, func(a, b release) int { return cmp.Or(b.version.compare(a.version), a.place-b.place) })
 	return l, nil
 }
 
-// taintMarkers returns the tags that taint a release. 1.2.3 and v1.2.3 are one release.
-func (s Scheme) taintMarkers(tag string) []string {
-	markers := s.TagsOf(tag)
-	for i := range markers {
-		markers[i] += taintSuffix
-	}
-	return markers
-}
-
-// digest returns "" for a tag that is not listed. A listed tag that cannot be read is an error.
-func (l *listing) digest(ctx context.Context, tag string) (string, error) {
+// readOnce returns what a read gave the first time.
+func readOnce[T any](l *listing, known map[string]T, key string, read func() (T, error)) (T, error) {
 	l.mu.Lock()
-	digest, known := l.digests[tag]
+	value, found := known[key]
+	err := l.failures[key]
 	l.mu.Unlock()
-	if known || !l.listed[tag] {
-		return digest, nil
+	if found || err != nil {
+		return value, err
 	}
-	digest, err := l.registry.Digest(ctx, tag)
-	if err != nil {
-		return "", err
-	}
+	value, err = read()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.digests[tag] = digest
-	return digest, nil
-}
-
-// date returns the day from which a release ages, and false if its image does not say.
-func (l *listing) date(ctx context.Context, r release) (Day, bool, error) {
-	if l.scheme == CalVer {
-		return r.version.date(), true, nil
-	}
-	digest, err := l.digest(ctx, r.tag)
 	if err != nil {
-		return 0, false, err
+		l.failures[key] = err
+	} else {
+		known[key] = value
 	}
-	if _, known := l.dates[digest]; !known {
-		created, err := l.registry.Created(ctx, digest)
-		if err != nil || created.IsZero() {
-			return 0, false, err
+	return value, err
+}
+
+// digest returns "" for a tag that is not listed or was lifted. A listed tag that cannot be read is an error.
+func (l *listing) digest(ctx context.Context, tag string) (string, error) {
+	if !l.listed[tag] {
+		return "", nil
+	}
+	return readOnce(l, l.digests, tag, func() (string, error) { return digestOf(ctx, l.registry, tag) })
+}
+
+func digestOf(ctx context.Context, registry Reader, tag string) (string, error) {
+	digest, err := registry.Digest(ctx, tag)
+	if digest == oci.LiftedDigest {
+		return "", err
+	}
+	return digest, err
+}
+
+// readDigests reads some tags side by side, and starts on no more once one has failed.
+func (l *listing) readDigests(ctx context.Context, tags []string) error {
+	group, failed := errgroup.WithContext(ctx)
+	group.SetLimit(maxParallelReads)
+	for _, tag := range tags {
+		if failed.Err() != nil {
+			break
 		}
-		l.dates[digest] = DayOf(created.In(l.zone))
+		group.Go(func() error {
+			_, err := l.digest(ctx, tag)
+			return err
+		})
 	}
-	return l.dates[digest], true, nil
+	return cmp.Or(group.Wait(), ctx.Err())
 }
 
-// due returns the first day on which a track may have a release.
-func (l *listing) due(ctx context.Context, r release, track Track) (Day, error) {
-	date, dated, err := l.date(ctx, r)
-	switch {
-	case err != nil:
-		return 0, err
-	case dated:
-		return date + Day(track.Days), nil
-	case track.Days == 0:
-		return l.today, nil
+// batches cuts releases into growing batches, since what is sought is usually among the first.
+func batches(releases []release) iter.Seq[[]release] {
+	return func(yield func([]release) bool) {
+		for size, rest := 1, releases; len(rest) > 0; size = min(2*size, maxParallelReads) {
+			batch := rest[:min(size, len(rest))]
+			if rest = rest[len(batch):]; !yield(batch) {
+				return
+			}
+		}
 	}
-	return 0, fmt.Errorf("cannot tell the age of %s:%s, whose image has no real creation time; "+
-		"build it with the annotation org.opencontainers.image.created, or taint it to pass it over", l.registry, r.tag)
 }
 
-// find returns the first of some releases that has a digest, or nil. It reads in
-// growing batches, since the answer is usually among the first.
+func tagsOf(releases []release) []string {
+	tags := make([]string, len(releases))
+	for i, r := range releases {
+		tags[i] = r.tag
+	}
+	return tags
+}
+
+// find returns the first of some releases that has a digest, or nil.
 func (l *listing) find(ctx context.Context, among []release, digest string) (*release, error) {
-	for size := 1; len(among) > 0; size = min(2*size, maxParallelReads) {
-		batch := among[:min(size, len(among))]
-		among = among[len(batch):]
-		digests := make([]string, len(batch))
-		var group errgroup.Group
-		for i, r := range batch {
-			group.Go(func() (err error) {
-				digests[i], err = l.digest(ctx, r.tag)
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
+	for batch := range batches(among) {
+		if err := l.readDigests(ctx, tagsOf(batch)); err != nil {
 			return nil, err
 		}
-		if i := slices.Index(digests, digest); i >= 0 {
+		if i := slices.IndexFunc(batch, func(r release) bool { return l.digests[r.tag] == digest }); i >= 0 {
 			return &batch[i], nil
 		}
 	}
@@ -166,9 +178,4 @@ func (l *listing) after(v version) int {
 		return 1
 	})
 	return index
-}
-
-// taintedTwin returns a tainted release that is the same image as a digest, or nil.
-func (l *listing) taintedTwin(ctx context.Context, digest string) (*release, error) {
-	return l.find(ctx, slices.DeleteFunc(slices.Clone(l.releases), func(r release) bool { return !r.tainted }), digest)
 }

@@ -3,6 +3,7 @@ package tracks
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -79,57 +80,58 @@ func (l *listing) planTrack(ctx context.Context, track Track, plan *Plan) error 
 	return nil
 }
 
-// advance plans the move, if any, of a track that is not held and is at the digest current.
+// advance plans the move, if any, of a track that is not held and is at the digest current: to the
+// newest release that is old enough and whose image is not tainted, unless the track is ahead of that.
 func (l *listing) advance(ctx context.Context, track Track, current string, plan *Plan) error {
-	target, err := l.newestEligible(ctx, track, current)
-	if err != nil || target == nil {
-		return err
-	}
-	move := Move{Track: track.Name, Version: target.tag, FromDigest: current}
-	if move.Digest, err = l.digest(ctx, target.tag); err != nil || move.Digest == current {
-		return err
-	}
-	if current != "" {
+	for target, err := range l.oldEnough(ctx, track, current, plan.Today) {
+		if err != nil {
+			return err
+		}
+		move := Move{Track: track.Name, Version: target.tag, FromDigest: current}
+		if move.Digest, err = l.digest(ctx, target.tag); err != nil || move.Digest == current {
+			return err
+		}
 		split := l.after(target.version)
-		notOlder := slices.Clone(l.releases[:split])
-		slices.Reverse(notOlder)
-		if ahead, err := l.find(ctx, notOlder, current); err != nil || ahead != nil {
-			return err
-		}
-		if move.FromVersion, err = l.origin(ctx, move, split, plan); err != nil {
-			return err
-		}
-	}
-	twin, err := l.taintedTwin(ctx, move.Digest)
-	if twin != nil {
-		plan.warnf("%s moves to %s, which is the same image as the tainted %s; taint %[2]s too if the image is bad",
-			track.Name, target.tag, twin.tag)
-	}
-	plan.Moves = append(plan.Moves, move)
-	return err
-}
-
-// newestEligible returns the newest untainted release that is old enough for a track, or nil.
-func (l *listing) newestEligible(ctx context.Context, track Track, current string) (*release, error) {
-	for i, r := range l.releases {
-		// An image's age costs requests, and nothing below the track's own release can matter.
-		if l.scheme == SemVer && current != "" {
-			if digest, err := l.digest(ctx, r.tag); err != nil || digest == current {
-				return nil, err
+		if current != "" {
+			notOlder := slices.Clone(l.releases[:split])
+			slices.Reverse(notOlder)
+			if ahead, err := l.find(ctx, notOlder, current); err != nil || ahead != nil {
+				return err
 			}
 		}
-		if r.tainted {
+		twin, err := l.taintedAs(ctx, target.tag)
+		if twin != "" {
+			plan.warnf("%s passes over %s, which is the same image as the tainted %s", track.Name, target.tag, twin)
 			continue
 		}
-		due, err := l.due(ctx, r, track)
-		if err != nil {
-			return nil, err
+		if err == nil && current != "" {
+			move.FromVersion, err = l.origin(ctx, move, split, plan)
 		}
-		if due <= l.today {
-			return &l.releases[i], nil
+		plan.Moves = append(plan.Moves, move)
+		return err
+	}
+	return nil
+}
+
+// oldEnough yields, newest first, the releases that a track may have on a day and that have no taint marker.
+func (l *listing) oldEnough(ctx context.Context, track Track, current string, day Day) iter.Seq2[release, error] {
+	return func(yield func(release, error) bool) {
+		for batch := range batches(l.releases) {
+			if l.scheme == SemVer {
+				l.readAges(ctx, batch, current)
+			}
+			for _, r := range batch {
+				// An image's age costs requests, and nothing below the track's own release can matter.
+				if current != "" && l.digests[r.tag] == current {
+					return
+				}
+				due, tainted, err := l.dueUnlessTainted(ctx, r, track)
+				if (err != nil || !tainted && due <= day) && !yield(r, err) {
+					return
+				}
+			}
 		}
 	}
-	return nil, nil
 }
 
 // origin names the release that a move leaves, searching from the index first, and warns if there is none.

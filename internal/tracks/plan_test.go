@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/platform/oci"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
 
@@ -34,8 +35,16 @@ func TestPlan(t *testing.T) {
 		"a hold outranks age":                 {tags: calver + "standard=a standard_hold=a", writes: "latest=f trailing=b"},
 		"a hold is restored, even to a taint": {tags: calver + "trailing=f trailing_hold=a 27.02.01-1_tainted=a", writes: "trailing=a latest=f standard=d"},
 		"an unknown digest warns":             {tags: calver + "latest=f standard=x trailing=b", writes: "standard=d", warning: "unknown digest x"},
-		"a tainted twin warns": {
-			tags: "27.03.30-1=a 27.03.30-2=a 27.03.30-1_tainted=a", writes: "latest=a", warning: "same image as the tainted 27.03.30-1",
+		"a taint holds under another version": {
+			tags: "27.03.29-1=b 27.03.30-1=a 27.03.30-2=a 27.03.30-1_tainted=a", writes: "latest=b", warning: "same image as the tainted 27.03.30-1",
+		},
+		"a taint outlasts its version's tag": {tags: "27.03.30-2=a 27.03.30-1_tainted=a", warning: "passes over 27.03.30-2"},
+		"a taint holds for what its version was and is": {
+			tags: "27.03.30-1=new 27.03.30-1_tainted=old 27.03.30-2=old 27.03.30-3=new", warning: "passes over 27.03.30-3",
+		},
+		"any name can carry a taint": {tags: "27.03.30-1=a sha256-a_tainted=a", warning: "the tainted sha256-a"},
+		"lifted markers are none": {
+			tags: "27.03.30-1=a 27.03.30-1_tainted=" + oci.LiftedDigest + " latest_hold=" + oci.LiftedDigest, writes: "latest=a",
 		},
 		"semver ages by image": {scheme: tracks.SemVer, tags: semver, writes: "latest=2027-03-31 standard=2027-03-17 trailing=2027-03-03"},
 		"semver ignores prereleases and partial versions": {

@@ -6,9 +6,11 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/signalbox-dev/signalbox/internal/platform/oci"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
 
@@ -39,7 +41,7 @@ func drawWorld(t *rapid.T) world {
 		}
 		w.versions, digests, w.tags[version] = append(w.versions, version), append(digests, digest), digest
 		if rapid.IntRange(0, 3).Draw(t, "taint") == 3 {
-			w.tags[version+"_tainted"] = digest
+			w.tags[version+"_tainted"] = rapid.SampledFrom([]string{digest, digest, oci.LiftedDigest}).Draw(t, "marker")
 		}
 	}
 	for _, name := range []string{"latest", "standard", "trailing"} {
@@ -64,6 +66,11 @@ func (w world) rank(digest string) int {
 	return -1
 }
 
+// tainted reports whether an image has a marker under any of its names.
+func (w world) tainted(digest string) bool {
+	return slices.ContainsFunc(w.versions, func(version string) bool { return w.tags[version+"_tainted"] == digest })
+}
+
 func (w world) promote(t *rapid.T, daysOn int) tracks.Plan {
 	plan, err := tracks.NewPlan(t.Context(), w, w.rules, today.AddDate(0, 0, daysOn))
 	if err == nil {
@@ -81,7 +88,7 @@ func TestPropertyForwardOnlyAndNeverOntoATaint(t *testing.T) {
 		for _, day := range rapid.SliceOfN(rapid.IntRange(-20, 60), 1, 5).Draw(t, "days, in any order") {
 			before := maps.Clone(w.tags)
 			for _, move := range w.promote(t, day).Moves {
-				if w.rank(w.tags[move.Track]) <= w.rank(before[move.Track]) || before[move.Version+"_tainted"] != "" {
+				if w.rank(w.tags[move.Track]) <= w.rank(before[move.Track]) || w.tainted(move.Digest) {
 					t.Fatalf("%s, given %v", move, before)
 				}
 			}
@@ -106,7 +113,7 @@ func TestPropertyThePlannerAgreesWithAPlainModel(t *testing.T) {
 		want := maps.Clone(w.tags)
 		for _, track := range w.rules.Tracks {
 			for _, version := range w.versions[w.rank(w.tags[track.Name])+1:] {
-				if w.age[version] >= track.Days && w.tags[version+"_tainted"] == "" {
+				if w.age[version] >= track.Days && !w.tainted(w.tags[version]) {
 					want[track.Name] = w.tags[version]
 				}
 			}
@@ -139,6 +146,34 @@ func TestPropertyStateForetellsTheNextMove(t *testing.T) {
 		}
 		if next != nil {
 			t.Fatalf("foretold %+v, which never came", next)
+		}
+	})
+}
+
+func TestPropertyAScheduledRunTakesTheVersionThatWasForetold(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := drawWorld(t)
+		w.rules.Tracks = w.rules.Tracks[:1]
+		every := tracks.Day(rapid.IntRange(1, 20).Draw(t, "days between runs"))
+		schedule := func(_ tracks.Track, from tracks.Day) (time.Time, tracks.Day) {
+			day := (from + every - 1) / every * every
+			return day.Noon(time.UTC), day
+		}
+		state, err := tracks.ReadScheduledState(t.Context(), w, w.rules, today, schedule)
+		if err != nil {
+			t.Fatal(err)
+		}
+		foretold := state.Tracks[0].Scheduled
+		for _, day := schedule(tracks.Track{}, state.Today); day < state.Today+140; day += every {
+			if writes := w.promote(t, int(day-state.Today)).Writes(); len(writes) > 0 {
+				if foretold == nil || foretold.Date != day || writes[0].Version != "" && writes[0].Version != foretold.Version {
+					t.Fatalf("foretold %+v, but on %s came %s", foretold, day, writes[0])
+				}
+				return
+			}
+		}
+		if foretold != nil {
+			t.Fatalf("foretold %+v, which never came", foretold)
 		}
 	})
 }

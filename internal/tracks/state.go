@@ -2,8 +2,6 @@ package tracks
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 )
 
@@ -16,7 +14,7 @@ type State struct {
 	Today      Day          `json:"today"`
 	Scheme     Scheme       `json:"scheme"`
 	Tracks     []TrackState `json:"tracks"`
-	// Tainted lists every version that has a taint marker.
+	// Tainted lists every name that has a taint marker.
 	Tainted []string `json:"tainted"`
 	// Releases are the newest, and any older one that a track is on or moves to, newest first.
 	Releases     []ReleaseState `json:"releases"`
@@ -36,12 +34,8 @@ type TrackState struct {
 	HoldVersion string `json:"holdVersion,omitempty"`
 	// Next is nil if the track is held in place, or has no newer release to wait for.
 	Next *NextMove `json:"next,omitempty"`
-}
-
-// NextMove is the first move that a promotion would make if no tag changed meanwhile.
-type NextMove struct {
-	Version string `json:"version,omitempty"`
-	Date    Day    `json:"date"`
+	// Scheduled is nil too if no schedule promotes the track.
+	Scheduled *ScheduledMove `json:"scheduled,omitempty"`
 }
 
 // ReleaseState is one release, with the tracks that are on it.
@@ -55,30 +49,40 @@ type ReleaseState struct {
 
 // ReadState reads a repository's tracks as of the day of now, in now's time zone.
 func ReadState(ctx context.Context, registry Reader, rules Rules, now time.Time) (State, error) {
+	return ReadScheduledState(ctx, registry, rules, now, nil)
+}
+
+// ReadScheduledState is ReadState for tracks that a schedule promotes.
+func ReadScheduledState(
+	ctx context.Context, registry Reader, rules Rules, now time.Time, schedule Schedule,
+) (State, error) {
 	l, err := readListing(ctx, registry, rules.Scheme, now)
 	if err != nil {
 		return State{}, err
 	}
 	plan, err := l.plan(ctx, rules)
+	if err == nil {
+		_, err = l.taintedImages(ctx)
+	}
 	if err != nil {
 		return State{}, err
 	}
 	state := State{
 		Repository: plan.Repository, Today: l.today, Scheme: l.scheme,
-		Tainted: l.taintedVersions(), ReleaseCount: len(l.releases), Warnings: plan.Warnings,
+		Tainted: l.taintedNames(), ReleaseCount: len(l.releases), Warnings: plan.Warnings,
 	}
 	for _, track := range rules.Tracks {
-		described, err := l.describe(ctx, track, plan)
+		described, err := l.describe(ctx, track, schedule)
 		if err != nil {
 			return State{}, err
 		}
 		state.Tracks = append(state.Tracks, described)
 	}
-	state.Releases = l.releaseStates(state.Tracks)
-	return state, nil
+	state.Releases, err = l.releaseStates(ctx, state.Tracks)
+	return state, err
 }
 
-func (l *listing) describe(ctx context.Context, track Track, plan Plan) (TrackState, error) {
+func (l *listing) describe(ctx context.Context, track Track, schedule Schedule) (TrackState, error) {
 	// Planning has read both tags.
 	state := TrackState{Track: track, Digest: l.digests[track.Name], HoldDigest: l.digests[track.Name+holdSuffix]}
 	state.Held = state.HoldDigest != ""
@@ -90,17 +94,14 @@ func (l *listing) describe(ctx context.Context, track Track, plan Plan) (TrackSt
 	if err != nil {
 		return TrackState{}, err
 	}
-	state.Version, state.Tainted, state.HoldVersion = current.tag, current.tainted, hold.tag
-	writes := plan.Writes()
-	i := slices.IndexFunc(writes, func(m Move) bool { return m.Track == track.Name })
-	switch {
-	case i >= 0 && state.Held:
-		state.Next = &NextMove{Version: hold.tag, Date: l.today}
-	case i >= 0:
-		state.Next = &NextMove{Version: writes[i].Version, Date: l.today}
-	case !state.Held:
-		state.Next, err = l.upcoming(ctx, track, current)
+	state.Version, state.HoldVersion, state.Tainted = current.tag, hold.tag, len(l.taints[state.Digest]) > 0
+	if state.Next, err = l.firstMove(ctx, track, current); err != nil {
+		return TrackState{}, err
 	}
+	if state.Next != nil && state.Held {
+		state.Next.Version = hold.tag
+	}
+	state.Scheduled, err = l.scheduledMove(ctx, state, schedule)
 	return state, err
 }
 
@@ -123,40 +124,7 @@ func (l *listing) locate(ctx context.Context, digest string, track Track) (relea
 	return *found, nil
 }
 
-// upcoming returns the move of a track that has none today: to the newest of the
-// releases above its own that come of age first.
-func (l *listing) upcoming(ctx context.Context, track Track, current release) (*NextMove, error) {
-	var next *NextMove
-	for _, r := range l.releases {
-		if current.tag != "" && r.version.compare(current.version) <= 0 {
-			break
-		}
-		if r.tainted {
-			continue
-		}
-		due, err := l.due(ctx, r, track)
-		if err != nil {
-			return nil, err
-		}
-		if next == nil || due < next.Date {
-			next = &NextMove{Version: r.tag, Date: due}
-		}
-	}
-	return next, nil
-}
-
-func (l *listing) taintedVersions() []string {
-	versions := []string{}
-	for tag := range l.listed {
-		if name, marked := strings.CutSuffix(tag, taintSuffix); marked && l.scheme.IsRelease(name) {
-			versions = append(versions, name)
-		}
-	}
-	slices.Sort(versions)
-	return versions
-}
-
-func (l *listing) releaseStates(tracks []TrackState) []ReleaseState {
+func (l *listing) releaseStates(ctx context.Context, tracks []TrackState) ([]ReleaseState, error) {
 	on, mentioned := map[string][]string{}, map[string]bool{}
 	for _, track := range tracks {
 		on[track.Version] = append(on[track.Version], track.Name)
@@ -164,19 +132,31 @@ func (l *listing) releaseStates(tracks []TrackState) []ReleaseState {
 		if track.Next != nil {
 			mentioned[track.Next.Version] = true
 		}
+		if track.Scheduled != nil {
+			mentioned[track.Scheduled.Version] = true
+		}
+	}
+	var shown []release
+	for i, r := range l.releases {
+		if i < recentReleases || mentioned[r.tag] {
+			shown = append(shown, r)
+		}
+	}
+	if len(l.taints) > 0 {
+		if err := l.readDigests(ctx, tagsOf(shown)); err != nil {
+			return nil, err
+		}
 	}
 	states := []ReleaseState{}
-	for i, r := range l.releases {
-		if i >= recentReleases && !mentioned[r.tag] {
-			continue
-		}
-		state := ReleaseState{Version: r.tag, Tainted: r.tainted, Tracks: on[r.tag]}
+	for _, r := range shown {
+		digest := l.digests[r.tag]
+		state := ReleaseState{Version: r.tag, Tainted: len(l.taints[digest]) > 0, Tracks: on[r.tag]}
 		if l.scheme == CalVer {
 			state.Date = new(r.version.date())
-		} else if date, known := l.dates[l.digests[r.tag]]; known {
-			state.Date = &date
+		} else if created := l.created[digest]; !created.IsZero() {
+			state.Date = new(DayOf(created.In(l.zone)))
 		}
 		states = append(states, state)
 	}
-	return states
+	return states, nil
 }

@@ -28,6 +28,13 @@ func (s State) WriteText(out io.Writer) error {
 
 // Outlook says in words when and where the track moves next.
 func (t TrackState) Outlook(today Day) string {
+	if run := t.Scheduled; run != nil && run.Version != t.Next.Version {
+		return fmt.Sprintf("%s by the run of %s; or by hand %s", run.Version, run.Date, t.earliestMove(today))
+	}
+	return t.earliestMove(today)
+}
+
+func (t TrackState) earliestMove(today Day) string {
 	switch {
 	case t.Held && t.Next == nil:
 		return "none while held"

@@ -40,10 +40,17 @@ func (s *Service) Overview(ctx context.Context, viewer apply.View, namespace, na
 	}
 	ctx, cancel := context.WithTimeout(ctx, planTimeout)
 	defer cancel()
-	if overview.State, err = tracks.ReadState(ctx, repository, rulesOf(set), today(set, s.resources.Now())); err != nil {
+	now := s.resources.Now()
+	overview.State, err = tracks.ReadScheduledState(ctx, repository, rulesOf(set), today(set, now), scheduleOf(set, now))
+	if err != nil {
 		overview.RegistryError = err.Error()
 	}
-	overview.NextRuns = nextRuns(set, overview.State, s.resources.Now())
+	overview.NextRuns = map[string]time.Time{}
+	for _, track := range overview.State.Tracks {
+		if track.Scheduled != nil {
+			overview.NextRuns[track.Name] = track.Scheduled.Time
+		}
+	}
 	return overview, nil
 }
 
@@ -64,25 +71,25 @@ func (s *Service) Preview(
 	return tracks.NewReport(plan, false, tracks.Outcome{Err: err}), nil
 }
 
-func nextRuns(set *resource.TrackSet, state tracks.State, now time.Time) map[string]time.Time {
-	runs := map[string]time.Time{}
+// scheduleOf gives a track set's own runs after now. They leave latest alone.
+func scheduleOf(set *resource.TrackSet, now time.Time) tracks.Schedule {
 	line, err := set.Timing().Line()
 	if err != nil || set.Spec.Suspend {
-		return runs
+		return nil
 	}
-	for _, track := range state.Tracks {
-		if track.Next == nil || track.Name == tracks.Latest {
-			continue
+	return func(track tracks.Track, from tracks.Day) (time.Time, tracks.Day) {
+		if track.Name == tracks.Latest {
+			return time.Time{}, 0
 		}
 		// No zone begins a day earlier than 26 hours before its noon in UTC.
 		run := line.Next(now)
-		if earliest := track.Next.Date.Noon(time.UTC).Add(-27 * time.Hour); earliest.After(now) {
+		if earliest := from.Noon(time.UTC).Add(-27 * time.Hour); earliest.After(now) {
 			run = line.Next(earliest)
 		}
-		for !run.IsZero() && tracks.DayOf(today(set, run)) < track.Next.Date {
+		dayOfRun := func() tracks.Day { return tracks.DayOf(today(set, run.UTC())) }
+		for !run.IsZero() && dayOfRun() < from {
 			run = line.Next(run)
 		}
-		runs[track.Name] = run
+		return run, dayOfRun()
 	}
-	return runs
 }
