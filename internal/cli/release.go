@@ -24,13 +24,13 @@ func releaseCommands() []*cobra.Command {
 		Long: `Start and stop releases, keep their ledger, and roll back.
 
 start, cancel, retry, freeze and resume drive the train, which needs the GitHub App.
-record, activate, health and history work on any server.`,
+record, activate, health, reject and history work on any server.`,
 	}
 	command.AddCommand(
 		releaseStartCommand(), releaseCancelCommand(), releaseRetryCommand(),
 		releaseFreezeCommand(), releaseResumeCommand(),
 		releaseRecordCommand(), releaseActivateCommand(), releaseHealthCommand(),
-		releaseHistoryCommand(), releaseRollbackCommand(),
+		releaseHistoryCommand(), releaseRejectCommand(), releaseRollbackCommand(),
 	)
 	return []*cobra.Command{command}
 }
@@ -149,6 +149,9 @@ func (f *writeFlags) applyThen(
 
 func (f *intentFlags) declare(cmd *cobra.Command, object resource.Object) error {
 	return f.applyThen(cmd, []resource.Object{object}, func(client *apiclient.Client, result resource.Result) error {
+		if result.Kind == resource.KindRollback && result.Status == resource.Created {
+			tellRollback(cmd, client, result)
+		}
 		if !f.wait {
 			return nil
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Promoted is a Promotion's condition: Unknown until it ends, then True or False for good.
@@ -23,8 +24,6 @@ const (
 	PromotionImageMissing = "ImageMissing"
 	PromotionFailed       = "Failed"
 )
-
-const maxPromotionReason = 512
 
 // Promotion is one run of a TrackSet's planner. Unless it is for latest alone, or the server's
 // own, it waits for approval of its plan.
@@ -45,6 +44,8 @@ type PromotionSpec struct {
 	Reason string `json:"reason,omitempty"`
 	// Plan is what an approver agrees to. The server fills it in.
 	Plan *PromotionPlan `json:"plan,omitempty"`
+	// Taint makes it a run that taints an image and moves nothing. Only the server sets it.
+	Taint *Taint `json:"taint,omitempty"`
 }
 
 // PromotionPlan is what a promotion would write, and the rules that gave it.
@@ -85,6 +86,9 @@ type PromotionStatus struct {
 	Attempted []TrackMove `json:"attempted,omitempty"`
 	Landed    []TrackMove `json:"landed,omitempty"`
 	Warnings  []string    `json:"warnings,omitempty"`
+	// Marker is the tag that a taint wrote, and OnTaint the tracks that were on its image.
+	Marker  string   `json:"marker,omitempty"`
+	OnTaint []string `json:"onTaint,omitempty"`
 	// RetryTime is when the registry's rate limit lifts, while the promotion waits for that.
 	RetryTime      time.Time `json:"retryTime,omitzero"`
 	CompletionTime time.Time `json:"completionTime,omitzero"`
@@ -116,8 +120,8 @@ func (p *Promotion) Validate(problems *Problems) {
 	case len(spec.Version) > 128 || !releaseLike().MatchString(spec.Version):
 		problems.Addf("spec.version", "%.130q is not a GA version", spec.Version)
 	}
-	if len(spec.Reason) > maxPromotionReason {
-		problems.Addf("spec.reason", "has more than %d characters", maxPromotionReason)
+	if utf8.RuneCountInString(spec.Reason) > MaxReason {
+		problems.Addf("spec.reason", "has more than %d characters", MaxReason)
 	}
 }
 

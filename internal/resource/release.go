@@ -14,6 +14,8 @@ const (
 	// Active is True for at most one release of a target.
 	Active  = "Active"
 	Healthy = "Healthy"
+	// ReleaseRejected is True for a release that is known to be bad.
+	ReleaseRejected = "Rejected"
 )
 
 const (
@@ -49,6 +51,10 @@ type ReleaseStatus struct {
 	History []Activation `json:"history,omitempty"`
 	// DeploymentStatusID is the newest GitHub deployment status that has been taken into account.
 	DeploymentStatusID int64 `json:"deploymentStatusID,omitempty"`
+	// RolledBackBy names the rollback that left the release, if it has not been activated since.
+	RolledBackBy string `json:"rolledBackBy,omitempty"`
+	// Taints are those that its rejection asked for.
+	Taints []TaintReport `json:"taints,omitempty"`
 }
 
 // Transition is one side of a change of active release.
@@ -71,6 +77,20 @@ type Activation struct {
 	Healthy ConditionStatus `json:"healthy"`
 	// RolledBackBy names the rollback that ended it.
 	RolledBackBy string `json:"rolledBackBy,omitempty"`
+	// FailedRollout is the newer release that last failed to replace this one. A rollback leaves that one.
+	FailedRollout *FailedRollout `json:"failedRollout,omitempty"`
+}
+
+// FailedRollout is a release that turned unhealthy without becoming active.
+type FailedRollout struct {
+	ReleaseRef string `json:"releaseRef"`
+	// DeploymentStatusID is the GitHub deployment status that said so, if one did.
+	DeploymentStatusID int64 `json:"deploymentStatusID,omitempty"`
+}
+
+// WasRolledBack reports whether a rollback has left the release since it was last activated.
+func (r *Release) WasRolledBack() bool {
+	return r.Status.RolledBackBy != "" || r.LastActivation() != nil && r.LastActivation().RolledBackBy != ""
 }
 
 // LastActivation returns the latest entry of the history, not a copy, or nil.

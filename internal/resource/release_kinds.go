@@ -50,7 +50,7 @@ func releaseKinds() []Kind {
 		},
 		{
 			Plural: "releases", Description: "What was released.",
-			New: func() Object { return &Release{} }, Verbs: []string{VerbActivate, VerbHealth},
+			New: func() Object { return &Release{} }, Verbs: []string{VerbActivate, VerbHealth, VerbReject},
 			Immutable: []string{"config"},
 		},
 		{

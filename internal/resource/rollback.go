@@ -1,13 +1,10 @@
 package resource
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
 // InProgress is True from a rollback's creation to its end.
@@ -26,7 +23,9 @@ type Rollback struct {
 // RollbackSpec says where to go back to, why and how. It never changes.
 type RollbackSpec struct {
 	ToReleaseRef ReleaseRef `json:"toReleaseRef"`
-	Reason       string     `json:"reason"`
+	// From, if set, is the release to leave. The rollback is refused if it would leave another.
+	From   string `json:"from,omitempty"`
+	Reason string `json:"reason"`
 	// InitiatedBy is the caller's word on whose behalf it asks. The status says who did ask.
 	InitiatedBy *Initiator `json:"initiatedBy,omitempty"`
 	RollbackMethod
@@ -48,35 +47,10 @@ type Initiator struct {
 // InitiatorSystem is the type of the initiator of an automatic rollback.
 const InitiatorSystem = "system"
 
-// The deployment options that signalbox reads itself.
-const (
-	OptionEnvironment = "environment"
-	OptionRevision    = "deployment_revision_name"
-)
-
-// RollbackMethod says how to roll back: through a GitHub deployment, unless PullRequest is set.
-type RollbackMethod struct {
-	// DeploymentOptions may name the environment and the deployment_revision_name. The rest goes into the payload.
-	DeploymentOptions map[string]any `json:"deploymentOptions,omitempty"`
-	PullRequest       *PinRestore    `json:"pullRequest,omitempty"`
-	// Timeout is how long the rollback is followed: by default 1h, or 24h for a pull request.
-	Timeout Duration `json:"timeout,omitempty"`
-}
-
-// PinRestore is a pull request that restores a release's pins.
-type PinRestore struct {
-	// Repository holds the pins; by default it is that of the release's git revision.
-	Repository string `json:"repository,omitempty"`
-	// Branch is by default the project's, or else the repository's default branch.
-	Branch string `json:"branch,omitempty"`
-	// Paths are the files with the pins, as patterns like prod-*/live/release.yaml.
-	Paths []string `json:"paths"`
-}
-
 // RollbackStatus follows a rollback to its end.
 type RollbackStatus struct {
 	Status
-	// FromReleaseRef was active when the rollback was created.
+	// FromReleaseRef was active when the rollback was created, or had failed to become so.
 	FromReleaseRef ReleaseRef `json:"fromReleaseRef,omitzero"`
 	Actor          Subject    `json:"actor,omitzero"`
 	Automatic      bool       `json:"automatic,omitempty"`
@@ -90,6 +64,8 @@ type RollbackStatus struct {
 	DeploymentURL  string `json:"deploymentURL,omitempty"`
 	PullRequest    int    `json:"pullRequest,omitempty"`
 	PullRequestURL string `json:"pullRequestURL,omitempty"`
+	// Taints are those of the images that it leaves.
+	Taints []TaintReport `json:"taints,omitempty"`
 }
 
 // Default names the rollback after its target.
@@ -119,63 +95,25 @@ func (r *Rollback) Validate(problems *Problems) {
 	r.Spec.validate(problems, "spec")
 }
 
-func (m RollbackMethod) validate(problems *Problems, field string) {
-	if m.Timeout != 0 {
-		problems.wait(field+".timeout", m.Timeout)
-	}
-	for _, option := range []string{OptionEnvironment, OptionRevision} {
-		if _, set := m.DeploymentOptions[option]; set && m.Option(option) == "" {
-			problems.Addf(field+".deploymentOptions."+option, "must be a name")
-		}
-	}
-	pull := m.PullRequest
-	if pull == nil {
-		return
-	}
-	if len(m.DeploymentOptions) > 0 {
-		problems.Addf(field+".pullRequest", "set it or deploymentOptions, not both")
-	}
-	if pull.Repository != "" {
-		problems.Repository(field+".pullRequest.repository", pull.Repository)
-	}
-	if pull.Branch != "" {
-		problems.branch(field+".pullRequest.branch", pull.Branch)
-	}
-	if len(pull.Paths) == 0 {
-		const advice = "name the files that hold the pins, such as prod-1/live/release.yaml"
-		problems.Addf(field+".pullRequest.paths", "is required; %s", advice)
-	}
-	problems.shortList(field+".pullRequest.paths", pull.Paths)
-	for _, pattern := range pull.Paths {
-		if !doublestar.ValidatePattern(pattern) {
-			problems.Addf(field+".pullRequest.paths", "%q is not a pattern; close its brackets", pattern)
-		}
-	}
+// pausedByRollback starts the By of a pause.
+const pausedByRollback = "rollback "
+
+// Pause is the hold that the rollback puts on its target's projects.
+func (r *Rollback) Pause(now time.Time) *Hold {
+	return &Hold{By: pausedByRollback + r.Metadata.Name, Reason: r.Spec.Reason, Since: now}
 }
 
-// Option gives a deployment option that is text.
-func (m RollbackMethod) Option(name string) string {
-	text, _ := m.DeploymentOptions[name].(string)
-	return text
-}
-
-// TimeoutOrDefault is how long the rollback is followed.
-func (m RollbackMethod) TimeoutOrDefault() Duration {
-	if m.PullRequest != nil {
-		return cmp.Or(m.Timeout, Duration(day))
-	}
-	return cmp.Or(m.Timeout, Duration(time.Hour))
-}
-
-func (m RollbackMethod) repositories() []string {
-	if m.PullRequest == nil {
-		return nil
-	}
-	return []string{m.PullRequest.Repository}
-}
+// RollbackOf names the rollback that made a pause.
+func RollbackOf(pause *Hold) string { return strings.TrimPrefix(pause.By, pausedByRollback) }
 
 // Active reports whether the rollback has yet to succeed or fail.
 func (r *Rollback) Active() bool { return r.Status.Condition(Succeeded).Status == Unknown }
+
+// RollbackMerged is the reason of Succeeded once a rollback's pull request is merged.
+const RollbackMerged = "PullRequestMerged"
+
+// WasMerged reports whether the rollback has seen its pull request merged.
+func (r *Rollback) WasMerged() bool { return r.Status.Condition(Succeeded).Reason == RollbackMerged }
 
 // AccessName makes a role's names match the target.
 func (r *Rollback) AccessName() string { return r.Spec.ToReleaseRef.Target }

@@ -176,8 +176,13 @@ func (t *TrackSet) Validate(problems *Problems) {
 
 // Needs names the registry repository and the GitHub one.
 func (t *TrackSet) Needs() Needs {
-	registry, _ := ImageRepository(t.Spec.Repository) // Validate reports a bad name.
-	return Needs{Registries: []string{registry}, Repositories: []string{t.Spec.GitHub.Repository}}
+	return Needs{Registries: []string{t.Registry()}, Repositories: []string{t.Spec.GitHub.Repository}}
+}
+
+// Registry is the registry repository as "host/path".
+func (t *TrackSet) Registry() string {
+	name, _ := ImageRepository(t.Spec.Repository) // Validate reports a bad name.
+	return name
 }
 
 // FollowsReleasesOf is the index term of the track sets that a GitHub repository moves.

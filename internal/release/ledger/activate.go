@@ -21,15 +21,27 @@ func (l *Ledger) Activate(ctx context.Context, action apply.Action) (*resource.R
 	})
 }
 
-// activate switches both releases in one transaction, with one time.
+// activate switches both releases in one transaction, with one time. The active release begins anew
+// only after a failed rollout, which that puts an end to.
 func activate(ctx context.Context, tx *apply.Tx, release *resource.Release, activation resource.Activation) error {
-	if release.Status.IsTrue(resource.Active) {
-		return nil
-	}
 	namespace, name, target := release.Metadata.Namespace, release.Metadata.Name, release.Config.TargetName
 	current, err := ActiveRelease(ctx, tx, namespace, target)
 	if err != nil {
 		return err
+	}
+	var failed *resource.FailedRollout
+	if current != nil {
+		failed = current.LastActivation().FailedRollout
+	}
+	// GitHub's statuses may be read in any order.
+	failedSince := failed != nil && activation.DeploymentStatusID != 0 &&
+		activation.DeploymentStatusID < failed.DeploymentStatusID
+	again := release.Status.IsTrue(resource.Active)
+	if again && (failed == nil || failedSince) {
+		return nil
+	}
+	if failedSince && failed.ReleaseRef != name {
+		activation.FailedRollout = failed
 	}
 	if activation.ID, err = nextActivation(ctx, tx, release, current); err != nil {
 		return err
@@ -42,8 +54,12 @@ func activate(ctx context.Context, tx *apply.Tx, release *resource.Release, acti
 	if slices.ContainsFunc(rollbacks, func(r *resource.Rollback) bool { return r.Spec.ToReleaseRef.Name == name }) {
 		reason = RolledBackTo
 	}
-	begin(release, activation, reason, tx.Now)
-	if current == nil {
+	if again {
+		release.LastActivation().DeactivationTime = tx.Now
+	} else {
+		release.Status.PreviousRelease = nil
+	}
+	if begin(release, activation, reason, tx.Now); current == nil || again {
 		return nil
 	}
 	release.Status.PreviousRelease = &resource.Transition{ReleaseRef: current.Metadata.Name, TransitionTime: tx.Now}
@@ -66,7 +82,7 @@ func begin(release *resource.Release, activation resource.Activation, reason str
 		activation.Healthy = status.Condition(resource.Healthy).Status
 	}
 	status.History = append(status.History[max(len(status.History)+1-historyLength, 0):], activation)
-	status.PreviousRelease, status.SupersededBy = nil, nil
+	status.SupersededBy, status.RolledBackBy = nil, ""
 	status.SetCondition(resource.Condition{
 		Type: resource.Active, Status: resource.True, Reason: reason, Message: "activated by " + activation.By,
 	}, now)
@@ -110,8 +126,17 @@ func (l *Ledger) SetHealth(ctx context.Context, action apply.Action, report Heal
 		case utf8.RuneCountInString(report.Message) > resource.MaxReason:
 			return resource.Invalidf("the message is longer than %d characters; shorten it", resource.MaxReason)
 		}
+		turnsUnhealthy := report.Healthy == resource.False && !isUnhealthy(release)
 		setHealth(release, resource.Condition{Status: report.Healthy, Reason: Reported, Message: report.Message}, tx.Now)
-		return nil
+		if !turnsUnhealthy || release.LastActivation() != nil || release.WasRolledBack() {
+			return nil
+		}
+		// That is how a pipeline with no GitHub deployments says that its rollout failed.
+		active, err := ActiveRelease(ctx, tx, release.Metadata.Namespace, release.Config.TargetName)
+		if err != nil {
+			return err
+		}
+		return noteFailedRollout(ctx, tx, release, active, 0)
 	})
 }
 

@@ -59,16 +59,27 @@ func NewestFirst(releases []*resource.Release) []*resource.Release {
 	return releases
 }
 
-// NearestHealthy returns the healthy release that was active most lately before the one that is
-// now, or nil. It passes over any that was itself rolled back, or two rollbacks would undo each other.
+// NearestHealthy returns where a rollback goes by default, or nil. After a failed rollout that is the active
+// release, unless it is known to be bad. Otherwise it is the good release that was active most lately before.
 func NearestHealthy(releases []*resource.Release) (nearest *resource.Release) {
+	active := activeAmong(releases)
+	if Leaving(releases) != active && !isUnhealthy(active) && !isBarred(active) {
+		return active
+	}
 	for _, release := range releases {
-		activation := release.LastActivation()
-		wasActive := activation != nil && !release.Status.IsTrue(resource.Active)
-		fit := wasActive && activation.RolledBackBy == "" && release.Status.IsTrue(resource.Healthy)
-		if fit && (nearest == nil || activation.ID > lastID(nearest)) {
+		if release != active && isGood(release) && lastID(release) > 0 &&
+			(nearest == nil || lastID(release) > lastID(nearest)) {
 			nearest = release
 		}
 	}
 	return nearest
+}
+
+func isGood(release *resource.Release) bool {
+	return release.Status.IsTrue(resource.Healthy) && !isBarred(release)
+}
+
+// isBarred takes in a release that was rolled back, or two rollbacks would undo each other.
+func isBarred(release *resource.Release) bool {
+	return release.WasRolledBack() || release.Status.IsTrue(resource.ReleaseRejected)
 }

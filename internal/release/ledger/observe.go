@@ -12,6 +12,9 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 
+// RollbackField is the key of a deployment's payload that holds the UID of the rollback that made it.
+const RollbackField = "rollback_id"
+
 // Observe takes a deployment's status into account. A success makes the release active and
 // healthy, and a failure unhealthy. Neither undoes anything that was said after it.
 func Observe(
@@ -45,6 +48,11 @@ func Observe(
 		was := release.Status.Condition(resource.Healthy)
 		if was.Reason != Reported || notBefore(status, was.LastTransitionTime) {
 			setHealth(release, healthOf(deployment, status), tx.Now)
+		}
+		// A rollback's own deployment that fails leaves things as they were.
+		isRollout := deployment.Field(RollbackField) == ""
+		if status.Failed() && isRollout && current != nil && follows(status, current.LastActivation()) {
+			return noteFailedRollout(ctx, tx, release, current, status.ID)
 		}
 		return nil
 	})

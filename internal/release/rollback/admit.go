@@ -11,7 +11,7 @@ import (
 
 // admit is the apply path's check of a new rollback. It fixes the release to go back to, so that
 // whoever approves the rollback sees which.
-func admit(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Rollback]) error {
+func (s *Service) admit(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Rollback]) error {
 	if change.Previous != nil {
 		return nil
 	}
@@ -28,7 +28,28 @@ func admit(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Rollb
 	if status.Repository, err = repositoryOf(rollback.Spec.RollbackMethod, to); err != nil {
 		return err
 	}
+	method, why := rollback.Spec.Method, s.whyByHand(rollback)
+	if method != "" && method != resource.MethodManual && why != "" {
+		return resource.Invalidf("spec.method: %s cannot be restored by a %s, as %s", to.Metadata.Name, method, why)
+	}
 	return recordState(ctx, tx, rollback, underWay(Starting, "going back to %s", to.Metadata.Name))
+}
+
+func taintImages(ctx context.Context, tx *apply.Tx, rollback *resource.Rollback) (err error) {
+	namespace, from := rollback.Metadata.Namespace, rollback.Status.FromReleaseRef.Name
+	tainting := ledger.Tainting{
+		By: rollback.Status.Actor, Cause: resource.RefOf(rollback),
+		Reason: from + " was rolled back: " + rollback.Spec.Reason,
+	}
+	if tainting.Bad, err = resource.Get[resource.Release](ctx, tx, namespace, from); err != nil {
+		return err
+	}
+	tainting.Good, err = resource.Get[resource.Release](ctx, tx, namespace, rollback.Spec.ToReleaseRef.Name)
+	if err != nil {
+		return err
+	}
+	rollback.Status.Taints, err = ledger.Taint(ctx, tx, tainting)
+	return err
 }
 
 // choose finds both ends of a rollback, or refuses it.
@@ -49,14 +70,16 @@ func choose(
 	if err != nil {
 		return nil, nil, err
 	}
-	return fromAndTo(releases, wanted)
+	from, to, err = fromAndTo(releases, wanted)
+	if seen := rollback.Spec.From; err == nil && seen != "" && seen != from.Metadata.Name {
+		err = resource.Conflictf("a rollback would now leave %s, not %s; look again", from.Metadata.Name, seen)
+	}
+	return from, to, err
 }
 
 func fromAndTo(releases []*resource.Release, wanted resource.ReleaseRef) (from, to *resource.Release, err error) {
+	from = ledger.Leaving(releases)
 	for _, release := range releases {
-		if release.Status.IsTrue(resource.Active) {
-			from = release
-		}
 		if release.Metadata.Name == wanted.Name {
 			to = release
 		}
@@ -75,14 +98,24 @@ func fromAndTo(releases []*resource.Release, wanted resource.ReleaseRef) (from, 
 		err = resource.Invalidf("%s is not a release of %s; %s", wanted.Name, wanted.Target, advice)
 	case to == nil:
 		err = resource.Conflictf("target %s has no earlier healthy release; name one to go back to", wanted.Target)
+	case to == from && from.Status.IsTrue(resource.Active):
+		const advice = "if a newer one is half rolled out, first report that one unhealthy"
+		err = resource.Conflictf("%s is the active release already; %s", wanted.Name, advice)
 	case to == from:
-		err = resource.Conflictf("%s is the active release already", wanted.Name)
+		err = resource.Conflictf("%s is the release whose rollout failed; name an earlier one", wanted.Name)
+	case to.Status.IsTrue(resource.ReleaseRejected):
+		rejected := to.Status.Condition(resource.ReleaseRejected).Message
+		const advice = "name another, or take that back with `signalbox release reject --undo`"
+		err = resource.Conflictf("%s was %s; %s", wanted.Name, rejected, advice)
 	}
 	return from, to, err
 }
 
 // repositoryOf says where a rollback acts. It is empty if only the release's own pipeline can deploy it.
 func repositoryOf(method resource.RollbackMethod, to *resource.Release) (string, error) {
+	if method.Method == resource.MethodManual {
+		return "", nil
+	}
 	if method.PullRequest != nil && method.PullRequest.Repository != "" {
 		return method.PullRequest.Repository, nil
 	}

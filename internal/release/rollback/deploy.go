@@ -35,7 +35,7 @@ func (s *Service) deploy(
 	if err != nil {
 		return state{}, err
 	}
-	ofAnother := func(d github.Deployment) bool { return d.Field("rollback_id") != rollback.Metadata.UID }
+	ofAnother := func(d github.Deployment) bool { return d.Field(ledger.RollbackField) != rollback.Metadata.UID }
 	made = slices.DeleteFunc(made, ofAnother)
 	if len(made) > 0 {
 		now, err := s.outcome(ctx, session, to, made)
@@ -43,16 +43,22 @@ func (s *Service) deploy(
 			return now, err
 		}
 	}
-	environment, err := ledger.EnvironmentOf(ctx, s.options.Apply, to)
+	environment, err := s.environmentOf(ctx, rollback, to)
 	if err != nil {
 		return state{}, err
 	}
-	environment = cmp.Or(rollback.Spec.Option(resource.OptionEnvironment), environment, resource.DefaultEnvironment)
 	deployment, err := session.Deploy(ctx, github.NewDeployment{
 		Commit: commit, Environment: environment,
 		Description: escape.Cut("Roll back to "+to.Metadata.Name, maxDescription), Payload: payloadOf(rollback),
 	})
 	return stateOf(deployment, len(made)+1, github.DeploymentStatus{}), err
+}
+
+func (s *Service) environmentOf(
+	ctx context.Context, rollback *resource.Rollback, to *resource.Release,
+) (string, error) {
+	own, err := ledger.EnvironmentOf(ctx, s.options.Apply, to)
+	return cmp.Or(rollback.Spec.Option(resource.OptionEnvironment), own, resource.DefaultEnvironment), err
 }
 
 // outcome reads how the latest deployment went, and tells the ledger.
@@ -100,7 +106,7 @@ func payloadOf(rollback *resource.Rollback) map[string]any {
 	delete(payload, resource.OptionRevision)
 	to := rollback.Spec.ToReleaseRef
 	maps.Copy(payload, map[string]any{
-		"version": 3, "is_rollback": true, "rollback_id": rollback.Metadata.UID,
+		"version": 3, "is_rollback": true, ledger.RollbackField: rollback.Metadata.UID,
 		"creator": rollback.Status.Actor.String(), "reason": rollback.Spec.Reason,
 		"namespace": rollback.Metadata.Namespace, "target": to.Target, "release": to.Name,
 		"rollback_from": rollback.Status.FromReleaseRef.Name, "rollback_to": to.Name,

@@ -82,12 +82,12 @@ func (s *Service) advance(ctx context.Context, rollback *resource.Rollback) (sta
 		return state{}, err
 	case to == nil:
 		return failed(ReleaseMissing, "release %s was deleted", name), nil
-	case to.Status.IsTrue(resource.Active) && !deployedByRollback(rollback, to):
+	case isBack(rollback, to) && !deployedByRollback(rollback, to):
 		return succeeded(ReleaseActivated, "%s is active again", name), nil
-	case s.options.GitHub == nil:
-		return awaitActivation(rollback, "this server has no GitHub credentials"), nil
-	case rollback.Status.Repository == "":
-		return awaitActivation(rollback, "it has no git revision to deploy"), nil
+	case to.Status.IsTrue(resource.ReleaseRejected) && !isBack(rollback, to):
+		return failed(ReleaseRejected, "%s was %s", name, to.Status.Condition(resource.ReleaseRejected).Message), nil
+	case s.whyByHand(rollback) != "":
+		return awaitActivation(rollback, s.whyByHand(rollback)), nil
 	}
 	if err := ledger.MayUse(ctx, s.options.Apply, rollback.Status.Actor, to, rollback.Status.Repository); err != nil {
 		return state{}, err
@@ -106,6 +106,15 @@ func (s *Service) advance(ctx context.Context, rollback *resource.Rollback) (sta
 	}
 	defer session.Close(ctx)
 	return way(ctx, session, rollback, to)
+}
+
+// isBack reports whether the release is active, and not just because the one that is left failed to replace it.
+func isBack(rollback *resource.Rollback, to *resource.Release) bool {
+	if !to.Status.IsTrue(resource.Active) {
+		return false
+	}
+	activation := to.LastActivation()
+	return activation.FailedRollout == nil || activation.ActivationTime.After(rollback.Status.StartTime)
 }
 
 func deployedByRollback(rollback *resource.Rollback, to *resource.Release) bool {
@@ -135,16 +144,5 @@ func recordState(ctx context.Context, tx *apply.Tx, rollback *resource.Rollback,
 	if now.succeeded != resource.True {
 		return nil
 	}
-	markRolledBack := func(_ *apply.Tx, from *resource.Release) error {
-		if activation := from.LastActivation(); activation != nil {
-			activation.RolledBackBy = rollback.Metadata.Name
-		}
-		return nil
-	}
-	namespace := rollback.Metadata.Namespace
-	_, err := apply.SetStatus(ctx, tx, component, namespace, status.FromReleaseRef.Name, markRolledBack)
-	if errors.Is(err, resource.ErrNotFound) {
-		return nil
-	}
-	return err
+	return ledger.MarkRolledBack(ctx, tx, rollback)
 }

@@ -45,6 +45,12 @@ func admitPolicy(ctx context.Context, tx *apply.Tx, change apply.Change[resource
 	return err
 }
 
+// watchedRelease is the release that a rollback would leave, or nil, and what was last said of its rollout.
+type watchedRelease struct {
+	*resource.Release
+	healthy resource.ConditionStatus
+}
+
 // watch decides and fires in one transaction, so that a crash can neither lose a firing nor repeat it.
 func (s *Service) watch(ctx context.Context, policy *resource.RollbackPolicy) error {
 	evaluate := func(tx *apply.Tx, policy *resource.RollbackPolicy) error {
@@ -52,8 +58,18 @@ func (s *Service) watch(ctx context.Context, policy *resource.RollbackPolicy) er
 		if err != nil {
 			return err
 		}
-		policy.Status.SetCondition(automatedCondition(policy, active), tx.Now)
-		ready, err := fireIfDue(ctx, tx, policy, active)
+		failed, err := ledger.FailedRolloutOver(ctx, tx, active)
+		if err != nil {
+			return err
+		}
+		watched := watchedRelease{active, resource.Unknown}
+		if failed != nil {
+			watched = watchedRelease{failed, resource.False}
+		} else if active != nil {
+			watched.healthy = active.LastActivation().Healthy
+		}
+		policy.Status.SetCondition(automatedCondition(policy, watched), tx.Now)
+		ready, err := fireIfDue(ctx, tx, policy, watched)
 		ready.Type = resource.Ready
 		policy.Status.SetCondition(ready, tx.Now)
 		return err
@@ -64,19 +80,19 @@ func (s *Service) watch(ctx context.Context, policy *resource.RollbackPolicy) er
 
 // automatedCondition keeps a policy that has fired from walking back through the history
 // while the trouble lies elsewhere.
-func automatedCondition(policy *resource.RollbackPolicy, active *resource.Release) resource.Condition {
+func automatedCondition(policy *resource.RollbackPolicy, watched watchedRelease) resource.Condition {
 	was := policy.Status.Condition(resource.Automated)
 	switch {
 	case !policy.Spec.Enabled:
 		return resource.Condition{Type: resource.Automated, Status: resource.False, Reason: SetByUser}
-	case was.Reason == DisabledByController && active != nil && active.LastActivation().Healthy != resource.True:
+	case was.Reason == DisabledByController && watched.Release != nil && watched.healthy != resource.True:
 		return was
 	}
 	return resource.Condition{Type: resource.Automated, Status: resource.True, Reason: SetByUser}
 }
 
 func fireIfDue(
-	ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy, active *resource.Release,
+	ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy, watched watchedRelease,
 ) (resource.Condition, error) {
 	ready := func(status resource.ConditionStatus, reason, format string, args ...any) (resource.Condition, error) {
 		return resource.Condition{Status: status, Reason: reason, Message: fmt.Sprintf(format, args...)}, nil
@@ -92,20 +108,20 @@ func fireIfDue(
 		return resource.Condition{}, err
 	case !policy.Status.IsTrue(resource.Automated):
 		return ready(resource.True, Disarmed, "waiting for the active release of %s to be reported healthy", target)
-	case active == nil:
+	case watched.Release == nil:
 		return ready(resource.True, Watching, "waiting for %s to have an active release", policy.Spec.TargetName)
-	case active.LastActivation().Healthy != resource.False:
-		return ready(resource.True, Watching, "watching the health of %s", active.Metadata.Name)
-	case slices.Contains(policy.Status.RolledBack, active.Metadata.Name):
+	case watched.healthy != resource.False:
+		return ready(resource.True, Watching, "watching the health of %s", watched.Metadata.Name)
+	case slices.Contains(policy.Status.RolledBack, watched.Metadata.Name):
 		const message = "%s was rolled back once already; waiting for another release"
-		return ready(resource.True, Disarmed, message, active.Metadata.Name)
+		return ready(resource.True, Disarmed, message, watched.Metadata.Name)
 	}
-	if err := fire(ctx, tx, policy, active); resource.IsRefusal(err) {
-		return ready(resource.False, RollbackRefused, "%s is unhealthy, but: %v", active.Metadata.Name, err)
+	if err := fire(ctx, tx, policy, watched.Release); resource.IsRefusal(err) {
+		return ready(resource.False, RollbackRefused, "%s is unhealthy, but: %v", watched.Metadata.Name, err)
 	} else if err != nil {
 		return resource.Condition{}, err
 	}
-	return fireIfDue(ctx, tx, policy, active)
+	return fireIfDue(ctx, tx, policy, watched)
 }
 
 func actorOf(policy *resource.RollbackPolicy) resource.Subject {
@@ -125,10 +141,10 @@ func reviewAccess(ctx context.Context, reader authz.Reader, policy *resource.Rol
 	return authz.Review(ctx, reader, actorOf(policy), rollbacks.Do(resource.VerbCreate))
 }
 
-func fire(ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy, active *resource.Release) error {
+func fire(ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy, bad *resource.Release) error {
 	template, initiator := policy.Spec.RollbackTemplate, policyInitiator()
-	reason := fmt.Sprintf("Release %s status condition Healthy is False", active.Metadata.Name)
-	if message := active.Status.Condition(resource.Healthy).Message; message != "" {
+	reason := fmt.Sprintf("Release %s status condition Healthy is False", bad.Metadata.Name)
+	if message := bad.Status.Condition(resource.Healthy).Message; message != "" {
 		reason += ": " + message
 	}
 	rollback := &resource.Rollback{Header: resource.Named(policy.Metadata.Namespace, ""), Spec: resource.RollbackSpec{
@@ -148,7 +164,7 @@ func fire(ctx context.Context, tx *apply.Tx, policy *resource.RollbackPolicy, ac
 	status := &policy.Status
 	status.LastAutomatedRollbackTime = tx.Now
 	forgotten := max(len(status.RolledBack)+1-rememberedFirings, 0)
-	status.RolledBack = append(status.RolledBack[forgotten:], active.Metadata.Name)
+	status.RolledBack = append(status.RolledBack[forgotten:], bad.Metadata.Name)
 	message := fmt.Sprintf("rollback %s was %s", result.Name, result.Status)
 	status.SetCondition(resource.Condition{
 		Type: resource.Automated, Status: resource.False, Reason: DisabledByController, Message: message,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/release/ledger"
+	"github.com/signalbox-dev/signalbox/internal/release/rollback/pins"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
@@ -108,9 +109,14 @@ func (s *Service) commitPins(
 		return strings.EqualFold(revision.Repository(), rollback.Status.Repository)
 	})
 	if own < 0 || len(to.Config.Revisions) > 1 {
-		changed, err = replacePins(present, from, to)
+		changed, err = pins.Restore(present, from, to, rollback.Spec.PullRequest.Fields)
+		if errors.Is(err, pins.ErrAbsent) {
+			err = nil
+		} else if err != nil {
+			return "", fmt.Errorf("%w: %w", errCannotRestore, err)
+		}
 	}
-	if err == nil && len(changed) == 0 && own >= 0 {
+	if len(changed) == 0 && own >= 0 {
 		// The release is a commit of this very repository, so its pins are the files as they were then.
 		changed, err = filesSince(ctx, session, to.Config.Revisions[own].ID, paths, present)
 	}
@@ -149,7 +155,8 @@ func readFiles(ctx context.Context, session *github.Session, commit string, patt
 
 func describe(rollback *resource.Rollback) string {
 	const body = "This restores the pins of `%s`, in place of those of `%s`.\n\n**Reason:** %s\n\n" +
-		"Rollback `%s`, by %s. Automatic releases stay paused until `signalbox release resume`.\n"
+		"Rollback `%s`, by %s. Releases that lack this pull request stay paused until it is merged, " +
+		"and automatic ones until `signalbox release resume`.\n"
 	return fmt.Sprintf(body,
 		rollback.Spec.ToReleaseRef.Name, rollback.Status.FromReleaseRef.Name, escape.Markdown(rollback.Spec.Reason),
 		rollback.Metadata.Name, escape.Markdown(rollback.Status.Actor.String()))

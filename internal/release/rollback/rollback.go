@@ -25,13 +25,14 @@ const (
 	GitHubUnavailable    = "GitHubUnavailable"
 
 	DeploymentSucceeded = "DeploymentSucceeded"
-	PullRequestMerged   = "PullRequestMerged"
+	PullRequestMerged   = resource.RollbackMerged
 	ReleaseActivated    = "ReleaseActivated"
 
 	DeploymentFailed  = "DeploymentFailed"
 	PullRequestClosed = "PullRequestClosed"
 	CannotRestore     = "CannotRestore"
 	ReleaseMissing    = "ReleaseMissing"
+	ReleaseRejected   = "ReleaseRejected"
 	Forbidden         = "Forbidden"
 	GitHubRefused     = "GitHubRefused"
 	TimedOut          = "TimedOut"
@@ -59,7 +60,7 @@ var job = queue.Kind[resource.Ref]{
 func New(options Options) *Service {
 	s := &Service{options}
 	apply.Register(options.Apply, apply.Hooks[resource.Rollback]{
-		Check: admit, Written: s.written, StatusChanged: s.rollbackChanged, Deleted: s.rollbackChanged,
+		Check: s.admit, Written: s.written, StatusChanged: s.rollbackChanged, Deleted: s.rollbackChanged,
 	})
 	apply.Register(options.Apply, apply.Hooks[resource.RollbackPolicy]{Check: admitPolicy, Written: s.policyWritten})
 	apply.Register(options.Apply, apply.Hooks[resource.Release]{
@@ -136,8 +137,8 @@ func (s *Service) wake(ctx context.Context, tx *store.Tx, query resource.Query) 
 	return err
 }
 
-// written pauses the target's projects in the transaction that creates a rollback, so that intake
-// has no moment in which to release over it.
+// written pauses the target's projects and asks for taints in the transaction that creates a rollback,
+// so that neither the train nor a promotion has a moment in which to ship the bad release.
 func (s *Service) written(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Rollback]) error {
 	if change.Previous != nil {
 		return nil
@@ -149,14 +150,17 @@ func (s *Service) written(ctx context.Context, tx *apply.Tx, change apply.Change
 		return err
 	}
 	pause := func(_ *apply.Tx, project *resource.Project) error {
-		by := "rollback " + rollback.Metadata.Name
-		project.Status.Pause = &resource.Hold{By: by, Reason: rollback.Spec.Reason, Since: tx.Now}
+		project.Status.Pause = rollback.Pause(tx.Now)
 		return nil
 	}
 	for _, project := range projects {
 		if _, err := apply.SetStatus(ctx, tx, component, namespace, project.Metadata.Name, pause); err != nil {
 			return err
 		}
+	}
+	taint := func(tx *apply.Tx, stored *resource.Rollback) error { return taintImages(ctx, tx, stored) }
+	if _, err := apply.SetStatus(ctx, tx, component, namespace, rollback.Metadata.Name, taint); err != nil {
+		return err
 	}
 	return job.Insert(ctx, s.options.Queue, tx.Store, resource.RefOf(rollback))
 }

@@ -77,19 +77,25 @@ func (s *site) activate(name string) {
 	s.must(s.ledger.Activate(s.t.Context(), byAdmin(name)))
 }
 
-// ship commits files, and records and activates that commit with an image numbered from 1.
+// ship records and activates a release.
 func (s *site) ship(healthy resource.ConditionStatus, files githubtest.Files) string {
 	s.t.Helper()
+	name := s.record(files)
+	s.activate(name)
+	s.report(name, healthy)
+	return name
+}
+
+// record commits files, and records that commit with an image numbered from 1.
+func (s *site) record(files githubtest.Files) string {
+	s.t.Helper()
 	s.shipped++
-	name := applytest.Apply(s.t, s.apply, fmt.Sprintf(`kind: Release
+	return applytest.Apply(s.t, s.apply, fmt.Sprintf(`kind: Release
 config:
   targetName: web
   revisions:
     app: {id: %q, type: git, source: github.com/acme/web}
     image: {id: "sha256:%[2]d%[2]d", type: image, metadata: {tags: [1.%[2]d.0, latest]}}`, s.repo.Commit("main", fmt.Sprint("Ship ", s.shipped), files), s.shipped)).Name
-	s.activate(name)
-	s.report(name, healthy)
-	return name
 }
 
 func document(name, to, more string) string {

@@ -293,16 +293,12 @@ func TestAFreezeHoldsEveryReleaseAndCostsNoAttempt(t *testing.T) {
 	y.wantReady(2, resource.True, RunActive)
 }
 
-func TestAPauseHoldsOnlyAutomaticReleases(t *testing.T) {
+func TestAPauseHoldsAutomaticReleasesEvenOnceTheRollbackHasLanded(t *testing.T) {
 	y := newYard(t)
-	y.change()
+	revert := y.change()
 	y.enable()
 	y.settle()
-	_, err := apply.SetStatus(t.Context(), y.Apply, "test", y.namespace, shop, func(_ *apply.Tx, project *resource.Project) error {
-		project.Status.Pause = &resource.Hold{By: "rollback shop-1"}
-		return nil
-	})
-	y.must(err)
+	y.rollBack(y.repo.FullName(), revert.Number)
 	y.settle()
 	y.wantRun(resource.False, Paused)
 	y.start()
@@ -310,8 +306,8 @@ func TestAPauseHoldsOnlyAutomaticReleases(t *testing.T) {
 	y.wantRun(resource.True, Released)
 	y.change()
 	y.settle()
-	y.wantReady(2, resource.False, Paused, "rollback shop-1", "release resume shop")
-	_, err = y.Resume(t.Context(), y.action(shop), ResumeRequest{})
+	y.wantReady(2, resource.False, Paused, "rollback shop-", "release resume shop")
+	_, err := y.Resume(t.Context(), y.action(shop), ResumeRequest{})
 	y.must(err)
 	y.settle()
 	y.wantReady(3, resource.True, RunActive)

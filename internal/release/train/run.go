@@ -87,6 +87,9 @@ func mayRun(
 			return endf(reason, "%s", message)
 		}
 	}
+	if err := noRollbackUndone(ctx, reader, onBranch, run); err != nil {
+		return err
+	}
 	return noApprovalBypassed(ctx, reader, project, onBranch)
 }
 

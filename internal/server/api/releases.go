@@ -20,6 +20,7 @@ func (s *Server) AddReleases(t *train.Train, l *ledger.Ledger, rollbacks *rollba
 	Action(s, resource.KindRelease, resource.VerbActivate, "Make a release the active one of its target",
 		withoutBody(l.Activate))
 	Action(s, resource.KindRelease, resource.VerbHealth, "Say whether a release is healthy", l.SetHealth)
+	Action(s, resource.KindRelease, resource.VerbReject, "Bar rollbacks to a release, and taint its images", l.Reject)
 	Action(s, resource.KindRollback, resource.VerbCancel, "Stop following a rollback", withoutBody(rollbacks.Cancel))
 	Handle(s, Route{
 		Pattern: "GET /v0/targets/{name}/history", Summary: "List a target's releases, newest first", Query: InNamespace(),

@@ -34,6 +34,10 @@ func (a *attempt) announce(ctx context.Context, tx *apply.Tx, outcome tracks.Out
 		link = a.options.PublicURL + Path(ref)
 	}
 	message, worthIt := outcome.Notice(where, link)
+	if a.promotion.Spec.Taint != nil {
+		message = taintNotice(a.promotion, outcome.Err, where, link)
+		worthIt = outcome.Err != nil || a.promotion.Status.Marker != ""
+	}
 	if !worthIt || !a.options.Slack.Enabled() {
 		return nil
 	}
@@ -46,6 +50,15 @@ func (a *attempt) announce(ctx context.Context, tx *apply.Tx, outcome tracks.Out
 	}
 	n.Message = message
 	return a.notices.Insert(ctx, a.options.Queue, tx.Store, n)
+}
+
+func taintNotice(promotion *resource.Promotion, failure error, where, link string) slack.Message {
+	title, result := "⛔ An image was tainted in ", taintVerdict(promotion).Message
+	if failure != nil {
+		title, result = "🚨 An image could not be tainted in ", failure.Error()
+	}
+	lines := []string{promotion.Spec.Reason, result}
+	return slack.Message{Title: title + where, Lines: lines, LinkURL: link, LinkText: "View the run"}
 }
 
 func (s *Service) post(ctx context.Context, job queue.Job[notice]) error {

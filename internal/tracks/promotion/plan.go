@@ -24,6 +24,9 @@ func (s *Service) prepare(ctx context.Context, reader resource.Reader, change ap
 	if change.Previous != nil || change.Source == apply.SourceReplay {
 		return nil
 	}
+	if promotion.Spec.Taint != nil && change.Subject.Kind != resource.SubjectSystem {
+		return resource.Invalidf("spec.taint: only the server sets it; use `signalbox release reject`")
+	}
 	set, err := trackSetOf(ctx, reader, promotion)
 	if errors.Is(err, resource.ErrNotFound) {
 		const message = "TrackSet %s is not stored yet, so there is no plan to show; apply this once it is"

@@ -30,6 +30,11 @@ func (a *attempt) save(ctx context.Context, promoted resource.Condition, then fu
 		if stored.Finished() {
 			stored.Status.CompletionTime = tx.Now
 		}
+		if stored.Spec.Taint != nil {
+			if err := reportTaint(ctx, tx, stored); err != nil {
+				return err
+			}
+		}
 		if then == nil {
 			return nil
 		}
@@ -52,6 +57,9 @@ func (a *attempt) postpone(ctx context.Context, reason string, cause, again erro
 func (a *attempt) finish(ctx context.Context, failure error) error {
 	outcome := tracks.Outcome{Landed: a.promotion.Status.Landed, Err: failure}
 	promoted := verdict(outcome)
+	if a.promotion.Spec.Taint != nil && failure == nil {
+		promoted = taintVerdict(a.promotion)
+	}
 	namespace := a.promotion.Metadata.Namespace
 	set := resource.Ref{Kind: resource.KindTrackSet, Namespace: namespace, Name: a.promotion.Spec.TrackSetRef.Name}
 	return unlessGone(a.save(ctx, promoted, func(tx *apply.Tx) error {

@@ -19,6 +19,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
+	"github.com/signalbox-dev/signalbox/internal/release/ledger"
+	"github.com/signalbox-dev/signalbox/internal/release/rollback"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/server/schedule"
 	"github.com/signalbox-dev/signalbox/internal/sim/slacktest"
@@ -43,6 +45,7 @@ type rig struct {
 
 	resources *apply.Service
 	approvals *approval.Service
+	ledger    *ledger.Ledger
 	queue     *queue.Queue
 	service   *promotion.Service
 	// stopQueue is nil while the server is stopped.
@@ -83,6 +86,8 @@ func (r *rig) restart(downtime time.Duration) {
 	r.resources = apply.New(r.store, apply.Options{Now: func() time.Time { return time.Now().Add(time.Duration(r.offset.Load())) }})
 	r.queue = queuetest.New(r.t, r.store)
 	r.approvals = approval.New(r.resources, r.queue, approval.Options{})
+	r.ledger = ledger.New(ledger.Options{Apply: r.resources, Queue: r.queue})
+	rollback.New(rollback.Options{Apply: r.resources, Queue: r.queue, SweepInterval: time.Hour})
 	r.service = promotion.New(promotion.Options{
 		Resources: r.resources, Store: r.store, Queue: r.queue, Registries: oci.New(r.Options()),
 		Slack: slack.New(r.slack.Bot()), PublicURL: "https://signalbox.example",

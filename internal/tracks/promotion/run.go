@@ -61,6 +61,9 @@ func (s *Service) run(ctx context.Context, job queue.Job[resource.Ref]) error {
 	case errors.As(err, &limit) && waited+limit.RetryAfter < maxRateLimitWait:
 		a.promotion.Status.RetryTime = s.resources.Now().Add(limit.RetryAfter)
 		return a.postpone(ctx, resource.PromotionRetrying, err, queue.Snooze(limit.RetryAfter))
+	case a.promotion.Spec.Taint != nil && a.set != nil && !errors.Is(err, errNoImage):
+		// A taint that gave up would let the bad release come of age.
+		return a.postpone(ctx, resource.PromotionRetrying, err, queue.Snooze(min(time.Second+waited/10, probeInterval)))
 	case limit == nil && oci.Temporary(err) && !job.Last:
 		return a.postpone(ctx, resource.PromotionRetrying, err, err)
 	}
@@ -117,13 +120,13 @@ func (a *attempt) carryOut(ctx context.Context) error {
 		return err
 	}
 	// By repository, since two track sets may share one. This is the only place that takes the lock.
-	name, err := resource.ImageRepository(a.set.Spec.Repository)
-	if err != nil {
-		return err
+	work := a.move
+	if a.promotion.Spec.Taint != nil {
+		work = a.taint
 	}
 	var failure error
-	err = a.options.Store.TryLease(ctx, "tracks/"+name, func(leased context.Context) error {
-		failure = a.move(leased, rules)
+	err = a.options.Store.TryLease(ctx, "tracks/"+a.set.Registry(), func(leased context.Context) error {
+		failure = work(leased, rules)
 		return context.Cause(leased)
 	})
 	if err == nil || errors.Is(err, store.ErrLeaseHeld) {
@@ -149,6 +152,9 @@ func (a *attempt) findImage(ctx context.Context, scheme tracks.Scheme) (err erro
 
 func (a *attempt) move(ctx context.Context, rules tracks.Rules) error {
 	if err := a.findLanded(ctx); err != nil {
+		return err
+	}
+	if err := a.writeWaitingTaints(ctx); err != nil {
 		return err
 	}
 	status := &a.promotion.Status

@@ -76,7 +76,7 @@ func New(options Options) *Service {
 		},
 	})
 	apply.Register(s.resources, apply.Hooks[resource.Promotion]{
-		Prepare: s.prepare, Written: s.written, CheckDelete: checkDelete,
+		Prepare: s.prepare, Written: s.written, CheckDelete: checkDelete, Deleted: taintDeleted,
 	})
 	apply.Register(s.resources, apply.Hooks[resource.Schedule]{Check: checkSchedule})
 	return s

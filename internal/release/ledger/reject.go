@@ -1,0 +1,61 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/signalbox-dev/signalbox/internal/access/apply"
+	"github.com/signalbox-dev/signalbox/internal/resource"
+)
+
+// Rejection says why a release is bad, or takes that back.
+type Rejection struct {
+	Reason string `json:"reason,omitempty"`
+	// Undo lets rollbacks go to the release again. Its images stay tainted.
+	Undo bool `json:"undo,omitempty"`
+}
+
+// Reject bars rollbacks to a release and taints its images. It changes nothing about what runs.
+func (l *Ledger) Reject(ctx context.Context, action apply.Action, rejection Rejection) (*resource.Release, error) {
+	verdict := resource.Condition{Type: resource.ReleaseRejected, Status: resource.True, Reason: Reported}
+	said := "rejected"
+	if rejection.Undo {
+		verdict.Status, said = resource.False, "rejection undone"
+	}
+	reason := strings.TrimSpace(rejection.Reason)
+	verdict.Message = strings.TrimSuffix(said+" by "+action.Subject.String()+": "+reason, ": ")
+	action.Verb, action.Detail = resource.VerbReject, strings.TrimSuffix(said+": "+reason, ": ")
+	return apply.Act(ctx, l.options.Apply, action, func(tx *apply.Tx, release *resource.Release) error {
+		if utf8.RuneCountInString(reason) > resource.MaxReason {
+			return resource.Invalidf("the reason is longer than %d characters; shorten it", resource.MaxReason)
+		}
+		if release.Status.SetCondition(verdict, tx.Now); rejection.Undo {
+			return nil
+		}
+		releases, err := OfTarget[resource.Release](ctx, tx, release.Metadata.Namespace, release.Config.TargetName)
+		if err != nil {
+			return err
+		}
+		release.Status.Taints, err = Taint(ctx, tx, Tainting{
+			Bad: release, Good: stayingAfter(release, releases),
+			By: action.Subject, Cause: resource.RefOf(release), Reason: release.Metadata.Name + " was " + verdict.Message,
+		})
+		return err
+	})
+}
+
+// stayingAfter returns the good release that runs in place of a bad one, or would, or nil.
+func stayingAfter(bad *resource.Release, releases []*resource.Release) *resource.Release {
+	others := slices.DeleteFunc(releases, func(other *resource.Release) bool {
+		return other.Metadata.Name == bad.Metadata.Name
+	})
+	// One that is not known to be good may be bad for the very image that the two share.
+	for _, other := range []*resource.Release{activeAmong(others), NearestHealthy(others)} {
+		if other != nil && isGood(other) {
+			return other
+		}
+	}
+	return nil
+}
