@@ -36,7 +36,7 @@ func matching(repository *tree.Tree, patterns []string) (files, error) {
 			switch {
 			case err != nil:
 				return nil, err
-			case len(content) > maxPinBytes || !utf8.Valid(content):
+			case len(content) > maxPinBytes || !utf8.Valid(content) || bytes.ContainsRune(content, 0):
 				return nil, fmt.Errorf("%s is not UTF-8 text of up to 1 MiB; leave it out of the paths", name)
 			case len(found) == maxPinFiles && found[name] == nil:
 				return nil, fmt.Errorf("the paths match more than %d files; narrow them", maxPinFiles)

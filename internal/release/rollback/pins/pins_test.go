@@ -112,6 +112,7 @@ func TestWhatIsUnclearIsRefused(t *testing.T) {
 		"a Dockerfile":        {versions, "FROM " + web + ":1.4.0", "no YAML fields"},
 		"escapes":             {versions, `values: "image:\n  tag: 1.4.0\n"`, "written with escapes"},
 		"an endless alias":    {versions, "a: &a [1.4.0, *a]", "nested more than"},
+		"too many pins":       {versions, strings.Repeat("- tag: 1.4.0\n", 1001), "more than 1000 pins"},
 		"too many aliases":    {versions, bomb, "has over 1000000 fields"},
 	} {
 		if got, _, err := restore(tc.pair, tc.file); got != "" || err == nil || !strings.Contains(err.Error(), tc.want) {

@@ -9,6 +9,9 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
 
+// maxPins is how many pins one file may have.
+const maxPins = 1000
+
 // edit is what changes in one scalar.
 type edit struct {
 	*scalar
@@ -23,6 +26,9 @@ func rewrite(content []byte, edits []edit) ([]byte, error) {
 	for _, e := range edits {
 		wanted[e.index] = replaceAll(e.value, e.replacements)
 		for _, r := range e.replacements {
+			if len(inFile) == maxPins {
+				return nil, fmt.Errorf("it has more than %d pins", maxPins)
+			}
 			if r.offset = e.locate(r.offset); !strings.HasPrefix(text[r.offset:], r.old) {
 				return nil, fmt.Errorf("the pin on line %d is written with escapes or over several lines", e.line)
 			}

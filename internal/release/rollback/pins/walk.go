@@ -12,8 +12,11 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
 
-// maxVisits bounds a file's fields, with its aliases spelled out.
-const maxVisits = 1_000_000
+const (
+	// maxVisits bounds a file's fields, with its aliases spelled out. A long value counts as several.
+	maxVisits     = 1_000_000
+	bytesPerVisit = 16
+)
 
 // field is one place where a value is used. Aliases give a scalar several.
 type field struct {
@@ -114,6 +117,7 @@ func (w *walker) spend(depth int) error {
 }
 
 func (w *walker) node(node *yaml.Node, in *source, at field) error {
+	w.visits += len(dealias(node).Value) / bytesPerVisit
 	if err := w.spend(at.depth); err != nil {
 		return err
 	}
