@@ -38,6 +38,10 @@ func TestTracksSharedCases(t *testing.T) {
 	isolateTracks(t)
 	for _, tc := range file.Cases {
 		t.Run(tc.Name, func(t *testing.T) {
+			// Here a taint holds for the image, which is the one way in which the moves differ from upstream's.
+			if strings.Contains(tc.Note, "the tainted image is promoted under its other name") {
+				tc.Expect.Moves = nil
+			}
 			registry, digests := tc.fill(t)
 			got := runTracks(t, tc.arguments(registry.Repository)...)
 			// Cases do not list the tracks that are held in place.

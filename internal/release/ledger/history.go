@@ -59,13 +59,19 @@ func NewestFirst(releases []*resource.Release) []*resource.Release {
 	return releases
 }
 
-// NearestHealthy returns where a rollback goes by default, or nil. After a failed rollout that is the active
-// release, unless it is known to be bad. Otherwise it is the good release that was active most lately before.
-func NearestHealthy(releases []*resource.Release) (nearest *resource.Release) {
+// Destination returns where a rollback goes by default, or nil. After a failed rollout that is the
+// active release, unless it is known to be bad too.
+func Destination(releases []*resource.Release) *resource.Release {
 	active := activeAmong(releases)
 	if Leaving(releases) != active && !isUnhealthy(active) && !isBarred(active) {
 		return active
 	}
+	return NearestHealthy(releases)
+}
+
+// NearestHealthy returns the good release that was active most lately before the one that is now, or nil.
+func NearestHealthy(releases []*resource.Release) (nearest *resource.Release) {
+	active := activeAmong(releases)
 	for _, release := range releases {
 		if release != active && isGood(release) && lastID(release) > 0 &&
 			(nearest == nil || lastID(release) > lastID(nearest)) {

@@ -85,7 +85,7 @@ func fromAndTo(releases []*resource.Release, wanted resource.ReleaseRef) (from, 
 		}
 	}
 	if wanted.Name == "" {
-		to = ledger.NearestHealthy(releases)
+		to = ledger.Destination(releases)
 	}
 	switch {
 	case len(releases) == 0:

@@ -89,7 +89,7 @@ func showTimeline(ctx context.Context, v *visit) (reply, error) {
 	all := history.Releases
 	data := timelinePage{
 		Namespace: v.namespace(), Name: v.name(), Versions: map[string]string{},
-		Stranded: history.Stranded, Rollbacks: newest(rollbacks, rollbacksShown), Suggested: ledger.NearestHealthy(all),
+		Stranded: history.Stranded, Rollbacks: newest(rollbacks, rollbacksShown), Suggested: ledger.Destination(all),
 	}
 	for _, release := range all {
 		data.Versions[release.Metadata.Name] = release.Version()
