@@ -3,10 +3,14 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 const (
@@ -14,6 +18,8 @@ const (
 	minFreeBytes = 32 << 20
 	// probeInterval keeps callers, who need no token, from making a write each.
 	probeInterval = time.Second
+	// troubleLife is how long a write that the disk refused counts, as a quota shows in no other way.
+	troubleLife = 15 * time.Second
 )
 
 // readiness is what Ready needs beside the connections.
@@ -21,7 +27,8 @@ type readiness struct {
 	// dir holds the SQLite database, and needs minFree bytes.
 	dir     string
 	minFree uint64
-	written atomic.Pointer[time.Time]
+	// written is when the probe last wrote, and refused when the disk last refused a transaction.
+	written, refused atomic.Pointer[time.Time]
 }
 
 // Ready reports whether the database can store work: it answers, has room and takes a write.
@@ -42,7 +49,20 @@ func (s *Store) Ready(ctx context.Context) error {
 	return nil
 }
 
+// observe takes the outcome of a transaction.
+func (r *readiness) observe(err error) {
+	if failure, is := errors.AsType[*sqlite.Error](err); is {
+		// The higher bits say which operation failed.
+		if code := failure.Code() & 0xff; code == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR {
+			r.refused.Store(new(time.Now()))
+		}
+	}
+}
+
 func (r *readiness) checkRoom() error {
+	if last := r.refused.Load(); last != nil && time.Since(*last) < troubleLife {
+		return fmt.Errorf("the disk of %s has just refused a write; check its room and its quota", r.dir)
+	}
 	if r.dir == "" {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 )
@@ -56,4 +57,22 @@ func TestADatabaseThatTakesNoWriteIsNotReady(t *testing.T) {
 	t.Run("postgres", func(t *testing.T) {
 		check(t, Options{URL: testenv.Postgres(t)}, `SET default_transaction_read_only = `)
 	})
+}
+
+func TestAWriteThatFoundNoRoomCountsThoughTheProbeFits(t *testing.T) {
+	s := openForTest(t, Options{DataDir: t.TempDir()})
+	if _, err := s.Exec(t.Context(), `PRAGMA max_page_count = 200`); err != nil {
+		t.Fatal(err)
+	}
+	err := s.Write(t.Context(), func(tx *Tx) error {
+		_, err := tx.Exec(t.Context(), `INSERT INTO ticks VALUES ($1, 0)`, strings.Repeat("x", 1<<20))
+		return err
+	})
+	if err == nil || s.Ready(t.Context()) == nil {
+		t.Errorf("ready after a write that ended with %v", err)
+	}
+	s.readiness.refused.Store(new(time.Now().Add(-troubleLife)))
+	if err := s.Ready(t.Context()); err != nil {
+		t.Errorf("later: %v", err)
+	}
 }

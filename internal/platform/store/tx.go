@@ -27,6 +27,7 @@ func (s *Store) Write(ctx context.Context, work func(tx *Tx) error) error {
 	for attempt := 1; ; attempt++ {
 		err := s.writeOnce(ctx, work)
 		if attempt == writeAttempts || !lostDeadlock(err) {
+			s.readiness.observe(err)
 			return err
 		}
 	}
