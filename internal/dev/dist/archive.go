@@ -24,7 +24,7 @@ type entry struct {
 	edit   func([]byte) []byte
 }
 
-// writeArchive packs the binary with the manual, the App's manifest, the chart and the examples.
+// writeArchive packs the binary with its notices, the manual, the App's manifest, the chart and the examples.
 func writeArchive(to io.Writer, binary, version string) error {
 	entries, err := filesUnder(".", "README.md", "LICENSE", "app.yml", "docs", "deploy/signalbox", "examples")
 	if err != nil {
@@ -39,7 +39,9 @@ func writeArchive(to io.Writer, binary, version string) error {
 			}
 		}
 	}
-	return writeTarGz(to, append([]entry{{name: "signalbox", mode: 0o755, source: binary}}, entries...))
+	return writeTarGz(to, append([]entry{
+		{name: "signalbox", mode: 0o755, source: binary}, {name: noticesName, mode: 0o644, source: noticesOf(binary)},
+	}, entries...))
 }
 
 // filesUnder lists the files below those of the paths in dir that exist.

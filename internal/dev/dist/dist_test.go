@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -37,7 +38,8 @@ func must[T any](value T, err error) T {
 func scripted(t *testing.T) release {
 	t.Chdir(testenv.Root())
 	return release{version: "1.2.3", out: t.TempDir(), build: func(p platform, to string) error {
-		return os.WriteFile(to, []byte("#!/bin/sh\necho "+p.os+"/"+p.arch+"\n"), 0o600)
+		return errors.Join(os.WriteFile(to, []byte("#!/bin/sh\necho "+p.os+"/"+p.arch+"\n"), 0o600),
+			os.WriteFile(noticesOf(to), []byte("notices for "+p.os+"/"+p.arch), 0o600))
 	}}
 }
 
@@ -73,6 +75,9 @@ func TestArchivesRunAndMatchTheirChecksumsEveryTime(t *testing.T) {
 		if _, err := os.Stat(filepath.Join(dir, "deploy/signalbox/templates/_helpers.tpl")); err != nil {
 			t.Error(err)
 		}
+		if got := string(must(os.ReadFile(filepath.Join(dir, noticesName)))); got != "notices for "+p {
+			t.Errorf("%s holds the %s", file, got)
+		}
 		if chart := string(must(os.ReadFile(filepath.Join(dir, "deploy/signalbox/Chart.yaml")))); !strings.Contains(chart, `appVersion: "1.2.3"`) {
 			t.Errorf("the chart is not of this release:\n%s", chart)
 		}
@@ -105,8 +110,29 @@ func TestTheImageIsValidAndThePushedOneIsTheSame(t *testing.T) {
 	if binary := string(files[config.Entrypoint[0]]); !strings.Contains(binary, "linux/arm64") || config.User != "65532:65532" {
 		t.Errorf("user %s runs %q", config.User, binary)
 	}
+	if got := string(files["/licenses/"+noticesName]); got != "notices for linux/arm64" {
+		t.Errorf("the image holds %q as its notices", got)
+	}
 	if !x509.NewCertPool().AppendCertsFromPEM(files["/etc/ssl/certs/ca-certificates.crt"]) {
 		t.Error("the image trusts no certificate authority")
+	}
+}
+
+func TestEveryLinkedModuleIsCredited(t *testing.T) {
+	t.Chdir(testenv.Root())
+	modules := must(linkedModules(platform{runtime.GOOS, runtime.GOARCH}))
+	text, err := notices(modules)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"\nGo (LICENSE)", "\nk8s.io/kubernetes v1.", "\nhelm.sh/helm/v4 ", "(NOTICE", "Apache License", "The Go Authors"} {
+		if !strings.Contains(string(text), want) {
+			t.Errorf("the notices lack %q", want)
+		}
+	}
+	bare := t.TempDir()
+	if _, err := notices([]module{{"example.com/bare v1.0.0", bare, []string{bare}}}); err == nil || !strings.Contains(err.Error(), "example.com/bare") {
+		t.Errorf("a module with no licence: %v", err)
 	}
 }
 

@@ -96,6 +96,8 @@ func (r release) image(arch, binary, authorities string) (v1.Image, error) {
 		{name: "etc/ssl/", mode: 0o755},
 		{name: "etc/ssl/certs/", mode: 0o755},
 		{name: "etc/ssl/certs/ca-certificates.crt", mode: 0o644, source: authorities},
+		{name: "licenses/", mode: 0o755},
+		{name: "licenses/" + noticesName, mode: 0o644, source: noticesOf(binary)},
 		{name: "tmp/", mode: 0o1777},
 		{name: "var/", mode: 0o755},
 		{name: "var/lib/", mode: 0o755},

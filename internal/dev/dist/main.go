@@ -17,7 +17,10 @@ import (
 	"strings"
 )
 
-const allPlatforms = "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64"
+const (
+	allPlatforms = "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64"
+	mainPackage  = "./cmd/signalbox"
+)
 
 type platform struct{ os, arch string }
 
@@ -26,7 +29,7 @@ type release struct {
 	version, out string
 	// push, if set, is the repository that gets the image.
 	push string
-	// build writes the binary for a platform.
+	// build writes the binary for a platform, and its notices beside it.
 	build func(p platform, to string) error
 }
 
@@ -64,11 +67,16 @@ func parsePlatforms(list string) ([]platform, error) {
 }
 
 func goBuild(p platform, to string, flags []string) error {
-	args := slices.Concat([]string{"build"}, flags, []string{"-o", to, "./cmd/signalbox"})
-	build := exec.CommandContext(context.Background(), "go", args...)
-	build.Env = append(os.Environ(), "GOOS="+p.os, "GOARCH="+p.arch)
-	build.Stderr = os.Stderr
-	return build.Run()
+	if err := writeNotices(p, to); err != nil {
+		return err
+	}
+	return goCommand(p, slices.Concat([]string{"build"}, flags, []string{"-o", to, mainPackage})...).Run()
+}
+
+func goCommand(p platform, args ...string) *exec.Cmd {
+	command := exec.CommandContext(context.Background(), "go", args...)
+	command.Env, command.Stderr = append(os.Environ(), "GOOS="+p.os, "GOARCH="+p.arch), os.Stderr
+	return command
 }
 
 func (r release) make(platformList string) error {
