@@ -33,6 +33,9 @@ inputs:
     default: "false"
   args:
     description: More arguments for `signalbox check`, one on each line, such as --default-chart=chart.
+  cache:
+    description: With false, renders and verdicts are not kept between runs.
+    default: "true"
   version:
     description: The release to download, such as v1.2.3. By default the action's own tag; at any other ref, the action builds its own source.
   binary:
@@ -77,6 +80,16 @@ runs:
         GOBIN="$RUNNER_TEMP/signalbox" make -C "$GITHUB_ACTION_PATH" install
         echo "binary=$RUNNER_TEMP/signalbox/signalbox" >> "$GITHUB_OUTPUT"
 
+    - if: inputs.cache == 'true'
+      uses: actions/cache/restore@v5
+      with:
+        # Only results: they are encrypted with their inputs, and a fetched chart may be private.
+        path: |
+          ~/.cache/signalbox/results
+          ~/Library/Caches/signalbox/results
+        key: signalbox-${{ runner.os }}-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: signalbox-${{ runner.os }}-${{ github.job }}-
+
     - id: check
       shell: bash
       # Inputs reach the script as variables, so that none is ever read as shell code.
@@ -96,3 +109,11 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         TARGET_BRANCH: ${{ github.base_ref || github.event.merge_group.base_ref }}
       run: bash "$GITHUB_ACTION_PATH/deploy/action/check.sh"
+
+    - if: ${{ !cancelled() && inputs.cache == 'true' }}
+      uses: actions/cache/save@v5
+      with:
+        path: |
+          ~/.cache/signalbox/results
+          ~/Library/Caches/signalbox/results
+        key: signalbox-${{ runner.os }}-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
