@@ -23,6 +23,7 @@ linters:
     - errorlint
     - gocheckcompilerdirectives
     - gocritic
+    - lll
     - makezero
     - misspell
     - nilerr
@@ -35,247 +36,103 @@ linters:
     - usestdlibvars
     - wastedassign
 
+  exclusions:
+    rules:
+      # A table of cases reads best with one on each line, and a struct tag cannot be broken.
+      - {linters: [lll], path: _test\.go}
+      - {linters: [lll], source: 'doc:"'}
+
   settings:
+    lll:
+      line-length: 120
+
     nolintlint:
       require-explanation: true
       require-specific: true
 
     depguard:
       rules:
-        # Imports go down the layers: wiring, entry, features, engines, adapters, values.
-        # Tests may build on any layer.
-        wiring:
-          list-mode: lax
-          files:
-            - $all
-            - "!**/cmd/**"
-            - "!**/internal/cli/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/signalbox-dev/signalbox/internal/cli, desc: only cmd imports the wiring}
-        features:
-          list-mode: lax
-          files:
-            - "**/checks/**"
-            - "**/internal/bundle/**"
-            - "**/internal/apply/**"
-            - "**/internal/approval/**"
-            - "**/internal/authz/**"
-            - "**/internal/train/**"
-            - "**/internal/ledger/**"
-            - "**/internal/tracks/**"
-            - "**/internal/schedule/**"
-            - "**/internal/dispatch/**"
-            - "**/internal/setup/**"
-            - "**/internal/doctor/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/signalbox-dev/signalbox/handlers, desc: features do not import entry points}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/api$, desc: features do not import entry points}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/web, desc: features do not import entry points}
-        engines:
-          list-mode: lax
-          files:
-            - "**/internal/layout/**"
-            - "**/internal/render/**"
-            - "**/internal/admission/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/signalbox-dev/signalbox/handlers, desc: engines do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/api, desc: engines do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/web, desc: engines do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/checks, desc: engines do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/bundle, desc: engines do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/apply, desc: engines do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/approval, desc: engines do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/authz, desc: engines do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/train, desc: engines do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/ledger, desc: engines do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/tracks, desc: engines do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/schedule, desc: engines do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/dispatch, desc: engines do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/github, desc: engines know nothing of the server}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/store, desc: engines know nothing of the server}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/queue, desc: engines know nothing of the server}
-        adapters:
-          list-mode: lax
-          files:
-            - "**/internal/github/**"
-            - "**/internal/oci/**"
-            - "**/internal/slack/**"
-            - "**/internal/store/**"
-            - "**/internal/queue/**"
-            - "**/internal/apiclient/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/signalbox-dev/signalbox/handlers, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/api, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/web, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/checks, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/bundle, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/apply, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/approval, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/authz, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/train, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/ledger, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/tracks, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/schedule, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/dispatch, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/layout, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/render, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/admission, desc: adapters do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/worker, desc: adapters do not import upwards}
+        # Each part may import only the parts that it allows. Tests may build on any.
         values:
           list-mode: lax
-          files:
-            - "**/config/**"
-            - "**/internal/resource/**"
-            - "**/internal/manifest/**"
-            - "**/internal/tree/**"
-            - "**/internal/inert/**"
-            - "**/internal/cronline/**"
-            - "!$test"
+          files: ["**/internal/files/**", "**/internal/text/**", "**/internal/resource/**", "!$test"]
+          allow:
+            - github.com/signalbox-dev/signalbox/internal/files
+            - github.com/signalbox-dev/signalbox/internal/text
+            - github.com/signalbox-dev/signalbox/internal/resource
           deny:
-            - {pkg: github.com/signalbox-dev/signalbox/handlers, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/api, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/web, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/checks, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/bundle, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/apply, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/approval, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/authz, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/train, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/ledger, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/tracks, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/schedule, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/dispatch, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/layout, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/render/, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/worker, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/admission/, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/github, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/oci, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/slack, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/store, desc: values do not import upwards}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/queue, desc: values do not import upwards}
-
-        # Sideways, checks import bundle; the other features import apply and authz; tracks import
-        # dispatch and schedule; and layout imports the contracts of render and admission.
-        checks-and-bundle:
+            - {pkg: github.com/signalbox-dev/signalbox/, desc: values import only values}
+        platform:
           list-mode: lax
-          files: ["**/checks/**", "**/internal/bundle/**", "!$test"]
+          files: ["**/internal/platform/**", "!$test"]
+          allow:
+            - github.com/signalbox-dev/signalbox/internal/files
+            - github.com/signalbox-dev/signalbox/internal/text
+            - github.com/signalbox-dev/signalbox/internal/resource
+            - github.com/signalbox-dev/signalbox/internal/platform
           deny:
-            - {pkg: github.com/signalbox-dev/signalbox/internal/apply, desc: not on the list of sideways imports}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/approval, desc: not on the list of sideways imports}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/authz, desc: not on the list of sideways imports}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/train, desc: not on the list of sideways imports}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/ledger, desc: not on the list of sideways imports}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/tracks, desc: not on the list of sideways imports}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/schedule, desc: not on the list of sideways imports}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/dispatch, desc: not on the list of sideways imports}
-        features-on-apply:
+            - {pkg: github.com/signalbox-dev/signalbox/, desc: platform imports only values}
+        predict:
           list-mode: lax
-          files: ["**/internal/bundle/**", "**/internal/apply/**", "**/internal/approval/**", "**/internal/authz/**", "**/internal/train/**", "**/internal/ledger/**", "**/internal/tracks/**", "**/internal/schedule/**", "**/internal/dispatch/**", "!$test"]
+          files: ["**/internal/predict/**", "!$test"]
+          allow:
+            - github.com/signalbox-dev/signalbox/internal/files
+            - github.com/signalbox-dev/signalbox/internal/text
+            - github.com/signalbox-dev/signalbox/internal/predict
+            - github.com/signalbox-dev/signalbox/internal/platform/oci
+            - github.com/signalbox-dev/signalbox/internal/platform/recent
           deny:
-            - {pkg: github.com/signalbox-dev/signalbox/checks, desc: not on the list of sideways imports}
-        not-bundle:
+            - {pkg: github.com/signalbox-dev/signalbox/, desc: predict knows nothing of GitHub or the database}
+        products:
           list-mode: lax
-          files: ["**/internal/apply/**", "**/internal/approval/**", "**/internal/authz/**", "**/internal/train/**", "**/internal/ledger/**", "**/internal/tracks/**", "**/internal/schedule/**", "**/internal/dispatch/**", "!$test"]
+          files: ["**/internal/access/**", "**/internal/release/**", "**/internal/tracks/**", "!$test"]
+          allow:
+            - github.com/signalbox-dev/signalbox/internal/files
+            - github.com/signalbox-dev/signalbox/internal/text
+            - github.com/signalbox-dev/signalbox/internal/resource
+            - github.com/signalbox-dev/signalbox/internal/platform
+            - github.com/signalbox-dev/signalbox/internal/access
+            - github.com/signalbox-dev/signalbox/internal/release
+            - github.com/signalbox-dev/signalbox/internal/tracks
+            - github.com/signalbox-dev/signalbox/internal/server/schedule
+            - github.com/signalbox-dev/signalbox/internal/server/dispatch
           deny:
-            - {pkg: github.com/signalbox-dev/signalbox/internal/bundle, desc: not on the list of sideways imports}
-        not-approval:
+            - {pkg: github.com/signalbox-dev/signalbox/, desc: a product stands on access and platform}
+        shipped:
           list-mode: lax
-          files: ["**/internal/apply/**", "**/internal/authz/**", "**/internal/train/**", "**/internal/ledger/**", "**/internal/tracks/**", "**/internal/schedule/**", "**/internal/dispatch/**", "!$test"]
+          files: ["$all", "!**/cmd/**", "!**/internal/dev/**", "!**/internal/sim/githubtest/strict/**", "!**/*test/**", "!$test"]
           deny:
-            - {pkg: github.com/signalbox-dev/signalbox/internal/approval, desc: not on the list of sideways imports}
-        not-train:
-          list-mode: lax
-          files: ["**/internal/apply/**", "**/internal/approval/**", "**/internal/authz/**", "**/internal/ledger/**", "**/internal/tracks/**", "**/internal/schedule/**", "**/internal/dispatch/**", "!$test"]
-          deny:
-            - {pkg: github.com/signalbox-dev/signalbox/internal/train, desc: not on the list of sideways imports}
-        not-ledger:
-          list-mode: lax
-          files: ["**/internal/apply/**", "**/internal/approval/**", "**/internal/authz/**", "**/internal/train/**", "**/internal/tracks/**", "**/internal/schedule/**", "**/internal/dispatch/**", "!$test"]
-          deny:
-            - {pkg: github.com/signalbox-dev/signalbox/internal/ledger, desc: not on the list of sideways imports}
-        not-tracks:
-          list-mode: lax
-          files: ["**/internal/apply/**", "**/internal/approval/**", "**/internal/authz/**", "**/internal/train/**", "**/internal/ledger/**", "**/internal/schedule/**", "**/internal/dispatch/**", "!$test"]
-          deny:
-            - {pkg: github.com/signalbox-dev/signalbox/internal/tracks, desc: not on the list of sideways imports}
-        timers:
-          list-mode: lax
-          files: ["**/internal/apply/**", "**/internal/approval/**", "**/internal/authz/**", "**/internal/train/**", "**/internal/ledger/**", "!$test"]
-          deny:
-            - {pkg: github.com/signalbox-dev/signalbox/internal/dispatch, desc: not on the list of sideways imports}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/schedule, desc: not on the list of sideways imports}
-        below-layout:
-          list-mode: lax
-          files: ["**/internal/render/**", "**/internal/admission/**", "!$test"]
-          deny:
-            - {pkg: github.com/signalbox-dev/signalbox/internal/layout, desc: not on the list of sideways imports}
-        admission:
-          list-mode: lax
-          files: ["**/internal/admission/**", "!$test"]
-          deny:
-            - {pkg: github.com/signalbox-dev/signalbox/internal/render, desc: not on the list of sideways imports}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/cli, desc: only cmd imports cli and nothing ships dev}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/dev, desc: only cmd imports cli and nothing ships dev}
 
         # Each large library has one home, so that all other tests link in seconds.
         admission-libraries:
           list-mode: lax
-          files:
-            - $all
-            - "!**/internal/admission/**"
+          files: ["$all", "!**/internal/predict/admission/**", "!**/internal/predict/cluster/**"]
           deny:
-            - {pkg: github.com/kyverno/kyverno, desc: use internal/admission}
-            - {pkg: k8s.io/kubernetes, desc: use internal/admission}
+            - {pkg: github.com/kyverno/kyverno, desc: use predict/admission}
+            - {pkg: k8s.io/kubernetes, desc: use predict/admission}
+            - {pkg: github.com/open-policy-agent, desc: use predict/admission}
         render-libraries:
           list-mode: lax
-          files:
-            - $all
-            - "!**/internal/render/**"
+          files: ["$all", "!**/internal/predict/render/**"]
           deny:
-            - {pkg: helm.sh/helm, desc: use internal/render}
-            - {pkg: sigs.k8s.io/kustomize, desc: use internal/render}
+            - {pkg: helm.sh/helm, desc: use predict/render}
+            - {pkg: sigs.k8s.io/kustomize, desc: use predict/render}
         slow-to-link:
           list-mode: lax
-          files:
-            - $all
-            - "!**/cmd/**"
-            - "!**/internal/admission/**"
-            - "!**/internal/render/**"
-            - "!$test"
+          files: ["$all", "!**/cmd/**", "!**/internal/predict/render/**", "!$test"]
           deny:
-            - {pkg: github.com/signalbox-dev/signalbox/internal/admission/cluster, desc: take it from cli.Engines}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/render/helm, desc: take it from cli.Engines}
-            - {pkg: github.com/signalbox-dev/signalbox/internal/render/kustomize, desc: take it from cli.Engines}
-        github-sdk:
+            - {pkg: github.com/signalbox-dev/signalbox/internal/predict/cluster, desc: take it from cli.Engines}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/predict/render/helm, desc: take it from cli.Engines}
+            - {pkg: github.com/signalbox-dev/signalbox/internal/predict/render/kustomize, desc: take it from cli.Engines}
+        sdks:
           list-mode: lax
-          files:
-            - $all
-            - "!**/internal/github/**"
-            - "!**/handlers/**"
-            - "!$test"
+          files: ["$all", "!**/internal/platform/**", "!**/internal/dev/**", "!**/internal/sim/**", "!**/handlers/**", "!$test"]
           deny:
-            - {pkg: github.com/google/go-github, desc: use internal/github}
-            - {pkg: github.com/bradleyfalzon/ghinstallation, desc: use internal/github}
-        slack-sdk:
-          list-mode: lax
-          files:
-            - $all
-            - "!**/internal/slack/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/slack-go/slack, desc: use internal/slack}
-        database-drivers:
-          list-mode: lax
-          files:
-            - $all
-            - "!**/internal/store/**"
-            - "!**/internal/queue/**"
-            - "!**/internal/testenv/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/riverqueue/river, desc: use internal/queue}
-            - {pkg: github.com/jackc/pgx, desc: use internal/store}
-            - {pkg: modernc.org/sqlite, desc: use internal/store}
+            - {pkg: github.com/google/go-github, desc: use its home in platform}
+            - {pkg: github.com/bradleyfalzon/ghinstallation, desc: use its home in platform}
+            - {pkg: github.com/slack-go/slack, desc: use its home in platform}
+            - {pkg: github.com/riverqueue/river, desc: use its home in platform}
+            - {pkg: github.com/jackc/pgx, desc: use its home in platform}
+            - {pkg: modernc.org/sqlite, desc: use its home in platform}
