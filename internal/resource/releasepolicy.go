@@ -24,6 +24,8 @@ type ReleasePolicySpec struct {
 	Enabled bool `json:"enabled,omitempty"`
 	// MaxAttempts is how many runs one set of changes gets; 3 by default.
 	MaxAttempts *int `json:"maxAttempts,omitempty"`
+	// Isolate releases the other changes without a culprit, and without a change that conflicts with the branch.
+	Isolate bool `json:"isolate,omitempty"`
 }
 
 // ReleasePolicyStatus holds the budget, which outlives the runs that spent it.
@@ -31,6 +33,8 @@ type ReleasePolicyStatus struct {
 	Status
 	// ChangeSets are those tried of late, the latest last.
 	ChangeSets []ChangeSet `json:"changeSets,omitempty"`
+	// Culprits are the changes that made a run fail of late, each at the head that did.
+	Culprits []Pin `json:"culprits,omitempty"`
 }
 
 // ChangeSet counts the attempts at one set of changes.

@@ -98,7 +98,28 @@ type ReleaseRunStatus struct {
 	// ReleaseRef is the run's entry in the ledger, and ReleaseURL its release on GitHub.
 	ReleaseRef string `json:"releaseRef,omitempty"`
 	ReleaseURL string `json:"releaseURL,omitempty"`
+	// Search looks for the change that made the run fail.
+	Search *CulpritSearch `json:"search,omitempty"`
 }
+
+// CulpritSearch halves a failed run's changes, in the order in which they were merged.
+type CulpritSearch struct {
+	// Passing is how many of the first changes pass together, and Failing how many do not.
+	Passing int `json:"passing"`
+	Failing int `json:"failing"`
+	// Symptom is how those fail.
+	Symptom string `json:"symptom,omitempty"`
+	// Commit is the latest that was put to the test, at the time Since.
+	Commit string    `json:"commit,omitempty"`
+	Since  time.Time `json:"since"`
+	// Culprit is the number of the change that was found.
+	Culprit int `json:"culprit,omitempty"`
+	// Abandoned says why none will be.
+	Abandoned string `json:"abandoned,omitempty"`
+}
+
+// Active reports whether there is a search, and it goes on.
+func (s *CulpritSearch) Active() bool { return s != nil && s.Culprit == 0 && s.Abandoned == "" }
 
 // Recheck asks for a verdict under the policies of the moment.
 type Recheck struct {
@@ -115,6 +136,8 @@ type Change struct {
 	Author string `json:"author,omitempty"`
 	// Bump is what its labels ask for.
 	Bump string `json:"bump,omitempty"`
+	// Merge is the run's base with the changes up to this one merged into it.
+	Merge string `json:"merge,omitempty"`
 }
 
 // SkippedChange is an open change that a run left out.

@@ -4,7 +4,6 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"net/http"
 )
 
 //go:embed changes.graphql
@@ -24,61 +23,48 @@ type OpenChanges struct {
 	Changes []OpenChange
 }
 
-// BranchRules is what rulesets and classic protection ask of a branch.
-type BranchRules struct {
-	// Checks maps each required check to the App that must report it, or to zero.
-	Checks map[string]int64
-	// Approvals is what rulesets ask. Classic protection shows in OpenChange.ReviewRequired.
-	Approvals  int
-	MergeQueue bool
-}
-
 // OpenChange is an open pull request with all that decides whether it may merge.
 type OpenChange struct {
 	Number              int
 	Title, Author, Head string
-	Draft, Fork         bool
-	Labels              []string
+	// Branch is the one that Head is on.
+	Branch      string
+	Draft, Fork bool
+	Labels      []string
 	// Mergeable and Conflicting are both false while GitHub works it out.
 	Mergeable, Conflicting bool
-	// Approvals counts reviewers who may write.
-	Approvals                        int
+	Approvals              []Approval
+	// ReviewRequired is GitHub's own verdict, which covers classic protection.
 	ReviewRequired, ChangesRequested bool
-	Checks                           []CheckResult
+	// Checks are not read for a draft or a fork.
+	Checks []CheckResult
 }
 
-type connection[Node any] struct {
-	Nodes    []Node
-	PageInfo struct {
-		HasNextPage bool
-		EndCursor   string
-	}
+// Approval is the latest word of a reviewer who may write.
+type Approval struct {
+	// Commit is the head that they approved.
+	Reviewer, Commit string
 }
 
 type changesPage struct {
-	MergeQueue *struct{}
-	Ref        struct {
-		Rules connection[struct {
-			Parameters struct {
-				RequiredApprovingReviewCount int
-				RequiredStatusChecks         []struct {
-					Context       string
-					IntegrationID int64
-				}
-			}
-		}]
-	}
+	MergeQueue   *struct{}
+	Ref          struct{ RefUpdateRule classicRules }
 	PullRequests *connection[*pullNode]
 }
 
 type pullNode struct {
-	Number                                       int
-	Title, HeadRefOid, Mergeable, ReviewDecision string
-	IsDraft, IsCrossRepository                   bool
-	Author                                       struct{ Login string }
-	Labels                                       connection[struct{ Name string }]
-	LatestOpinionatedReviews                     connection[struct{ State string }]
-	Commits                                      connection[struct {
+	Number                         int
+	Title, HeadRefName, HeadRefOid string
+	Mergeable, ReviewDecision      string
+	IsDraft, IsCrossRepository     bool
+	Author                         struct{ Login string }
+	Labels                         connection[struct{ Name string }]
+	LatestOpinionatedReviews       connection[struct {
+		State  string
+		Author struct{ Login string }
+		Commit struct{ Oid string }
+	}]
+	Commits connection[struct {
 		Commit struct {
 			Oid               string
 			StatusCheckRollup struct{ Contexts connection[contextNode] }
@@ -90,14 +76,25 @@ type pullNode struct {
 type contextNode struct {
 	DatabaseID               int64
 	Name, Status, Conclusion string
-	CheckSuite               struct{ App struct{ DatabaseID int64 } }
-	Context, State           string
+	CheckSuite               struct {
+		DatabaseID int64
+		App        struct{ DatabaseID int64 }
+	}
+	Context, State string
+	Creator        struct {
+		Login  string
+		Type   string `json:"__typename"`
+		Avatar string `json:"avatarUrl"`
+	}
 }
 
-// OpenChanges reads a branch and every open pull request into it, in one request and one more
+// OpenChanges reads a branch and every open pull request into it, in two requests and one more
 // for each 50. The session needs to read contents, pull_requests, checks and statuses.
 func (s *Session) OpenChanges(ctx context.Context, branch string) (OpenChanges, error) {
 	open, err := s.protectedBranch(ctx, branch)
+	if err == nil {
+		err = s.addRulesets(ctx, branch, &open.Rules)
+	}
 	if err == nil {
 		err = s.addChanges(ctx, branch, &open)
 	}
@@ -107,43 +104,11 @@ func (s *Session) OpenChanges(ctx context.Context, branch string) (OpenChanges, 
 	return open, nil
 }
 
-// protectedBranch reads classic protection, which GraphQL shows in full only to administrators.
-func (s *Session) protectedBranch(ctx context.Context, branch string) (OpenChanges, error) {
-	var reply struct {
-		Name       string
-		Commit     struct{ SHA string }
-		Protection struct {
-			Required struct {
-				Enforcement string `json:"enforcement_level"`
-				Checks      []struct {
-					Context string
-					App     int64 `json:"app_id"`
-				}
-			} `json:"required_status_checks"`
-		}
-	}
-	switch err := s.get(ctx, s.path("branches/%s", escapePath(branch)), &reply); {
-	case err != nil:
-		return OpenChanges{}, err
-	case reply.Commit.SHA == "":
-		return OpenChanges{}, incomplete("head commit")
-	case reply.Name != branch:
-		return OpenChanges{}, &Error{Status: http.StatusNotFound, Message: "the branch was renamed to " + reply.Name}
-	}
-	open := OpenChanges{Head: reply.Commit.SHA, Rules: BranchRules{Checks: map[string]int64{}}}
-	if required := reply.Protection.Required; required.Enforcement != "off" {
-		for _, check := range required.Checks {
-			open.Rules.Checks[check.Context] = max(check.App, 0)
-		}
-	}
-	return open, nil
-}
-
 func (s *Session) addChanges(ctx context.Context, branch string, open *OpenChanges) error {
 	variables := map[string]any{
 		"owner": s.repo.Owner, "name": s.repo.Name, "branch": branch, "ref": "refs/heads/" + branch, "size": changesPerPage,
 	}
-	for range maxOpenChanges / changesPerPage {
+	for page := range maxOpenChanges / changesPerPage {
 		var reply struct{ Repository changesPage }
 		if err := s.graphQL(ctx, openChangesQuery, variables, &reply); err != nil {
 			return err
@@ -152,7 +117,10 @@ func (s *Session) addChanges(ctx context.Context, branch string, open *OpenChang
 		if pulls == nil {
 			return incomplete("pull requests")
 		}
-		open.Rules.add(reply.Repository)
+		if page == 0 {
+			open.Rules.MergeQueue = open.Rules.MergeQueue || reply.Repository.MergeQueue != nil
+			open.Rules.Others = append(open.Rules.Others, reply.Repository.Ref.RefUpdateRule.asRules()...)
+		}
 		for _, node := range pulls.Nodes {
 			change, err := s.changeOf(ctx, node)
 			if err != nil {
@@ -167,22 +135,13 @@ func (s *Session) addChanges(ctx context.Context, branch string, open *OpenChang
 	return fmt.Errorf("the list is %w: over %d are open", ErrTooLarge, maxOpenChanges)
 }
 
-func (r *BranchRules) add(page changesPage) {
-	r.MergeQueue = page.MergeQueue != nil
-	for _, rule := range page.Ref.Rules.Nodes {
-		r.Approvals = max(r.Approvals, rule.Parameters.RequiredApprovingReviewCount)
-		for _, check := range rule.Parameters.RequiredStatusChecks {
-			r.Checks[check.Context] = max(r.Checks[check.Context], check.IntegrationID)
-		}
-	}
-}
-
 func (s *Session) changeOf(ctx context.Context, node *pullNode) (change OpenChange, err error) {
 	if node == nil || node.HeadRefOid == "" {
 		return change, incomplete("head of a pull request")
 	}
 	change = OpenChange{
-		Number: node.Number, Title: node.Title, Author: node.Author.Login, Head: node.HeadRefOid, Draft: node.IsDraft,
+		Number: node.Number, Title: node.Title, Author: node.Author.Login, Head: node.HeadRefOid,
+		Branch: node.HeadRefName, Draft: node.IsDraft,
 		Fork:      node.IsCrossRepository,
 		Mergeable: node.Mergeable == "MERGEABLE", Conflicting: node.Mergeable == "CONFLICTING",
 		ReviewRequired:   node.ReviewDecision == "REVIEW_REQUIRED",
@@ -193,30 +152,54 @@ func (s *Session) changeOf(ctx context.Context, node *pullNode) (change OpenChan
 	}
 	for _, review := range node.LatestOpinionatedReviews.Nodes {
 		if review.State == "APPROVED" {
-			change.Approvals++
+			change.Approvals = append(change.Approvals, Approval{Reviewer: review.Author.Login, Commit: review.Commit.Oid})
 		}
 		change.ChangesRequested = change.ChangesRequested || review.State == "CHANGES_REQUESTED"
 	}
-	results, whole := node.results()
-	if change.Checks = results; !whole && !change.Draft && !change.Fork {
-		change.Checks, err = s.CheckResults(ctx, change.Head)
+	if change.Draft || change.Fork {
+		return change, nil
 	}
+	change.Checks, err = s.checksOf(ctx, node)
 	return change, err
 }
 
-// results are not whole past 100 checks, or when the last commit listed is not the head, as just after a push.
-func (n *pullNode) results() (results []CheckResult, whole bool) {
-	if len(n.Commits.Nodes) == 0 || n.Commits.Nodes[0].Commit.Oid != n.HeadRefOid {
-		return nil, false
+// checksOf asks again, by REST, past 100 checks, when the last commit listed is not the head, as just
+// after a push, and when GraphQL does not tell who reported a check.
+func (s *Session) checksOf(ctx context.Context, pull *pullNode) (results []CheckResult, err error) {
+	commits := pull.Commits.Nodes
+	if len(commits) == 0 || commits[0].Commit.Oid != pull.HeadRefOid {
+		return s.CheckResults(ctx, pull.HeadRefOid)
 	}
-	contexts := n.Commits.Nodes[0].Commit.StatusCheckRollup.Contexts
+	contexts := commits[0].Commit.StatusCheckRollup.Contexts
+	if contexts.PageInfo.HasNextPage {
+		return s.CheckResults(ctx, pull.HeadRefOid)
+	}
 	for _, node := range contexts.Nodes {
-		if node.Context != "" {
-			results = append(results, resultOfStatus(node.Context, node.State))
-		} else {
-			app := node.CheckSuite.App.DatabaseID
-			results = append(results, resultOfRun(node.DatabaseID, app, node.Name, node.Status, node.Conclusion))
+		result, known, err := s.resultOf(ctx, node)
+		if err != nil {
+			return nil, err
 		}
+		if !known {
+			return s.CheckResults(ctx, pull.HeadRefOid)
+		}
+		results = append(results, result)
 	}
-	return newestResults(results), !contexts.PageInfo.HasNextPage
+	return s.withoutEarlierTries(ctx, pull.HeadRefOid, results)
+}
+
+func (s *Session) resultOf(ctx context.Context, node contextNode) (result CheckResult, reporterKnown bool, err error) {
+	if node.Context != "" {
+		result = CheckResult{Name: node.Context, State: stateOfStatus(node.State)}
+		result.App, err = s.appOf(ctx, creator(node.Creator))
+		return result, node.Creator.Login != "", err
+	}
+	suite := node.CheckSuite
+	result = CheckResult{
+		Name: node.Name, State: stateOfRun(node.Status, node.Conclusion), App: suite.App.DatabaseID,
+		ID: node.DatabaseID, Suite: suite.DatabaseID,
+	}
+	if result.App == 0 && result.Suite != 0 {
+		result.App, _ = cached[int64](s, appOfSuite, fmt.Sprint(result.Suite))
+	}
+	return result, result.App != 0, nil
 }

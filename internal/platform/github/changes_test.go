@@ -19,7 +19,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
 
-func TestTheOpenChangesQueryFitsGitHubsSchema(t *testing.T) {
+func TestTheQueriesFitGitHubsSchema(t *testing.T) {
 	text, err := os.ReadFile(filepath.Join(testenv.Path(t, strict.Octokit), "graphql-schema", "schema.graphql"))
 	if errors.Is(err, fs.ErrNotExist) {
 		testenv.Missing(t, "GitHub's GraphQL schema", "npm install @octokit/graphql-schema beside @octokit/openapi")
@@ -32,12 +32,14 @@ func TestTheOpenChangesQueryFitsGitHubsSchema(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	query, err := os.ReadFile("changes.graphql")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if _, problems := gqlparser.LoadQueryWithRules(schema, string(query), nil); len(problems) > 0 {
-		t.Error(problems)
+	for _, file := range []string{"changes.graphql", "threads.graphql"} {
+		query, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, problems := gqlparser.LoadQueryWithRules(schema, string(query), nil); len(problems) > 0 {
+			t.Error(file, problems)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,51 +12,42 @@ import (
 // CheckState is where a check run or a commit status stands.
 type CheckState int
 
-// The states of a check. Whatever is not known to have passed or failed is pending.
+// The states of a check. Whatever is not known to have ended is pending.
 const (
 	CheckPending CheckState = iota
 	CheckPassed
 	CheckFailed
+	// CheckSkipped tested nothing.
+	CheckSkipped
 )
 
-// CheckResult is the newest word of one check run or commit status on a commit.
+// CheckResult is the word that counts of one job, or of one commit status, on a commit.
+// Jobs of different workflows may share a name.
 type CheckResult struct {
 	Name  string
 	State CheckState
-	// ID grows with each try of a check run, which App reported. Both are zero for a commit status.
-	ID, App int64
+	// App reported it. It is zero for a status that a person set.
+	App int64
+	// ID grows with each try of a check run, and Suite is its workflow run. Both are zero for a commit status.
+	ID, Suite int64
 	// Description and URL are a commit status's, where they were read.
 	Description, URL string
 }
 
-func resultOfRun(id, app int64, name, status, conclusion string) CheckResult {
-	result := CheckResult{Name: name, App: app, ID: id}
-	if strings.EqualFold(status, "completed") {
-		result.State = CheckFailed
-		if slices.Contains([]string{"success", "neutral", "skipped"}, strings.ToLower(conclusion)) {
-			result.State = CheckPassed
-		}
-	}
-	return result
-}
+// IsStatus reports whether the result is a commit status, and no check run.
+func (r CheckResult) IsStatus() bool { return r.ID == 0 }
 
-func resultOfStatus(name, state string) CheckResult {
-	result := CheckResult{Name: name}
-	switch strings.ToLower(state) {
-	case "success":
-		result.State = CheckPassed
-	case "failure", "error":
-		result.State = CheckFailed
+func stateOfRun(status, conclusion string) CheckState {
+	if !strings.EqualFold(status, "completed") {
+		return CheckPending
 	}
-	return result
-}
-
-// newestResults drops the earlier tries of each App's checks, and sorts by name.
-func newestResults(results []CheckResult) []CheckResult {
-	slices.SortStableFunc(results, func(a, b CheckResult) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.App, b.App), cmp.Compare(b.ID, a.ID))
-	})
-	return slices.CompactFunc(results, func(a, b CheckResult) bool { return a.Name == b.Name && a.App == b.App })
+	switch strings.ToLower(conclusion) {
+	case "success", "neutral":
+		return CheckPassed
+	case "skipped":
+		return CheckSkipped
+	}
+	return CheckFailed
 }
 
 // CheckResults reads all of a commit's check runs and statuses.
@@ -69,31 +61,72 @@ func (s *Session) CheckResults(ctx context.Context, commit string) ([]CheckResul
 		return nil, err
 	}
 	for _, run := range runs {
-		results = append(results, resultOfRun(run.ID, run.App.ID, run.Name, run.Status, run.Conclusion))
+		s.remember(appOfSuite, fmt.Sprint(run.Suite.ID), run.App.ID, 0)
+		state := stateOfRun(run.Status, run.Conclusion)
+		results = append(results, CheckResult{Name: run.Name, State: state, App: run.App.ID, ID: run.ID, Suite: run.Suite.ID})
 	}
-	return newestResults(results), nil
+	return s.withoutEarlierTries(ctx, commit, results)
 }
 
-// Statuses reads the newest status of each context on a commit. The combined state is of no
-// use, as it is pending when there are none.
-func (s *Session) Statuses(ctx context.Context, commit string) ([]CheckResult, error) {
-	type page struct {
-		Statuses []struct {
-			Context, State, Description string
-			URL                         string `json:"target_url"`
-		}
+// appOfSuite is the kind, in the cache, of the App that a check suite belongs to.
+const appOfSuite = "app of suite"
+
+// withoutEarlierTries keeps one result for each job, and sorts by name. A re-run stays in its suite.
+// A workflow that is triggered again gets a new suite, which only the list of workflow runs tells
+// from another workflow's. If the App may not read that list, both count.
+func (s *Session) withoutEarlierTries(ctx context.Context, commit string, all []CheckResult) ([]CheckResult, error) {
+	results := s.lastTries(all, func(suite int64) string { return fmt.Sprint(suite) })
+	if !failureHasNamesake(results) {
+		return results, nil
 	}
-	path := s.path("commits/%s/status", escapePath(commit))
-	results, err := listIn(ctx, s.client, path, func(p page) (results []CheckResult) {
-		for _, status := range p.Statuses {
-			result := resultOfStatus(status.Context, status.State)
-			result.Description, result.URL = status.Description, status.URL
-			results = append(results, result)
-		}
-		return results
-	})
+	runs, err := s.WorkflowRuns(ctx, commit)
+	if errors.Is(err, ErrNotGranted) {
+		return results, nil
+	}
 	if err != nil {
-		return nil, fmt.Errorf("list the statuses of %s@%s: %w", s.repo, commit, err)
+		return nil, err
 	}
-	return results, nil
+	triggers := map[int64]string{}
+	for _, run := range runs {
+		triggers[run.Suite] = fmt.Sprintln(run.Workflow, run.Event, run.Branch)
+	}
+	return s.lastTries(results, func(suite int64) string { return cmp.Or(triggers[suite], fmt.Sprint(suite)) }), nil
+}
+
+// lastTries keeps the newest try of each job. One that was skipped replaces none that ran, except of
+// our own checks, where skipped is a verdict.
+func (s *Session) lastTries(results []CheckResult, originOf func(suite int64) string) []CheckResult {
+	type job struct {
+		name, origin string
+		app          int64
+	}
+	slices.SortStableFunc(results, func(a, b CheckResult) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.App, b.App), cmp.Compare(a.ID, b.ID))
+	})
+	var kept []CheckResult
+	places := map[job]int{}
+	for _, result := range results {
+		key := job{result.Name, originOf(result.Suite), result.App}
+		if result.App == s.app.id && !result.IsStatus() {
+			key.origin = "ours"
+		}
+		switch place, seen := places[key]; {
+		case !seen:
+			places[key], kept = len(kept), append(kept, result)
+		case result.State != CheckSkipped || result.App == s.app.id:
+			kept[place] = result
+		}
+	}
+	return kept
+}
+
+// failureHasNamesake looks, in sorted results, for a failed check run and a later one of its name and App.
+func failureHasNamesake(results []CheckResult) bool {
+	for i := 1; i < len(results); i++ {
+		earlier, later := results[i-1], results[i]
+		if earlier.State == CheckFailed && !earlier.IsStatus() && earlier.Name == later.Name && earlier.App == later.App {
+			return true
+		}
+	}
+	return false
 }

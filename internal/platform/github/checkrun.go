@@ -22,6 +22,9 @@ type CheckRun struct {
 	App          struct {
 		ID int64 `json:"id"`
 	} `json:"app"`
+	Suite struct {
+		ID int64 `json:"id"`
+	} `json:"check_suite"`
 }
 
 // NewCheckRun describes a check that has begun.

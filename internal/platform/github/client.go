@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -22,12 +21,15 @@ const (
 type client struct {
 	rest    *gh.Client
 	trouble *Trouble
+	// minted is the credential if that is an installation's token, or else nil.
+	minted *token
 }
 
 func newClient(root *url.URL, credential credential, budget *budget) client {
 	rest := gh.NewClient(&http.Client{Transport: transport{credential: credential, budget: budget}})
 	rest.BaseURL, rest.UserAgent = root, "signalbox"
-	return client{rest: rest}
+	minted, _ := credential.(*token)
+	return client{rest: rest, minted: minted}
 }
 
 // call sends in, if it is not nil, as JSON to a path below the API's root and decodes the reply into out.
@@ -102,40 +104,6 @@ func nextQuery(links string) string {
 		}
 	}
 	return ""
-}
-
-// graphQL runs a query and decodes its data into out. A reply with errors is an error, whatever data it has.
-func (c client) graphQL(ctx context.Context, query string, variables map[string]any, out any) error {
-	path := "graphql"
-	if strings.HasSuffix(c.rest.BaseURL.Path, "/api/v3/") {
-		path = strings.TrimSuffix(c.rest.BaseURL.String(), "v3/") + path
-	}
-	var reply struct {
-		Data   json.RawMessage
-		Errors []struct{ Type, Message string }
-	}
-	request := map[string]any{"query": query, "variables": variables}
-	if _, err := c.call(repeatable(ctx), http.MethodPost, path, request, &reply); err != nil {
-		return err
-	}
-	if len(reply.Errors) == 0 {
-		return json.Unmarshal(reply.Data, out)
-	}
-	refusal := &Error{Status: http.StatusUnprocessableEntity, Message: reply.Errors[0].Message}
-	switch reply.Errors[0].Type {
-	case "RATE_LIMITED", "RATE_LIMIT":
-		refusal.Status, refusal.RetryAfter = http.StatusTooManyRequests, unhintedWait
-	case "NOT_FOUND":
-		refusal.Status = http.StatusNotFound
-	case "FORBIDDEN":
-		refusal.Status = http.StatusForbidden
-	default:
-		// This is how a query that ran out of time is answered.
-		if mentions(refusal.Message, "something went wrong", "timeout", "in time") {
-			refusal.Status = http.StatusBadGateway
-		}
-	}
-	return refusal
 }
 
 // incomplete is the error for a reply that lacks a field that GitHub always sends.

@@ -82,7 +82,16 @@ func (s *Session) Compare(ctx context.Context, base, head string) (Comparison, e
 		Base      struct{ SHA string } `json:"base_commit"`
 		MergeBase struct{ SHA string } `json:"merge_base_commit"`
 	}
-	err := s.get(ctx, s.path("compare/%s...%s?per_page=1", escapePath(base), escapePath(head)), &reply)
+	path := s.path("compare/%s...%s?per_page=1", escapePath(base), escapePath(head))
+	err := s.get(ctx, path, &reply)
+	if Status(err) == http.StatusUnprocessableEntity {
+		// GitHub gave up on the diff, which only the first page has.
+		err = s.get(ctx, path+"&page=2", &reply)
+	}
+	if Status(err) == http.StatusUnprocessableEntity {
+		// It carries no status, so that no caller takes it for a missing branch and makes do with another base.
+		err = fmt.Errorf("the comparison is %w for GitHub; split the change, or bring it up to date", ErrTooLarge)
+	}
 	if err == nil && reply.MergeBase.SHA == "" {
 		err = incomplete("merge base")
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -103,4 +104,21 @@ func (s *Session) DeploymentStatuses(ctx context.Context, id int64) ([]Deploymen
 	}
 	slices.SortFunc(statuses, func(a, b DeploymentStatus) int { return cmp.Compare(a.ID, b.ID) })
 	return statuses, nil
+}
+
+// WasDeployed reports whether a commit's latest deployment to an environment succeeded, even if
+// another has replaced it since. The App needs deployments: read.
+func (s *Session) WasDeployed(ctx context.Context, commit, environment string) (bool, error) {
+	reader, err := s.reading(ctx, "deployments")
+	if err != nil {
+		return false, err
+	}
+	deployments, err := reader.LatestDeployments(ctx, commit)
+	i := slices.IndexFunc(deployments, func(d Deployment) bool { return strings.EqualFold(d.Environment, environment) })
+	if i < 0 {
+		return false, err
+	}
+	statuses, err := reader.DeploymentStatuses(ctx, deployments[i].ID)
+	statuses = slices.DeleteFunc(statuses, func(status DeploymentStatus) bool { return status.State == "inactive" })
+	return len(statuses) > 0 && statuses[len(statuses)-1].Succeeded(), err
 }

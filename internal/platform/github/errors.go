@@ -66,6 +66,12 @@ func RetryAfter(err error) (time.Duration, bool) {
 	return 0, false
 }
 
+// lastingRefusals are what a 403 says when waiting will not help.
+var lastingRefusals = []string{
+	"not accessible", "suspended", "archived", "protected", "is locked", "refusing to allow", "upgrade to github",
+	"must be enabled", "not enabled",
+}
+
 // Temporary reports whether err is trouble with GitHub that a later try may not meet.
 func Temporary(err error) bool {
 	var refusal *Error
@@ -77,7 +83,7 @@ func Temporary(err error) bool {
 		return true
 	case http.StatusForbidden:
 		// A secondary limit may come as a 403 that says nothing of its cause.
-		return !mentions(refusal.Message, "not accessible", "suspended", "archived", "protected")
+		return !mentions(refusal.Message, lastingRefusals...)
 	}
 	return refusal.Status >= http.StatusInternalServerError
 }

@@ -21,27 +21,27 @@ func (s *Session) CommitFiles(ctx context.Context, parent, message string, files
 		}
 		entries = append(entries, entry)
 	}
-	var base struct {
-		Commit struct{ Tree struct{ SHA string } }
-	}
-	var tree, commit struct{ SHA string }
-	err := s.get(ctx, s.path("commits/%s?per_page=1", parent), &base)
-	if err == nil && base.Commit.Tree.SHA == "" {
-		// With no base, the new tree would hold these files and nothing else.
-		err = incomplete("tree")
-	}
+	var tree struct{ SHA string }
+	var commit string
+	base, err := s.commit(ctx, parent)
 	if err == nil {
-		wanted := map[string]any{"base_tree": base.Commit.Tree.SHA, "tree": entries}
+		wanted := map[string]any{"base_tree": base.Tree, "tree": entries}
 		_, err = s.call(repeatable(ctx), http.MethodPost, s.path("git/trees"), wanted, &tree)
 	}
 	if err == nil {
-		request := map[string]any{"message": message, "tree": tree.SHA, "parents": []string{parent}}
-		_, err = s.call(repeatable(ctx), http.MethodPost, s.path("git/commits"), request, &commit)
+		commit, err = s.createCommit(ctx, parent, tree.SHA, message)
 	}
 	if err != nil {
 		return "", fmt.Errorf("commit to %s: %w", s.repo, err)
 	}
-	return commit.SHA, nil
+	return commit, nil
+}
+
+func (s *Session) createCommit(ctx context.Context, parent, tree, message string) (string, error) {
+	var commit struct{ SHA string }
+	request := map[string]any{"message": message, "tree": tree, "parents": []string{parent}}
+	_, err := s.call(repeatable(ctx), http.MethodPost, s.path("git/commits"), request, &commit)
+	return commit.SHA, err
 }
 
 // NewPullRequest proposes a branch of the repository itself.

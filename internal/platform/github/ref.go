@@ -72,6 +72,35 @@ func (s *Session) ResetBranch(ctx context.Context, branch, commit string) error 
 	return s.moveBranch(repeatable(ctx), branch, commit, true)
 }
 
+// PushForCI points a branch of our own at a commit, so that CI sees one push of all that differs from base.
+//
+// Path filters compare a push with what the branch held before. A new branch held nothing, and its
+// commits are not new either, so it first gets base's files, in a commit that starts no CI.
+func (s *Session) PushForCI(ctx context.Context, branch, base, commit string) error {
+	if held, err := s.Ref(ctx, "heads/"+branch); err != nil || held == commit {
+		return err
+	}
+	from, err := s.commit(ctx, base)
+	if err != nil {
+		return err
+	}
+	start, err := s.createCommit(ctx, base, from.Tree, "Start "+branch+" [skip ci]")
+	if err != nil {
+		return fmt.Errorf("start %s in %s: %w", branch, s.repo, err)
+	}
+	if err := s.ResetBranch(ctx, branch, start); err != nil {
+		return err
+	}
+	if err := s.moveBranch(repeatable(ctx), branch, commit, true); !Refused(err) {
+		return err
+	}
+	// A rule forbids force pushes here. CI that has no path filters still starts.
+	if err := s.DeleteBranch(ctx, branch); err != nil {
+		return err
+	}
+	return s.ResetBranch(ctx, branch, commit)
+}
+
 // FastForward moves a branch to a descendant. GitHub refuses anything else, and what the branch's
 // rules forbid, with 409 or 422. After any other error the branch may have moved.
 func (s *Session) FastForward(ctx context.Context, branch, commit string) error {
@@ -95,32 +124,20 @@ func (s *Session) DeleteBranch(ctx context.Context, branch string) error {
 	return nil
 }
 
-// MergeCommit is what a merge made. It is zero if the branch already held the head.
-type MergeCommit struct {
-	SHA     string
-	Parents []string
-}
-
 // Merge merges a commit into a branch, wherever that branch is. After an error other than
 // ErrConflict the merge may have been made.
-func (s *Session) Merge(ctx context.Context, branch, head, message string) (MergeCommit, error) {
-	var reply struct {
-		SHA     string
-		Parents []struct{ SHA string }
-	}
+// The commit is zero if the branch already held the head.
+func (s *Session) Merge(ctx context.Context, branch, head, message string) (Commit, error) {
+	var reply commitReply
 	request := map[string]string{"base": branch, "head": head, "commit_message": message}
 	_, err := s.call(ctx, http.MethodPost, s.path("merges"), request, &reply)
 	if Status(err) == http.StatusConflict && mentions(err.Error(), "conflict") {
 		err = ErrConflict
 	}
 	if err != nil {
-		return MergeCommit{}, fmt.Errorf("merge %s into %s of %s: %w", head, branch, s.repo, err)
+		return Commit{}, fmt.Errorf("merge %s into %s of %s: %w", head, branch, s.repo, err)
 	}
-	merge := MergeCommit{SHA: reply.SHA}
-	for _, parent := range reply.Parents {
-		merge.Parents = append(merge.Parents, parent.SHA)
-	}
-	return merge, nil
+	return reply.plain(), nil
 }
 
 // Contains reports whether a commit is the tip or among its ancestors.

@@ -21,6 +21,7 @@ func RetryIn(err error) time.Duration {
 
 // Refused reports whether err is an answer of GitHub's that a second try would get too.
 func Refused(err error) bool {
-	ours := errors.Is(err, ErrNotInstalled) || errors.Is(err, ErrScope) || errors.Is(err, ErrTooLarge)
+	ours := errors.Is(err, ErrNotInstalled) || errors.Is(err, ErrScope) || errors.Is(err, ErrTooLarge) ||
+		errors.Is(err, ErrNotGranted)
 	return RetryIn(err) == 0 && (Status(err) != 0 || ours)
 }

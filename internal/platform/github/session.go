@@ -44,6 +44,8 @@ type Session struct {
 	token *token
 	// grantedBranch is the repository's default branch, if GitHub named it along with the token.
 	grantedBranch string
+	// memos holds what memo has computed, and others the sessions that reading has opened.
+	memos, others *sync.Map
 }
 
 // Open mints a token for one repository with the given permissions. The caller must Close the session.
@@ -72,7 +74,7 @@ func (a *App) Open(ctx context.Context, repo Repo, permissions Permissions) (*Se
 	if err != nil {
 		return nil, fmt.Errorf("get a token for %s: %w", repo, err)
 	}
-	session.repo = repo
+	session.repo, session.token.repo = repo, repo
 	return session, nil
 }
 
@@ -87,6 +89,7 @@ func (a *App) openSession(ctx context.Context, installation int64, wanted scope)
 		return nil, err
 	}
 	session := &Session{client: newClient(a.root.Load().rest.BaseURL, token, budget), app: a, token: token}
+	session.memos, session.others = new(sync.Map), new(sync.Map)
 	if len(granted.Repositories) == 1 {
 		session.grantedBranch = granted.Repositories[0].DefaultBranch
 	}
@@ -98,6 +101,9 @@ func (s *Session) Repo() Repo { return s.repo }
 
 // Close revokes the token, even if ctx has ended. If GitHub will not, it expires within the hour.
 func (s *Session) Close(ctx context.Context) {
+	for _, other := range s.others.Range {
+		other.(*Session).Close(ctx)
+	}
 	s.token.mu.Lock()
 	secret := s.token.secret
 	s.token.secret = ""
@@ -141,9 +147,14 @@ type token struct {
 	app          *App
 	installation int64
 	scope        scope
+	// repo is zero for a token that spans an account.
+	repo Repo
 
 	mu     sync.Mutex
 	secret string
+	minted time.Time
+	// proven says that GitHub has served a request with this secret.
+	proven bool
 }
 
 func (t *token) mint(ctx context.Context) (granted grant, err error) {
@@ -161,7 +172,7 @@ func (t *token) mint(ctx context.Context) (granted grant, err error) {
 		t.app.revoke(ctx, granted.Token)
 		return grant{}, fmt.Errorf("GitHub granted more than was asked for: %w", ErrScope)
 	}
-	t.secret = granted.Token
+	t.secret, t.minted, t.proven = granted.Token, time.Now(), false
 	return granted, nil
 }
 

@@ -15,6 +15,7 @@ import (
 var readContents = github.Permissions{"contents": github.Read}
 
 func TestATokenReachesOneRepositoryUntilItIsClosed(t *testing.T) {
+	t.Parallel()
 	h := newHub(t, githubtest.Options{}, nil)
 	h.CreateRepo("acme/other", nil)
 	session, err := h.app.Open(t.Context(), shop, readContents)

@@ -51,7 +51,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 		sent := request.Clone(ctx)
-		response, err := t.send(sent)
+		response, err := t.sendPatiently(sent)
 		if err == nil {
 			return response, nil
 		}
@@ -107,8 +107,10 @@ func (t transport) send(request *http.Request) (_ *http.Response, err error) {
 }
 
 func writes(request *http.Request) bool {
-	return request.Method != http.MethodGet && !strings.HasSuffix(request.URL.Path, "/graphql")
+	return request.Method != http.MethodGet && !isGraphQL(request)
 }
+
+func isGraphQL(request *http.Request) bool { return strings.HasSuffix(request.URL.Path, "/graphql") }
 
 func buffer(method string, response *http.Response) error {
 	content, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))

@@ -70,6 +70,9 @@ func TestARateLimitPausesOnlyItsInstallation(t *testing.T) {
 func TestAnExpiredTokenIsReplaced(t *testing.T) {
 	h := newHub(t, githubtest.Options{}, nil)
 	session := h.open(t)
+	if _, err := session.Repository(t.Context()); err != nil {
+		t.Fatal(err)
+	}
 	h.ExpireTokens()
 	if _, err := session.Repository(t.Context()); err != nil || len(h.Tokens()) != 2 {
 		t.Errorf("got %v and %d tokens", err, len(h.Tokens()))

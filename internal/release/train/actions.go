@@ -29,11 +29,11 @@ func cancel(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun, by reso
 	return finish(ctx, tx, run, endf(Cancelled, "cancelled by %s", by))
 }
 
-// Retry gives every change set of a policy its attempts back.
+// Retry gives every change set of a policy its attempts back, and forgets its culprits.
 func (t *Train) Retry(ctx context.Context, action apply.Action) (*resource.ReleasePolicy, error) {
 	action.Verb = resource.VerbRetry
 	return apply.Act(ctx, t.Apply, action, func(tx *apply.Tx, policy *resource.ReleasePolicy) error {
-		policy.Status.ChangeSets = nil
+		policy.Status.ChangeSets, policy.Status.Culprits = nil, nil
 		return t.wake(ctx, tx.Store, resource.RefOf(policy), 0)
 	})
 }

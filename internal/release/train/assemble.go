@@ -33,7 +33,7 @@ func (s *submitter) assemble(ctx context.Context) error {
 	if commit == s.run.Status.Base {
 		return endf(NothingToRelease, "%s already has %s", s.project().Branch, numbersOf(s.run.Status.Changes))
 	}
-	if err := session.ResetBranch(ctx, s.run.ScratchBranch(), commit); err != nil {
+	if err := session.PushForCI(ctx, s.run.ScratchBranch(), s.run.Status.Base, commit); err != nil {
 		return err
 	}
 	message := fmt.Sprintf("%s is at %s", s.run.ScratchBranch(), commit)
@@ -54,19 +54,24 @@ func (s *submitter) mergeAll(ctx context.Context, session *github.Session) (err 
 		return err
 	}
 	for batch := range slices.Chunk(changes[merged:], mergesPerSave) {
+		var merges []string
 		for _, change := range batch {
 			if tip, err = s.merge(ctx, session, tip, change); err != nil {
 				return err
 			}
+			merges = append(merges, tip)
 		}
-		merged += len(batch)
 		err := s.save(ctx, func(_ *apply.Tx, run *resource.ReleaseRun) error {
-			run.Status.Commit, run.Status.Merged = tip, merged
+			for i, merge := range merges {
+				run.Status.Changes[merged+i].Merge = merge
+			}
+			run.Status.Commit, run.Status.Merged = tip, merged+len(batch)
 			return nil
 		})
 		if err != nil {
 			return err
 		}
+		merged += len(batch)
 	}
 	return nil
 }
@@ -81,7 +86,9 @@ func (s *submitter) merge(
 	switch {
 	case errors.Is(err, github.ErrConflict):
 		const conflict = "#%d conflicts with %s or with a change of a lower number; mend it, or hold one of them back"
-		return "", endf(Conflict, conflict, change.Number, s.project().Branch)
+		end := endf(Conflict, conflict, change.Number, s.project().Branch)
+		end.symptom, end.conflicting = "has a merge conflict", change.Number
+		return "", end
 	case err != nil:
 		return "", err
 	case slices.Equal(made.Parents, []string{tip, change.Head}):

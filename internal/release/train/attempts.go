@@ -3,6 +3,7 @@ package train
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
@@ -31,20 +32,40 @@ func countAttempt(policy *resource.ReleasePolicy, key, run string) {
 	policy.Status.ChangeSets = sets[max(len(sets)-rememberedSets, 0):]
 }
 
+// whyExhausted is empty if a change set has an attempt left.
+func whyExhausted(policy *resource.ReleasePolicy, key string) string {
+	switch set, most := findSet(policy, key), *policy.Spec.MaxAttempts; {
+	case set != nil && set.Stopped != "":
+		return fmt.Sprintf("run %s of these changes was %s", set.Run, set.Stopped)
+	case set != nil && set.Attempts >= most:
+		return fmt.Sprintf("these changes have had %d of %d attempts, the last being run %s", set.Attempts, most, set.Run)
+	}
+	return ""
+}
+
 // amendAttempt changes the count that an automatic run is the latest attempt of, if there still is one.
 func amendAttempt(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun, amend func(*resource.ChangeSet)) error {
-	if run.Spec.PolicyRef == nil {
-		return nil
-	}
-	amendLatest := func(_ *apply.Tx, policy *resource.ReleasePolicy) error {
+	return amendPolicy(ctx, tx, run, func(policy *resource.ReleasePolicy) {
 		for i := range policy.Status.ChangeSets {
 			if set := &policy.Status.ChangeSets[i]; set.Run == run.Metadata.Name {
 				amend(set)
 			}
 		}
+	})
+}
+
+// amendPolicy changes the status of the policy that started a run, if there is one.
+func amendPolicy(
+	ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun, amend func(*resource.ReleasePolicy),
+) error {
+	if run.Spec.PolicyRef == nil {
 		return nil
 	}
-	_, err := apply.SetStatus(ctx, tx, component, run.Metadata.Namespace, run.Spec.PolicyRef.Name, amendLatest)
+	change := func(_ *apply.Tx, policy *resource.ReleasePolicy) error {
+		amend(policy)
+		return nil
+	}
+	_, err := apply.SetStatus(ctx, tx, component, run.Metadata.Namespace, run.Spec.PolicyRef.Name, change)
 	if errors.Is(err, resource.ErrNotFound) {
 		return nil
 	}

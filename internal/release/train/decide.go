@@ -22,8 +22,17 @@ type intakeState struct {
 	forbidden error
 	// activeRun and approval name what is already under way.
 	activeRun, approval string
+	// searching names the run whose culprit is being sought, if the policy needs to know it.
+	searching string
 	// landed are the changes of those projects' last releases.
 	landed []resource.Change
+}
+
+// sameProjects reports whether none of the branch's projects has changed, come or gone.
+func (s intakeState) sameProjects(other intakeState) bool {
+	return slices.EqualFunc(s.onBranch, other.onBranch, func(a, b *resource.Project) bool {
+		return a.Metadata.UID == b.Metadata.UID && a.Metadata.ResourceVersion == b.Metadata.ResourceVersion
+	})
 }
 
 // decision is intake's answer. Waiting is an answer, never an error.
@@ -68,6 +77,8 @@ func (s intakeState) blocked(now time.Time) (decision, bool) {
 	switch {
 	case s.activeRun != "":
 		return runActive(s.activeRun), true
+	case s.searching != "":
+		return waiting(FindingCulprit, "looking for the change that made run %s fail", s.searching), true
 	case s.approval != "":
 		return awaitingApproval(s.approval), true
 	}
@@ -85,19 +96,18 @@ func notGated(project *resource.Project) string {
 	return fmt.Sprintf("project %s is not release-gated; set its spec.mode to %s", name, resource.ModeReleaseGated)
 }
 
-func mergeQueued(branch string) string {
-	return "branch " + branch + " has a merge queue, which the train cannot go through; use one or the other"
-}
-
 // decide answers for a policy that nothing holds.
 func (s intakeState) decide(needs requirements, pulls []github.OpenChange) decision {
-	if needs.rules.MergeQueue {
-		return needsAction(MergeQueue, "%s", mergeQueued(needs.project.Branch))
+	if refusal := needs.refusal(); refusal != nil {
+		return needsAction(refusal.reason, "%s", refusal.message)
 	}
 	changes := needs.openChanges(pulls, s.landed)
 	if len(changes) == 0 {
 		project := needs.project
 		return waiting(NoOpenChanges, "waiting for a pull request into %s of %s", project.Branch, project.Repository)
+	}
+	if s.policy.Spec.Isolate {
+		changes = isolate(s.policy, needs, changes)
 	}
 	if held, green := allGreen(needs, changes); !green {
 		return held
@@ -107,13 +117,12 @@ func (s intakeState) decide(needs requirements, pulls []github.OpenChange) decis
 		pins = append(pins, pinOf(change))
 	}
 	key := setKey(pins, needs.project.PushRestoresAttempts)
-	advice := fmt.Sprintf("waiting for a new green change, or for `signalbox release retry %s`", s.policy.Metadata.Name)
-	switch set := findSet(s.policy, key); {
-	case set != nil && set.Stopped != "":
-		return needsAction(AttemptsExhausted, "run %s of these changes was %s; %s", set.Run, set.Stopped, advice)
-	case set != nil && set.Attempts >= *s.policy.Spec.MaxAttempts:
-		return needsAction(AttemptsExhausted, "these changes have had %d of %d attempts, the last being run %s; %s",
-			set.Attempts, *s.policy.Spec.MaxAttempts, set.Run, advice)
+	if spent := whyExhausted(s.policy, key); spent != "" {
+		if culprit := culpritAmong(s.policy, pins); culprit > 0 && len(pins) > 1 {
+			spent += fmt.Sprintf("; the culprit is #%d", culprit)
+		}
+		const advice = "waiting for a new green change, or for `signalbox release retry %s`"
+		return needsAction(AttemptsExhausted, "%s; "+advice, spent, s.policy.Metadata.Name)
 	}
 	return decision{start: pins, set: key}
 }

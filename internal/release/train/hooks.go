@@ -40,6 +40,9 @@ func wakeOnAccessChange[T any, P resource.Pointer[T]](t *Train) {
 
 func (t *Train) runChanged(ctx context.Context, tx *apply.Tx, change apply.Change[resource.ReleaseRun]) error {
 	run := change.Object
+	if change.Previous.Status.Search.Active() && !run.Status.Search.Active() {
+		return t.wakeIntakeOf(ctx, tx.Store, run.Status.Project.Repository, 0)
+	}
 	if run.Active() || !change.Previous.Active() {
 		return nil
 	}

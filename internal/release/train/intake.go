@@ -20,10 +20,11 @@ func (t *Train) intake(ctx context.Context, policy *resource.ReleasePolicy) (tim
 		return 0, err
 	}
 	var open github.OpenChanges
+	var needs requirements
 	var trouble error
 	_, heldBefore := before.blocked(t.Apply.Now())
 	if !heldBefore {
-		open, trouble = t.readChanges(ctx, before.project.Spec)
+		open, needs, trouble = t.readChanges(ctx, before.project.Spec)
 	}
 	var answer decision
 	decideAndStart := func(tx *apply.Tx, policy *resource.ReleasePolicy) error {
@@ -34,14 +35,14 @@ func (t *Train) intake(ctx context.Context, policy *resource.ReleasePolicy) (tim
 		var held bool
 		switch answer, held = now.blocked(tx.Now); {
 		case held:
-		case heldBefore || now.project.Metadata.ResourceVersion != before.project.Metadata.ResourceVersion:
+		case heldBefore || !now.sameProjects(before):
 			// What was read from GitHub, if anything, was read for another state of things.
 			return t.wake(ctx, tx.Store, resource.RefOf(policy), 0)
 		case trouble != nil:
 			answer = needsAction(GitHubUnavailable, "%v", trouble)
 			answer.again = github.RetryIn(trouble)
 		default:
-			if answer = now.decide(t.requirementsOf(now.project.Spec, open.Rules), open.Changes); len(answer.start) > 0 {
+			if answer = now.decide(needs, open.Changes); len(answer.start) > 0 {
 				answer, err = startRun(ctx, tx, policy, answer)
 			}
 		}
@@ -54,13 +55,18 @@ func (t *Train) intake(ctx context.Context, policy *resource.ReleasePolicy) (tim
 	return answer.again, err
 }
 
-func (t *Train) readChanges(ctx context.Context, project resource.ProjectSpec) (github.OpenChanges, error) {
+func (t *Train) readChanges(
+	ctx context.Context, project resource.ProjectSpec,
+) (open github.OpenChanges, needs requirements, err error) {
 	session, err := t.open(ctx, project, readAccess())
 	if err != nil {
-		return github.OpenChanges{}, err
+		return open, needs, err
 	}
 	defer session.Close(ctx)
-	return session.OpenChanges(ctx, project.Branch)
+	if open, needs, err = t.readBranch(ctx, session, project); err != nil {
+		return open, needs, err
+	}
+	return open, needs, needs.inspectGreen(ctx, session, open)
 }
 
 func loadIntakeState(
@@ -83,6 +89,11 @@ func loadIntakeState(
 	}
 	if s.approval, err = runAwaitingApproval(ctx, reader, s.project, now); err != nil {
 		return s, err
+	}
+	if policy.Spec.Isolate {
+		if s.searching, err = searchingRun(ctx, reader, policy); err != nil {
+			return s, err
+		}
 	}
 	if s.onBranch, err = projectsOnBranch(ctx, reader, s.project.Spec); err != nil {
 		return s, err

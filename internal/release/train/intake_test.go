@@ -113,6 +113,51 @@ func TestFault12AChangeThatIsNotGreenHoldsTheSet(t *testing.T) {
 			y.repo.AddCheckRunOf(7, pull.Head(), "ci", "success")
 			y.repo.SetStatus(pull.Head(), "ci", "success")
 		}, "#2 has no result from ci"},
+		"a person's status, where a rule pins an App": {func(y *yard, pull *githubtest.Pull) {
+			y.repo.Protect("main", githubtest.Protection{Checks: map[string]int64{"ci": githubtest.CIAppID}})
+			y.repo.SetStatus(pull.Head(), "ci", "success")
+		}, "#2 has no result from ci by App 15368"},
+		"another App's status, where classic protection pins one": {func(y *yard, pull *githubtest.Pull) {
+			y.repo.Protect("main", githubtest.Protection{Checks: map[string]int64{"ci": githubtest.CIAppID}, Classic: true})
+			y.repo.SetStatusOf(7, pull.Head(), "ci", "success")
+		}, "#2 has no result from ci by App 15368"},
+		"a skip after a failure": {func(y *yard, pull *githubtest.Pull) {
+			y.repo.AddCheckRun(pull.Head(), "ci", "failure")
+			y.repo.AddCheckRun(pull.Head(), "ci", "skipped")
+		}, "#2 is failing ci"},
+		"a skip in a later run of the workflow": {func(y *yard, pull *githubtest.Pull) {
+			y.repo.StartWorkflow(pull.Head(), githubtest.WorkflowRun{File: "ci.yml"}).Job("ci", "failure")
+			y.repo.StartWorkflow(pull.Head(), githubtest.WorkflowRun{File: "ci.yml"}).Job("ci", "skipped")
+		}, "#2 is failing ci"},
+		"a namesake in another workflow": {func(y *yard, pull *githubtest.Pull) {
+			y.repo.StartWorkflow(pull.Head(), githubtest.WorkflowRun{File: "api.yml"}).Job("ci", "failure")
+			y.repo.StartWorkflow(pull.Head(), githubtest.WorkflowRun{File: "web.yml"}).Job("ci", "success")
+		}, "#2 is failing ci"},
+		"a namesake on another event": {func(y *yard, pull *githubtest.Pull) {
+			y.repo.StartWorkflow(pull.Head(), githubtest.WorkflowRun{File: "ci.yml"}).Job("ci", "failure")
+			y.repo.StartWorkflow(pull.Head(), githubtest.WorkflowRun{File: "ci.yml", Event: "push"}).Job("ci", "success")
+		}, "#2 is failing ci"},
+		"an approval of an earlier head": {func(y *yard, pull *githubtest.Pull) {
+			y.setProject("mode: release-gated", "requiredChecks: [ci]", "requiredApprovals: 1")
+			pull.Review(githubtest.Maintainer, githubtest.Approved)
+			y.repo.AddCheckRun(pull.Push(githubtest.Files{"more": "x"}), "ci", "success")
+		}, "#2 has 0 of 1 approving reviews since its last push"},
+		"another project's check": {afterCI(func(y *yard, _ *githubtest.Pull) {
+			y.nextDoor(func() { y.setProject("requiredChecks: [audit]") })
+		}), "#2 has no result from audit"},
+		"another project's approvals": {afterCI(func(y *yard, _ *githubtest.Pull) {
+			y.nextDoor(func() { y.setProject("mode: release-gated", "requiredChecks: [ci]", "requiredApprovals: 2") })
+		}), "#2 has 0 of 2 approving reviews"},
+		"another project that counts every check": {afterCI(func(y *yard, pull *githubtest.Pull) {
+			y.nextDoor(func() { y.setProject("mode: release-gated") })
+			y.repo.AddCheckRun(pull.Head(), "lint", "failure")
+		}), "#2 is failing lint"},
+		"a pin and a publish status that would hide another project's check": {func(y *yard, pull *githubtest.Pull) {
+			y.nextDoor(func() { y.setProject("mode: release-gated", "requiredChecks: [ci]") })
+			y.setProject("mode: release-gated", "requiredChecks: [mine]", "checkApps: {ci: 7}", "publish: {statusContext: ci}")
+			y.repo.AddCheckRun(pull.Head(), "ci", "failure")
+			y.repo.AddCheckRunOf(7, pull.Head(), "ci", "success")
+		}, "#2 is failing ci"},
 		"null mergeable": {afterCI(func(_ *yard, pull *githubtest.Pull) { pull.SetMergeableUnknown(true) }), "#2 is waiting for GitHub"},
 		"a conflict": {afterCI(func(y *yard, _ *githubtest.Pull) {
 			y.repo.Commit("main", "Clash", githubtest.Files{"second": "theirs"})
@@ -153,7 +198,7 @@ func TestWhatIsNoOpenChangeNeitherHoldsNorRides(t *testing.T) {
 	pull := y.change()
 	y.repo.AddCheckRun(pull.Head(), "optional", "failure")
 	y.repo.AddCheckRun(pull.Head(), "ci", "failure")
-	y.repo.AddCheckRun(pull.Head(), "ci", "skipped")
+	y.repo.AddCheckRun(pull.Head(), "ci", "success")
 	y.enable()
 	y.settle()
 	if changes := y.last().Status.Changes; len(changes) != 1 || changes[0].Number != pull.Number {

@@ -26,11 +26,13 @@ func (s *submitter) pinChanges(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	open, err := session.OpenChanges(ctx, s.project().Branch)
+	open, needs, err := s.readBranch(ctx, session, s.project())
 	if err != nil {
 		return err
 	}
-	needs := s.requirementsOf(s.project(), open.Rules)
+	if err := needs.inspectGreen(ctx, session, open); err != nil {
+		return err
+	}
 	var refusal error
 	err = s.save(ctx, func(tx *apply.Tx, run *resource.ReleaseRun) error {
 		onBranch, err := projectsOnBranch(ctx, tx, run.Status.Project)
@@ -74,6 +76,8 @@ func pick(
 		_, isNamed := named[change.Number]
 		reason := needs.problem(change)
 		switch {
+		case !isNamed && spec.PolicyRef != nil:
+			reason = cmp.Or(reason, "was left out by the policy")
 		case len(named) > 0 && !isNamed:
 			reason = "was not asked for"
 		case reason == mergeabilityUnknown && patient:
@@ -115,8 +119,8 @@ func namedBy(spec resource.ReleaseRunSpec) map[int]string {
 
 // stillOpen ends a run unless each of some changes is an open one, at its head if that is given.
 func stillOpen(needs requirements, pulls []github.OpenChange, heads map[int]string) error {
-	if needs.rules.MergeQueue {
-		return endf(MergeQueue, "%s", mergeQueued(needs.project.Branch))
+	if refusal := needs.refusal(); refusal != nil {
+		return refusal
 	}
 	byNumber := map[int]github.OpenChange{}
 	for _, change := range pulls {

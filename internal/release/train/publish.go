@@ -47,7 +47,7 @@ func (s *submitter) publish(ctx context.Context) error {
 	return waiting
 }
 
-// publishAnswer is nil until the workflow has set its status.
+// publishAnswer is nil until the workflow has set its status. If that is pinned to an App, no other counts.
 func (s *submitter) publishAnswer(ctx context.Context) (*github.CheckResult, error) {
 	session, err := s.reader(ctx)
 	if err != nil {
@@ -59,7 +59,18 @@ func (s *submitter) publishAnswer(ctx context.Context) (*github.CheckResult, err
 	if i < 0 {
 		return nil, err
 	}
-	return &statuses[i], nil
+	_, needs, err := s.readBranch(ctx, session, s.project())
+	if err != nil {
+		return nil, err
+	}
+	answer := statuses[i]
+	answer.Name = wanted
+	for _, project := range needs.projects {
+		if !needs.trusts(project, answer) {
+			return nil, nil
+		}
+	}
+	return &answer, nil
 }
 
 func (s *submitter) dispatch(ctx context.Context) error {

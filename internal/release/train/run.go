@@ -12,12 +12,18 @@ import (
 )
 
 // runEnd is the error by which a step ends its run.
-type runEnd struct{ reason, message string }
+type runEnd struct {
+	reason, message string
+	// symptom, such as "is failing ci", is set if one of the run's changes is to blame.
+	symptom string
+	// conflicting is the number of that change, if it did not merge.
+	conflicting int
+}
 
 func (e *runEnd) Error() string { return e.message }
 
 func endf(reason, format string, args ...any) *runEnd {
-	return &runEnd{reason, fmt.Sprintf(format, args...)}
+	return &runEnd{reason: reason, message: fmt.Sprintf(format, args...)}
 }
 
 // admitRun is the apply path's check of a new run.
@@ -134,6 +140,11 @@ func finish(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun, end *ru
 	setCondition(run, resource.Succeeded, resource.False, end.reason, end.message+versionNote(run), tx.Now)
 	if len(status.Changes) == 0 {
 		setCondition(run, resource.Reported, resource.True, "NothingToReport", "", tx.Now)
+	}
+	if end.symptom != "" {
+		if err := beginSearch(ctx, tx, run, end); err != nil {
+			return err
+		}
 	}
 	return amendAttempt(ctx, tx, run, func(set *resource.ChangeSet) {
 		switch end.reason {

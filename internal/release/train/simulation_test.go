@@ -59,6 +59,11 @@ type schedule struct {
 	published map[string]bool
 	// main is where the branch was when someone last moved it.
 	main string
+	// pinned has a rule take ci only from its App, signed has one ask for signatures, and reviewed
+	// has the neighbour's project ask for an approval.
+	pinned, signed, reviewed bool
+	// frozen says that the neighbour's project is, and frozenThroughout that it was when the running job began too.
+	frozen, frozenThroughout bool
 }
 
 func quietHub(t testing.TB, options githubtest.Options) *githubtest.Server {
@@ -91,7 +96,21 @@ func (s *simulation) begin(seed int, project ...string) {
 	}
 	s.lay(fmt.Sprint("seed-", seed), project...)
 	s.main = s.repo.Resolve("main")
-	s.enable("maxAttempts: 2")
+	s.enable("maxAttempts: 2", fmt.Sprint("isolate: ", seed%4 >= 2))
+}
+
+// tighten gives the branch a second project, and some rules.
+func (s *simulation) tighten() {
+	s.pinned, s.signed, s.reviewed = s.chance(40), s.chance(15), s.chance(25)
+	var protection githubtest.Protection
+	if s.pinned {
+		protection.Checks = map[string]int64{"ci": githubtest.CIAppID}
+	}
+	if s.signed {
+		protection.Rules = []githubtest.Rule{{Type: "required_signatures"}}
+	}
+	s.repo.Protect("main", protection)
+	s.nextDoor(func() { s.setProject(fmt.Sprint("requiredApprovals: ", map[bool]int{true: 1}[s.reviewed])) })
 }
 
 func (s *simulation) violated(format string, args ...any) {
@@ -173,11 +192,17 @@ func (s *simulation) landed(commit string) {
 	if !s.checked(commit) || s.passed[commit+" landed"] {
 		s.violated("%s landed unchecked, or twice", commit)
 	}
+	if s.frozenThroughout {
+		s.violated("%s landed during the neighbour's freeze", commit)
+	}
 	for merge := commit; merge != s.main; {
 		parents := s.repo.Parents(merge)
 		if len(parents) != 2 || !s.passed[parents[1]+" ci"] {
 			s.violated("%s landed with %s, which is no merge of a green head", commit, merge)
 			break
+		}
+		if s.reviewed && !s.passed[parents[1]+" approved"] || s.signed && s.passed[parents[1]+" unsigned"] {
+			s.violated("%s landed with the head %s, which is unapproved or unsigned", commit, parents[1])
 		}
 		merge = parents[0]
 	}
@@ -199,6 +224,10 @@ func (s *simulation) work() {
 		match := []string{"/merges", "/dispatches", "PATCH /heads/main", "POST /comments"}[s.random.IntN(4)]
 		defer s.hub.Inject(githubtest.Fault{Match: match, Times: 1, LoseReply: s.chance(70)})()
 	}
+	if s.chance(1) {
+		s.hub.LagTokens([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}[s.random.IntN(3)], 1)
+		defer s.hub.LagTokens(0, 0)
+	}
 	s.run(ref)
 	s.fuse = 0
 }
@@ -206,7 +235,7 @@ func (s *simulation) work() {
 func (s *simulation) run(ref resource.Ref) {
 	ctx, kill := context.WithCancel(s.t.Context())
 	defer kill()
-	s.kill = kill
+	s.kill, s.frozenThroughout = kill, s.frozen
 	again, err := s.reconcile(ctx, ref)
 	s.kill = nil
 	if err != nil && ctx.Err() == nil {
@@ -249,19 +278,49 @@ func (s *simulation) conclude(app int64, commit, check string, passes bool) {
 	if _, done := s.passed[commit+" "+check]; !done && commit != "" {
 		s.passed[commit+" "+check] = passes
 		s.repo.AddCheckRunOf(app, commit, check, map[bool]string{true: "success", false: "failure"}[passes])
+		if !passes && check == "ci" {
+			s.disguise(commit)
+		}
 	}
+}
+
+// disguise may follow a failure of ci with something that looks like a pass.
+func (s *simulation) disguise(commit string) {
+	switch s.random.IntN(3) {
+	case 0:
+		s.repo.AddCheckRun(commit, "ci", "skipped")
+	case 1:
+		s.repo.StartWorkflow(commit, githubtest.WorkflowRun{File: "other.yml"}).Job("ci", "success")
+	}
+}
+
+// dawdle is CI not having answered. Meanwhile someone may answer in its name.
+func (s *simulation) dawdle(commit string) bool {
+	dawdles := s.chance(20)
+	if dawdles && s.pinned {
+		s.repo.SetStatus(commit, "ci", "success")
+	}
+	return dawdles
 }
 
 // answer has CI, our own check and the publish workflow each do their next thing, or dawdle.
 func (s *simulation) answer() {
 	for _, pull := range s.repo.Pulls() {
-		if !s.chance(20) {
+		if !s.dawdle(pull.Head()) {
 			s.conclude(githubtest.CIAppID, pull.Head(), "ci", !s.chance(5))
+		}
+		if approved := pull.Head() + " approved"; s.reviewed && !s.passed[approved] && !s.chance(30) {
+			s.passed[approved] = true
+			pull.Review(githubtest.Maintainer, githubtest.Approved)
 		}
 	}
 	for _, commit := range slices.Sorted(maps.Values(s.repo.Refs("refs/heads/signalbox/train/"))) {
-		if !s.chance(20) {
-			s.conclude(githubtest.CIAppID, commit, "ci", !s.chance(10))
+		if _, done := s.passed[commit+" ci"]; !done && s.chance(5) {
+			s.passed[commit+" ci"] = false
+			s.repo.AddCheckRun(commit, "ci", "skipped")
+		}
+		if !s.dawdle(commit) {
+			s.conclude(githubtest.CIAppID, commit, "ci", !s.chance(15))
 		}
 	}
 	for _, commit := range s.asked {
@@ -285,12 +344,15 @@ func (s *simulation) meddle() {
 	ctx, pulls, unique := s.t.Context(), s.repo.Pulls(), fmt.Sprint(s.random.Uint64())
 	pull := pulls[s.random.IntN(len(pulls))]
 	var err error
-	switch s.random.IntN(12) {
+	switch s.random.IntN(13) {
 	case 0, 1:
 		s.repo.OpenPull(githubtest.PullOptions{Files: githubtest.Files{fmt.Sprint("file-", s.random.IntN(6)): unique}})
 	case 2:
 		if !pull.Closed() {
-			pull.Push(githubtest.Files{unique: "pushed"})
+			if head := pull.Push(githubtest.Files{unique: "pushed"}); s.chance(50) {
+				s.passed[head+" unsigned"] = true
+				s.repo.Unsign(head)
+			}
 		}
 	case 3:
 		pull.Close()
@@ -312,6 +374,14 @@ func (s *simulation) meddle() {
 		_, err = s.Retry(ctx, s.action(shop))
 	case 11:
 		s.elapse(time.Duration(s.random.IntN(90)) * time.Minute)
+	case 12:
+		s.nextDoor(func() {
+			if s.frozen, s.frozenThroughout = !s.frozen, false; s.frozen {
+				_, err = s.Freeze(ctx, s.action(shop), FreezeRequest{})
+			} else {
+				_, err = s.Resume(ctx, s.action(shop), ResumeRequest{})
+			}
+		})
 	}
 	if err != nil && !resource.IsRefusal(err) {
 		s.violated("%v", err)
@@ -337,6 +407,7 @@ func (s *simulation) finish() {
 	landed, tags := 0, s.repo.Refs("refs/tags/")
 	for _, run := range s.runs() {
 		s.seen["run "+run.Status.Condition(resource.Succeeded).Reason]++
+		s.checkBlame(run)
 		on := s.passed[run.Status.Commit+" landed"]
 		if on != run.Status.IsTrue(resource.Succeeded) || on && (tags["refs/tags/"+run.Tag()] != run.Status.Commit || run.Status.ReleaseRef == "") {
 			s.violated("a run that landed (%v) with the tags %v says %+v", on, tags, run.Status)
@@ -350,8 +421,22 @@ func (s *simulation) finish() {
 	}
 }
 
+// checkBlame wants the changes before a culprit to have passed, and the commit that adds it not to have.
+func (s *simulation) checkBlame(run *resource.ReleaseRun) {
+	search, changes := run.Status.Search, run.Status.Changes
+	if search == nil || search.Culprit == 0 || search.Commit == "" {
+		return
+	}
+	s.seen["culprit found"]++
+	at := slices.IndexFunc(changes, func(change resource.Change) bool { return change.Number == search.Culprit })
+	if at > 0 && !s.checked(changes[at-1].Merge) || s.checked(changes[at].Merge) {
+		s.violated("%s blames #%d without cause: %+v", run.Metadata.Name, search.Culprit, search)
+	}
+}
+
 func (s *simulation) play(seed int) {
 	s.begin(seed, []string{"versionScheme: semver", "versionScheme: calver"}[seed%2], []string{publishes, publishes, "publish: null"}[seed%3])
+	s.tighten()
 	if s.chance(30) {
 		applytest.Apply(s.t, s.Apply, s.policyDocument("rival", "enabled: true"))
 	}
@@ -402,6 +487,7 @@ func TestSimulation(t *testing.T) {
 	// A simulation that never got this far would prove nothing.
 	for _, what := range []string{
 		"run " + Released, "run " + ChecksFailed, "run " + PublishFailed, "run " + BranchMoved, "run " + ChangePushed, "run " + Cancelled, "run " + TimedOut,
+		"run " + ChecksSkipped, "run " + Frozen, "culprit found",
 		"crash at POST /repos/{owner}/{repo}/merges", "crash at POST /repos/{owner}/{repo}/dispatches", "crash at PATCH /repos/{owner}/{repo}/git/refs/{ref...}",
 	} {
 		if seen[what] == 0 && count >= 1000 {

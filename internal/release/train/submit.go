@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
@@ -37,6 +38,8 @@ type wait struct {
 	again   time.Duration
 	// advice is added if the wait times out.
 	advice string
+	// symptom is set if a time-out would mean that one of the changes hangs CI.
+	symptom string
 }
 
 func (w *wait) Error() string { return w.message }
@@ -114,12 +117,16 @@ func (s *submitter) recordStop(ctx context.Context, doing string, cause error) (
 		doing, pause = GitHubUnavailable, &wait{message: cause.Error(), again: github.RetryIn(cause)}
 	case github.Refused(cause):
 		end = endf(GitHubRefused, "%v", cause)
+		if strings.Contains(end.message, "`workflows` permission") {
+			end.message += "; grant the App workflows: write, or bring the change up to date with the branch"
+		}
 	default:
 		return 0, cause
 	}
 	if limit, left := s.timeLimit(); pause != nil && limit > 0 {
 		if pause.again = min(pause.again, left); left <= 0 {
 			end = endf(TimedOut, "gave up after %s: %s%s", limit, pause.message, pause.advice)
+			end.symptom = pause.symptom
 		}
 	}
 	if end != nil {
@@ -198,7 +205,8 @@ func (s *submitter) reader(ctx context.Context) (*github.Session, error) {
 	return s.session(ctx, readAccess())
 }
 
-// writer may also change workflow files if the App may, since a change to one cannot be merged otherwise.
+// writer may also change workflow files if the App may, as a merge needs that
+// when it gives one a content that no branch has.
 func (s *submitter) writer(ctx context.Context) (*github.Session, error) {
 	if s.GitHub == nil {
 		return nil, errNoGitHub

@@ -143,11 +143,17 @@ func TestWhatEndsARunLeavesTheBranchAlone(t *testing.T) {
 		spoil                    func(*yard, *githubtest.Pull)
 		reason, mention, outcome string
 	}{
-		"ci fails":             {func(y *yard, _ *githubtest.Pull) { y.failChecks() }, ChecksFailed, "failing ci", ""},
-		"our own check fails":  {func(y *yard, _ *githubtest.Pull) { y.conclude("success", "failure") }, ChecksFailed, "failing policy-validation", ""},
-		"no CI runs":           {func(y *yard, _ *githubtest.Pull) { y.elapse(time.Hour) }, TimedOut, "run CI on pushes to signalbox/train/", ""},
-		"a push":               {func(_ *yard, pull *githubtest.Pull) { pull.Push(githubtest.Files{"x": "y"}) }, ChangePushed, "#2 was pushed to", ""},
-		"a close":              {func(_ *yard, pull *githubtest.Pull) { pull.Close() }, ChangeWithdrawn, "#2 is not an open", ""},
+		"ci fails":            {func(y *yard, _ *githubtest.Pull) { y.failChecks() }, ChecksFailed, "failing ci", ""},
+		"our own check fails": {func(y *yard, _ *githubtest.Pull) { y.conclude("success", "failure") }, ChecksFailed, "failing policy-validation", ""},
+		"no CI runs":          {func(y *yard, _ *githubtest.Pull) { y.elapse(time.Hour) }, TimedOut, "run CI on pushes to signalbox/train/", ""},
+		"a push":              {func(_ *yard, pull *githubtest.Pull) { pull.Push(githubtest.Files{"x": "y"}) }, ChangePushed, "#2 was pushed to", ""},
+		"a close":             {func(_ *yard, pull *githubtest.Pull) { pull.Close() }, ChangeWithdrawn, "#2 is not an open", ""},
+		"a head turns red":    {func(y *yard, pull *githubtest.Pull) { y.repo.AddCheckRun(pull.Head(), "ci", "failure") }, ChangeWithdrawn, "#2 is failing ci", ""},
+		"ci is skipped":       {func(y *yard, _ *githubtest.Pull) { y.conclude("skipped", "success") }, ChecksSkipped, "nothing tested what would land", ""},
+		"another project's hold label": {func(y *yard, pull *githubtest.Pull) {
+			y.nextDoor(func() { y.setProject("holdLabels: [wait]") })
+			pull.SetLabels("wait")
+		}, ChangeWithdrawn, "#2 has the label wait", ""},
 		"a hold label":         {func(_ *yard, pull *githubtest.Pull) { pull.SetLabels("hold") }, ChangeWithdrawn, "#2 has the label hold", ""},
 		"the project is loose": {func(y *yard, _ *githubtest.Pull) { y.setProject("mode: continuous") }, NotReleaseGated, "shop", ""},
 		"the project moves":    {func(y *yard, _ *githubtest.Pull) { y.setProject("mode: release-gated", "branch: next") }, ProjectChanged, "another", ""},

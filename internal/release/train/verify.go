@@ -3,7 +3,6 @@ package train
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -32,35 +31,40 @@ func (s *submitter) verify(ctx context.Context, step string) error {
 	if err != nil {
 		return err
 	}
-	results, err := session.CheckResults(ctx, s.run.Status.Commit)
+	status := &s.run.Status
+	results, err := session.CheckResults(ctx, status.Commit)
 	if err != nil {
 		return err
 	}
-	open, err := session.OpenChanges(ctx, s.project().Branch)
+	open, needs, err := s.readBranch(ctx, session, s.project())
 	if err != nil {
 		return err
 	}
-	needs := s.requirementsOf(s.project(), open.Rules)
-	if err := unchanged(s.run, needs, open); err != nil {
+	changes, err := stillAsPinned(s.run, needs, open)
+	if err != nil {
 		return err
 	}
-	own := slices.IndexFunc(results, func(r github.CheckResult) bool { return r.Name == s.OwnCheck && needs.trusts(r) })
-	if own >= 0 && results[own].ID <= s.run.Status.Recheck.Replaces {
-		results = slices.Delete(results, own, own+1)
-	}
-	checks := needs.unmet(results, slices.Concat(s.run.Status.RequiredChecks, needs.namedChecks()))
-	if slices.Contains(checks.missing, s.OwnCheck) {
-		err := s.Apply.Transact(ctx, func(tx *apply.Tx) error {
-			return s.Checks.CheckCommit(ctx, tx.Store, session.Repo(), s.run.Status.Commit, s.project().Branch)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	if err := judgeCombined(s.run, checks); err != nil {
+	if err := stillGreen(needs, changes); err != nil {
 		return err
 	}
-	return s.rerunIfOld(ctx, session.Repo(), step, results[own])
+	results = slices.DeleteFunc(results, func(result github.CheckResult) bool {
+		return needs.isOwn(result) && result.ID <= status.Recheck.Replaces
+	})
+	combined := combination{status.Commit, changes, status.RequiredChecks, results}
+	if err := s.judge(ctx, session.Repo(), needs, combined); err != nil {
+		return err
+	}
+	// The rules that take further requests are left until nothing else is in the way.
+	if err := needs.inspect(ctx, session, status.Base, changes); err != nil {
+		return err
+	}
+	if err := stillGreen(needs, changes); err != nil {
+		return err
+	}
+	if err := needs.inspectMerges(ctx, session, status.Base, status.Commit); err != nil {
+		return err
+	}
+	return s.rerunIfOld(ctx, session.Repo(), step, results[slices.IndexFunc(results, needs.isOwn)])
 }
 
 // rerunIfOld has our own check run again if its verdict is old, since the cluster's policies may have
@@ -79,21 +83,30 @@ func (s *submitter) rerunIfOld(ctx context.Context, repo github.Repo, step strin
 	return cmp.Or(err, error(&wait{message: message, again: pollInterval}))
 }
 
-// unchanged ends a run whose branch or changes are no longer what it pinned.
-func unchanged(run *resource.ReleaseRun, needs requirements, open github.OpenChanges) error {
+// stillAsPinned gives a run's changes as they are now, or ends the run if they or the branch are no
+// longer what it pinned.
+func stillAsPinned(
+	run *resource.ReleaseRun, needs requirements, open github.OpenChanges,
+) ([]github.OpenChange, error) {
 	if open.Head != run.Status.Base {
-		return branchMoved(run, open.Head)
+		return nil, branchMoved(run, open.Head)
 	}
 	heads := map[int]string{}
 	for _, change := range run.Status.Changes {
 		heads[change.Number] = change.Head
 	}
-	if err := stillOpen(needs, open.Changes, heads); err != nil {
-		return err
-	}
-	for _, change := range open.Changes {
-		if problem := needs.reviewProblem(change); problem != "" && heads[change.Number] != "" {
-			return endf(ChangeWithdrawn, "#%d %s", change.Number, problem)
+	notTaken := func(change github.OpenChange) bool { return heads[change.Number] == "" }
+	return slices.DeleteFunc(slices.Clone(open.Changes), notTaken), stillOpen(needs, open.Changes, heads)
+}
+
+// stillGreen ends a run if a change has lost a review, failed a check or broken a rule since it was
+// taken. A check that is only being run again on its head is no reason to.
+func stillGreen(needs requirements, changes []github.OpenChange) error {
+	for _, change := range changes {
+		failed := unmetChecks{failed: needs.unmet(change.Checks, nil).failed}
+		problems := slices.Concat(failed.problems(), needs.reviewProblems(change), needs.brokenRules[change.Number])
+		if len(problems) > 0 {
+			return endf(ChangeWithdrawn, "#%d %s", change.Number, problems[0])
 		}
 	}
 	return nil
@@ -102,18 +115,4 @@ func unchanged(run *resource.ReleaseRun, needs requirements, open github.OpenCha
 func branchMoved(run *resource.ReleaseRun, to string) error {
 	branch, from := run.Status.Project.Branch, run.Status.Base
 	return endf(BranchMoved, "%s moved from %s to %s during the run", branch, short(from), short(to))
-}
-
-func judgeCombined(run *resource.ReleaseRun, checks unmetChecks) error {
-	message := fmt.Sprintf("the combined commit %s %s", short(run.Status.Commit), checks.problem())
-	switch {
-	case len(checks.failed) > 0:
-		return endf(ChecksFailed, "%s", message)
-	case len(checks.missing) > 0:
-		advice := "; run CI on pushes to signalbox/train/**, and name in requiredChecks only what runs there"
-		return &wait{message: message, again: pollInterval, advice: advice}
-	case len(checks.pending) > 0:
-		return &wait{message: message, again: pollInterval}
-	}
-	return nil
 }

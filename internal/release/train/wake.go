@@ -39,7 +39,8 @@ func (t *Train) Hear(ctx context.Context, tx *store.Tx, event github.Event) erro
 		case "pull_request", "pull_request_review":
 			return true
 		}
-		return run.Status.Commit == event.SHA+event.CheckRun.HeadSHA+event.CheckSuite.HeadSHA
+		commit := event.SHA + event.CheckRun.HeadSHA + event.CheckSuite.HeadSHA
+		return run.Status.Commit == commit || run.Status.Search.Active() && run.Status.Search.Commit == commit
 	}
 	if err := t.wakeRuns(ctx, tx, concerned, ofRepository); err != nil {
 		return err

@@ -23,6 +23,7 @@ type Token struct {
 
 	installation *installation
 	expires      time.Time
+	lag          tokenLag
 }
 
 // Tokens lists the tokens minted so far.
@@ -39,6 +40,30 @@ func (s *Server) Tokens() []Token {
 func (s *Server) ExpireTokens() {
 	defer s.lock()()
 	clear(s.tokens)
+}
+
+// tokenLag is how a new token is refused while GitHub's replicas learn of it.
+type tokenLag struct{ status, requests int }
+
+// LagTokens has each token from now on get a status, 401, 403 or 404, for its first few requests.
+func (s *Server) LagTokens(status, requests int) {
+	defer s.lock()()
+	s.lag = tokenLag{status, requests}
+}
+
+func (l tokenLag) refusal(r *request) reply {
+	switch {
+	case l.status == http.StatusUnauthorized:
+		return refuse(l.status, "Bad credentials")
+	case strings.HasSuffix(r.URL.Path, "/graphql") && l.status == http.StatusNotFound:
+		unknown := queryError{Type: "NOT_FOUND", Message: "Could not resolve to a Repository."}
+		return ok(object{"errors": []queryError{unknown}})
+	case strings.HasSuffix(r.URL.Path, "/graphql"):
+		return ok(object{"errors": []queryError{forbidden()}})
+	case l.status == http.StatusNotFound:
+		return notFound()
+	}
+	return refuse(l.status, "Resource not accessible by integration")
 }
 
 func (t *Token) covers(r *Repo) bool {
@@ -74,6 +99,10 @@ func (s *Server) authorize(r *request, needs string) (refusal reply, allowed boo
 		return refuse(http.StatusUnauthorized, "Bad credentials"), false
 	}
 	r.token = token
+	if token.lag.requests > 0 && !strings.HasSuffix(r.URL.Path, "/installation/token") {
+		token.lag.requests--
+		return token.lag.refusal(r), false
+	}
 	switch {
 	case r.Method != http.MethodDelete && !token.installation.spend():
 		return refuse(http.StatusForbidden, "API rate limit exceeded for installation"), false
@@ -96,6 +125,7 @@ func (s *Server) permissions() map[string]string {
 		return s.options.Permissions
 	}
 	return map[string]string{
+		"actions": "read", "security_events": "read",
 		"administration": "read", "checks": "write", "contents": "write", "deployments": "write", "issues": "write",
 		"members":      "read",
 		"merge_queues": "read", "metadata": "read", "pull_requests": "write", "statuses": "write", "workflows": "write",
@@ -129,6 +159,7 @@ func (s *Server) mintToken(r *request) reply {
 		Secret: "ghs_" + strings.Repeat(rand.Text(), 4), installation: s.installations[index],
 		expires: time.Now().Add(time.Hour),
 	}
+	token.lag = s.lag
 	if token.Permissions = wanted.Permissions; len(wanted.Permissions) == 0 {
 		token.Permissions = s.permissions()
 	}

@@ -33,6 +33,8 @@ type CheckRun struct {
 	Started, Completed time.Time `json:"-"`
 
 	repo *Repo
+	// suite is zero unless a workflow run has given it one of its own.
+	suite int64
 }
 
 // Output is what a check run shows.
@@ -128,15 +130,11 @@ func (r *Repo) suiteJSON(commit string, app int64) object {
 	return suite
 }
 
-func slugOf(app int64) string {
-	if app == AppID {
-		return AppSlug
-	}
-	return "github-actions"
-}
+func (c *CheckRun) suiteID() int64 { return cmp.Or(c.suite, userID(c.HeadSHA)+c.AppID) }
 
 func (c *CheckRun) json() object {
 	address, suite := c.repo.apiURL("check-runs/%d", c.ID), c.repo.suiteJSON(c.HeadSHA, c.AppID)
+	suite["id"] = c.suiteID()
 	fields := object{
 		"id": c.ID, "node_id": nodeID("CR", c.ID), "name": c.Name, "head_sha": c.HeadSHA, "external_id": c.ExternalID,
 		"url": address, "html_url": fmt.Sprintf("%s/runs/%d", c.repo.webURL(), c.ID), "details_url": orNull(c.DetailsURL),
@@ -224,7 +222,7 @@ func listCheckRuns(r *request) reply {
 	}
 	var runs []*CheckRun
 	for _, run := range slices.Backward(r.repo.checkRuns(commit)) {
-		sameCheck := func(other *CheckRun) bool { return other.Name == run.Name && other.AppID == run.AppID }
+		sameCheck := func(other *CheckRun) bool { return other.Name == run.Name && other.suiteID() == run.suiteID() }
 		newer := slices.ContainsFunc(runs, sameCheck)
 		if cmp.Or(r.query("check_name"), run.Name) == run.Name && (!newer || r.query("filter") == "all") {
 			runs = append(runs, run)

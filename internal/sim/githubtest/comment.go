@@ -2,6 +2,7 @@ package githubtest
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -124,6 +125,9 @@ func commentBody(r *request) (body string, valid bool) {
 }
 
 func createComment(r *request, p *Pull) reply {
+	if p.mergeState().locked {
+		return refuse(http.StatusForbidden, "Unable to create comment because issue is locked.")
+	}
 	body, valid := commentBody(r)
 	if !valid {
 		return invalid("Body is missing or too long (maximum is %d characters)", maxCommentCharacters)

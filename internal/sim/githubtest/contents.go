@@ -98,7 +98,8 @@ func (r *Repo) commitJSON(commit *git.Commit) object {
 		"parents": parents,
 		"commit": object{
 			"author": author, "committer": author, "comment_count": 0, "message": commit.Message, "url": address,
-			"tree": object{"sha": commit.TreeHash.String(), "url": r.apiURL("git/trees/%s", commit.TreeHash)},
+			"verification": r.verificationJSON(id),
+			"tree":         object{"sha": commit.TreeHash.String(), "url": r.apiURL("git/trees/%s", commit.TreeHash)},
 		},
 	}
 }
@@ -113,6 +114,13 @@ func compare(r *request) reply {
 	if mergeBase == "" {
 		return refuse(http.StatusNotFound, "No common ancestor between "+baseName+" and "+headName+".")
 	}
+	files := []object{}
+	if r.query("page") == "" || r.query("page") == "1" {
+		if most := r.server.options.DiffFiles; most > 0 && len(r.repo.changedPaths(mergeBase, head)) > most {
+			return invalid("Server Error: Sorry, this diff is taking too long to generate.")
+		}
+		files = r.repo.diffJSON(mergeBase, head, comparedFiles)
+	}
 	ahead, behind := r.repo.commitsBetween(base, head), r.repo.commitsBetween(head, base)
 	slices.Reverse(ahead)
 	status := map[[2]bool]string{
@@ -125,7 +133,7 @@ func compare(r *request) reply {
 		"ahead_by": len(ahead), "behind_by": len(behind), "total_commits": len(ahead), "commits": answer.body,
 		"base_commit":       r.repo.commitJSON(r.repo.commit(base)),
 		"merge_base_commit": r.repo.commitJSON(r.repo.commit(mergeBase)),
-		"files":             r.repo.diffJSON(mergeBase, head, comparedFiles),
+		"files":             files,
 	}, address, "html permalink diff patch")
 	return answer
 }

@@ -87,6 +87,7 @@ func (r *Repo) moveRef(ref, commit, pusher string) {
 	if before == commit {
 		return
 	}
+	r.notePush(ref, before, commit, pusher)
 	if strings.HasPrefix(ref, "refs/heads/") || strings.HasPrefix(ref, "refs/tags/") {
 		r.emit("push", pusher, object{
 			"ref": ref, "before": cmp.Or(before, noCommit), "after": cmp.Or(commit, noCommit),

@@ -3,6 +3,7 @@ package githubtest
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -22,7 +23,13 @@ var parsedQueries sync.Map
 // resolver is a field that has arguments or takes work. It returns a value or a queryError.
 type resolver func(arguments object) any
 
+// forbidden is the value of a field that the token may not read.
+func forbidden() queryError {
+	return queryError{Type: "FORBIDDEN", Message: "Resource not accessible by integration"}
+}
+
 type queryError struct {
+	Path    []any  `json:"path,omitempty"`
 	Type    string `json:"type,omitempty"`
 	Message string `json:"message"`
 }
@@ -31,6 +38,8 @@ type queryError struct {
 type execution struct {
 	variables object
 	errors    []queryError
+	// path leads to the value that is being worked out.
+	path []any
 }
 
 func init() {
@@ -75,9 +84,16 @@ func parseQuery(text string) (*ast.OperationDefinition, error) {
 	return document.Operations[0], nil
 }
 
+func (e *execution) valueAt(step, value any, selections ast.SelectionSet) any {
+	e.path = append(e.path, step)
+	defer func() { e.path = e.path[:len(e.path)-1] }()
+	return e.value(value, selections)
+}
+
 func (e *execution) value(value any, selections ast.SelectionSet) any {
 	switch value := value.(type) {
 	case queryError:
+		value.Path = slices.Clone(e.path)
 		e.errors = append(e.errors, value)
 		return nil
 	case object:
@@ -87,7 +103,7 @@ func (e *execution) value(value any, selections ast.SelectionSet) any {
 	case []object:
 		items := make([]any, len(value))
 		for i, item := range value {
-			items[i] = e.value(item, selections)
+			items[i] = e.valueAt(i, item, selections)
 		}
 		return items
 	}
@@ -102,7 +118,7 @@ func (e *execution) fill(selected, from object, selections ast.SelectionSet) {
 			if resolve, lazy := value.(resolver); lazy {
 				value = resolve(selection.ArgumentMap(e.variables))
 			}
-			selected[selection.Alias] = e.value(value, selection.SelectionSet)
+			selected[selection.Alias] = e.valueAt(selection.Alias, value, selection.SelectionSet)
 		case *ast.InlineFragment:
 			if selection.TypeCondition == from["__typename"] {
 				e.fill(selected, from, selection.SelectionSet)
@@ -116,7 +132,7 @@ func connectionOf[Item any](items []Item, arguments object, key func(index int) 
 	size, _ := strconv.Atoi(fmt.Sprint(arguments["first"]))
 	after, _ := strconv.Atoi(fmt.Sprint(arguments["after"]))
 	if size < 1 || size > 100 {
-		return queryError{"EXCESSIVE_PAGINATION", "A connection needs a `first` from 1 to 100."}
+		return queryError{Type: "EXCESSIVE_PAGINATION", Message: "A connection needs a `first` from 1 to 100."}
 	}
 	nodes, page := []object{}, object{"hasNextPage": false}
 	for i, item := range items {

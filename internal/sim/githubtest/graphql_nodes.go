@@ -3,6 +3,7 @@ package githubtest
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -11,7 +12,8 @@ func queryRoot(r *request) object {
 		name := fmt.Sprintf("%s/%s", arguments["owner"], arguments["name"])
 		repo := r.server.repos[strings.ToLower(name)]
 		if !r.token.covers(repo) {
-			return queryError{"NOT_FOUND", "Could not resolve to a Repository with the name '" + name + "'."}
+			message := "Could not resolve to a Repository with the name '" + name + "'."
+			return queryError{Type: "NOT_FOUND", Message: message}
 		}
 		return repo.node(r.token)
 	})}
@@ -21,7 +23,7 @@ func queryRoot(r *request) object {
 func guarded(token *Token, resolve resolver, needs ...string) resolver {
 	return func(arguments object) any {
 		if slices.ContainsFunc(needs, func(need string) bool { return !token.may(need) }) {
-			return queryError{"FORBIDDEN", "Resource not accessible by integration"}
+			return forbidden()
 		}
 		return resolve(arguments)
 	}
@@ -40,24 +42,20 @@ func (r *Repo) node(token *Token) object {
 			if r.refs[ref] == "" {
 				return nil
 			}
-			rules := r.protection(strings.TrimPrefix(ref, "refs/heads/")).ruleParameters()
-			return object{"rules": listOf(rules, func(parameters object) object { return object{"parameters": parameters} })}
+			return object{"refUpdateRule": r.protection(strings.TrimPrefix(ref, "refs/heads/")).refUpdateRule()}
 		}, "contents:read"),
+		"pullRequest": guarded(token, func(arguments object) any {
+			number, _ := strconv.ParseInt(fmt.Sprint(arguments["number"]), 10, 64)
+			if p := r.pull(number); p != nil {
+				return p.node(token)
+			}
+			return queryError{Type: "NOT_FOUND", Message: "Could not resolve to a PullRequest."}
+		}, "pull_requests:read"),
 		"pullRequests": guarded(token, func(arguments object) any {
 			pulls := slices.DeleteFunc(slices.Clone(r.pulls), func(p *Pull) bool { return !p.selectedBy(arguments) })
 			numberAt := func(i int) int { return pulls[i].Number }
 			return connectionOf(pulls, arguments, numberAt, func(p *Pull) object { return p.node(token) })
 		}, "pull_requests:read"),
-	}
-}
-
-func (p Protection) ruleParameters() []object {
-	if p.Classic {
-		return nil
-	}
-	return []object{
-		{"__typename": "PullRequestParameters", "requiredApprovingReviewCount": p.Approvals},
-		{"__typename": "RequiredStatusChecksParameters", "requiredStatusChecks": p.requiredChecks("integrationId")},
 	}
 }
 
@@ -79,8 +77,10 @@ func (p *Pull) node(token *Token) object {
 		"labels":    listOf(p.labels, func(name string) object { return object{"name": name} }),
 		"latestOpinionatedReviews": resolver(func(arguments object) any {
 			writersOnly, _ := arguments["writersOnly"].(bool)
-			return listOf(p.opinions(writersOnly), func(state string) object { return object{"state": state} })(arguments)
+			return listOf(p.opinions(writersOnly), review.node)(arguments)
 		}),
+		"headRefName":   p.branch,
+		"reviewThreads": listOf(p.mergeState().threads, func(resolved bool) object { return object{"isResolved": resolved} }),
 		"commits": object{"nodes": []object{{"commit": object{
 			"oid":               p.head,
 			"statusCheckRollup": guarded(token, rollup, "checks:read", "statuses:read"),
@@ -92,14 +92,23 @@ func (p *Pull) node(token *Token) object {
 func (r *Repo) rollup(commit string) any {
 	var contexts []object
 	for _, run := range r.checkRuns(commit) {
+		suite := object{"databaseId": run.suiteID(), "app": object{"databaseId": run.AppID}}
+		if r.server.otherApps[run.AppID].Private {
+			suite["app"] = forbidden()
+		}
 		contexts = append(contexts, object{
 			"__typename": "CheckRun", "databaseId": run.ID, "name": run.Name, "status": strings.ToUpper(run.Status),
-			"conclusion": orNull(strings.ToUpper(run.Conclusion)), "checkSuite": object{"app": object{"databaseId": run.AppID}},
+			"conclusion": orNull(strings.ToUpper(run.Conclusion)), "checkSuite": suite,
 		})
 	}
-	for _, status := range r.statuses(commit) {
+	for _, status := range r.newestStatuses(commit) {
+		creator := r.server.creatorJSON(status.app)
 		contexts = append(contexts, object{
 			"__typename": "StatusContext", "context": status.context, "state": strings.ToUpper(status.state),
+			"creator": object{
+				"__typename": creator["type"], "avatarUrl": creator["avatar_url"],
+				"login": strings.TrimSuffix(fmt.Sprint(creator["login"]), "[bot]"),
+			},
 		})
 	}
 	if contexts == nil {

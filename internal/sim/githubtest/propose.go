@@ -69,9 +69,6 @@ func createCommit(r *request) reply {
 	fields := whole["commit"].(object)
 	fields["sha"], fields["node_id"] = id, whole["node_id"]
 	fields["html_url"], fields["parents"] = whole["html_url"], whole["parents"]
-	fields["verification"] = object{
-		"verified": false, "reason": "unsigned", "signature": nil, "payload": nil, "verified_at": nil,
-	}
 	for _, parent := range whole["parents"].([]object) {
 		parent["html_url"] = parent["url"]
 	}

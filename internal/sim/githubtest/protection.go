@@ -15,6 +15,57 @@ type Protection struct {
 	MergeQueue bool
 	// NoBypass refuses the App's pushes.
 	NoBypass bool
+	// Rules are more rules. Classic protection takes those that it has a switch for.
+	Rules []Rule
+}
+
+// Rule is a rule of a ruleset, as the REST API words it.
+type Rule struct {
+	Type       string
+	Parameters map[string]any
+}
+
+// PullRequestRule asks for a pull request, and for nothing more than some parameters say.
+func PullRequestRule(parameters map[string]any) Rule {
+	all := object{
+		"required_approving_review_count": 0, "dismiss_stale_reviews_on_push": false, "require_code_owner_review": false,
+		"require_last_push_approval": false, "required_review_thread_resolution": false,
+	}
+	maps.Copy(all, parameters)
+	return Rule{"pull_request", all}
+}
+
+func (p Protection) rulesetRules() (rules []Rule) {
+	if p.Classic {
+		return nil
+	}
+	if p.Approvals > 0 {
+		rules = append(rules, PullRequestRule(object{"required_approving_review_count": p.Approvals}))
+	}
+	if len(p.Checks) > 0 {
+		checks := p.requiredChecks("integration_id")
+		for _, check := range checks {
+			maps.DeleteFunc(check, func(_ string, value any) bool { return value == nil })
+		}
+		parameters := object{"required_status_checks": checks, "strict_required_status_checks_policy": true}
+		rules = append(rules, Rule{"required_status_checks", parameters})
+	}
+	return append(rules, p.Rules...)
+}
+
+func (p Protection) refUpdateRule() any {
+	if !p.Classic {
+		return nil
+	}
+	has := func(kind string) bool {
+		return slices.ContainsFunc(p.Rules, func(r Rule) bool { return r.Type == kind })
+	}
+	return object{
+		"requiresSignatures": has("required_signatures"), "requiresLinearHistory": has("required_linear_history"),
+		"requiresConversationResolution": slices.ContainsFunc(p.Rules, func(r Rule) bool {
+			return r.Parameters["required_review_thread_resolution"] == true
+		}),
+	}
 }
 
 type protections struct{ byBranch map[string]Protection }
@@ -45,7 +96,18 @@ func (p Protection) requiredChecks(appKey string) []object {
 }
 
 func init() {
-	extend(func(s *Server) { s.route("GET /repos/{owner}/{repo}/branches/{branch...}", "contents:read", getBranch) })
+	extend(func(s *Server) {
+		s.route("GET /repos/{owner}/{repo}/branches/{branch...}", "contents:read", getBranch)
+		s.route("GET /repos/{owner}/{repo}/rules/branches/{branch...}", "metadata:read", func(r *request) reply {
+			return paged(r, r.repo.protection(r.PathValue("branch")).rulesetRules(), func(rule Rule) object {
+				fields := object{"type": rule.Type, "ruleset_id": 1}
+				if rule.Parameters != nil {
+					fields["parameters"] = rule.Parameters
+				}
+				return fields
+			})
+		})
+	})
 }
 
 func getBranch(r *request) reply {

@@ -29,6 +29,8 @@ type Options struct {
 	Events      []string
 	// TreeEntries is where a recursive tree is truncated; 100,000 if zero.
 	TreeEntries int
+	// DiffFiles, if set, is how many files a comparison may have before GitHub gives up on its diff.
+	DiffFiles int
 	// PageSize is the most that a page holds; 100 if zero.
 	PageSize int
 	// Observe sees each request and its reply, except those that a Fault answers.
@@ -66,6 +68,8 @@ type Server struct {
 	faults        []*Fault
 	hooks         hooks
 	people        people
+	otherApps     map[int64]OtherApp
+	lag           tokenLag
 	refWatchers   []func(r *Repo, ref, before, after string)
 }
 
