@@ -108,7 +108,7 @@ func (t *Tree) resolveAs(name string, want Kind) (located, error) {
 	case err != nil || found.Kind == want:
 		return found, err
 	case found.Kind == Submodule:
-		return found, submoduleError(name)
+		return found, SubmoduleError(name)
 	}
 	return found, fmt.Errorf("%s: is a %s, not a %s", name, found.Kind, want)
 }
@@ -145,7 +145,7 @@ func (t *Tree) step(from located, name string) (located, error) {
 	case name == "" || name == ".":
 		return from, nil
 	case from.Kind == Submodule:
-		return located{}, submoduleError(from.path)
+		return located{}, SubmoduleError(from.path)
 	case from.Kind != Directory:
 		return located{}, fs.ErrNotExist
 	case name == ".." && from.path == ".":
@@ -166,6 +166,7 @@ func (t *Tree) step(from located, name string) (located, error) {
 	return located{entries[index], path.Join(from.path, name)}, nil
 }
 
-func submoduleError(name string) error {
+// SubmoduleError is for a reader that needs what is in a submodule.
+func SubmoduleError(name string) error {
 	return fmt.Errorf("%s is a git submodule, which is not fetched; name its repository as a source instead", name)
 }

@@ -41,6 +41,10 @@ func listManifests(place gitops.Place, options directorySource) ([]string, error
 		if entry.Kind == tree.Directory && !options.Recurse {
 			return fs.SkipDir
 		}
+		if entry.Kind == tree.Submodule && options.Recurse {
+			// Argo CD checks it out and deploys what is in it.
+			return tree.SubmoduleError(name)
+		}
 		relative := strings.TrimPrefix(name, place.Dir+"/")
 		known := options.AnyExtension || slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(name))
 		if known && include.MatchString(relative) && !exclude.MatchString(relative) && !place.Files.IsDir(name) {

@@ -22,10 +22,15 @@ type filteredStore struct {
 	last []gitignore.Pattern
 	// sparse, if any, are the only directories that are checked out.
 	sparse []string
+	// submodules says that they are checked out. Otherwise the artifact has nothing of them.
+	submodules bool
 }
 
-func withoutIgnored(files *tree.Tree, rules string, sparse []string) (*tree.Tree, error) {
-	store := filteredStore{files: files, last: sourceignore.ReadPatterns(strings.NewReader(rules), nil), sparse: sparse}
+func withoutIgnored(files *tree.Tree, rules string, spec sourceSpec) (*tree.Tree, error) {
+	store := filteredStore{
+		files: files, last: sourceignore.ReadPatterns(strings.NewReader(rules), nil),
+		sparse: spec.SparseCheckout, submodules: spec.RecurseSubmodules,
+	}
 	var err error
 	if len(store.last) == 0 {
 		// One rule, in any directory, turns the defaults off everywhere.
@@ -82,10 +87,10 @@ func (s filteredStore) List(dir string) ([]tree.Entry, error) {
 	matcher := sourceignore.NewMatcher(slices.Concat(sourceignore.VCSPatterns(nil), rules, s.last))
 	return slices.DeleteFunc(slices.Clone(entries), func(entry tree.Entry) bool {
 		name, isDir := path.Join(dir, entry.Name), entry.Kind == tree.Directory
-		if entry.Kind == tree.Symlink || !s.checksOut(name) {
+		if entry.Kind == tree.Symlink || entry.Kind == tree.Submodule && !s.submodules || !s.checksOut(name) {
 			return true
 		}
-		if ignored := matcher.Match(strings.Split(name, "/"), isDir); !ignored || !isDir {
+		if ignored := matcher.Match(strings.Split(name, "/"), entry.Kind != tree.Regular); !ignored || !isDir {
 			return ignored
 		}
 		// Unlike in git, a rule can bring back a file from an ignored directory.

@@ -34,9 +34,10 @@ type sourceSpec struct {
 		Commit string `json:"commit"`
 		Digest string `json:"digest"`
 	} `json:"ref"`
-	Ignore         *string  `json:"ignore"`
-	SparseCheckout []string `json:"sparseCheckout"`
-	Include        []struct {
+	Ignore            *string  `json:"ignore"`
+	SparseCheckout    []string `json:"sparseCheckout"`
+	RecurseSubmodules bool     `json:"recurseSubmodules"`
+	Include           []struct {
 		Repository reference `json:"repository"`
 		FromPath   string    `json:"fromPath"`
 		ToPath     string    `json:"toPath"`
@@ -167,12 +168,13 @@ func (r *reconciler) filter(place gitops.Place, spec sourceSpec) (*derived, erro
 	type key struct {
 		files          tree.Location
 		ignore, sparse string
+		submodules     bool
 	}
 	location, _ := place.Files.Export()
 	rules := cmp.Or(spec.Ignore, new(string))
-	identity := key{location, *rules, strings.Join(spec.SparseCheckout, "\n")}
+	identity := key{location, *rules, strings.Join(spec.SparseCheckout, "\n"), spec.RecurseSubmodules}
 	return r.controllers.artifact(identity, func() (*derived, error) {
-		files, err := withoutIgnored(place.Files.Unrecorded(), *rules, spec.SparseCheckout)
+		files, err := withoutIgnored(place.Files.Unrecorded(), *rules, spec)
 		return &derived{files: files, origin: place.Position}, err
 	})
 }

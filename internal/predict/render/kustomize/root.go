@@ -56,6 +56,8 @@ func listResources(files *tree.Tree, dir string) ([]string, error) {
 	err := files.Walk(dir, func(name string, entry tree.Entry) error {
 		relative := "./" + strings.TrimPrefix(name, dir+"/")
 		switch extension := path.Ext(name); {
+		case entry.Kind == tree.Submodule:
+			return tree.SubmoduleError(name)
 		case entry.Kind == tree.Directory && render.KustomizationIn(files, name) != "":
 			resources = append(resources, relative)
 			return fs.SkipDir
