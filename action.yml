@@ -16,7 +16,7 @@ inputs:
   server:
     description: A signalbox server that supplies the policies, in place of `policies`.
   token:
-    description: "The server's token. Without it the job's own identity is used, which needs `id-token: write`."
+    description: "The server's token. Without it the job's own identity is used, which needs `id-token: write`. A fork's pull request has neither."
   base:
     description: The branch or commit to compare with. By default the target of the pull request or merge queue; on other events, everything is checked.
   all:
@@ -107,6 +107,7 @@ runs:
         INPUT_KUBE_VERSION: ${{ inputs.kube-version }}
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_ARGS: ${{ inputs.args }}
+        FROM_FORK: ${{ github.event.pull_request && github.event.pull_request.head.repo.id != github.event.repository.id }}
         TARGET_BRANCH: ${{ github.base_ref || github.event.merge_group.base_ref }}
       run: bash "$GITHUB_ACTION_PATH/deploy/action/check.sh"
 

@@ -39,6 +39,23 @@ fetch() {
 
 has_merge_base() { git -C "$dir" merge-base -- "$1" HEAD > /dev/null 2>&1; }
 
+# cannot_run MESSAGE STATUS ends a step that has no report.
+cannot_run() {
+  echo "verdict=error" >> "$GITHUB_OUTPUT"
+  echo "### ❌ signalbox could not run; $1" >> "$GITHUB_STEP_SUMMARY"
+  exit "$2"
+}
+
+if [[ -n ${INPUT_SERVER:-} && -z ${INPUT_TOKEN:-}${SIGNALBOX_TOKEN:-}${ACTIONS_ID_TOKEN_REQUEST_URL:-} ]]; then
+  cause="the job cannot sign in to the server. Give it \`id-token: write\`, or set \`token\`"
+  if [[ ${FROM_FORK:-} == true ]]; then
+    cause="GitHub gives a fork's pull request neither an id-token nor secrets, so it cannot sign in to the server."
+    cause+=" Have the GitHub App check it, or push its commits to a branch of this repository"
+  fi
+  echo "::error::$cause"
+  cannot_run "$cause" 2
+fi
+
 target=${TARGET_BRANCH:-}
 base=${INPUT_BASE:-${target:+origin/${target#refs/heads/}}}
 if is_true all "${INPUT_ALL:-}" || [[ -z $base || -n ${INPUT_BASE_POLICIES:-} ]]; then
@@ -71,9 +88,7 @@ status=0
 "$SIGNALBOX" check "${args[@]}" -- "$dir" || status=$?
 
 if [[ ! -s $reports/report.md ]]; then
-  echo "verdict=error" >> "$GITHUB_OUTPUT"
-  echo "### ❌ signalbox could not run; the step's log says why" >> "$GITHUB_STEP_SUMMARY"
-  exit $((status ? status : 3))
+  cannot_run "the step's log says why" $((status ? status : 3))
 fi
 cat "$reports/report.md" >> "$GITHUB_STEP_SUMMARY"
 {

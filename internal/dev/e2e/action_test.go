@@ -130,6 +130,16 @@ func TestTheActionChecksAPullRequestFromAShallowCheckout(t *testing.T) {
 	}
 }
 
+func TestTheActionSaysWhyAJobCannotSignIn(t *testing.T) {
+	values := map[string]string{"inputs.binary": "false", "inputs.server": "http://127.0.0.1:1"}
+	for fromFork, want := range map[string]string{"FROM_FORK=true": "a fork's pull request", "FROM_FORK=": "id-token: write"} {
+		got := runActionStep(t, "check", t.TempDir(), values, fromFork)
+		if got.code != 2 || got.outputs["verdict"] != "error" || !strings.Contains(got.log, want) || !strings.Contains(got.summary, want) {
+			t.Errorf("%s: got %+v", fromFork, got)
+		}
+	}
+}
+
 func TestTheActionDownloadsOnlyWhatMatchesItsChecksum(t *testing.T) {
 	const name = "signalbox_1.2.3_linux_amd64.tar.gz"
 	releases := saveFiles(t, t.TempDir(), githubtest.Files{"v1.2.3/signalbox": "the program"})

@@ -85,14 +85,14 @@ func (r Report) Output(check, commit, link string) Output {
 		Title:       escape.Cut(capitalize(page.outcome), maxTitle),
 		Summary:     fit(page.intro, MaxCommentBytes, page.sections...),
 		Text:        fit("", MaxCommentBytes, page.diffs),
-		Annotations: annotate(page.rows),
+		Annotations: annotate(page.rows, MaxAnnotations),
 		Comment:     fit(marker+page.intro, page.limit, append(page.sections, page.diffs)...),
 	}
 }
 
 // annotate marks the gravest findings that have a line. Environments that share a cause, as they
 // do with a shared base, share one annotation.
-func annotate(rows []row) []Annotation {
+func annotate(rows []row, most int) []Annotation {
 	type cause struct {
 		Annotation
 		resource string
@@ -113,7 +113,7 @@ func annotate(rows []row) []Annotation {
 		}
 		environments[key] = append(environments[key], row.environment.Name)
 	}
-	annotations := make([]Annotation, min(len(causes), MaxAnnotations))
+	annotations := make([]Annotation, min(len(causes), most))
 	for i := range annotations {
 		annotations[i] = causes[i].Annotation
 		where := joinNonEmpty(" in ", causes[i].resource, SomeOf(environments[causes[i]]))
