@@ -228,6 +228,19 @@ func TestARunConcludesWhateverElseFails(t *testing.T) {
 	}
 }
 
+func TestALockedConversationIsNotTriedAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigOptions{})
+	pull := r.open(nothing)
+	r.drain()
+	pull.Lock()
+	r.expect(pull.Push(bad), 1, "failure")
+	r.drain()
+	if tries := r.hub.Requests()["POST /repos/{owner}/{repo}/issues/{issue_number}/comments"]; tries != 1 {
+		t.Errorf("the comment was tried %d times", tries)
+	}
+}
+
 func TestASecondPullRequestCannotTurnACommitGreen(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigOptions{})
