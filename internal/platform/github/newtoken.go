@@ -45,7 +45,7 @@ func (t *token) prove() {
 
 // sendPatiently is send, but sits out the 401, 403 or 404 that a new token can get. What was refused
 // took no effect, so a write may be repeated too.
-func (t transport) sendPatiently(request *http.Request) (*http.Response, error) {
+func (t transport) sendPatiently(request *http.Request, try int) (*http.Response, error) {
 	ctx := request.Context()
 	token, minted := t.credential.(*token)
 	if !minted {
@@ -62,7 +62,8 @@ func (t transport) sendPatiently(request *http.Request) (*http.Response, error) 
 			// Permissions can arrive later than the token that has them.
 			again = mentions(err.Error(), "not accessible") && token.awaitReplicas(ctx)
 		case status == http.StatusUnauthorized:
-			again = !proven && token.awaitReplicas(ctx)
+			// A later try has a replacement, and to wait for each of those would only put off the error.
+			again = !proven && try == 1 && token.awaitReplicas(ctx)
 		case status == http.StatusNotFound:
 			again = !proven && t.awaitProof(ctx, token)
 		}

@@ -51,7 +51,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 		sent := request.Clone(ctx)
-		response, err := t.sendPatiently(sent)
+		response, err := t.sendPatiently(sent, try)
 		if err == nil {
 			return response, nil
 		}

@@ -4,6 +4,7 @@ description: Checks a release as its cluster would, then releases and promotes i
 public: false
 
 default_permissions:
+  actions: read         # the train: required workflows, and telling a workflow's second run from another's
   checks: write         # check runs and their re-run buttons
   contents: write       # files; the train's merges, tags and releases; dispatches. Checks alone need read
   deployments: write    # rollbacks, and the health of releases
@@ -13,7 +14,8 @@ default_permissions:
   metadata: read        # who may write, and branch rules
   pull_requests: write  # the comment, the reaction to /retest, and rollback pull requests
   statuses: read        # commit statuses in "all green"
-  # workflows: write    # add it to let the train release changes to .github/workflows
+  # security_events: read  # add it if the train's branch has a code scanning rule
+  # workflows: write       # add it to let the train merge two edits of one workflow file
 
 default_events:
   - check_run
