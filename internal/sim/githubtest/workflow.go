@@ -77,7 +77,9 @@ func triggerWorkflows(r *Repo, ref, before, after string) {
 	}
 	if before == "" {
 		// A new branch is compared with what lies below the commits that it brings, which may be none.
-		before = r.commit(after).ParentHashes[0].String()
+		if parents := r.commit(after).ParentHashes; len(parents) > 0 {
+			before = parents[0].String()
+		}
 		for other, tip := range r.refs {
 			if other != ref && tip == after {
 				before = after
