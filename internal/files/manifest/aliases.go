@@ -18,10 +18,23 @@ func checkAliases(text []byte) error {
 		return nil //nolint:nilerr // The decoder that follows reports it.
 	}
 	limit := 1<<20 + maxAliasGrowth*len(text)
-	if expandedSize(&root, map[*yaml.Node]int{}, limit) > limit {
+	if expandedSize(&root, map[*yaml.Node]int{}, limit, bytesOf) > limit {
 		return fmt.Errorf("excessive aliasing makes it over %d times as large", maxAliasGrowth)
 	}
+	if expandedSize(&root, map[*yaml.Node]int{}, MaxDocumentValues, valuesOf) > MaxDocumentValues {
+		return fmt.Errorf("excessive aliasing gives it more than %d values", MaxDocumentValues)
+	}
 	return nil
+}
+
+func bytesOf(node *yaml.Node) int { return 1 + len(node.Value) }
+
+// valuesOf counts what a map or list holds.
+func valuesOf(node *yaml.Node) int {
+	if node.Kind == yaml.MappingNode {
+		return len(node.Content) / 2
+	}
+	return len(node.Content)
 }
 
 func mayHaveAnchor(text []byte) bool {
@@ -34,13 +47,13 @@ func mayHaveAnchor(text []byte) bool {
 }
 
 // expandedSize stops counting once it is past limit.
-func expandedSize(node *yaml.Node, anchored map[*yaml.Node]int, limit int) int {
+func expandedSize(node *yaml.Node, anchored map[*yaml.Node]int, limit int, own func(*yaml.Node) int) int {
 	if node.Alias != nil {
 		return anchored[node.Alias]
 	}
-	size := 1 + len(node.Value)
+	size := own(node)
 	for _, child := range node.Content {
-		if size += expandedSize(child, anchored, limit); size > limit {
+		if size += expandedSize(child, anchored, limit, own); size > limit {
 			break
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"regexp"
 	"strconv"
@@ -15,13 +16,6 @@ import (
 	"golang.org/x/text/transform"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
-)
-
-const (
-	// MaxFileBytes is the largest file that Documents and Parse accept.
-	MaxFileBytes = 64 << 20
-	// MaxDepth is how deep maps and lists may nest.
-	MaxDepth = 200
 )
 
 // Document is one non-empty document of a file, as JSON values.
@@ -39,30 +33,34 @@ func Text(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not UTF-8 or UTF-16 text: %w; save it as UTF-8", err)
 	}
+	if bytes.IndexByte(text, 0) >= 0 {
+		return nil, errors.New("holds zero bytes, as UTF-32 or UTF-16 with no byte order mark does; save it as UTF-8")
+	}
 	// YAML takes a lone CR for a line end too.
-	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")), nil
+	if bytes.IndexByte(text, '\r') >= 0 {
+		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	}
+	return text, nil
 }
 
 // Documents decodes every document of a YAML or JSON file the way kubectl and Helm do,
 // so that an unquoted `yes` is a boolean here as it is for the cluster.
 // With an error come the documents before the faulty one.
 func Documents(file string, data []byte) ([]Document, error) {
-	if len(data) > MaxFileBytes {
-		return nil, fmt.Errorf("%s: larger than %d MiB; split it", file, MaxFileBytes>>20)
-	}
-	text, err := Text(data)
+	parts, err := boundedParts(file, data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+		return nil, err
 	}
 	var documents []Document
-	for _, part := range split(text) {
+	for _, part := range parts {
 		decoded, err := part.decode()
 		if err != nil {
 			return documents, fmt.Errorf("%s: %s; correct the YAML there", file, part.explain(err))
 		}
 		for _, document := range decoded {
 			if deeperThan(document.Value, MaxDepth) {
-				return documents, fmt.Errorf("%s:%d: nested more than %d deep; flatten it", file, document.Line, MaxDepth)
+				const format = "%s:%d: nested more than %d deep; flatten it"
+				return documents, fmt.Errorf(format, file, document.Line, MaxDepth)
 			}
 			if document.Value != nil {
 				documents = append(documents, document)
@@ -81,32 +79,31 @@ type part struct {
 }
 
 // split cuts at document markers, which YAML recognises in column one whatever surrounds them.
-func split(text []byte) []part {
-	var parts []part
-	current := part{startLine: 1}
-	start, offset, number := 0, 0, 0
-	cut := func(next int) {
-		if current.firstLine > 0 {
+func split(text []byte) iter.Seq[part] {
+	return func(yield func(part) bool) {
+		current := part{startLine: 1}
+		start, offset, number := 0, 0, 0
+		cut := func() bool {
 			current.text = text[start:offset]
-			parts = append(parts, current)
+			return current.firstLine == 0 || yield(current)
 		}
-		start, current = next, part{startLine: number}
+		for line := range bytes.Lines(text) {
+			number++
+			content := line
+			if isMarker(line) {
+				if !cut() {
+					return
+				}
+				start, current, content = offset+len("---"), part{startLine: number}, line[len("---"):]
+			}
+			content = bytes.TrimSpace(content)
+			if current.firstLine == 0 && len(content) > 0 && content[0] != '#' && line[0] != '%' {
+				current.firstLine = number
+			}
+			offset += len(line)
+		}
+		cut()
 	}
-	for line := range bytes.Lines(text) {
-		number++
-		content := line
-		if isMarker(line) {
-			cut(offset + len("---"))
-			content = line[len("---"):]
-		}
-		content = bytes.TrimSpace(content)
-		if current.firstLine == 0 && len(content) > 0 && content[0] != '#' && line[0] != '%' {
-			current.firstLine = number
-		}
-		offset += len(line)
-	}
-	cut(offset)
-	return parts
 }
 
 func isMarker(line []byte) bool {
@@ -130,8 +127,10 @@ func (p part) decode() ([]Document, error) {
 		if converted, err = yaml.YAMLToJSON(p.text); err != nil {
 			return nil, err
 		}
-		// The strict decoder also objects to a key that overrides a merged anchor, which is the point of merging.
-		if !bytes.Contains(p.text, []byte("<<:")) {
+		if bytes.Contains(p.text, []byte("<<")) {
+			strictErr = repeatedKeys(p.text)
+		}
+		if strictErr != nil {
 			document.Ambiguity = p.explain(strictErr)
 		}
 	}
@@ -171,7 +170,8 @@ func (p part) decodeJSON() ([]Document, bool) {
 var (
 	lineNumber = regexp.MustCompile(`line (\d+)`)
 	// The parser quotes offending values, which may be passwords.
-	quotedValue = regexp.MustCompile("(?s)`.*`|, value: .*|invalid map key: .*| '.*'(?: referenced| value contains itself)")
+	quotedValue = regexp.MustCompile("(?s)`.*`|, value: .*|invalid map key: .*|" +
+		" '.*'(?: referenced| value contains itself)")
 )
 
 // explain words a parser's error with line numbers that count from the top of the file.
@@ -191,27 +191,6 @@ func (p part) explain(err error) string {
 		number, _ := strconv.Atoi(strings.TrimPrefix(match, "line "))
 		return fmt.Sprintf("line %d", number+p.startLine-1)
 	})
-}
-
-func deeperThan(value any, limit int) bool {
-	if limit < 0 {
-		return true
-	}
-	switch typed := value.(type) {
-	case map[string]any:
-		for _, item := range typed {
-			if deeperThan(item, limit-1) {
-				return true
-			}
-		}
-	case []any:
-		for _, item := range typed {
-			if deeperThan(item, limit-1) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // withWholeNumbers turns 2.0 into 2, as the YAML reader does and as any deployer would send it.

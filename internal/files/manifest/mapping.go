@@ -86,6 +86,7 @@ func explainMismatch(err error, data []byte) error {
 		want = "a map"
 	}
 	// The decoder's path also has the names of embedded Go structs.
-	steps := slices.DeleteFunc(strings.Split(mismatch.Field, "."), func(step string) bool { return !bytes.Contains(data, []byte(`"`+step+`":`)) })
+	isEmbedded := func(step string) bool { return !bytes.Contains(data, []byte(`"`+step+`":`)) }
+	steps := slices.DeleteFunc(strings.Split(mismatch.Field, "."), isEmbedded)
 	return fmt.Errorf("%s must be %s", strings.Join(steps, "."), want)
 }

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -44,8 +45,8 @@ func mentionsDeclaration(text []byte) bool {
 // look keeps the text of a file that may hold objects, and parses one for a deployer.
 func (f *file) look(files *tree.Tree) {
 	data, err := files.ReadFile(f.name)
-	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
-		data, err = manifest.Text(data)
+	if bytes.IndexByte(data, 0) >= 0 {
+		data, err = wideText(f.name, data)
 	}
 	if f.err = err; !containsAny(data, "apiVersion") && !startsLines(data, "kind", "metadata") {
 		return
@@ -55,6 +56,19 @@ func (f *file) look(files *tree.Tree) {
 	if f.forDeployer = mentionsDeclaration(data) || configures; f.forDeployer {
 		_, _ = f.objects() // The error is kept.
 	}
+}
+
+// wideText decodes UTF-16. Of text that cannot be decoded it returns enough to tell whether the file
+// is meant for a cluster, and then an error too.
+func wideText(name string, data []byte) ([]byte, error) {
+	text, err := manifest.Text(data)
+	if err == nil {
+		return text, nil
+	}
+	if text = bytes.ReplaceAll(data, []byte{0}, nil); !containsAny(text, "apiVersion", "metadata") {
+		return nil, nil
+	}
+	return text, fmt.Errorf("%s: %w", name, err)
 }
 
 // objects returns those that are meant for a cluster. They are shared: clone one to change it.
@@ -72,7 +86,8 @@ func (f *file) objects() ([]manifest.Object, error) {
 // parseLoosely passes over whatever is plainly not meant for a cluster, since nothing says that the file is.
 func parseLoosely(name string, text []byte, wasManifest func() bool) ([]manifest.Object, error) {
 	documents, err := manifest.Documents(name, text)
-	if err != nil && !looksLikeObject(text) && !wasManifest() {
+	// A file that is too large to read may be a manifest in any form.
+	if err != nil && !looksLikeObject(text) && !wasManifest() && manifest.WithinLimits(name, text) == nil {
 		return nil, nil
 	}
 	var objects []manifest.Object
