@@ -36,6 +36,8 @@ type reach struct {
 	holdsPolicies func(github.Repo) (bool, error)
 	close         func()
 	settings      config.PolicyValidation
+	// byCluster has the render.Sources of each.
+	byCluster sync.Map
 	// appUnseen says that the App is not installed on the application's own repository.
 	appUnseen atomic.Bool
 }
@@ -84,7 +86,10 @@ func (r *reach) cluster(name string) layout.Cluster {
 }
 
 // For implements predict.Sources.
-func (r *reach) For(cluster string) render.Sources { return r.sources(r.cluster(cluster)) }
+func (r *reach) For(cluster string) render.Sources {
+	known, _ := r.byCluster.LoadOrStore(cluster, r.sources(r.cluster(cluster)))
+	return known.(render.Sources)
+}
 
 // Revision implements predict.Sources.
 func (r *reach) Revision(_ context.Context, name string) (*tree.Tree, error) {
@@ -161,11 +166,11 @@ func (c Check) Sources(
 }
 
 func (r *reach) sources(cluster layout.Cluster) render.Sources {
-	allowed := []string{r.defaultChart(cluster).RepoURL}
+	allowed := sources.Allowance{Chart: r.defaultChart(cluster)}
 	for _, pattern := range cluster.AllowedSources {
-		allowed = append(allowed, r.expand(pattern))
+		allowed.Patterns = append(allowed.Patterns, r.expand(pattern))
 	}
-	elsewhere := sources.Allow(render.SourcesFunc(r.fetchAllowed), allowed...)
+	elsewhere := allowed.Over(render.SourcesFunc(r.fetchAllowed))
 	return render.SourcesFunc(func(ctx context.Context, source render.Source) (render.Fetched, error) {
 		if repo, ours := r.onGitHub(source); ours && repo.Key() == r.checked.Key() {
 			return r.directory(r.checked, source)

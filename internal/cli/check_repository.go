@@ -8,6 +8,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/predict/local"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/sources"
 )
 
 // repositoryFlags say how to find and render a repository's environments.
@@ -15,7 +16,10 @@ type repositoryFlags struct {
 	cluster, app, defaultChart, namespaceType string
 	offline                                   bool
 
-	chart render.Source
+	sources []string
+
+	chart     render.Source
+	checkouts sources.Checkouts
 }
 
 func (f *repositoryFlags) add(command *cobra.Command) {
@@ -28,7 +32,8 @@ func (f *repositoryFlags) add(command *cobra.Command) {
 			"a path, URL.git//PATH@REVISION, URL/CHART@VERSION or oci://HOST/CHART@VERSION")
 	flags.StringVar(&f.namespaceType, "namespace-type", "",
 		"the `TYPE` in namespaces named TYPE-APP-ENVIRONMENT (default app)")
-	flags.BoolVar(&f.offline, "offline", false, "fetch nothing; take remote charts from the cache")
+	flags.BoolVar(&f.offline, "offline", false, "fetch nothing; take remote sources from the cache")
+	flags.StringArrayVar(&f.sources, "source", nil, "read a repository from a local checkout, as `URL=DIR`; repeatable")
 }
 
 func (f *repositoryFlags) validate() error {
@@ -36,10 +41,13 @@ func (f *repositoryFlags) validate() error {
 		const fix = "use lower-case letters, digits and hyphens"
 		return usageErrorf("--namespace-type %q cannot start a namespace's name; "+fix, f.namespaceType)
 	}
+	var err error
+	if f.checkouts, err = sources.ParseCheckouts(f.sources); err != nil {
+		return usageErrorf("--source: %w", err)
+	}
 	if f.defaultChart == "" {
 		return nil
 	}
-	var err error
 	if f.chart, err = render.ParseSource(f.defaultChart); err != nil {
 		return usageErrorf("--default-chart: %w", err)
 	}
@@ -57,7 +65,7 @@ func dirArgument(args []string) string {
 func (f *repositoryFlags) tools(engines Engines, policies *policyFlags) *local.Tools {
 	options := policies.options()
 	options.Name, options.NamespaceType, options.DefaultChart = f.cluster, f.namespaceType, f.chart
-	options.App, options.Offline = f.app, f.offline
+	options.App, options.Offline, options.Checkouts = f.app, f.offline, f.checkouts
 	tools := local.NewTools(engines.Compile, engines.Runner, options)
 	tools.Warm()
 	return tools

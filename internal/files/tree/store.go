@@ -16,6 +16,9 @@ const (
 	Directory Kind = "directory"
 	Symlink   Kind = "symlink"
 	Submodule Kind = "submodule"
+	// Withheld is the kind of the nameless entry by which a store lists a directory only in part.
+	// Its Target says why. What is not listed there is an error, and is not taken to be absent.
+	Withheld Kind = "withheld"
 )
 
 // Entry is one name in a directory.

@@ -3,6 +3,7 @@
 package tree
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -93,7 +94,19 @@ func (t *Tree) ReadDir(dir string) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.store.List(path.Join(t.root, found.path))
+	entries, err := t.store.List(path.Join(t.root, found.path))
+	if why := withheld(entries); why != nil {
+		return nil, fmt.Errorf("%s: %w", dir, why)
+	}
+	return entries, err
+}
+
+// withheld returns the reason for which a sorted listing is partial, if it is.
+func withheld(entries []Entry) error {
+	if len(entries) > 0 && entries[0].Kind == Withheld {
+		return errors.New(entries[0].Target)
+	}
+	return nil
 }
 
 // located is an entry and its path with no symlink in it.
@@ -161,7 +174,7 @@ func (t *Tree) step(from located, name string) (located, error) {
 	byName := func(e Entry, name string) int { return strings.Compare(e.Name, name) }
 	index, ok := slices.BinarySearchFunc(entries, name, byName)
 	if !ok {
-		return located{}, fs.ErrNotExist
+		return located{}, cmp.Or(withheld(entries), fs.ErrNotExist)
 	}
 	return located{entries[index], path.Join(from.path, name)}, nil
 }

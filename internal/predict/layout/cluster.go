@@ -10,6 +10,8 @@ type Cluster struct {
 	// Name is empty where an environment names no cluster and there is no default.
 	Name        string
 	KubeVersion string
+	// HelmVersion is that of the cluster's deployer, if it was said.
+	HelmVersion render.HelmVersion
 	// Deployer sends the requests of environments that name no user.
 	Deployer admission.User
 	// Ignored leaves the cluster's environments out of the report, and Advisory keeps them from blocking.

@@ -31,6 +31,8 @@ type Options struct {
 	// Owner defaults to that of the origin.
 	Owner   string
 	Offline bool
+	// Checkouts stand for other repositories.
+	Checkouts sources.Checkouts
 }
 
 // Tools are what a command renders, fetches and judges with. Templates run in workers, which can
@@ -61,7 +63,7 @@ func NewTools(compile admission.Compile, runner render.Runner, options Options) 
 	session := sync.OnceValue(func() render.Sources {
 		asUser := sources.AsUser(cacheDir)
 		asUser.Offline, asUser.Directories = options.Offline, t.directories
-		return sources.New(asUser).Session()
+		return options.Checkouts.Before(sources.New(asUser).Session())
 	})
 	t.sources = render.SourcesFunc(func(ctx context.Context, source render.Source) (render.Fetched, error) {
 		return session().Fetch(ctx, source)

@@ -103,7 +103,7 @@ func (c *cache) keyOf(ctx context.Context, key results.Key, asked consulted, sco
 			location, _ := fetched.Files.Export()
 			fetched.Digest = fmt.Sprint(location)
 		}
-		key = key.With(source.String(), fetched.Digest, fetched.Version, fetched.Dir, fmt.Sprint(err))
+		key = key.With(source.String(), fetched.Digest, fetched.Version, fetched.Dir, fetched.View, fmt.Sprint(err))
 	}
 	if asked.APIs {
 		apis, err := scope.APIs(ctx)

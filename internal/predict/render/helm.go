@@ -17,6 +17,9 @@ type HelmRequest struct {
 	Chart       Source `json:"chart"`
 	ReleaseName string `json:"releaseName"`
 	Namespace   string `json:"namespace"`
+	// BuildInTurn also completes each file:// dependency with its own, as a person or a pipeline
+	// would before installing. A deployer builds only the chart's.
+	BuildInTurn bool `json:"buildInTurn,omitempty"`
 	// Values lie over the chart's own, weakest first. Parameters lie over them all, in order.
 	Values     []Values    `json:"values,omitempty"`
 	Parameters []Parameter `json:"parameters,omitempty"`
@@ -24,6 +27,8 @@ type HelmRequest struct {
 	ChartValues []Values `json:"chartValues,omitempty"`
 	// ChartVersion, if set, replaces the version in Chart.yaml.
 	ChartVersion string `json:"chartVersion,omitempty"`
+	// HelmVersion is the deployer's. Where it is not known, Helm 4 renders, and warns if Helm 3 would differ.
+	HelmVersion HelmVersion `json:"helmVersion,omitempty"`
 	// KubeVersion is the newest known if empty.
 	KubeVersion string `json:"kubeVersion,omitempty"`
 	// APIVersions, if any, are added to Helm's defaults in place of the scope's ServedAPIs.
@@ -34,6 +39,15 @@ type HelmRequest struct {
 	SkipHooks   bool     `json:"skipHooks,omitempty"`
 	SkipSchema  bool     `json:"skipSchema,omitempty"`
 }
+
+// HelmVersion is a major version of Helm; 0 if it is not known.
+type HelmVersion int
+
+// The versions that can render.
+const (
+	Helm3 HelmVersion = 3
+	Helm4 HelmVersion = 4
+)
 
 func (r HelmRequest) program() string { return r.Chart.String() }
 
@@ -73,7 +87,7 @@ const (
 const (
 	// RuleLookup says that a template asked for a live object, and found none.
 	RuleLookup = "lookup"
-	// RuleNullValue says that Helm 3 would render a null value differently.
+	// RuleNullValue says that Helm 3 would render differently, as it does some null values.
 	RuleNullValue = "helm3-null"
 )
 

@@ -2,13 +2,16 @@ package render
 
 import (
 	"path"
+	"slices"
+	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
-// Kustomize builds a directory as `kubectl kustomize` does, from the scope's tree alone: a remote
-// base or file, a plugin or a Helm chart is refused before anything is built.
+// Kustomize builds a directory as `kubectl kustomize --enable-helm` does. Remote bases, files and
+// charts come from the scope's Sources. A plugin is refused before anything is built.
 const Kustomize Job[KustomizeRequest, KustomizeOutput] = "kustomize"
 
 // KustomizeRequest is one build.
@@ -24,6 +27,27 @@ type KustomizeRequest struct {
 	Edits        KustomizeEdits `json:"edits"`
 	// Substitution, if set, runs on what was built.
 	Substitution *Substitution `json:"substitution,omitempty"`
+
+	// NoGenerators refuses Helm charts and ksops, as Flux does.
+	NoGenerators bool `json:"noGenerators,omitempty"`
+	// HelmVersion, KubeVersion and APIVersions are for charts, as in a HelmRequest.
+	HelmVersion HelmVersion `json:"helmVersion,omitempty"`
+	KubeVersion string      `json:"kubeVersion,omitempty"`
+	APIVersions []string    `json:"apiVersions,omitempty"`
+	// Itself says which remote bases are the scope's own tree.
+	Itself Itself `json:"itself,omitzero"`
+}
+
+// Itself is how others name a tree: by the keys of its repository, and the revisions that it will be.
+type Itself struct {
+	Repositories []string `json:"repositories,omitempty"`
+	Revisions    []string `json:"revisions,omitempty"`
+}
+
+// Holds reports whether a source names the tree.
+func (i Itself) Holds(source Source) bool {
+	revision := strings.TrimPrefix(source.TargetRevision, "refs/heads/")
+	return slices.Contains(i.Repositories, RepositoryKey(source.RepoURL)) && slices.Contains(i.Revisions, revision)
 }
 
 // KustomizeEdits are what a deployer changes in the kustomization before it builds.
@@ -84,6 +108,11 @@ type KustomizeOutput struct {
 	Inputs []string `json:"inputs,omitempty"`
 	// Variables are those that the substitution looked up, sorted.
 	Variables []string `json:"variables,omitempty"`
+	// Decrypts says that a generator decrypts with SOPS. The objects have their values still encrypted.
+	Decrypts bool `json:"decrypts,omitempty"`
+	// Warnings and Notes are as in an Output.
+	Warnings []finding.Finding `json:"warnings,omitempty"`
+	Notes    []string          `json:"notes,omitempty"`
 }
 
 // KustomizationNames are the names that a kustomization's file may have.

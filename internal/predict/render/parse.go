@@ -33,7 +33,9 @@ func ParseSource(text string) (Source, error) {
 	source := Source{RepoURL: strings.TrimSuffix(scheme+host+"/"+location, "/"), TargetRevision: revision}
 	isHTTP := scheme == "http://" || scheme == "https://"
 	if _, err := url.Parse(source.RepoURL); location == "" || hasScheme && err != nil {
-		return Source{}, fmt.Errorf("%q names no repository or chart; write URL.git//PATH@REVISION, URL/CHART@VERSION or oci://HOST/CHART@VERSION", scheme+host[strings.LastIndexByte(host, '@')+1:])
+		const forms = "URL.git//PATH@REVISION, URL/CHART@VERSION or oci://HOST/CHART@VERSION"
+		withoutLogin := scheme + host[strings.LastIndexByte(host, '@')+1:]
+		return Source{}, fmt.Errorf("%q names no repository or chart; write %s", withoutLogin, forms)
 	}
 	if scheme != "oci://" && (!isHTTP || hasDir || strings.HasSuffix(location, ".git")) {
 		source.Path = dir

@@ -15,6 +15,7 @@ import (
 //	no RepoURL          Path in the repository being checked
 //	oci://...           the artifact RepoURL/Chart, or RepoURL alone, at a tag, digest or version range
 //	Chart is set        a Helm repository (a registry if RepoURL has no scheme), at a version or range
+//	file+https://...    the one file at that URL
 //	otherwise           Path in a git repository, at a branch, tag, commit or range; HEAD if empty
 type Source struct {
 	RepoURL        string `json:"repoURL,omitempty"`
@@ -34,16 +35,29 @@ const (
 	Registry
 	// LocalDirectory is a directory that the user of a command named, outside the repository.
 	LocalDirectory
+	// WebFile is fetched as a tree with just that file, whose name is the result's Dir.
+	WebFile
 )
 
 // DirectoryScheme starts the RepoURL of a LocalDirectory.
 const DirectoryScheme = "dir://"
+
+// fileMark starts the RepoURL of a WebFile.
+const fileMark = "file+"
+
+// FileAt returns the source of the file at a URL.
+func FileAt(address string) Source { return Source{RepoURL: fileMark + address} }
+
+// URL returns the address to fetch.
+func (s Source) URL() string { return strings.TrimPrefix(s.RepoURL, fileMark) }
 
 // Kind says how the source is fetched.
 func (s Source) Kind() SourceKind {
 	switch {
 	case s.RepoURL == "":
 		return InRepository
+	case strings.HasPrefix(s.RepoURL, fileMark):
+		return WebFile
 	case strings.HasPrefix(s.RepoURL, DirectoryScheme):
 		return LocalDirectory
 	case strings.HasPrefix(s.RepoURL, "oci://"):
@@ -79,6 +93,8 @@ type Fetched struct {
 	Version string
 	// Digest is the commit, or the "sha256:..." of the archive or OCI manifest.
 	Digest string
+	// View tells apart the parts of one Digest that Files may be limited to. It is empty for the whole.
+	View string
 }
 
 // Fetch returns a source's content, which is in the scope's own tree if it has no RepoURL.
@@ -95,14 +111,14 @@ func (s Scope) Fetch(ctx context.Context, source Source) (Fetched, error) {
 // Dir returns Path as a tree's path: a leading slash means the repository's root.
 func (s Source) Dir() string { return path.Clean(strings.TrimLeft(s.Path, "/")) }
 
-// String names the source in messages, without any password in its URL.
+// String names the source in messages, without any password or query in its URL.
 func (s Source) String() string {
 	if s.RepoURL == "" {
 		return s.Dir()
 	}
-	name := strings.TrimPrefix(s.RepoURL, DirectoryScheme)
-	if parsed, err := url.Parse(name); err == nil && parsed.User != nil {
-		parsed.User = nil
+	name := strings.TrimPrefix(s.URL(), DirectoryScheme)
+	if parsed, err := url.Parse(name); err == nil && (parsed.User != nil || parsed.RawQuery != "") {
+		parsed.User, parsed.RawQuery = nil, ""
 		name = parsed.String()
 	}
 	if s.Chart != "" {
@@ -114,6 +130,25 @@ func (s Source) String() string {
 		name += "@" + s.TargetRevision
 	}
 	return name
+}
+
+// Blame makes sure that the error of a fetch names the source.
+func (s Source) Blame(err error) error {
+	if err == nil || strings.Contains(err.Error(), s.String()) {
+		return err
+	}
+	return fmt.Errorf("%s %w", s, err)
+}
+
+// CameTo words what a range or a branch resolved to. It is "" where the source says so itself.
+func (s Source) CameTo(fetched Fetched) string {
+	switch kind := s.Kind(); {
+	case (kind == HelmRepository || kind == Registry) && fetched.Version != "" && fetched.Version != s.TargetRevision:
+		return fmt.Sprintf("%s came to version %s.", s, fetched.Version)
+	case kind == GitRepository && fetched.Digest != "" && fetched.Digest != s.TargetRevision:
+		return fmt.Sprintf("%s came to commit %.12s.", s, fetched.Digest)
+	}
+	return ""
 }
 
 // RepositoryKey reduces a repository's URL to lower-case host/path, so that its HTTPS and SSH

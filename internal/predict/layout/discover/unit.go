@@ -182,6 +182,7 @@ func renderRoot(ctx context.Context, r *root, site *gitops.Site) error {
 func renderChart(ctx context.Context, r *root, site *gitops.Site) ([]manifest.Object, error) {
 	here := site.Here(r.Path)
 	request := render.HelmRequest{
+		BuildInTurn: true,
 		ReleaseName: r.ReleaseName, Namespace: cmp.Or(r.Namespace, "default"), KubeVersion: site.KubeVersion(),
 	}
 	for _, name := range r.ValuesFiles {

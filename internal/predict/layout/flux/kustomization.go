@@ -84,7 +84,7 @@ func (c *Controllers) renderKustomization(ctx context.Context, site *gitops.Site
 	edits.Components, edits.IgnoreMissingComponents = spec.Components, spec.IgnoreMissingComponents
 	edits.BuildMetadata = spec.BuildMetadata
 	output, err := site.Build(ctx, place, render.KustomizeRequest{
-		Generate: true, Unrestricted: true, Edits: edits, Substitution: variables.substitution,
+		Generate: true, NoGenerators: true, Unrestricted: true, Edits: edits, Substitution: variables.substitution,
 	})
 	if err == nil {
 		err = variables.review(site, output.Variables)

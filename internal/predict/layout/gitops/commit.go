@@ -2,6 +2,7 @@ package gitops
 
 import (
 	"context"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -92,4 +93,13 @@ func (c *Commit) IsOwn(source render.Source) bool {
 func (c *Commit) revision(ctx context.Context, name string) (*tree.Tree, error) {
 	once, _ := c.revisions.LoadOrStore(name, sync.OnceValues(func() (*tree.Tree, error) { return c.Revision(ctx, name) }))
 	return once.(func() (*tree.Tree, error))()
+}
+
+// itself is how a kustomization's remote base may name this commit.
+func (c *Commit) itself() render.Itself {
+	revisions := []string{"", "HEAD", c.Branch}
+	if c.Branch == "" {
+		revisions = []string{"", "HEAD", "main", "master"}
+	}
+	return render.Itself{Repositories: slices.Sorted(maps.Keys(c.own)), Revisions: revisions}
 }

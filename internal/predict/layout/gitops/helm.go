@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -8,12 +9,14 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // Template runs Helm on a place.
 func (s *Site) Template(ctx context.Context, place Place, request render.HelmRequest) ([]manifest.Object, error) {
 	files := place.Files
+	request.HelmVersion = cmp.Or(request.HelmVersion, s.HelmVersion())
 	if request.Chart = (render.Source{Path: place.Dir}); place.Remote.RepoURL != "" {
 		files, request.Chart = s.Files, place.Remote
 	}
@@ -21,15 +24,7 @@ func (s *Site) Template(ctx context.Context, place Place, request render.HelmReq
 	output, err := render.Helm.Run(ctx, s.Commit.Runner, s.Scope(recorded), request)
 	isIdle := func(read tree.Read) bool { return err == nil && isBystander(place.Dir, read.Path) }
 	files.Replay(slices.DeleteFunc(recorder.Reads(), isIdle))
-	for _, warning := range output.Warnings {
-		if warning.File = place.Position(warning.File); warning.File == "" {
-			warning.Line = 0
-		}
-		s.Warn(warning)
-	}
-	for _, note := range output.Notes {
-		s.Note("%s", note)
-	}
+	s.remark(place, output.Warnings, output.Notes)
 	if defaults := path.Join(place.Dir, "values.yaml"); place.Files.IsFile(defaults) {
 		stronger := s.ValuesFiles
 		s.ValuesFiles = nil
@@ -38,6 +33,22 @@ func (s *Site) Template(ctx context.Context, place Place, request render.HelmReq
 	}
 	return place.Keep(output.Objects), err
 }
+
+// remark keeps what a render of a place had to say.
+func (s *Site) remark(place Place, warnings []finding.Finding, notes []string) {
+	for _, warning := range warnings {
+		if warning.File = place.Position(warning.File); warning.File == "" {
+			warning.Line = 0
+		}
+		s.Warn(warning)
+	}
+	for _, note := range notes {
+		s.Note("%s", note)
+	}
+}
+
+// HelmVersion is that of the environment's deployer, where it is known.
+func (s *Site) HelmVersion() render.HelmVersion { return s.Commit.Cluster(s.Cluster).HelmVersion }
 
 // isBystander reports whether Helm loads a path only in case a template asks for it, as it does the
 // values files of a chart's other releases. One that a template does use shows in the objects.

@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,9 +112,13 @@ func (p Place) Keep(objects []manifest.Object) []manifest.Object {
 func (s *Site) Build(
 	ctx context.Context, place Place, request render.KustomizeRequest,
 ) (render.KustomizeOutput, error) {
-	request.Dir = place.Dir
+	request.Dir, request.HelmVersion = place.Dir, s.HelmVersion()
+	if request.KubeVersion = cmp.Or(request.KubeVersion, s.KubeVersion()); place.Files == s.Files {
+		request.Itself = s.Commit.itself()
+	}
 	output, err := render.Kustomize.Run(ctx, s.Commit.Runner, s.Scope(place.Files), request)
 	s.feed(place, output.Inputs...)
+	s.remark(place, output.Warnings, output.Notes)
 	output.Objects = place.Keep(output.Objects)
 	return output, err
 }

@@ -23,6 +23,6 @@ func asksForAPIs(request render.HelmRequest, top *chart.Chart) bool {
 }
 
 func namesAPIs(c *chart.Chart) bool {
-	return slices.ContainsFunc(c.Raw, func(file *common.File) bool { return bytes.Contains(file.Data, []byte(apisField)) }) ||
-		slices.ContainsFunc(c.Dependencies(), namesAPIs)
+	inFile := func(file *common.File) bool { return bytes.Contains(file.Data, []byte(apisField)) }
+	return slices.ContainsFunc(c.Raw, inFile) || slices.ContainsFunc(c.Dependencies(), namesAPIs)
 }

@@ -27,81 +27,109 @@ type assembly struct {
 	notes []string
 }
 
-// assemble does what `helm dependency build` would: it adds the dependencies that the chart does
-// not hold. Like Helm, it leaves a dependency's own dependencies as it finds them.
-func (r *renderer) assemble(ctx context.Context, scope render.Scope, source render.Source) (assembly, error) {
-	var a assembly
-	at, err := a.fetch(ctx, scope, source)
+// assembler gathers a chart's parts.
+type assembler struct {
+	assembly
+	*renderer
+	scope  render.Scope
+	inTurn bool
+	// added counts the dependencies so far.
+	added int
+}
+
+// assemble does what `helm dependency build` would: it adds the dependencies that the chart does not hold.
+func (r *renderer) assemble(ctx context.Context, scope render.Scope, request render.HelmRequest) (assembly, error) {
+	a := &assembler{renderer: r, scope: scope, inTurn: request.BuildInTurn}
+	at, err := a.fetch(ctx, request.Chart)
 	if err != nil {
-		return a, err
+		return assembly{}, err
 	}
 	top, err := r.load(at)
 	if err != nil {
-		return a, err
+		return assembly{}, err
 	}
-	isLocal := source.Kind() == render.InRepository
-	a.chart = a.adopt(top, isLocal)
-	missing := missingDependencies(top.chart)
-	if len(missing) > maxDependencies {
-		return a, fmt.Errorf("it declares more than %d dependencies that it does not hold", maxDependencies)
+	a.chart = a.adopt(top, at)
+	err = a.complete(ctx, a.chart, at, nil)
+	return a.assembly, err
+}
+
+// complete adds to a chart the dependencies that it lacks. Above it are the directories that led to it.
+func (a *assembler) complete(ctx context.Context, c *chart.Chart, at place, above []string) error {
+	if slices.Contains(above, at.dir) {
+		return fmt.Errorf("%s depends on itself; remove one of the file:// dependencies", at.dir)
 	}
-	for _, dependency := range missing {
-		if holds(a.chart, dependency) {
+	for _, dependency := range missingDependencies(c) {
+		if holds(c, dependency) {
 			continue
 		}
-		part, err := r.loadDependency(ctx, scope, &a, at, dependency)
-		if err != nil {
-			return a, fmt.Errorf("dependency %s: %w", dependency.Name, err)
+		if a.added++; a.added > maxDependencies {
+			return fmt.Errorf("it declares more than %d dependencies that it does not hold", maxDependencies)
 		}
-		a.chart.AddDependency(a.adopt(part, isLocal && isPath(dependency)))
+		part, from, err := a.open(ctx, at, dependency)
+		if err == nil && a.inTurn && isPath(dependency) {
+			err = a.complete(ctx, part, from, append(above, at.dir))
+		}
+		if err != nil {
+			return fmt.Errorf("dependency %s: %w", dependency.Name, err)
+		}
+		c.AddDependency(part)
 	}
-	return a, nil
+	return nil
 }
 
-func (r *renderer) loadDependency(ctx context.Context, scope render.Scope, a *assembly, at place, dependency chart.Dependency) (*loaded, error) {
-	var err error
+func (a *assembler) open(ctx context.Context, at place, wanted chart.Dependency) (*chart.Chart, place, error) {
+	at, err := a.locate(ctx, at, wanted)
+	if err != nil {
+		return nil, at, err
+	}
+	part, err := a.load(at)
+	if err != nil {
+		return nil, at, err
+	}
+	if found := part.chart; !satisfies(found, wanted) {
+		const format = "found %s %s, where %s %s is wanted; correct Chart.yaml or update Chart.lock"
+		return nil, at, fmt.Errorf(format, found.Name(), found.Metadata.Version, wanted.Name, wanted.Version)
+	}
+	return a.adopt(part, at), at, nil
+}
+
+// locate finds a dependency of the chart at a place.
+func (a *assembler) locate(ctx context.Context, at place, dependency chart.Dependency) (place, error) {
 	switch dir := strings.TrimPrefix(dependency.Repository, "file://"); {
 	case dependency.Repository == "":
-		err = errors.New("it is not in charts/ and names no repository; add one or the other")
+		return at, errors.New("it is not in charts/ and names no repository; add one or the other")
 	case isPath(dependency) && path.IsAbs(dir):
-		err = fmt.Errorf("%s points outside the repository; use a relative path", dependency.Repository)
+		return at, fmt.Errorf("%s points outside the repository; use a relative path", dependency.Repository)
 	case isPath(dependency):
 		at.dir = path.Join(at.dir, dir)
-	default:
-		repository := dependency.Repository
-		if name, isAlias := strings.CutPrefix(repository, "alias:"); isAlias {
-			repository = "@" + name
-		}
-		at, err = a.fetch(ctx, scope, render.Source{RepoURL: repository, Chart: dependency.Name, TargetRevision: dependency.Version})
+		return at, nil
 	}
-	if err != nil {
-		return nil, err
+	source := render.Source{RepoURL: dependency.Repository, Chart: dependency.Name, TargetRevision: dependency.Version}
+	if name, isAlias := strings.CutPrefix(source.RepoURL, "alias:"); isAlias {
+		source.RepoURL = "@" + name
 	}
-	part, err := r.load(at)
-	if err == nil && !satisfies(part.chart, dependency) {
-		err = fmt.Errorf("found %s %s, where %s %s is wanted; correct Chart.yaml or update Chart.lock",
-			part.chart.Name(), part.chart.Metadata.Version, dependency.Name, dependency.Version)
-	}
-	return part, err
+	at, err := a.fetch(ctx, source)
+	return at, source.Blame(err)
 }
 
-func (a *assembly) fetch(ctx context.Context, scope render.Scope, source render.Source) (place, error) {
-	fetched, err := scope.Fetch(ctx, source)
+func (a *assembler) fetch(ctx context.Context, source render.Source) (place, error) {
+	fetched, err := a.scope.Fetch(ctx, source)
 	if err != nil {
 		return place{}, err
 	}
-	packaged := source.Kind() == render.HelmRepository || source.Kind() == render.Registry
-	switch {
-	case packaged && fetched.Version != "" && fetched.Version != source.TargetRevision:
-		a.notes = append(a.notes, fmt.Sprintf("%s came to version %s.", source, fetched.Version))
-	case source.Kind() == render.GitRepository && fetched.Digest != "" && fetched.Digest != source.TargetRevision:
-		a.notes = append(a.notes, fmt.Sprintf("%s came to commit %.12s.", source, fetched.Digest))
+	if note := source.CameTo(fetched); note != "" {
+		a.notes = append(a.notes, note)
 	}
-	return place{files: fetched.Files, dir: path.Clean(fetched.Dir), packaged: packaged}, nil
+	kind := source.Kind()
+	return place{
+		files: fetched.Files, dir: path.Clean(fetched.Dir),
+		packaged: fetched.Digest != "" && (kind == render.HelmRepository || kind == render.Registry),
+		isLocal:  kind == render.InRepository,
+	}, nil
 }
 
-func (a *assembly) adopt(part *loaded, isLocal bool) *chart.Chart {
-	if isLocal {
+func (a *assembly) adopt(part *loaded, from place) *chart.Chart {
+	if from.isLocal {
 		a.local = append(a.local, part)
 	}
 	return clone(part.chart)
@@ -125,7 +153,8 @@ func (a *assembly) pathOf(file *common.File) string {
 func missingDependencies(c *chart.Chart) []chart.Dependency {
 	var paths, remote []chart.Dependency
 	for _, declared := range c.Metadata.Dependencies {
-		if slices.ContainsFunc(c.Dependencies(), func(held *chart.Chart) bool { return held.Name() == declared.Name }) {
+		isNamesake := func(held *chart.Chart) bool { return held.Name() == declared.Name }
+		if slices.ContainsFunc(c.Dependencies(), isNamesake) {
 			continue
 		}
 		dependency := *declared
@@ -135,7 +164,8 @@ func missingDependencies(c *chart.Chart) []chart.Dependency {
 		}
 		if c.Lock != nil {
 			for _, locked := range c.Lock.Dependencies {
-				if locked != nil && locked.Name == declared.Name && chartutil.IsCompatibleRange(declared.Version, locked.Version) {
+				isLock := locked != nil && locked.Name == declared.Name
+				if isLock && chartutil.IsCompatibleRange(declared.Version, locked.Version) {
 					dependency.Version = locked.Version
 				}
 			}
@@ -154,7 +184,8 @@ func holds(c *chart.Chart, dependency chart.Dependency) bool {
 }
 
 func satisfies(c *chart.Chart, dependency chart.Dependency) bool {
-	return c.Name() == dependency.Name && (dependency.Version == "" || chartutil.IsCompatibleRange(dependency.Version, c.Metadata.Version))
+	inRange := dependency.Version == "" || chartutil.IsCompatibleRange(dependency.Version, c.Metadata.Version)
+	return c.Name() == dependency.Name && inRange
 }
 
 // clone copies what Helm changes when it applies conditions, aliases and imports.

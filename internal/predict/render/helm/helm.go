@@ -4,21 +4,15 @@ package helm
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
-	"helm.sh/helm/v4/pkg/chart/common"
-	"helm.sh/helm/v4/pkg/chart/common/util"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
-	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	"helm.sh/helm/v4/pkg/engine"
-	"k8s.io/utils/lru"
-
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -27,136 +21,79 @@ const keptCharts = 32
 
 // Engine returns the engine of render.Helm.
 func Engine() render.Engine {
-	r := &renderer{charts: lru.New(keptCharts), schemas: lru.New(keptCharts)}
+	r := &renderer{}
+	// Only a size below one is refused.
+	r.charts, _ = lru.New[chartKey, *loaded](keptCharts)
+	r.schemas, _ = lru.New[[sha256.Size]byte, *jsonschema.Schema](keptCharts)
 	return render.Helm.Engine(r.render)
 }
 
-type renderer struct{ charts, schemas *lru.Cache }
+type renderer struct {
+	charts  *lru.Cache[chartKey, *loaded]
+	schemas *lru.Cache[[sha256.Size]byte, *jsonschema.Schema]
+}
 
 func (r *renderer) render(ctx context.Context, scope render.Scope, request render.HelmRequest) (render.Output, error) {
-	release, err := r.prepare(ctx, scope, request)
+	// The chart comes first, so that a change to it reaches even a release whose values are broken.
+	assembled, err := r.installable(ctx, scope, request)
 	if err != nil {
 		return render.Output{}, err
 	}
-	values, err := release.values()
+	release, err := prepare(ctx, scope, request, assembled)
 	if err != nil {
 		return render.Output{}, err
 	}
-	if !request.SkipSchema {
-		if err := r.validate(release.chart, values); err != nil {
-			return render.Output{}, err
-		}
+	files, lookups, err := r.template(release)
+	var other *comparison
+	if request.HelmVersion == 0 {
+		other = underHelm3(ctx, scope, release, assembled)
 	}
-	files, lookups, err := release.execute(values)
 	if err != nil {
-		return render.Output{}, err
+		return render.Output{}, other.explain(r, err)
 	}
 	objects, err := release.objects(files)
 	if err != nil {
 		return render.Output{}, err
 	}
-	warnings := slices.Concat(lookupWarnings(lookups), release.nullWarnings(files))
+	warnings := slices.Concat(lookupWarnings(lookups), other.warnings(r, files))
 	return render.Output{Objects: objects, Warnings: warnings, Notes: release.notes}, nil
 }
 
-// release is a chart with its disabled dependencies removed, and all that its templates are given.
-type release struct {
-	render.HelmRequest
-	assembly
-	overrides    map[string]any
-	capabilities *common.Capabilities
-}
-
-func (r *renderer) prepare(ctx context.Context, scope render.Scope, request render.HelmRequest) (*release, error) {
+func (r *renderer) installable(ctx context.Context, scope render.Scope, request render.HelmRequest) (assembly, error) {
 	if err := chartutil.ValidateReleaseName(request.ReleaseName); err != nil {
-		return nil, fmt.Errorf("release name %q: use at most 53 lower-case letters, digits, hyphens and dots", request.ReleaseName)
+		const fix = "use at most 53 lower-case letters, digits, hyphens and dots"
+		return assembly{}, fmt.Errorf("release name %q: %s", request.ReleaseName, fix)
 	}
-	// The chart comes first, so that a change to it reaches even a release whose values are broken.
-	assembled, err := r.assemble(ctx, scope, request.Chart)
+	assembled, err := r.assemble(ctx, scope, request)
 	if err != nil {
-		return nil, fmt.Errorf("chart %q: %w", request.Chart, err)
+		return assembly{}, fmt.Errorf("chart %q: %w", request.Chart, err)
 	}
-	overrides, err := mergeValues(request.Values, request.Parameters)
-	if err != nil {
-		return nil, err
+	metadata := assembled.chart.Metadata
+	if metadata.Type == "library" {
+		const format = "chart %q is a library, which cannot be installed; name a chart that uses it"
+		return assembly{}, fmt.Errorf(format, request.Chart)
 	}
-	top := assembled.chart
-	if top.Metadata.Type == "library" {
-		return nil, fmt.Errorf("chart %q is a library, which cannot be installed; name a chart that uses it", request.Chart)
-	}
-	top.Metadata.Version = cmp.Or(request.ChartVersion, top.Metadata.Version)
-	if len(request.ChartValues) > 0 {
-		if top.Values, err = mergeValues(request.ChartValues, nil); err != nil {
-			return nil, err
-		}
-	}
-	if err := chartutil.ProcessDependencies(top, overrides); err != nil {
-		return nil, fmt.Errorf("chart %q: %w", request.Chart, err)
-	}
-	result := &release{HelmRequest: request, assembly: assembled, overrides: overrides}
-	result.capabilities, err = capabilities(ctx, scope, request, top)
-	return result, err
+	metadata.Version = cmp.Or(request.ChartVersion, metadata.Version)
+	return assembled, nil
 }
 
-func capabilities(ctx context.Context, scope render.Scope, request render.HelmRequest, top *chart.Chart) (*common.Capabilities, error) {
-	version, err := common.ParseKubeVersion(cmp.Or(request.KubeVersion, admission.KubeVersion{Minor: admission.NewestMinor}.String()))
+// template holds the release's values to the chart's schemas, and runs its templates.
+func (r *renderer) template(release *release) (files map[string]string, lookups []string, err error) {
+	values, err := release.values()
+	if err == nil && !release.SkipSchema {
+		err = r.validate(release.chart, values)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("%q is not a Kubernetes version; write it as 1.34 or 1.34.3", request.KubeVersion)
+		return nil, nil, err
 	}
-	if wanted := top.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
-		return nil, fmt.Errorf("chart %q requires kubeVersion %s, and the cluster is taken to be %s; correct one of them", request.Chart, wanted, version.Version)
-	}
-	apis := request.APIVersions
-	if len(apis) == 0 && asksForAPIs(request, top) {
-		if apis, err = scope.APIs(ctx); err != nil {
-			return nil, err
-		}
-	}
-	result := common.DefaultCapabilities.Copy()
-	result.KubeVersion, result.APIVersions = *version, slices.Concat(result.APIVersions, apis)
-	return result, nil
-}
-
-// values returns the chart's values under the overrides. Templates change them, so each run needs its own.
-func (r *release) values() (map[string]any, error) {
-	values, err := util.CoalesceValues(r.chart, r.overrides)
-	if err != nil {
-		// Helm's message would quote the value.
-		cause, _, _ := strings.Cut(err.Error(), ": ")
-		return nil, fmt.Errorf("merge the values: %s; a subchart's values must be a map", cause)
-	}
-	return values, nil
-}
-
-// execute runs the templates, and says what they tried to look up.
-func (r *release) execute(values map[string]any) (files map[string]string, lookups []string, err error) {
-	asked := map[string]bool{}
-	templates := engine.Engine{CustomTemplateFuncs: map[string]any{
-		"deepCopy": deepCopy, "mustDeepCopy": deepCopy,
-		"lookup": func(_, kind, _, name string) (map[string]any, error) {
-			asked[strings.TrimSuffix(kind+"/"+name, "/")] = true
-			return map[string]any{}, nil
-		},
-	}}
-	files, err = templates.Render(r.chart, common.Values{
-		"Capabilities": r.capabilities,
-		"Values":       common.Values(values),
-		"Release": map[string]any{
-			"Name": r.ReleaseName, "Namespace": cmp.Or(r.Namespace, "default"), "Revision": 1, "Service": "Helm",
-			"IsInstall": !r.IsUpgrade, "IsUpgrade": r.IsUpgrade,
-		},
-	})
-	if err != nil {
-		return nil, nil, r.explain(err)
-	}
-	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
-	return files, slices.Sorted(maps.Keys(asked)), nil
+	return release.execute(values)
 }
 
 func lookupWarnings(lookups []string) []finding.Finding {
 	if len(lookups) == 0 {
 		return nil
 	}
-	return []finding.Finding{render.Warning(render.RuleLookup, fmt.Sprintf(
-		"the chart calls lookup for %s, which finds nothing here; a deployer that reads the cluster may render other objects", few(lookups)))}
+	const format = "the chart calls lookup for %s, which finds nothing here; " +
+		"a deployer that reads the cluster may render other objects"
+	return []finding.Finding{render.Warning(render.RuleLookup, fmt.Sprintf(format, few(lookups)))}
 }

@@ -155,7 +155,7 @@ func TestWarnings(t *testing.T) {
 		"lookup":                       {data: `a: "{{ lookup "v1" "Secret" "live" "db" }}"`, want: "lookup for Secret/db"},
 		"a lookup that is not run":     {data: `a: "{{ if false }}{{ lookup "v1" "Secret" "" "" }}{{ end }}"`},
 		"a null default that shows":    {defaults: "env: {A: null}", data: `a: "{{ keys .Values.env }}"`, want: "(env.A)"},
-		"a null over a null":           {defaults: "env: {A: null}", values: "env: {A: null}", data: `a: "{{ keys .Values.env }}"`, want: "(env.A)"},
+		"a null over a null":           {defaults: "env: {A: null}", values: "env: {A: null}", data: `a: "{{ keys .Values.env }}"`},
 		"a null default that is idle":  {defaults: "tag:", data: `a: "{{ .Values.tag | default "1" }}"`},
 		"a null that is only printed":  {defaults: "env: {A: null, B: b}", data: "{{ toJson .Values.env }}"},
 		"a null beside a random value": {defaults: "tag:", data: "a: x{{ randAlphaNum 20 }}"},
@@ -164,6 +164,62 @@ func TestWarnings(t *testing.T) {
 		output, err := run(t, render.Scope{Files: tree.Of(chart)}, render.HelmRequest{Values: layers(tc.values)})
 		if got := fmt.Sprint(output.Warnings); err != nil || !strings.Contains(got, tc.want) || tc.want == "" && len(output.Warnings) > 0 {
 			t.Errorf("%s: got %s, %v", name, got, err)
+		}
+	}
+}
+
+func TestEachVersionOfHelmTreatsNullsInItsOwnWay(t *testing.T) {
+	chart := tree.Of(simple(files{
+		"chart/values.yaml":      "env: {A: null}\n---\nsecond: 1",
+		"chart/templates/a.yaml": configMap("a", `a: "{{ keys .Values.env }} {{ .Values.second }} {{ lookup "v1" "Secret" "" "db" }}"`),
+	}))
+	for version, want := range map[render.HelmVersion]string{render.Helm3: "[A]  map[]", render.Helm4: "[] 1 map[]"} {
+		output, err := run(t, render.Scope{Files: chart}, render.HelmRequest{HelmVersion: version})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := output.Objects[0]
+		if manifest.String(got.Content, "data", "a") != want || got.File != "chart/templates/a.yaml" {
+			t.Errorf("Helm %d gave %v, want %s", version, got, want)
+		}
+		if len(output.Warnings) != 1 || output.Warnings[0].Rule != render.RuleLookup {
+			t.Errorf("Helm %d warned of %v, want only the lookup", version, output.Warnings)
+		}
+	}
+}
+
+func TestOnlyAChartThatIsBuiltInTurnGetsNestedDependencies(t *testing.T) {
+	needs := func(name string) string {
+		return "dependencies: [{name: " + name + ", version: 1.0.0, repository: 'file://../" + name + "'}]"
+	}
+	content := simple(files{
+		"chart/Chart.yaml":  chartYAML("web", "1.0.0", needs("middle")),
+		"middle/Chart.yaml": chartYAML("middle", "1.0.0", needs("last")),
+		"last/Chart.yaml":   chartYAML("last", "1.0.0", ""), "last/templates/b.yaml": configMap("b", "a: b"),
+	})
+	for inTurn, want := range map[bool]int{false: 1, true: 2} {
+		output, err := run(t, render.Scope{Files: tree.Of(content)}, render.HelmRequest{BuildInTurn: inTurn})
+		if err != nil || len(output.Objects) != want {
+			t.Errorf("in turn %t: %d objects, %v", inTurn, len(output.Objects), err)
+		}
+	}
+	content["last/Chart.yaml"] = chartYAML("last", "1.0.0", needs("middle"))
+	_, err := run(t, render.Scope{Files: tree.Of(content)}, render.HelmRequest{BuildInTurn: true})
+	if err == nil || !strings.Contains(err.Error(), "depends on itself") {
+		t.Errorf("a circle gave %v", err)
+	}
+}
+
+func TestEveryFileThatHelmParsesIsHeldToTheLimits(t *testing.T) {
+	flood := "x: [" + strings.Repeat("0,", manifest.MaxDocumentValues) + "0]"
+	for _, name := range []string{"values.yaml", "Chart.lock", "charts/db/values.yaml", "templates/b.yaml", "crds/c.yaml", ""} {
+		content, request := simple(files{"chart/" + name: flood}), render.HelmRequest{}
+		if name == "" {
+			content, request.Values = simple(nil), layers(flood)
+		}
+		_, err := run(t, render.Scope{Files: tree.Of(content)}, request)
+		if err == nil || !strings.Contains(err.Error(), name+":1: the document has more than") {
+			t.Errorf("%q gave %v", name, err)
 		}
 	}
 }

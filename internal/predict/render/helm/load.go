@@ -27,6 +27,8 @@ type place struct {
 	files    *tree.Tree
 	dir      string
 	packaged bool
+	// isLocal says that the files are the scope's own.
+	isLocal bool
 }
 
 // loaded is a chart as its directory holds it. It is shared between renders and never changed.
@@ -38,16 +40,17 @@ type loaded struct {
 	paths map[*byte]string
 }
 
+type chartKey struct {
+	tree tree.Location
+	dir  string
+}
+
 // load reads a chart once for each tree, however many releases it has.
 func (r *renderer) load(at place) (*loaded, error) {
-	type key struct {
-		tree tree.Location
-		dir  string
-	}
 	location, _ := at.files.Export()
-	if known, ok := r.charts.Get(key{location, at.dir}); ok {
-		at.files.Replay(known.(*loaded).reads)
-		return known.(*loaded), nil
+	if known, ok := r.charts.Get(chartKey{location, at.dir}); ok {
+		at.files.Replay(known.reads)
+		return known, nil
 	}
 	var recorder *tree.Recorder
 	at.files, recorder = at.files.Record()
@@ -56,7 +59,7 @@ func (r *renderer) load(at place) (*loaded, error) {
 		return nil, err
 	}
 	result.reads = recorder.Reads()
-	r.charts.Add(key{location, at.dir}, result)
+	r.charts.Add(chartKey{location, at.dir}, result)
 	return result, nil
 }
 
@@ -78,6 +81,9 @@ func read(at place) (*loaded, error) {
 	if err := w.walk(".", 0); err != nil {
 		return nil, err
 	}
+	if err := withinLimits(at.dir, w.found, 0); err != nil {
+		return nil, err
+	}
 	result, err := loader.LoadFiles(w.found)
 	if err != nil {
 		return nil, oneLine(err)
@@ -88,6 +94,10 @@ func read(at place) (*loaded, error) {
 func readArchive(at place) (*loaded, error) {
 	data, err := at.files.ReadFile(at.dir)
 	if err != nil {
+		return nil, err
+	}
+	files, _ := archive.LoadArchiveFiles(bytes.NewReader(data)) // The loader reports a damaged one.
+	if err := withinLimits(at.dir, files, 1); err != nil {
 		return nil, err
 	}
 	result, err := loader.LoadArchive(bytes.NewReader(data))
@@ -130,7 +140,9 @@ func (w *walker) walk(dir string, depth int) error {
 		return err
 	}
 	if w.entries += len(entries); w.entries > maxChartEntries || depth > maxChartDepth {
-		return fmt.Errorf("it has more than %d files, or directories more than %d deep; look for a symlink that leads back into it", maxChartEntries, maxChartDepth)
+		const format = "it has more than %d files, or directories more than %d deep; " +
+			"look for a symlink that leads back into it"
+		return fmt.Errorf(format, maxChartEntries, maxChartDepth)
 	}
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name)

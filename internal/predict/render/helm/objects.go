@@ -52,6 +52,11 @@ func (r *release) objects(files map[string]string) ([]manifest.Object, error) {
 }
 
 func (r *release) documents(files map[string]string) ([]document, error) {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := manifest.WithinLimits("the output of "+name, []byte(files[name])); err != nil {
+			return nil, r.explain(err)
+		}
+	}
 	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 	if err != nil {
 		return nil, r.explain(err)
@@ -59,7 +64,8 @@ func (r *release) documents(files map[string]string) ([]document, error) {
 	var documents []document
 	if !r.SkipCRDs {
 		for _, crd := range r.chart.CRDObjects() {
-			documents = append(documents, document{name: crd.Filename, text: string(crd.File.Data), file: crd.File, verbatim: true})
+			text := string(crd.File.Data)
+			documents = append(documents, document{name: crd.Filename, text: text, file: crd.File, verbatim: true})
 		}
 	}
 	templates := map[string]*common.File{}

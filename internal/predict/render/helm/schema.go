@@ -40,7 +40,7 @@ func (r *renderer) validate(c *chart.Chart, values map[string]any) error {
 func (r *renderer) schema(text []byte) (*jsonschema.Schema, error) {
 	key := sha256.Sum256(text)
 	if known, ok := r.schemas.Get(key); ok {
-		return known.(*jsonschema.Schema), nil
+		return known, nil
 	}
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	if err != nil {
@@ -53,7 +53,8 @@ func (r *renderer) schema(text []byte) (*jsonschema.Schema, error) {
 	}
 	schema, err := compiler.Compile(schemaURL)
 	if outside := (*jsonschema.LoadURLError)(nil); errors.As(err, &outside) {
-		return nil, fmt.Errorf("it refers to %s, which is outside it and is not read; copy that schema into its $defs", outside.URL)
+		const format = "it refers to %s, which is outside it and is not read; copy that schema into its $defs"
+		return nil, fmt.Errorf(format, outside.URL)
 	}
 	if err == nil {
 		r.schemas.Add(key, schema)

@@ -1,7 +1,6 @@
 package helm
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
@@ -13,10 +12,10 @@ import (
 )
 
 // mergeValues does what Helm's --values and --set flags do.
-func mergeValues(layers []render.Values, parameters []render.Parameter) (map[string]any, error) {
+func mergeValues(helm library, layers []render.Values, parameters []render.Parameter) (map[string]any, error) {
 	merged := map[string]any{}
 	for _, layer := range layers {
-		values, err := parseValues(layer)
+		values, err := parseValues(helm, layer)
 		if err != nil {
 			return nil, err
 		}
@@ -26,19 +25,23 @@ func mergeValues(layers []render.Values, parameters []render.Parameter) (map[str
 		if err := set(merged, parameter); err != nil {
 			// The library's message may quote the value.
 			name, _, _ := strings.Cut(parameter.Assignment, "=")
-			return nil, fmt.Errorf("the Helm parameter %q cannot be set; write name=value, with a backslash before any comma, and not below a value that is no map", name)
+			const fix = "write name=value, with a backslash before any comma, and not below a value that is no map"
+			return nil, fmt.Errorf("the Helm parameter %q cannot be set; %s", name, fix)
 		}
 	}
 	return merged, nil
 }
 
 // parseValues uses Helm's own reader, whose numbers are floats, as templates expect.
-func parseValues(layer render.Values) (map[string]any, error) {
+func parseValues(helm library, layer render.Values) (map[string]any, error) {
+	if err := manifest.WithinLimits(layer.File, layer.Data); err != nil {
+		return nil, err
+	}
 	text, err := manifest.Text(layer.Data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", layer.File, err)
 	}
-	values, helmErr := loader.LoadValues(bytes.NewReader(text))
+	values, helmErr := helm.readValues(text)
 	if helmErr == nil {
 		return values, nil
 	}

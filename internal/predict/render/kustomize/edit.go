@@ -67,7 +67,8 @@ func addMetadata(k *types.Kustomization, edits render.KustomizeEdits) error {
 		k.Labels = append(k.Labels, types.Label{Pairs: edits.Labels, IncludeTemplates: edits.LabelTemplates})
 		return nil
 	}
-	return addPairs(&k.CommonLabels, edits.Labels, edits.ForceLabels, "forceCommonLabels") //nolint:staticcheck // it is the field that deployers edit
+	common := &k.CommonLabels //nolint:staticcheck // it is the field that deployers edit
+	return addPairs(common, edits.Labels, edits.ForceLabels, "forceCommonLabels")
 }
 
 func addPairs(existing *map[string]string, added map[string]string, force bool, option string) error {

@@ -15,7 +15,8 @@ const maxMessageBytes = 600
 var (
 	// Kustomize's errors quote patches, literals and whole objects, any of which may hold a password.
 	quotedInput = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile("(?s)( with config: )?`.*`|\\[patch: .*\\]|JSON patch from \\[.*\\]|in object .*|map\\[.*\\]|" +
+		return regexp.MustCompile("(?s)( with config: )?`.*`|" +
+			`\[patch: .*\]|JSON patch from \[.*\]|in object .*|map\[.*\]|` +
 			`line \[.*|literal sources \[.*|-- config: .*|\{".*\}|node contents:.*`)
 	})
 	// Each level of a build wraps the error in one of these.
@@ -28,7 +29,7 @@ var (
 func explain(root string, err error, survey *survey) error {
 	if strings.Contains(err.Error(), "accumulating resources from") {
 		for _, file := range survey.resources {
-			data, _ := survey.files.ReadFile(file)
+			data, _ := survey.disk.ReadFile(file)
 			if _, fileErr := parseResources(data); fileErr == nil {
 				continue
 			}

@@ -120,7 +120,7 @@ func TestABuildSaysWhatItReadAndWhereObjectsAreFrom(t *testing.T) {
 	}
 }
 
-func TestFault18RemoteBasesFilesAndPluginsAreRefused(t *testing.T) {
+func TestFault18KustomizeItselfFetchesAndRunsNothing(t *testing.T) {
 	var requests atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
@@ -133,22 +133,24 @@ func TestFault18RemoteBasesFilesAndPluginsAreRefused(t *testing.T) {
 	builtin := func(kind, fields string) string {
 		return fmt.Sprintf("{apiVersion: builtin, kind: %s, metadata: {name: a}, %s}", kind, fields)
 	}
+	const noSources = "nothing may be fetched"
 	refusals := map[string]string{
-		"helmCharts: [{name: a, repo: URL}]":                                                "not evaluated",
-		"helmChartInflationGenerator: [{chartName: a, chartRepoUrl: URL}]":                  "not evaluated",
-		"generators: ['" + builtin("HelmChartInflationGenerator", `repo: "URL"`) + "']":     "not evaluated",
-		"generators: ['{apiVersion: example.com/v1, kind: Exec, metadata: {name: a}}']":     "plugins are not run",
-		"transformers: [function.yaml]":                                                     "plugins are not run",
-		"transformers: [../patched]":                                                        "changes the configuration of plugins",
-		"validators: ['{apiVersion: example.com/v1, kind: Check, metadata: {name: a}}']":    "plugins are not run",
-		"resources: [../../outside]":                                                        "outside the repository",
-		"resources: [/outside.yaml]":                                                        "outside the repository",
-		"configMapGenerator: [{name: a, files: [../../outside]}]":                           "outside the repository",
-		"transformers: ['" + builtin("PatchTransformer", "path: ../../outside.yaml") + "']": "outside the repository",
+		"helmCharts: [{name: a, repo: URL}]":                                                     noSources,
+		"helmChartInflationGenerator: [{chartName: a, chartRepoUrl: URL}]":                       noSources,
+		"generators: ['" + builtin("HelmChartInflationGenerator", `name: a, repo: "URL"`) + "']": noSources,
+		"generators: ['{apiVersion: example.com/v1, kind: Exec, metadata: {name: a}}']":          "plugins are not run",
+		"transformers: [function.yaml]":                                                          "plugins are not run",
+		"transformers: [../patched]":                                                             "changes the configuration of plugins",
+		"validators: ['{apiVersion: example.com/v1, kind: Check, metadata: {name: a}}']":         "plugins are not run",
+		"resources: ['file:///nowhere/a']":                                                       "only https, http and ssh",
+		"resources: [../../outside]":                                                             "outside the repository",
+		"resources: [/outside.yaml]":                                                             "outside the repository",
+		"configMapGenerator: [{name: a, files: [../../outside]}]":                                "outside the repository",
+		"transformers: ['" + builtin("PatchTransformer", "path: ../../outside.yaml") + "']":      "outside the repository",
 	}
 	for _, field := range []string{
 		"resources: [URL]", "Resources: [URL]", "bases: [URL/a/b.git//c]", "components: [URL/a/b]", "crds: [URL]", "configurations: [URL]", "openapi: {path: URL}",
-		"resources: ['git::URL/a/b']", "resources: [git@HOST/a/b]", "resources: ['ssh://git@HOST/a/b']", "resources: ['file:///nowhere/a']", "resources: [HTTP://HOST/a]",
+		"resources: ['git::URL/a/b']", "resources: [git@HOST/a/b]", "resources: ['ssh://git@HOST/a/b']", "resources: [HTTP://HOST/a]",
 		"patches: [{path: URL}]", "patchesStrategicMerge: [URL]", "patchesJson6902: [{path: URL, target: {name: a}}]", "replacements: [{path: URL}]",
 		"configMapGenerator: [{name: a, files: [URL]}]", "configMapGenerator: [{name: a, files: [key=URL]}]", "secretGenerator: [{name: a, envs: [URL]}]",
 		"secretGenerator: [{name: a, env: URL}]", "generators: [URL]", "transformers: [URL]", "validators: [URL]", "transformers: [remote.yaml]", "transformers: [../listed]",
@@ -158,7 +160,7 @@ func TestFault18RemoteBasesFilesAndPluginsAreRefused(t *testing.T) {
 		"transformers: ['" + builtin("ValueAddTransformer", `targetFilePath: "URL"`) + "']",
 		"generators: ['" + builtin("SecretGenerator", `files: ["key=URL"]`) + "']",
 	} {
-		refusals[field] = "is remote"
+		refusals[field] = noSources
 	}
 	fill := strings.NewReplacer("URL", server.URL+"/x", "HOST", server.Listener.Addr().String())
 	remote := fill.Replace(builtin("PatchTransformer", `path: "URL"`))
@@ -178,7 +180,7 @@ func TestFault18RemoteBasesFilesAndPluginsAreRefused(t *testing.T) {
 		}
 	}
 	for _, edits := range []render.KustomizeEdits{{Components: []string{server.URL + "/a/b"}}, {Patches: []render.KustomizePatch{{Path: server.URL}}}} {
-		if _, err := build(t, tree.Of(shop()), render.KustomizeRequest{Dir: "prod", Edits: edits}); err == nil || !strings.Contains(err.Error(), "is remote") {
+		if _, err := build(t, tree.Of(shop()), render.KustomizeRequest{Dir: "prod", Edits: edits}); err == nil || !strings.Contains(err.Error(), noSources) {
 			t.Errorf("%v gave %v", edits, err)
 		}
 	}

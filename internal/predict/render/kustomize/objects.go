@@ -16,7 +16,7 @@ import (
 
 const originAnnotation = "config.kubernetes.io/origin"
 
-func objectsOf(built resmap.ResMap, files *tree.Tree, dir string, keepOrigins bool) ([]manifest.Object, error) {
+func objectsOf(built resmap.ResMap, disk *fileSystem, dir string, keepOrigins bool) ([]manifest.Object, error) {
 	objects := make([]manifest.Object, built.Size())
 	written := map[string]map[string][]manifest.Object{}
 	for i, resource := range built.Resources() {
@@ -30,16 +30,17 @@ func objectsOf(built resmap.ResMap, files *tree.Tree, dir string, keepOrigins bo
 			object.File = path.Join(dir, filepath.ToSlash(cmp.Or(origin.Path, origin.ConfiguredIn)))
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %s/%s: %s; correct it", cmp.Or(object.File, dir), resource.GetKind(), resource.GetName(), scrub(err))
+			ref := resource.GetKind() + "/" + resource.GetName()
+			return nil, fmt.Errorf("%s: %s: %s; correct it", cmp.Or(object.File, dir), ref, scrub(err))
 		}
 		if !keepOrigins {
 			dropOrigin(object.Content)
 		}
-		if object.File == "" {
+		if object.File = disk.position(object.File); object.File == "" {
 			continue
 		}
 		if written[object.File] == nil {
-			written[object.File] = byKind(files, object.File)
+			written[object.File] = byKind(disk.mounts[""].files, object.File)
 		}
 		object.Line = lineOf(*object, written[object.File][object.Kind()])
 	}

@@ -39,6 +39,9 @@ func load(files *tree.Tree, file string) (*types.Kustomization, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := manifest.WithinLimits(file, data); err != nil {
+		return nil, err
+	}
 	var loaded types.Kustomization
 	if err := loaded.Unmarshal(data); err != nil {
 		if _, syntaxErr := manifest.Documents(file, data); syntaxErr != nil {

@@ -46,11 +46,13 @@ func substituteIn(content map[string]any, lookUp func(string) (string, bool)) (m
 	}
 	replaced, err := envsubst.Eval(string(text), lookUp)
 	if err != nil {
-		return nil, fmt.Errorf("%w; define it under postBuild, give it a default as ${name:=value}, or escape it as $${name}", err)
+		const fix = "define it under postBuild, give it a default as ${name:=value}, or escape it as $${name}"
+		return nil, fmt.Errorf("%w; %s", err, fix)
 	}
 	objects, err := manifest.Parse("", []byte(replaced))
 	if err != nil || len(objects) != 1 {
-		return nil, errors.New("is not a valid object once its variables are replaced; quote the value that holds YAML syntax")
+		const fix = "quote the value that holds YAML syntax"
+		return nil, errors.New("is not a valid object once its variables are replaced; " + fix)
 	}
 	return objects[0].Content, nil
 }

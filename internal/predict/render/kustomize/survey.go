@@ -1,15 +1,11 @@
 package kustomize
 
 import (
-	"errors"
+	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
-	"io/fs"
-	"net/url"
 	"path"
-	"regexp"
-	"slices"
-	"strings"
-	"sync"
 
 	"sigs.k8s.io/kustomize/api/types"
 
@@ -17,185 +13,170 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
-// Kustomize has no option that stops it from fetching a URL or running git, so a survey follows
-// every path that a build would. It goes on after trouble, so that all the local files of a refused
-// build still count as read.
+// Kustomize has no option that stops it from fetching a URL or running git, Helm or a plugin. So a
+// survey follows every path that a build would, does those things itself, and rewrites each
+// kustomization to name the results. It goes on after trouble, so that all the local files of a
+// refused build still count as read.
 type survey struct {
-	files *tree.Tree
-	seen  map[string]bool
-	// resources are the files of objects; inputs are the kustomizations and patches, weakest first.
-	resources, inputs []string
-	setsSchema        bool
+	// ctx is that of the one build which the survey serves.
+	ctx     context.Context
+	scope   render.Scope
+	request render.KustomizeRequest
+	charts  render.Runner
+	disk    *fileSystem
+
+	visits map[string]*visit
+	// inherited counts the charts that took their namespace from a kustomization above their own.
+	inherited int
+	// repositories has the directory of each that is mounted.
+	repositories map[render.Source]string
+	// resources are the files of objects.
+	resources  []string
+	setsSchema bool
+	output     render.KustomizeOutput
 	// err is the first trouble.
 	err error
 }
 
-// These are wider than what Kustomize takes for a URL and for a repository.
-var (
-	urlPattern        = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?i:https?:|[a-z][a-z0-9+.-]*://)`) })
-	repositoryPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?is:git::|github\.com[/:]|[a-z][a-z0-9-]*@.*[/:])`)
-	})
-)
+// visit is how a kustomization was rewritten: under which namespace from above, and whether that mattered.
+type visit struct {
+	namespace string
+	inherits  bool
+}
 
-func newSurvey(files *tree.Tree) *survey { return &survey{files: files, seen: map[string]bool{}} }
+func (s *survey) fail(from string, err error) { s.keep(fmt.Errorf("%s: %w", from, err)) }
 
-func (s *survey) fail(from string, err error) {
+func (s *survey) keep(err error) {
 	if s.err == nil {
-		s.err = fmt.Errorf("%s: %w", from, err)
+		s.err = err
 	}
 }
 
-//nolint:staticcheck // deprecated fields are loaded all the same
-func (s *survey) kustomization(file string, k *types.Kustomization) {
-	s.seen[file] = true
-	if len(k.HelmCharts) > 0 {
-		s.fail(file, errHelm)
-	}
-	for _, name := range slices.Concat(k.Resources, k.Components) {
-		s.resource(file, name)
-	}
-	s.inputs = append(s.inputs, file)
-	s.setsSchema = s.setsSchema || len(k.OpenAPI) > 0
-	s.read(file, slices.Concat(k.Crds, k.Configurations, []string{k.OpenAPI["path"]})...)
-	for _, generator := range k.ConfigMapGenerator {
-		s.pairSources(file, generator.KvPairSources)
-	}
-	for _, generator := range k.SecretGenerator {
-		s.pairSources(file, generator.KvPairSources)
-	}
-	for _, patch := range k.PatchesStrategicMerge {
-		s.pathOrPatch(file, string(patch))
-	}
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
-		s.patch(file, patch.Path)
-	}
-	for _, replacement := range k.Replacements {
-		s.read(file, replacement.Path)
-	}
-	for _, plugin := range slices.Concat(k.Generators, k.Transformers, k.Validators) {
-		s.plugin(file, plugin)
-	}
-}
-
-func (s *survey) resource(from, name string) {
-	target, kind := s.fileOrDir(from, name)
-	switch kind {
-	case tree.Directory:
-		if file, nested := s.nested(from, target); nested != nil && !s.seen[file] {
-			s.kustomization(file, nested)
+// kustomization follows and rewrites one. The namespace is the nearest that one above it sets.
+func (s *survey) kustomization(file string, k *types.Kustomization, namespace string) {
+	current, before := &visit{namespace: namespace}, s.inherited
+	s.visits[file] = current
+	for _, names := range [][]string{k.Resources, k.Components} {
+		for i := range names {
+			s.resource(file, &names[i], cmp.Or(k.Namespace, namespace))
 		}
+	}
+	s.output.Inputs = append(s.output.Inputs, file)
+	s.settings(file, k)
+	s.helmCharts(file, k, namespace)
+	s.plugins(file, k)
+	current.inherits = s.inherited > before && k.Namespace == ""
+	s.save(file, k)
+}
+
+func (s *survey) save(file string, k *types.Kustomization) {
+	data, err := json.Marshal(k)
+	if err != nil {
+		s.fail(file, err)
+	}
+	s.disk.made[file] = madeFile{data: data, from: file}
+}
+
+// settings follows the files that shape a kustomization's objects.
+//
+//nolint:staticcheck // deprecated fields are loaded all the same
+func (s *survey) settings(file string, k *types.Kustomization) {
+	s.setsSchema = s.setsSchema || len(k.OpenAPI) > 0
+	if name, ok := k.OpenAPI["path"]; ok {
+		s.parsed(file, &name)
+		k.OpenAPI["path"] = name
+	}
+	for _, names := range [][]string{k.Crds, k.Configurations} {
+		for i := range names {
+			s.parsed(file, &names[i])
+		}
+	}
+	for i := range k.ConfigMapGenerator {
+		s.pairSources(file, &k.ConfigMapGenerator[i].KvPairSources)
+	}
+	for i := range k.SecretGenerator {
+		s.pairSources(file, &k.SecretGenerator[i].KvPairSources)
+	}
+	for i := range k.PatchesStrategicMerge {
+		s.pathOrPatch(file, (*string)(&k.PatchesStrategicMerge[i]))
+	}
+	for _, patches := range [][]types.Patch{k.Patches, k.PatchesJson6902} {
+		for i := range patches {
+			s.patch(file, &patches[i].Path)
+		}
+	}
+	for i := range k.Replacements {
+		s.parsed(file, &k.Replacements[i].Path)
+	}
+}
+
+func (s *survey) resource(from string, name *string, namespace string) {
+	switch target, kind := s.fileOrDir(from, name); kind {
+	case tree.Directory:
+		s.base(from, name, target, namespace)
 	case tree.Regular:
-		s.resources = append(s.resources, s.read(from, name)...)
+		if file := s.parsed(from, name); file != "" {
+			s.resources = append(s.resources, file)
+		}
 	default:
 	}
 }
 
-// fileOrDir resolves an entry that may be either. Its kind is empty after trouble.
-func (s *survey) fileOrDir(from, name string) (string, tree.Kind) {
-	if repositoryPattern().MatchString(name) {
-		s.fail(from, remote(name))
-		return "", ""
+func (s *survey) base(from string, name *string, dir, namespace string) {
+	file, nested := s.nested(from, dir)
+	if nested == nil {
+		return
 	}
-	target := s.locate(from, name)
+	switch earlier := s.visits[file]; {
+	case earlier == nil:
+		s.kustomization(file, nested, namespace)
+	case earlier.inherits && earlier.namespace == namespace:
+		s.inherited++
+	case earlier.inherits:
+		// Its charts render otherwise here, so it needs a copy of its own.
+		original, within := s.disk.at(dir)
+		if again := s.attach(from, original); again != "" {
+			*name = relative(from, path.Join(again, within))
+			s.base(from, name, path.Join(again, within), namespace)
+		}
+	}
+}
+
+// fileOrDir resolves an entry that may be either. Its kind is empty after trouble.
+func (s *survey) fileOrDir(from string, name *string) (string, tree.Kind) {
+	if isRemote(*name) {
+		return s.remoteEntry(from, name)
+	}
+	return s.stat(from, s.locate(from, *name))
+}
+
+func (s *survey) stat(from, target string) (string, tree.Kind) {
 	if target == "" {
 		return "", ""
 	}
-	entry, err := s.files.Stat(target)
+	m, within := s.disk.at(target)
+	entry, err := m.files.Stat(within)
 	if err == nil && entry.Kind == tree.Directory {
-		target, err = s.files.Resolve(target)
+		target, err = s.disk.resolve(target)
 	}
 	if err == nil && entry.Kind == tree.Submodule {
-		_, err = s.files.ReadDir(target)
+		_, err = m.files.ReadDir(within)
 	}
 	if err != nil {
-		s.fail(from, missing(err, "add it or remove it from the list"))
+		s.fail(from, missing(m.blame(err), "add it or remove it from the list"))
 		return "", ""
 	}
 	return target, entry.Kind
 }
 
 func (s *survey) nested(from, dir string) (string, *types.Kustomization) {
-	file := render.KustomizationIn(s.files, dir)
+	m, within := s.disk.at(dir)
+	file := render.KustomizationIn(m.files, within)
 	if file == "" {
-		s.fail(from, noKustomization(dir))
+		s.fail(from, m.blame(noKustomization(within)))
 		return "", nil
 	}
-	nested, err := load(s.files, file)
-	if s.err == nil {
-		s.err = err
-	}
-	return file, nested
-}
-
-// locate returns the path in the tree of a name that a file gives, or "" after trouble.
-func (s *survey) locate(from, name string) string {
-	switch {
-	case urlPattern().MatchString(name):
-		s.fail(from, remote(name))
-	case path.IsAbs(name):
-		s.fail(from, fmt.Errorf("%s %w; use a relative path", name, tree.ErrOutside))
-	default:
-		return path.Join(path.Dir(from), name)
-	}
-	return ""
-}
-
-// read returns the paths of the named files that can be read. Empty names are passed over.
-func (s *survey) read(from string, names ...string) []string {
-	var found []string
-	for _, name := range names {
-		if name == "" {
-			continue
-		}
-		target := s.locate(from, name)
-		if target == "" {
-			continue
-		}
-		if _, err := s.files.ReadFile(target); err != nil {
-			s.fail(from, missing(err, "add it or remove it from the list"))
-			continue
-		}
-		found = append(found, target)
-	}
-	return found
-}
-
-func (s *survey) patch(from, name string) { s.inputs = append(s.inputs, s.read(from, name)...) }
-
-func (s *survey) pathOrPatch(from, text string) {
-	if !isInline(text) {
-		s.patch(from, text)
-	} else if urlPattern().MatchString(text) {
-		s.fail(from, remote(text))
-	}
-}
-
-func (s *survey) pairSources(from string, sources types.KvPairSources) {
-	for _, source := range sources.FileSources {
-		if _, name, keyed := strings.Cut(source, "="); keyed && !urlPattern().MatchString(source) {
-			source = name
-		}
-		s.read(from, source)
-	}
-	s.read(from, sources.EnvSources...)
-	s.read(from, sources.EnvSource)
-}
-
-func remote(name string) error {
-	name, _, _ = strings.Cut(name, "\n")
-	if parsed, err := url.Parse(name); err == nil && parsed.User != nil {
-		parsed.User = nil
-		name = parsed.String()
-	}
-	name, _, _ = strings.Cut(name, "?")
-	return fmt.Errorf("%s is remote, and Kustomize may not fetch; copy it into the repository or deploy it as a source of its own", name)
-}
-
-// missing adds a fix to the error of a file that is not there.
-func missing(err error, fix string) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w; %s", err, fix)
-	}
-	return err
+	nested, err := load(m.files, file)
+	s.keep(m.blame(err))
+	return path.Join(dir, path.Base(file)), nested
 }

@@ -69,6 +69,23 @@ func (d disk) recall(source render.Source) (pin, error) {
 	return pinned, nil
 }
 
+// index returns what was last read of a Helm repository's index, or nil.
+func (d disk) index(url string) *index {
+	var known index
+	if data, ok := d.read("indexes", url); !ok || json.Unmarshal(data, &known) != nil {
+		return nil
+	}
+	return &known
+}
+
+func (d disk) keepIndex(url string, known *index) {
+	if d != "" {
+		data, _ := json.Marshal(known) // Strings always encode.
+		d.write("indexes", url, data)
+		trim(filepath.Dir(d.path("indexes", url)), maxDiskBytes)
+	}
+}
+
 func (d disk) archive(digest string) ([]byte, bool) {
 	data, ok := d.read("archives", digest)
 	if !ok || digestOf(data) != digest {

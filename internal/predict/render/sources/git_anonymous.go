@@ -59,9 +59,11 @@ func (AnonymousGit) Tree(ctx context.Context, url, commit string, offline bool) 
 	if err != nil {
 		return nil, 0, err
 	}
-	err = remote.FetchContext(ctx, &git.FetchOptions{RefSpecs: []config.RefSpec{config.RefSpec(commit + ":refs/pinned")}, Depth: 1, Tags: git.NoTags})
+	pinned := []config.RefSpec{config.RefSpec(commit + ":refs/pinned")}
+	err = remote.FetchContext(ctx, &git.FetchOptions{RefSpecs: pinned, Depth: 1, Tags: git.NoTags})
 	if errors.Is(err, git.ErrExactSHA1NotSupported) {
-		err = remote.FetchContext(ctx, &git.FetchOptions{RefSpecs: []config.RefSpec{"+refs/heads/*:refs/all/*"}, Tags: git.AllTags})
+		branches := []config.RefSpec{"+refs/heads/*:refs/all/*"}
+		err = remote.FetchContext(ctx, &git.FetchOptions{RefSpecs: branches, Tags: git.AllTags})
 	}
 	if err != nil {
 		return nil, 0, err
@@ -91,9 +93,8 @@ func filesOf(storage *boundedStorage, root *object.Tree) (*tree.Tree, error) {
 			return nil, err
 		}
 		if entry.Mode != filemode.Dir {
-			files[name] = tree.File{Kind: tree.KindOfMode(entry.Mode.String()), Blob: entry.Hash.String(), Load: func() ([]byte, error) {
-				return storage.blob(entry.Hash)
-			}}
+			load := func() ([]byte, error) { return storage.blob(entry.Hash) }
+			files[name] = tree.File{Kind: tree.KindOfMode(entry.Mode.String()), Blob: entry.Hash.String(), Load: load}
 		}
 	}
 	return nil, fmt.Errorf("it has more than %d files", tree.MaxWalkEntries)
@@ -107,7 +108,8 @@ type boundedStorage struct {
 
 func (s *boundedStorage) SetEncodedObject(encoded plumbing.EncodedObject) (plumbing.Hash, error) {
 	if s.bytes += encoded.Size(); s.bytes > maxDownloadBytes {
-		return plumbing.ZeroHash, fmt.Errorf("it is larger than %d MiB; publish the chart to a registry", maxDownloadBytes>>20)
+		const format = "it is larger than %d MiB; publish what is needed of it to a registry"
+		return plumbing.ZeroHash, fmt.Errorf(format, maxDownloadBytes>>20)
 	}
 	return s.Storage.SetEncodedObject(encoded)
 }

@@ -52,10 +52,14 @@ func fetchCommit(ctx context.Context, url, commit, dir string) error {
 	if _, err := tree.Git(ctx, partial, "init", "--quiet", "--template="); err != nil {
 		return err
 	}
-	fetch := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head"}
-	if _, err := tree.Git(ctx, partial, append(fetch, "--depth=1", "--end-of-options", url, commit+":refs/pinned")...); err != nil {
+	fetch := func(arguments ...string) error {
+		quietly := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head"}
+		_, err := tree.Git(ctx, partial, append(quietly, arguments...)...)
+		return err
+	}
+	if err := fetch("--depth=1", "--end-of-options", url, commit+":refs/pinned"); err != nil {
 		// Some servers give out only whole branches and tags.
-		_, _ = tree.Git(ctx, partial, append(fetch, "--end-of-options", url, "refs/heads/*:refs/all/heads/*", "refs/tags/*:refs/all/tags/*")...)
+		_ = fetch("--end-of-options", url, "refs/heads/*:refs/all/heads/*", "refs/tags/*:refs/all/tags/*")
 		if _, absent := tree.Git(ctx, partial, "cat-file", "-e", commit); absent != nil {
 			return err
 		}

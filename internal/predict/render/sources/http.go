@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -19,30 +20,49 @@ const (
 	firstPause = 250 * time.Millisecond
 )
 
-// download reads a URL, which may be relative to the repository's. It tries again after a server's error.
-func (s *session) download(ctx context.Context, repository HelmRepository, reference string) ([]byte, error) {
-	client, err := s.transport.do(ctx, repository.URL, repository.client)
+// download reads a URL, which may be relative to the repository's.
+func (s *session) download(ctx context.Context, repository HelmRepository, reference string) (data []byte, err error) {
+	err = s.get(ctx, repository, reference, nil, func(_ http.Header, body io.Reader) (err error) {
+		data, err = io.ReadAll(body)
+		return err
+	})
+	return data, err
+}
+
+// readBody takes an answer as it arrives.
+type readBody func(header http.Header, body io.Reader) error
+
+// get calls read unless the conditions show that nothing has changed. It tries again after a server's error.
+func (s *session) get(
+	ctx context.Context, from HelmRepository, reference string, conditions http.Header, read readBody,
+) error {
+	client, err := s.transport.do(ctx, from.URL, from.client)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	request, err := repository.request(ctx, reference)
+	request, err := from.request(ctx, reference)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	maps.Copy(request.Header, conditions)
 	for attempt := 1; ; attempt++ {
-		data, status, err := get(client, request)
-		if passing := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests; !passing || attempt == attempts {
-			return data, err
+		status, err := getOnce(client, request, read)
+		if status == http.StatusNotModified && len(conditions) > 0 {
+			return nil
+		}
+		passing := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests
+		if !passing || attempt == attempts {
+			return err
 		}
 		select {
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return context.Cause(ctx)
 		case <-time.After(time.Duration(attempt) * firstPause):
 		}
 	}
 }
 
-func get(client *http.Client, request *http.Request) (data []byte, status int, err error) {
+func getOnce(client *http.Client, request *http.Request, read readBody) (status int, err error) {
 	// The query may hold a signature.
 	where := request.URL.Host + request.URL.Path
 	response, err := client.Do(request)
@@ -50,23 +70,24 @@ func get(client *http.Client, request *http.Request) (data []byte, status int, e
 		err = failed.Err
 	}
 	if err != nil {
-		return nil, 0, fmt.Errorf("%s: %w", where, err)
+		return 0, fmt.Errorf("%s: %w", where, err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	switch status = response.StatusCode; status {
 	case http.StatusOK:
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return nil, status, fmt.Errorf("%s answered %d; give its login with helm repo add", where, status)
+		return status, fmt.Errorf("%s answered %d; give its login with helm repo add", where, status)
 	default:
-		return nil, status, fmt.Errorf("%s answered %d", where, status)
+		return status, fmt.Errorf("%s answered %d", where, status)
 	}
-	if data, err = io.ReadAll(io.LimitReader(response.Body, maxDownloadBytes+1)); err != nil {
-		return nil, status, fmt.Errorf("%s: %w", where, err)
+	body := &io.LimitedReader{R: response.Body, N: maxDownloadBytes + 1}
+	if err = read(response.Header, body); body.N == 0 {
+		return status, fmt.Errorf("%s is larger than %d MiB", where, maxDownloadBytes>>20)
 	}
-	if len(data) > maxDownloadBytes {
-		return nil, status, fmt.Errorf("%s is larger than %d MiB", where, maxDownloadBytes>>20)
+	if err != nil {
+		return status, fmt.Errorf("%s: %w", where, err)
 	}
-	return data, status, nil
+	return status, nil
 }
 
 // request carries the login only to the repository's own host, unless the user said otherwise.
@@ -122,5 +143,6 @@ func redact(err error, repoURL string) error {
 		return err
 	}
 	user, _, _ := strings.Cut(host[:at], ":")
-	return errors.New(strings.NewReplacer(host[:at+1], "", user+":***@", "", user+":xxxxx@", "", user+"@", "").Replace(err.Error()))
+	logins := strings.NewReplacer(host[:at+1], "", user+":***@", "", user+":xxxxx@", "", user+"@", "")
+	return errors.New(logins.Replace(err.Error()))
 }

@@ -2,10 +2,9 @@ package sources
 
 import (
 	"context"
-	"math"
 	"sync"
 
-	"k8s.io/utils/lru"
+	"github.com/signalbox-dev/signalbox/internal/platform/recent"
 )
 
 // maxMemoryBytes bounds each kind of thing that a Fetcher keeps in memory.
@@ -44,46 +43,24 @@ func (f *flights[K, V]) do(ctx context.Context, key K, work func() (V, error)) (
 	}
 }
 
-// recent keeps the values that were used last, up to a total size, and no failure.
-type recent[V any] struct {
+// kept has the values that were used last, up to a total size, and no failure.
+type kept[V any] struct {
 	loading flights[string, V]
-
-	mu     sync.Mutex
-	values *lru.Cache
-	bytes  int
+	values  *recent.Cache[string, V]
 }
 
-type sized[V any] struct {
-	value V
-	bytes int
-}
+func newKept[V any]() *kept[V] { return &kept[V]{values: recent.New[string, V](maxMemoryBytes)} }
 
-func newRecent[V any]() *recent[V] {
-	r := &recent[V]{}
-	r.values = lru.NewWithEvictionFunc(math.MaxInt, func(_ lru.Key, value any) { r.bytes -= value.(sized[V]).bytes })
-	return r
-}
-
-func (r *recent[V]) get(ctx context.Context, key string, load func() (V, int, error)) (V, error) {
-	return r.loading.do(ctx, key, func() (V, error) {
-		defer r.loading.all.Delete(key)
-		if known, ok := r.values.Get(key); ok {
-			return known.(sized[V]).value, nil
+func (k *kept[V]) get(ctx context.Context, key string, load func() (V, int, error)) (V, error) {
+	return k.loading.do(ctx, key, func() (V, error) {
+		defer k.loading.all.Delete(key)
+		if known, ok := k.values.Get(key); ok {
+			return known, nil
 		}
 		value, bytes, err := load()
 		if err == nil {
-			r.add(key, sized[V]{value, bytes})
+			k.values.Add(key, value, bytes)
 		}
 		return value, err
 	})
-}
-
-func (r *recent[V]) add(key string, entry sized[V]) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.values.Remove(key)
-	r.values.Add(key, entry)
-	for r.bytes += entry.bytes; r.bytes > maxMemoryBytes; {
-		r.values.RemoveOldest()
-	}
 }

@@ -32,10 +32,12 @@ func (s *session) resolveInRegistry(ctx context.Context, source render.Source) (
 		return pin{}, nil, err
 	}
 	if len(artifact.Layers) == 0 {
-		return pin{}, nil, errors.New("its manifest has no layers; name a chart or an archive of manifests, not an image index")
+		const fix = "name a chart or an archive of manifests, not an image index"
+		return pin{}, nil, errors.New("its manifest has no layers; " + fix)
 	}
 	chart := slices.IndexFunc(artifact.Layers, func(layer oci.Layer) bool { return layer.MediaType == chartMediaType })
-	pinned := pin{Version: version, Digest: artifact.Digest, Archive: artifact.Layers[max(chart, 0)].Digest, IsChart: chart >= 0}
+	archive := artifact.Layers[max(chart, 0)].Digest
+	pinned := pin{Version: version, Digest: artifact.Digest, Archive: archive, IsChart: chart >= 0}
 	return pinned, func() ([]byte, error) { return repository.Blob(ctx, pinned.Archive, maxDownloadBytes) }, nil
 }
 

@@ -4,33 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
-
-// index is what is needed of a Helm repository's index.yaml.
-type index struct {
-	Entries map[string][]indexEntry `yaml:"entries"`
-}
-
-type indexEntry struct {
-	Version string   `yaml:"version"`
-	Digest  string   `yaml:"digest"`
-	URLs    []string `yaml:"urls"`
-}
-
-func parseIndex(data []byte) (*index, error) {
-	var parsed index
-	if err := yaml.Unmarshal(data, &parsed); err != nil || parsed.Entries == nil {
-		return nil, errors.New("its index.yaml is not that of a Helm repository; check repoURL")
-	}
-	return &parsed, nil
-}
 
 func (i *index) find(chart, wanted string) (indexEntry, error) {
 	entries := i.Entries[chart]
@@ -81,16 +62,30 @@ func (s *session) resolveInRepository(ctx context.Context, source render.Source)
 	return pin{Version: entry.Version, Digest: digest, Archive: digest, IsChart: true}, download, nil
 }
 
-// readIndex parses an index only when its content is new, since some have tens of megabytes.
+// readIndex downloads an index only if it has changed since it was last read.
 func (s *session) readIndex(ctx context.Context, repository HelmRepository) (*index, error) {
-	data, err := s.download(ctx, repository, "index.yaml")
+	known, isKnown := s.indexes.Get(repository.URL)
+	if !isKnown {
+		known = s.disk.index(repository.URL)
+	}
+	conditions := http.Header{}
+	if known != nil && known.ETag != "" {
+		conditions.Set("If-None-Match", known.ETag)
+	} else if known != nil && known.LastModified != "" {
+		conditions.Set("If-Modified-Since", known.LastModified)
+	}
+	err := s.get(ctx, repository, "index.yaml", conditions, func(header http.Header, body io.Reader) (err error) {
+		if known, err = parseIndex(body); err == nil {
+			known.ETag, known.LastModified = header.Get("ETag"), header.Get("Last-Modified")
+			s.disk.keepIndex(repository.URL, known)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	return s.indexes.get(ctx, digestOf(data), func() (*index, int, error) {
-		parsed, err := parseIndex(data)
-		return parsed, len(data), err
-	})
+	s.indexes.Add(repository.URL, known, known.size())
+	return known, nil
 }
 
 // helmRepository adds to a URL or an @name what the user's Helm knows about it.

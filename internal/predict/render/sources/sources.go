@@ -12,6 +12,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/oci"
+	"github.com/signalbox-dev/signalbox/internal/platform/recent"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -42,8 +43,8 @@ type Options struct {
 type Fetcher struct {
 	options Options
 	disk    disk
-	trees   *recent[*tree.Tree]
-	indexes *recent[*index]
+	trees   *kept[*tree.Tree]
+	indexes *recent.Cache[string, *index]
 }
 
 // New returns a Fetcher.
@@ -54,7 +55,10 @@ func New(options Options) *Fetcher {
 	if options.Registry == nil {
 		options.Registry = oci.New(oci.Options{})
 	}
-	return &Fetcher{options: options, disk: disk(options.CacheDir), trees: newRecent[*tree.Tree](), indexes: newRecent[*index]()}
+	return &Fetcher{
+		options: options, disk: disk(options.CacheDir),
+		trees: newKept[*tree.Tree](), indexes: recent.New[string, *index](maxIndexBytes),
+	}
 }
 
 // Session returns the sources of one check. It resolves each source once, so that the head and the
@@ -102,6 +106,9 @@ func (s *session) Fetch(ctx context.Context, source render.Source) (render.Fetch
 func (s *session) fetch(ctx context.Context, source render.Source) (render.Fetched, error) {
 	if source.Kind() == render.LocalDirectory {
 		return s.directory(source)
+	}
+	if source.Kind() == render.WebFile {
+		return s.file(ctx, source)
 	}
 	if source.Kind() == render.GitRepository {
 		return s.commit(ctx, source)

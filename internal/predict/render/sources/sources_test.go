@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -190,6 +191,10 @@ func TestOnlyANamedDirectoryIsASource(t *testing.T) {
 
 func TestAllowed(t *testing.T) {
 	patterns := []string{"https://git.test/org/charts", "oci://registry.test/org/", "https://git.test/org/chart-*", "https://charts.test/web", ""}
+	allowance := sources.Allowance{Patterns: patterns}
+	anything := render.SourcesFunc(func(context.Context, render.Source) (render.Fetched, error) {
+		return render.Fetched{}, nil
+	})
 	for source, want := range map[render.Source]bool{
 		{RepoURL: "git@git.test:Org/charts.git"}:                  true,
 		{RepoURL: "https://git.test/org/chart-web"}:               true,
@@ -206,12 +211,12 @@ func TestAllowed(t *testing.T) {
 		{RepoURL: "oci://registry.test/org", Chart: "../secrets"}: false,
 		{RepoURL: "file:///srv/charts"}:                           false,
 	} {
-		if got := sources.Allowed(source, patterns...); got != want {
-			t.Errorf("%#v: got %v", source, got)
+		if _, err := allowance.Over(anything).Fetch(t.Context(), source); (err == nil) != want {
+			t.Errorf("%#v: got %v", source, err)
 		}
 	}
 	s, source := helmRepository(t, "1.0.0")
-	if _, err := sources.Allow(sources.New(sources.Options{}).Session(), patterns...).Fetch(t.Context(), source); !errors.Is(err, sources.ErrNotAllowed) || s.drain() != "" {
+	if _, err := allowance.Over(sources.New(sources.Options{}).Session()).Fetch(t.Context(), source); !errors.Is(err, sources.ErrNotAllowed) || s.drain() != "" {
 		t.Errorf("got %v", err)
 	}
 }
