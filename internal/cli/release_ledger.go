@@ -123,6 +123,8 @@ func stateWord(release *resource.Release) string {
 	switch {
 	case active && rejected:
 		return "active, rejected"
+	case active && release.WasRolledBack():
+		return "active, rolled back"
 	case active:
 		return "active"
 	case rejected:

@@ -86,6 +86,6 @@ func wouldUndo(project *resource.Project, rollback *resource.Rollback, pull int,
 	if project.Metadata.Namespace != namespace {
 		resume += " -n " + project.Metadata.Namespace
 	}
-	const message = "%s still has the changes of %s, which was rolled back %s; this run would ship them again: %s `%s`"
+	const message = "%s still has the changes of %s, and this run would ship them again (paused %s); %s `%s`"
 	return fmt.Sprintf(message, project.Spec.Branch, release, project.Status.Pause, advice, resume)
 }
