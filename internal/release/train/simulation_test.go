@@ -64,6 +64,7 @@ type schedule struct {
 	pinned, signed, reviewed bool
 	// frozen says that the neighbour's project is, and frozenThroughout that it was when the running job began too.
 	frozen, frozenThroughout bool
+	bad                      badChanges
 }
 
 func quietHub(t testing.TB, options githubtest.Options) *githubtest.Server {
@@ -195,6 +196,7 @@ func (s *simulation) landed(commit string) {
 	if s.frozenThroughout {
 		s.violated("%s landed during the neighbour's freeze", commit)
 	}
+	var heads []string
 	for merge := commit; merge != s.main; {
 		parents := s.repo.Parents(merge)
 		if len(parents) != 2 || !s.passed[parents[1]+" ci"] {
@@ -204,8 +206,9 @@ func (s *simulation) landed(commit string) {
 		if s.reviewed && !s.passed[parents[1]+" approved"] || s.signed && s.passed[parents[1]+" unsigned"] {
 			s.violated("%s landed with the head %s, which is unapproved or unsigned", commit, parents[1])
 		}
-		merge = parents[0]
+		merge, heads = parents[0], append(heads, parents[1])
 	}
+	s.checkRolledBack(commit, heads)
 	s.main, s.passed[commit+" landed"] = commit, true
 }
 
@@ -235,7 +238,7 @@ func (s *simulation) work() {
 func (s *simulation) run(ref resource.Ref) {
 	ctx, kill := context.WithCancel(s.t.Context())
 	defer kill()
-	s.kill, s.frozenThroughout = kill, s.frozen
+	s.kill, s.frozenThroughout, s.bad.throughout = kill, s.frozen, s.bad.onBranch
 	again, err := s.reconcile(ctx, ref)
 	s.kill = nil
 	if err != nil && ctx.Err() == nil {
@@ -344,7 +347,7 @@ func (s *simulation) meddle() {
 	ctx, pulls, unique := s.t.Context(), s.repo.Pulls(), fmt.Sprint(s.random.Uint64())
 	pull := pulls[s.random.IntN(len(pulls))]
 	var err error
-	switch s.random.IntN(13) {
+	switch s.random.IntN(14) {
 	case 0, 1:
 		s.repo.OpenPull(githubtest.PullOptions{Files: githubtest.Files{fmt.Sprint("file-", s.random.IntN(6)): unique}})
 	case 2:
@@ -382,6 +385,8 @@ func (s *simulation) meddle() {
 				_, err = s.Resume(ctx, s.action(shop), ResumeRequest{})
 			}
 		})
+	case 13:
+		err = s.rollBackOrResume()
 	}
 	if err != nil && !resource.IsRefusal(err) {
 		s.violated("%v", err)
@@ -443,8 +448,12 @@ func (s *simulation) play(seed int) {
 	for i := range 1 + s.random.IntN(2) {
 		s.repo.OpenPull(githubtest.PullOptions{Files: githubtest.Files{fmt.Sprint("file-", i): "first"}})
 	}
+	if s.chance(15) {
+		s.must(s.rollBackOrResume())
+	}
 	for range 5 {
 		s.answer()
+		s.releaseByHandIfPaused()
 		if s.deliver(); s.chance(15) {
 			s.must(s.sweep(s.t.Context()))
 		}
@@ -487,7 +496,7 @@ func TestSimulation(t *testing.T) {
 	// A simulation that never got this far would prove nothing.
 	for _, what := range []string{
 		"run " + Released, "run " + ChecksFailed, "run " + PublishFailed, "run " + BranchMoved, "run " + ChangePushed, "run " + Cancelled, "run " + TimedOut,
-		"run " + ChecksSkipped, "run " + Frozen, "culprit found",
+		"run " + ChecksSkipped, "run " + Frozen, "culprit found", "run " + Paused, "revert landed",
 		"crash at POST /repos/{owner}/{repo}/merges", "crash at POST /repos/{owner}/{repo}/dispatches", "crash at PATCH /repos/{owner}/{repo}/git/refs/{ref...}",
 	} {
 		if seen[what] == 0 && count >= 1000 {
