@@ -1,26 +1,89 @@
 package predict
 
 import (
-	"strings"
+	"fmt"
+	"maps"
+	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
 )
 
-// weighDoubts lowers the refusals that the cluster may never be asked for: those of objects that
-// the deployer keeps back, and those that quote the stand-in for an encrypted value.
+// weighDoubts lowers the refusals of objects that the deployer keeps back.
 func weighDoubts(outcome admission.Outcome, doubts map[int]layout.Doubt) {
-	for object, findings := range outcome.ByObject {
-		for i, found := range findings {
-			doubt, doubted := doubts[object]
-			if !doubted && strings.Contains(found.Message, layout.Encrypted) {
-				doubt, doubted = layout.Doubt{Result: finding.Undecided, Reason: "the real value is encrypted"}, true
-			}
-			if doubted && found.Result == finding.Deny {
-				findings[i].Result, findings[i].Message = doubt.Result, found.Message+" ("+doubt.Reason+")"
+	for object, doubt := range doubts {
+		for i, found := range outcome.ByObject[object] {
+			if found.Result == finding.Deny {
+				outcome.ByObject[object][i] = lowered(found, doubt)
 			}
 		}
 	}
+}
+
+// weighStandIns lowers the refusals that rest on a stand-in. again judges other objects in the environment's place.
+func weighStandIns(
+	outcome admission.Outcome, environment layout.Environment, policies []manifest.Object,
+	again func(layout.Environment) []finding.Finding,
+) {
+	doubt := layout.Doubt{Result: finding.Undecided, Reason: "this rests on a value that only the cluster knows"}
+	scale := standin.NewScale(environment, outcome.All(), policies, again)
+	for _, findings := range outcome.ByObject {
+		for i, found := range findings {
+			if found.Result == finding.Deny && scale.Depends(found) {
+				findings[i] = lowered(found, doubt)
+			}
+		}
+	}
+}
+
+func lowered(found finding.Finding, doubt layout.Doubt) finding.Finding {
+	found.Result, found.Message = doubt.Result, found.Message+" ("+doubt.Reason+")"
+	return found
+}
+
+// settleByBase decides what one commit alone leaves open. What a repository lacks may be on the cluster,
+// unless it is this change that takes it away.
+func (c pair) settleByBase() {
+	head, base := c.head, c.base
+	if head == nil {
+		return
+	}
+	rendered := base != nil && base.Err == nil
+	if base == nil {
+		base = &layout.Environment{Undeployed: true}
+	}
+	head.Undeployed = head.Undeployed && base.Undeployed
+	switch cause := layout.CauseOf(head.Err); {
+	case cause == layout.NeedsInput && head.Inferred && !rendered,
+		cause == layout.Undeclared && base.Err != nil && head.Err.Error() == base.Err.Error():
+		head.Err = layout.Because(layout.Unknowable, head.Err)
+	}
+	for _, input := range slices.Sorted(maps.Keys(head.Provided)) {
+		if !head.Provided[input] && base.Provided[input] {
+			head.Objections = append(head.Objections, finding.Finding{
+				Result: finding.Deny, Policy: finding.StageDeployer, Rule: "input", File: head.File,
+				Message: fmt.Sprintf("it needs the %s, which this change removes; keep it or mark it optional", input),
+			})
+		}
+	}
+}
+
+// weighEnvironment lowers what is no reason to stop a change: a render that takes a program or a live
+// service, and whatever is wrong with files that nothing deploys.
+func weighEnvironment(environment layout.Environment, findings []finding.Finding) []finding.Finding {
+	for i, found := range findings {
+		isUnrendered := found.Policy == finding.StageRender && found.Result == finding.Error
+		switch {
+		case environment.Undeployed && (isUnrendered || found.Result == finding.Deny):
+			findings[i] = lowered(found, layout.Doubt{Result: finding.Warn, Reason: "nothing in this repository deploys it"})
+		case environment.Undeployed && found.Result == finding.Undecided:
+			findings[i].Result = finding.Warn
+		case isUnrendered && layout.CauseOf(environment.Err) == layout.Unknowable:
+			findings[i].Result, findings[i].Message = finding.Undecided, "not checked: "+found.Message
+		}
+	}
+	return findings
 }

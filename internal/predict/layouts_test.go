@@ -173,7 +173,7 @@ func fleetEdits() *rapid.Generator[files] {
 		"apps/argo.yaml":                   {absent, argoApplication("argo", "path: overlays/bare"), argoApplication("argo", "path: lone"), argoApplication("argo", "path: plain, plugin: {}")},
 		"root.yaml":                        {absent, argoApplication("root", "path: apps, directory: {exclude: 'h*'}")},
 		"flux/release.yaml":                {absent, fluxRelease("values: {labels: {result: '${RESULT}'}}"), fluxRelease("valuesFrom: [{kind: ConfigMap, name: vars}]")},
-		"clusters/prod/vars.yaml":          {absent, labelled("vars", "") + "data: {RESULT: deny}", labelled("vars", "") + "data: {RESULT: warn}"},
+		"clusters/prod/vars.yaml":          {labelled("vars", ""), labelled("vars", "") + "data: {RESULT: deny}", labelled("vars", "") + "data: {RESULT: warn}"},
 		".sourceignore":                    {absent, "c.yaml", "part/"},
 	}
 	return rapid.Custom(func(t *rapid.T) files {

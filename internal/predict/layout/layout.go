@@ -125,6 +125,10 @@ type Environment struct {
 	Neighbours []manifest.Object
 	// Doubts has, by index, the objects that the deployer does not or may not send.
 	Doubts map[int]Doubt
+	// StandIns are the fields of Objects that rest on a value which only the cluster knows.
+	StandIns []StandIn
+	// Provided says, of each ConfigMap and Secret that the declaration requires, whether the repository provides it.
+	Provided map[string]bool
 	// MakesNamespace says that the first object is a Namespace that is sent only where it is missing.
 	MakesNamespace bool
 	// Release, if it differs from the base's, has the deployer install anew and update nothing.
@@ -133,6 +137,8 @@ type Environment struct {
 	Parents []string
 	// Inferred says that no deployer names the environment; it is one because nothing else uses its files.
 	Inferred bool
+	// Undeployed says that the repository declares what it deploys, and that this is no part of it.
+	Undeployed bool
 }
 
 // Doubt lowers the refusal of an object to Result, for a reason.
@@ -140,6 +146,3 @@ type Doubt struct {
 	Result finding.Result
 	Reason string
 }
-
-// Encrypted stands in for a value that only the deployer can decrypt.
-const Encrypted = "sops-encrypted"

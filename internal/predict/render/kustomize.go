@@ -98,6 +98,10 @@ type Substitution struct {
 	Variables map[string]string `json:"variables,omitempty"`
 	// Strict fails on a variable that has no value and no default.
 	Strict bool `json:"strict,omitempty"`
+	// Unknown, if set, starts a stand-in for each variable that has no value; its name is the rest.
+	Unknown string `json:"unknown,omitempty"`
+	// KeepDefaults gives no stand-in to a variable where it has a default.
+	KeepDefaults bool `json:"keepDefaults,omitempty"`
 }
 
 // KustomizeOutput is what a build makes.

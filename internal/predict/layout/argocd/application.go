@@ -17,9 +17,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
-// unknownCommit stands for the commit that Argo CD will sync, which does not exist before the merge.
-const unknownCommit = "abcdef0123456789abcdef0123456789abcdef01"
-
 // application is one being rendered.
 type application struct {
 	*gitops.Site
@@ -61,7 +58,6 @@ func (s *Server) Render(ctx context.Context, site *gitops.Site, object manifest.
 	if firstErr != nil {
 		return firstErr
 	}
-	site.Unseal()
 	app.sync()
 	return nil
 }
@@ -152,9 +148,9 @@ func (a *application) expand(text string, s source) string {
 			"ARGOCD_APP_NAME":                   a.name,
 			"ARGOCD_APP_NAMESPACE":              a.spec.Destination.Namespace,
 			"ARGOCD_APP_PROJECT_NAME":           a.spec.Project,
-			"ARGOCD_APP_REVISION":               unknownCommit,
-			"ARGOCD_APP_REVISION_SHORT":         unknownCommit[:7],
-			"ARGOCD_APP_REVISION_SHORT_8":       unknownCommit[:8],
+			"ARGOCD_APP_REVISION":               gitops.UnknownCommit,
+			"ARGOCD_APP_REVISION_SHORT":         gitops.UnknownCommit[:7],
+			"ARGOCD_APP_REVISION_SHORT_8":       gitops.UnknownCommit[:8],
 			"ARGOCD_APP_SOURCE_REPO_URL":        s.RepoURL,
 			"ARGOCD_APP_SOURCE_PATH":            s.Path,
 			"ARGOCD_APP_SOURCE_TARGET_REVISION": s.TargetRevision,

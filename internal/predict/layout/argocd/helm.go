@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -25,6 +27,8 @@ const maxValueFiles = 1000
 type file struct {
 	place gitops.Place
 	path  string
+	// sealed says that the helm-secrets plugin decrypts it.
+	sealed bool
 }
 
 func (f file) is(other file) bool { return f.path == other.path && f.place.Files == other.place.Files }
@@ -68,13 +72,15 @@ func (a *application) values(ctx context.Context, s source, chart gitops.Place) 
 	for _, each := range files {
 		layer, err := a.ReadValues(each.place, each.path)
 		switch {
+		case err == nil && each.sealed:
+			layers = append(layers, a.Decrypted(layer))
 		case err == nil:
 			layers = append(layers, layer)
 		case !errors.Is(err, fs.ErrNotExist):
 			firstErr = cmp.Or(firstErr, err)
 		case !s.Helm.IgnoreMissingFiles:
 			const format = "the values file %s does not exist; add it or set ignoreMissingValueFiles"
-			firstErr = cmp.Or(firstErr, fmt.Errorf(format, each.path))
+			firstErr = cmp.Or(firstErr, layout.Because(layout.Missing, fmt.Errorf(format, each.path)))
 		}
 	}
 	switch {
@@ -125,7 +131,7 @@ func (a *application) valueFiles(ctx context.Context, s source, chart gitops.Pla
 		}
 		slices.SortStableFunc(matches, filesBeforeDirectories)
 		for _, name := range matches {
-			match := file{entry.place, name}
+			match := file{entry.place, name, entry.sealed}
 			taken := slices.ContainsFunc(listed, match.is) || slices.ContainsFunc(files, match.is)
 			if entry.place.Files.IsFile(name) && !taken {
 				files = append(files, match)
@@ -142,10 +148,10 @@ func filesBeforeDirectories(a, b string) int {
 
 // resolve finds a path that is relative to the chart, to its repository or to the source that $ref names.
 func (a *application) resolve(ctx context.Context, s source, chart gitops.Place, name string) (file, error) {
-	// The helm-secrets plugin decrypts these, and encrypted values get stand-ins.
-	if scheme, rest, ok := strings.Cut(name, "://"); ok && strings.HasPrefix(scheme, "secrets") {
+	scheme, rest, sealed := strings.Cut(name, "://")
+	if sealed && strings.HasPrefix(scheme, "secrets") {
 		name = rest[strings.LastIndexByte(rest, '?')+1:]
-	} else if ok {
+	} else if sealed {
 		return file{}, fmt.Errorf("a values file is a %s URL, which is not fetched; commit the file", scheme)
 	}
 	first, rest, _ := strings.Cut(name, "/")
@@ -159,12 +165,12 @@ func (a *application) resolve(ctx context.Context, s source, chart gitops.Place,
 		place, err := a.Locate(ctx, from)
 		from.Path = target
 		a.Claim(from)
-		return file{place, target}, err
+		return file{place, target, sealed}, err
 	}
 	if name = a.expand(name, s); path.IsAbs(name) {
-		return file{chart, path.Clean(strings.TrimLeft(name, "/"))}, nil
+		return file{chart, path.Clean(strings.TrimLeft(name, "/")), sealed}, nil
 	}
-	return file{chart, path.Join(chart.Dir, name)}, nil
+	return file{chart, path.Join(chart.Dir, name), sealed}, nil
 }
 
 // firstUseOf returns the directory of the first values file that is taken from a ref.

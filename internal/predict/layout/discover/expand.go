@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
@@ -91,11 +93,15 @@ func (d *discovery) finish(u *unit) []*unit {
 		return nil
 	}
 	var children []*unit
-	for _, object := range slices.Concat(u.Objects, u.Generated) {
-		if d.inventory.add(u, object); !isDeclaration(object) {
+	for _, sent := range u.sent() {
+		object := sent.Object
+		if d.inventory.add(u, sent); !isDeclaration(object) {
 			continue
 		}
 		child := d.newUnit(r, u, u.placed(object))
+		if len(sent.Twin) > 0 {
+			child.twin = u.placed(sent.In(standin.Second)).Content
+		}
 		identity := child.Key + " " + child.Cluster + " " + gitops.Sum(object)
 		if argocd.IsApplication(object) {
 			// One that manages itself may have been applied with a namespace, and be written without.

@@ -51,7 +51,7 @@ func (f *file) look(files *tree.Tree) {
 	if f.err = err; !containsAny(data, "apiVersion") && !startsLines(data, "kind", "metadata") {
 		return
 	}
-	f.text, f.mayBeInput = data, containsAny(data, "ConfigMap", "Secret", ".fluxcd.io/v")
+	f.text, f.mayBeInput = data, containsAny(data, "ConfigMap", "Secret", "OnePasswordItem", ".fluxcd.io/v")
 	configures := containsAny(data, "AppProject", "argocd-cm", argocd.Group+"/secret-type")
 	if f.forDeployer = mentionsDeclaration(data) || configures; f.forDeployer {
 		_, _ = f.objects() // The error is kept.

@@ -76,7 +76,7 @@ func TestSubstitution(t *testing.T) {
 	with := func(postBuild string, more ...files) result {
 		return find(t, repo.with(files{"clusters/prod/web.yaml": kustomization("web", "path: web, postBuild: {"+postBuild+"}")}).with(more...))
 	}
-	const from = "substituteFrom: [{kind: ConfigMap, name: first}, {kind: Secret, name: second}, {kind: Secret, name: absent, optional: true}]"
+	const from = "substituteFrom: [{kind: ConfigMap, name: first}, {kind: Secret, name: second}]"
 	with(from+", substitute: {C: inline, 'N': '3'}").are("web").env("web").warns().
 		has("ConfigMap/web", "data|all", "first second inline default $A ${A}").has("ConfigMap/web", "data|size", 3).has("ConfigMap/spared", "data|all", "${UNSET}")
 	with("").env("web").has("ConfigMap/web", "data|size", "${N}")
@@ -92,8 +92,8 @@ func TestSubstitution(t *testing.T) {
 	}
 
 	const outside = "substituteFrom: [{kind: ConfigMap, name: first}, {kind: ConfigMap, name: outside}]"
-	with(outside).fails("web", "needs D, N from the ConfigMap outside")
-	with(outside + ", substitute: {D: d, 'N': x}").env("web").warns("substitution?")
+	with(outside).env("web").warns("input?").has("ConfigMap/web", "data|size", "stand-in-n").has("ConfigMap/web", "data|all", "first first first default $A ${A}")
+	with(outside + ", substitute: {D: d, 'N': x}").env("web").warns("input?").guesses("ConfigMap/web data.all")
 	with(outside, files{".signalbox.yaml": "clusters: {prod: {variables: {A: a, B: b, C: c, D: d, 'N': x}}}"}).env("web").warns().has("ConfigMap/web", "data|all", "a b c d $A ${A}")
 }
 
@@ -153,7 +153,7 @@ func TestOtherSourcesOfAKustomization(t *testing.T) {
 		"all.yaml": from("OCIRepository", "oci") + from("OCIRepository", "undeclared") + from("Bucket", "bucket") + from("GitRepository", "joined") +
 			fluxSource("OCIRepository", "oci", "url: 'oci://registry.example/app', ref: {semver: 1.x}") +
 			fluxSource("GitRepository", "other", "url: 'https://git.example/other', ref: {tag: v1}") +
-			fluxSource("GitRepository", "joined", "url: '"+ownURL+"', include: [{repository: {name: other}, fromPath: in, toPath: dir/in}]"),
+			fluxSource("GitRepository", "joined", "url: '"+ownURL+"', ref: {branch: main}, include: [{repository: {name: other}, fromPath: in, toPath: dir/in}]"),
 		"dir/a.yaml": configMap("own"),
 	}, served).are("bucket", "joined", "oci", "undeclared").fails("undeclared", "not declared").fails("bucket", "Bucket")
 	found.env("oci").sends("ConfigMap/packed")

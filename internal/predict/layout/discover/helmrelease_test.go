@@ -20,15 +20,17 @@ func TestHelmReleaseValues(t *testing.T) {
 	}
 	for fields, want := range map[string]string{
 		"valuesFrom: [{kind: ConfigMap, name: first}, {kind: Secret, name: second, valuesKey: other}], values: {c: inline}": `{"a":"first","b":"second","c":"inline","d":"chart"}`,
-		"valuesFrom: [{kind: ConfigMap, name: first, valuesKey: list, targetPath: a}], values: {a: inline}":                 `{"a":["x","y"],"b":"chart","c":"chart","d":"chart"}`,
+		"valuesFrom: [{kind: ConfigMap, name: first, valuesKey: list, targetPath: a}], values: {a: inline}":                 `{"a":"inline","b":"chart","c":"chart","d":"chart"}`,
+		"valuesFrom: [{kind: ConfigMap, name: first, valuesKey: list, targetPath: e.a}], values: {e: {a: inline}}":          `{"a":"chart","b":"chart","c":"chart","d":"chart","e":{"a":["x","y"]}}`,
+		"valuesFrom: [{kind: ConfigMap, name: first, valuesKey: absent, optional: true}]":                                   `{"a":"chart","b":"chart","c":"chart","d":"chart"}`,
 		"valuesFrom: [{kind: ConfigMap, name: first, valuesKey: list, targetPath: a, literal: true}]":                       `{"a":"{x,y}","b":"chart","c":"chart","d":"chart"}`,
 		"valuesFrom: [{kind: ConfigMap, name: first, valuesKey: quoted, targetPath: a}]":                                    `{"a":"1","b":"chart","c":"chart","d":"chart"}`,
 		"valuesFrom: [{kind: Secret, name: absent, optional: true}]":                                                        `{"a":"chart","b":"chart","c":"chart","d":"chart"}`,
 	} {
 		with(fields).env("db").values(want)
 	}
-	with("valuesFrom: [{kind: Secret, name: absent}]").fails("db", "Secret flux-system/absent").named("db").reads("chart/templates/probe.yaml")
-	with("valuesFrom: [{kind: ConfigMap, name: first, valuesKey: absent, optional: true}]").fails("db", "no key absent")
+	with("valuesFrom: [{kind: Secret, name: absent}]").env("db").warns("input?").reads("chart/templates/probe.yaml")
+	with("valuesFrom: [{kind: ConfigMap, name: first, valuesKey: absent}]").fails("db", "no key absent")
 	with("chartRef: {kind: HelmChart, name: x}").fails("db", "exactly one")
 }
 

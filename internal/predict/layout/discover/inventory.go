@@ -4,6 +4,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
@@ -19,7 +21,7 @@ type inventory struct {
 
 // held is an object, and the unit that puts it on a cluster.
 type held struct {
-	manifest.Object
+	gitops.Held
 	by *unit
 }
 
@@ -36,18 +38,23 @@ func (u *unit) placed(object manifest.Object) manifest.Object {
 	return object
 }
 
-func (i *inventory) add(u *unit, object manifest.Object) {
+func (i *inventory) add(u *unit, sent gitops.Held) {
+	sent = sent.Filled()
+	object := sent.Object
 	if flux.Configures(object) {
 		i.forFlux = append(i.forFlux, object)
 	} else if !isData(object) {
 		return
 	}
-	object = u.placed(object)
+	sent.Object = u.placed(object)
 	i.files[object.File] = true
-	i.byName[object.Name()] = append(i.byName[object.Name()], held{object, u})
+	i.byName[object.Name()] = append(i.byName[object.Name()], held{sent, u})
+	if twin := sent.In(standin.Second).Name(); twin != object.Name() {
+		i.byName[twin] = append(i.byName[twin], held{sent, u})
+	}
 	for _, artifact := range manifest.Maps(object.Content, "spec", "artifacts") {
 		if name := manifest.String(artifact, "name"); name != object.Name() {
-			i.byName[name] = append(i.byName[name], held{object, u})
+			i.byName[name] = append(i.byName[name], held{sent, u})
 		}
 	}
 }
@@ -55,17 +62,17 @@ func (i *inventory) add(u *unit, object manifest.Object) {
 // lookUp implements deployer.Inventory. It takes what the unit's own scope has rendered; failing
 // that it waits, and then takes what is nearest in the repository, but never another cluster's.
 func (d *discovery) lookUp(
-	u *unit, need gitops.Need, matches func(manifest.Object) bool, name string,
-) ([]manifest.Object, error) {
+	u *unit, variant standin.Variant, need gitops.Need, matches func(manifest.Object) bool, name string,
+) ([]gitops.Held, error) {
 	own := nearest{dir: path.Dir(u.File)}
 	others := nearest{dir: u.root.Path}
 	for _, candidate := range d.inventory.byName[name] {
 		switch other := candidate.by.root; {
-		case !matches(candidate.Object):
+		case !matches(candidate.In(variant)):
 		case other.scope == u.root.scope:
-			own.offer(candidate.Object, path.Dir(candidate.File))
+			own.offer(candidate.Held, path.Dir(candidate.File))
 		case other.clusterDir == "" || u.root.clusterDir == "":
-			others.offer(candidate.Object, other.Path)
+			others.offer(candidate.Held, other.Path)
 		}
 	}
 	if len(own.objects) > 0 {
@@ -85,8 +92,10 @@ func (d *discovery) lookUp(
 		}
 		objects, _ := f.objects() // A file that is broken is reported where it is rendered.
 		for _, object := range objects {
-			if matches(object) {
-				others.offer(object, path.Dir(f.name))
+			if made := (gitops.Held{Object: object}).Filled(); made.Maker != "" && matches(made.Object) {
+				others.offer(made, path.Dir(f.name))
+			} else if matches(object) {
+				others.offer(gitops.Written(object), path.Dir(f.name))
 			}
 		}
 	}
@@ -97,10 +106,10 @@ func (d *discovery) lookUp(
 type nearest struct {
 	dir     string
 	shared  int
-	objects []manifest.Object
+	objects []gitops.Held
 }
 
-func (n *nearest) offer(object manifest.Object, dir string) {
+func (n *nearest) offer(object gitops.Held, dir string) {
 	ours, theirs := strings.Split(n.dir, "/"), strings.Split(dir, "/")
 	shared := 0
 	for shared < min(len(ours), len(theirs)) && ours[shared] == theirs[shared] {

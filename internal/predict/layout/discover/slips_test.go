@@ -140,7 +140,7 @@ func TestFluxLeavesSymlinksOut(t *testing.T) {
 func TestASparseCheckoutHoldsOnlyItsDirectories(t *testing.T) {
 	with := func(dirs string) result {
 		return find(t, files{
-			"apps/web.yaml":                kustomization("web", "path: envs/prod") + fluxSource("GitRepository", "flux-system", "url: '"+ownURL+"', sparseCheckout: ["+dirs+"]"),
+			"apps/web.yaml":                kustomization("web", "path: envs/prod") + fluxSource("GitRepository", "flux-system", "url: '"+ownURL+"', ref: {branch: main}, sparseCheckout: ["+dirs+"]"),
 			"envs/prod/kustomization.yaml": "resources: [../../base]", "base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": configMap("a"),
 		})
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
@@ -27,6 +26,9 @@ type unit struct {
 	depth  int
 	// object is the declaration, and empty for a root's own unit.
 	object manifest.Object
+	// twin is the declaration's content with other stand-ins, and twins are those of what it sent, if any differ.
+	twin  map[string]any
+	twins []map[string]any
 	// destination is the cluster that the declaration names, if any.
 	destination string
 	user        string
@@ -77,55 +79,15 @@ func (u *unit) isEnvironment() bool {
 	return u.parent != nil || u.root.form != declarations && (len(u.Objects) > 0 || !isBootstrap(u.root.Path))
 }
 
-// try renders the unit, and reports false if it must wait for others.
-func (d *discovery) try(ctx context.Context, u *unit) bool {
-	if u.excluded {
-		return true
-	}
-	files, recorder := d.Files.Record()
-	site := gitops.Site{Environment: u.Environment, Commit: d.Commit, Files: files}
-	site.Definition, site.Inputs = gitops.Sum(u.object), []manifest.Object{u.object}
-	site.Inventory = func(need gitops.Need, matches func(manifest.Object) bool, name string) ([]manifest.Object, error) {
-		found, err := d.lookUp(u, need, matches, name)
-		if len(found) > 0 && !d.inventory.files[found[0].File] && d.scan.isUnlisted(found[0].File) {
-			const format = "needs %s, but no kustomization lists %s; list it, unless it is applied by hand"
-			first := found[0]
-			site.Warn(render.Undecided("unlisted", fmt.Sprintf(format, first.Ref(), first.File)).At(first.File, first.Line))
-		}
-		return found, err
-	}
-	err := d.render(ctx, u, &site)
-	if errors.Is(err, gitops.ErrLater) {
-		return false
-	}
-	if err != nil && u.parent != nil {
-		err = fmt.Errorf("%w (%s in %s)", err, u.object.Ref(), u.File)
-	}
-	if err == nil && u.parent != nil && len(site.Objects) == 0 && !argocd.IsApplicationSet(u.object) {
-		site.Note("%s in %s renders no object.", u.object.Ref(), u.File)
-	}
-	if site.Reads, site.Err = recorder.Reads(), err; err != nil {
-		site.Objects, site.MakesNamespace = nil, false
-	}
-	if u.object.File != "" {
-		site.ValuesFiles = append(site.ValuesFiles, u.object.File)
-	}
-	if u.user != "" {
-		site.User = admission.User{Name: u.user}
-	}
-	u.Site = site
-	return true
-}
-
-func (d *discovery) render(ctx context.Context, u *unit, site *gitops.Site) (err error) {
+func (d *discovery) render(ctx context.Context, u *unit, object manifest.Object, site *gitops.Site) (err error) {
 	// Parsers that meet a repository's text here run in the process that serves everyone else.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("signalbox failed on it: %v; please report this", cause)
 		}
 	}()
-	group, kind := intendedType(u.object)
-	switch object := u.object; {
+	group, kind := intendedType(object)
+	switch {
 	case u.parent == nil:
 		return renderRoot(ctx, u.root, site)
 	case u.depth > maxDepth:
@@ -195,7 +157,7 @@ func renderChart(ctx context.Context, r *root, site *gitops.Site) ([]manifest.Ob
 		if err != nil {
 			return nil, fmt.Errorf("read the values: %w", err)
 		}
-		request.Values = append(request.Values, layer)
+		request.Values = append(request.Values, site.Decrypted(layer))
 	}
 	if r.Values != nil {
 		request.Values = append(request.Values, render.InlineValues("the values of "+r.name, r.Values))

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -26,6 +28,7 @@ type chartSpec struct {
 	Version            string    `json:"version"`
 	SourceRef          reference `json:"sourceRef"`
 	ValuesFiles        []string  `json:"valuesFiles"`
+	Strategy           string    `json:"reconcileStrategy"`
 	IgnoreMissingFiles bool      `json:"ignoreMissingValuesFiles"`
 }
 
@@ -104,12 +107,36 @@ func (r *reconciler) builtChart(
 			return place, fmt.Errorf("the values file %s is not in the %s; add it or set ignoreMissingValuesFiles", name, ref)
 		}
 	}
+	// source-controller marks a chart that it packs with the commit, and with the generation of its HelmChart.
+	var marks []string
+	if spec.Strategy == "Revision" && ref.Kind != helmRepository {
+		marks = append(marks, gitops.UnknownCommit[:shownDigest])
+	}
+	if len(spec.ValuesFiles) > 0 {
+		marks = append(marks, "1")
+	}
+	if len(marks) > 0 {
+		request.ChartVersion = markedVersion(place, strings.Join(marks, "."))
+	}
 	return place, nil
+}
+
+// shownDigest is how much of a commit or a digest goes into a chart's version.
+const shownDigest = 12
+
+// markedVersion returns a chart's version with other build metadata, or "" if it has no version.
+func markedVersion(chart gitops.Place, mark string) string {
+	data, _ := chart.Files.ReadFile(path.Join(chart.Dir, render.ChartFile)) // Helm says what is wrong with it.
+	content, _ := manifest.Mapping(render.ChartFile, data)
+	version, _, _ := strings.Cut(manifest.String(content, "version"), "+")
+	if version == "" {
+		return ""
+	}
+	return version + "+" + mark
 }
 
 // ociChart adds the start of the artifact's digest to the chart's version, where templates see it.
 func (r *reconciler) ociChart(ctx context.Context, ref reference, request *render.HelmRequest) (gitops.Place, error) {
-	const shown = 12
 	var spec sourceSpec
 	if found, err := r.findSource(ref, &spec); !found || spec.URL == "" {
 		return gitops.Place{}, cmp.Or(err, notDeclared(ref))
@@ -118,11 +145,8 @@ func (r *reconciler) ociChart(ctx context.Context, ref reference, request *rende
 	if err != nil {
 		return gitops.Place{}, err
 	}
-	data, _ := place.Files.ReadFile(path.Join(place.Dir, render.ChartFile)) // Helm says what is wrong with it.
-	chart, _ := manifest.Mapping(render.ChartFile, data)
-	version, _, _ := strings.Cut(manifest.String(chart, "version"), "+")
-	if _, digest, _ := strings.Cut(place.Digest, ":"); version != "" && len(digest) >= shown {
-		request.ChartVersion = version + "+" + digest[:shown]
+	if _, digest, _ := strings.Cut(place.Digest, ":"); len(digest) >= shownDigest {
+		request.ChartVersion = markedVersion(place, digest[:shownDigest])
 	}
 	return place, nil
 }
@@ -133,6 +157,9 @@ func (r *reconciler) install(
 	ctx context.Context, chart gitops.Place, request render.HelmRequest,
 ) ([]manifest.Object, error) {
 	objects, err := r.Template(ctx, chart, request)
+	if r.lacksValues && layout.CauseOf(err) == layout.NeedsInput {
+		return nil, layout.Because(layout.Unknowable, fmt.Errorf("some of its values are not known, and without them: %w", err))
+	}
 	if err == nil && tellsUpgrades(chart) {
 		request.IsUpgrade = true
 		upgraded, upgradeErr := r.Template(ctx, chart, request)

@@ -112,6 +112,8 @@ type reconciler struct {
 	*gitops.Site
 	controllers     *Controllers
 	name, namespace string
+	// lacksValues says that a release has values of which not even the names are known.
+	lacksValues bool
 }
 
 func (c *Controllers) reconcile(site *gitops.Site, object manifest.Object, spec any) (*reconciler, error) {
@@ -134,20 +136,4 @@ func (r *reconciler) mark(object manifest.Object, spec commonSpec, group string)
 	gitops.Mark(object, "labels", spec.CommonMetadata.Labels)
 	gitops.Mark(object, "annotations", spec.CommonMetadata.Annotations)
 	gitops.Mark(object, "labels", map[string]string{group + "/name": r.name, group + "/namespace": r.namespace})
-}
-
-// data returns what a ConfigMap or Secret in the declaration's namespace holds, if it is found.
-func (r *reconciler) data(input reference) (map[string]string, bool, error) {
-	if input.Kind != "ConfigMap" && input.Kind != "Secret" {
-		return nil, false, fmt.Errorf("the input %s has kind %q; make it a ConfigMap or a Secret", input.Name, input.Kind)
-	}
-	need := gitops.Required
-	if input.Optional {
-		need = gitops.Optional
-	}
-	object, found, err := r.Find(need, "", input.Kind, r.namespace, input.Name)
-	if found && object.File != "" {
-		r.ValuesFiles = append(r.ValuesFiles, object.File)
-	}
-	return gitops.Data(object), found, err
 }

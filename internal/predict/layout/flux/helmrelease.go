@@ -1,6 +1,8 @@
 package flux
 
 import (
+	"github.com/fluxcd/pkg/apis/meta"
+
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -10,7 +12,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -21,14 +22,9 @@ type releaseSpec struct {
 	Chart       *struct {
 		Spec chartSpec `json:"spec"`
 	} `json:"chart"`
-	ChartRef   *reference     `json:"chartRef"`
-	Values     map[string]any `json:"values"`
-	ValuesFrom []struct {
-		reference
-		Key        string `json:"valuesKey"`
-		TargetPath string `json:"targetPath"`
-		Literal    bool   `json:"literal"`
-	} `json:"valuesFrom"`
+	ChartRef      *reference             `json:"chartRef"`
+	Values        map[string]any         `json:"values"`
+	ValuesFrom    []meta.ValuesReference `json:"valuesFrom"`
 	PostRenderers []struct {
 		Kustomize patchSpec `json:"kustomize"`
 	} `json:"postRenderers"`
@@ -70,8 +66,8 @@ func (c *Controllers) renderHelmRelease(ctx context.Context, site *gitops.Site, 
 		SkipSchema: spec.Install.DisableSchema && spec.Upgrade.DisableSchema,
 	}
 	site.Release = request.Namespace + "/" + request.ReleaseName
-	valuesErr := r.addValues(spec, &request)
 	chart, err := r.chart(ctx, spec, &request)
+	valuesErr := r.addValues(ctx, spec, chart, &request)
 	if err = firstToTell(valuesErr, err); err != nil {
 		site.Touch(chart)
 		return err
@@ -82,7 +78,6 @@ func (c *Controllers) renderHelmRelease(ctx context.Context, site *gitops.Site, 
 	if err := r.postRender(ctx, spec); err != nil {
 		return fmt.Errorf("its post-renderers: %w", err)
 	}
-	site.Unseal()
 	for _, object := range site.Objects {
 		r.mark(object, spec.commonSpec, helmGroup)
 		if !render.IsHelmHook(object) && !object.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
@@ -92,7 +87,7 @@ func (c *Controllers) renderHelmRelease(ctx context.Context, site *gitops.Site, 
 			})
 		}
 	}
-	if spec.Install.CreateNamespace {
+	if spec.Install.CreateNamespace && spec.TargetNamespace != "" {
 		site.MakeNamespace(site.Namespace, false, map[string]string{"name": site.Namespace}, nil)
 	}
 	return nil
@@ -107,47 +102,6 @@ func releaseName(name string, spec releaseSpec) string {
 		name = name[:kept] + "-" + fmt.Sprintf("%x", sha256.Sum256([]byte(name)))[:hashed]
 	}
 	return cmp.Or(spec.ReleaseName, name)
-}
-
-func (r *reconciler) addValues(spec releaseSpec, request *render.HelmRequest) error {
-	for _, input := range spec.ValuesFrom {
-		data, found, err := r.data(input.reference)
-		key, name := cmp.Or(input.Key, "values.yaml"), input.Kind+" "+r.namespace+"/"+input.Name
-		value, hasKey := data[key]
-		switch {
-		case err != nil:
-			return err
-		case !found && input.Optional:
-		case !found:
-			const format = "takes values from the %s, which is not in this repository; " +
-				"add it, mark it optional or exclude the environment"
-			return fmt.Errorf(format, name)
-		case !hasKey:
-			return fmt.Errorf("the %s has no key %s; add it or correct valuesKey", name, key)
-		case input.TargetPath == "":
-			request.Values = append(request.Values, r.Values(name, []byte(value)))
-		default:
-			if value == layout.Encrypted {
-				r.Warn(render.Undecided("sops", "the release is rendered with a stand-in for the encrypted "+input.TargetPath))
-			}
-			request.Parameters = append(request.Parameters, parameter(input.TargetPath, value, input.Literal))
-		}
-	}
-	if spec.Values != nil {
-		request.Values = append(request.Values, render.InlineValues("spec.values", spec.Values))
-	}
-	return nil
-}
-
-// parameter reads a value as --set does, and as a string if it is in quotes.
-func parameter(path, value string, literal bool) render.Parameter {
-	flag := render.Set
-	if last := len(value) - 1; literal {
-		flag = render.SetLiteral
-	} else if last > 0 && value[0] == value[last] && (value[0] == '"' || value[0] == '\'') {
-		flag, value = render.SetString, value[1:last]
-	}
-	return render.Parameter{Flag: flag, Assignment: path + "=" + value}
 }
 
 // opposeRepeats reports what Helm lets pass and Kustomize does not. Flux adds its labels with

@@ -86,12 +86,12 @@ func (c *Controllers) renderKustomization(ctx context.Context, site *gitops.Site
 	output, err := site.Build(ctx, place, render.KustomizeRequest{
 		Generate: true, NoGenerators: true, Unrestricted: true, Edits: edits, Substitution: variables.substitution,
 	})
-	if err == nil {
-		err = variables.review(site, output.Variables)
-	}
 	if err != nil {
+		// A stand-in may be what it failed on.
+		site.Guessed = site.Guessed || variables.open != nil || len(variables.doubted) > 0
 		return err
 	}
+	variables.review(site, output.Variables)
 	site.Objects = output.Objects
 	return r.prepare(spec)
 }
@@ -112,13 +112,15 @@ func (r *reconciler) directory(ctx context.Context, spec kustomizationSpec) (git
 func (r *reconciler) prepare(spec kustomizationSpec) error {
 	decrypts := spec.Decryption != nil || r.controllers.GlobalDecryption
 	for _, object := range r.Objects {
-		if object.Is("", "Secret") && gitops.IsEncrypted(object) && !decrypts {
+		if object.Is("", "Secret") && object.Content["sops"] != nil && !decrypts {
 			const format = "%s is encrypted with SOPS, and Flux refuses it without spec.decryption; " +
 				"add that to the Kustomization"
 			return fmt.Errorf(format, object.Ref())
 		}
 	}
-	r.Unseal()
+	if decrypts {
+		r.Unseal()
+	}
 	r.Objects = slices.DeleteFunc(r.Objects, func(object manifest.Object) bool {
 		annotations := object.Annotations()
 		skipped := annotations[kustomizeGroup+"/ssa"] == "Ignore" || annotations[kustomizeGroup+"/reconcile"] == "disabled"

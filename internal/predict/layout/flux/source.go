@@ -3,6 +3,8 @@ package flux
 import (
 	"github.com/fluxcd/pkg/sourceignore"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+
 	"cmp"
 	"context"
 	"errors"
@@ -100,7 +102,8 @@ func (r *reconciler) findSource(ref reference, spec any) (bool, error) {
 }
 
 func notDeclared(ref reference) error {
-	return fmt.Errorf("its source, the %s, is not declared in this repository; add it or correct the reference", ref)
+	const format = "its source, the %s, is not declared in this repository; add it or correct the reference"
+	return layout.Because(layout.Undeclared, fmt.Errorf(format, ref))
 }
 
 // locate returns the root of a source's repository, with dir as its directory.
@@ -126,6 +129,8 @@ func (r *reconciler) locate(ctx context.Context, ref reference, dir string) (git
 		return gitops.Place{}, spec, fmt.Errorf("the %s has no url; add it", ref)
 	case ref.Kind == ociRepository:
 		source.TargetRevision = cmp.Or(source.TargetRevision, "latest")
+	default:
+		source.TargetRevision = cmp.Or(source.TargetRevision, "master")
 	}
 	r.Claim(source)
 	place, err := r.Locate(ctx, source)

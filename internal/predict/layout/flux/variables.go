@@ -7,7 +7,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
+
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -22,39 +24,38 @@ type postBuild struct {
 type variables struct {
 	// substitution is nil where Flux skips the pass.
 	substitution *render.Substitution
-	// missing names the required inputs that the repository does not hold, and settled the variables
-	// that none of those could override.
-	missing []string
-	settled map[string]bool
+	// doubted has, for each variable whose value is not certain, the input that makes it so.
+	doubted map[string]input
+	// open is the input that may hold any variable that has no value, if there is one.
+	open *input
 }
 
 func (r *reconciler) variables(spec postBuild) (variables, error) {
-	v, values := variables{settled: map[string]bool{}}, map[string]string{}
+	v, values := variables{doubted: map[string]input{}}, map[string]string{}
 	set := func(from map[string]string) {
 		for name, value := range from {
-			values[name], v.settled[name] = strings.ReplaceAll(value, "\n", ""), true
+			values[name] = strings.ReplaceAll(value, "\n", "")
+			delete(v.doubted, name)
 		}
 	}
-	standIns := r.Commit.Settings.Clusters[r.Cluster].Variables
-	for _, input := range spec.SubstituteFrom {
-		data, found, err := r.data(input)
-		switch {
-		case err != nil:
+	given := r.Commit.Settings.Clusters[r.Cluster].Variables
+	for _, ref := range spec.SubstituteFrom {
+		in, err := r.input(ref)
+		if err != nil {
 			return v, err
-		case found:
-			maps.DeleteFunc(data, func(name, _ string) bool { return strings.HasPrefix(name, "sops_") })
-			for name, value := range standIns {
-				if data[name] == layout.Encrypted {
-					data[name] = value
-				}
-			}
-			set(data)
-			continue
-		case !input.Optional:
-			v.missing = append(v.missing, input.Kind+" "+input.Name)
-			clear(v.settled)
 		}
-		set(standIns)
+		if in.open {
+			v.mayBeOverridden(values, in, r.Variant)
+			set(given)
+		}
+		set(in.data)
+		for name, guessed := range in.guessed {
+			if value, isGiven := given[name]; guessed && isGiven {
+				values[name] = value
+			} else if guessed {
+				v.doubted[name] = in
+			}
+		}
 	}
 	set(spec.Substitute)
 	for _, name := range slices.Sorted(maps.Keys(values)) {
@@ -62,11 +63,29 @@ func (r *reconciler) variables(spec postBuild) (variables, error) {
 			return v, fmt.Errorf("%q cannot name a variable; use letters, digits and underscores", name)
 		}
 	}
-	if len(values)+len(v.missing) > 0 || spec.Strategy == "Always" {
-		strict := !r.controllers.LenientSubstitution && len(v.missing) == 0
-		v.substitution = &render.Substitution{Variables: values, Strict: strict}
+	if len(values) > 0 || spec.Strategy == "Always" {
+		v.substitution = &render.Substitution{Variables: values, Strict: !r.controllers.LenientSubstitution}
+	}
+	if v.open != nil {
+		keepsDefaults := r.Variant == standin.First || v.open.isAbsent()
+		v.substitution = &render.Substitution{Variables: values, Unknown: r.Variant.Prefix(), KeepDefaults: keepsDefaults}
 	}
 	return v, nil
+}
+
+// mayBeOverridden notes an input with unknown keys. The values before it stay the best guess.
+func (v *variables) mayBeOverridden(values map[string]string, in input, variant standin.Variant) {
+	if v.open == nil || !in.isAbsent() {
+		v.open = &in
+	}
+	if in.isAbsent() {
+		return
+	}
+	for name := range values {
+		if v.doubted[name] = in; variant == standin.Second {
+			values[name] = variant.Text(name)
+		}
+	}
 }
 
 func isVariableName(name string) bool {
@@ -76,31 +95,29 @@ func isVariableName(name string) bool {
 }
 
 // review says what is not known of the variables that the objects used.
-func (v variables) review(site *gitops.Site, used []string) error {
-	var unknown, unsettled, encrypted []string
+func (v variables) review(site *gitops.Site, used []string) {
+	type origin struct{ rule, text string }
+	var origins []origin
+	names := map[origin][]string{}
 	for _, name := range used {
-		switch value, known := v.substitution.Variables[name]; {
-		case !known && len(v.missing) > 0:
-			unknown = append(unknown, name)
-		case value == layout.Encrypted:
-			encrypted = append(encrypted, name)
-		case known && !v.settled[name]:
-			unsettled = append(unsettled, name)
+		in, doubted := v.doubted[name]
+		if _, known := v.substitution.Variables[name]; !known && v.open != nil {
+			in, doubted = *v.open, true
 		}
+		if !doubted {
+			continue
+		}
+		var from origin
+		if from.rule, from.text = in.origin(); names[from] == nil {
+			origins = append(origins, from)
+		}
+		names[from] = append(names[from], name)
 	}
-	const fix = "give values under clusters.<name>.variables in .signalbox.yaml"
-	missing := strings.Join(v.missing, " and ")
-	if len(unknown) > 0 {
-		const format = "needs %s from the %s, which is not in this repository; add it, or %s"
-		return fmt.Errorf(format, strings.Join(unknown, ", "), missing, fix)
+	for _, from := range origins {
+		const format = "what rests on %s is not judged: that comes from %s; " +
+			"give values under clusters.<name>.variables in .signalbox.yaml"
+		const shown = 8
+		site.Guessed = true
+		site.Warn(render.Undecided(from.rule, fmt.Sprintf(format, phrase.Some(names[from], shown), from.text)))
 	}
-	if len(unsettled) > 0 {
-		site.Warn(render.Undecided("substitution", fmt.Sprintf(
-			"the %s, which is not in this repository, may override %s; %s", missing, strings.Join(unsettled, ", "), fix)))
-	}
-	if len(encrypted) > 0 {
-		site.Warn(render.Undecided("sops", fmt.Sprintf(
-			"objects are judged with stand-ins for the encrypted %s; %s", strings.Join(encrypted, ", "), fix)))
-	}
-	return nil
 }

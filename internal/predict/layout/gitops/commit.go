@@ -15,6 +15,9 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 
+// UnknownCommit stands for the commit that will be deployed, which does not exist before the merge.
+const UnknownCommit = "abcdef0123456789abcdef0123456789abcdef01"
+
 // Commit is what all the environments of one commit share.
 type Commit struct {
 	layout.Repository

@@ -68,5 +68,5 @@ func (s *Site) ReadValues(place Place, file string) (render.Values, error) {
 		return render.Values{}, err
 	}
 	s.feed(place, file)
-	return s.Values(file, data), nil
+	return render.Values{File: file, Data: data}, nil
 }

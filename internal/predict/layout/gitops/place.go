@@ -55,6 +55,9 @@ func (s *Site) Locate(ctx context.Context, source render.Source) (Place, error) 
 			return place, err
 		}
 	}
+	if s.Guessed && s.Variant.Made(source.String()) {
+		return Place{}, fmt.Errorf("its source would be %s, which is not fetched", source)
+	}
 	fetched, err := s.Scope(s.Files).Fetch(ctx, source)
 	if err != nil {
 		// A source that is not found is not a file that is missing, which callers may forgive.
@@ -80,8 +83,9 @@ func (s *Site) locateOwn(ctx context.Context, source render.Source) (Place, erro
 	var files *tree.Tree
 	if s.Commit.Revision != nil {
 		files, err = s.Commit.revision(ctx, revision)
-		// A checkout's default branch may go by the other usual name.
-		if errors.Is(err, layout.ErrCheckedOut) || errors.Is(err, fs.ErrNotExist) && usualDefault {
+		// The default branch of a checkout with no remote may go by the other usual name.
+		isRenamed := errors.Is(err, fs.ErrNotExist) && usualDefault && !isHosted(s.Commit.URL)
+		if errors.Is(err, layout.ErrCheckedOut) || isRenamed {
 			return s.Here(source.Dir()), nil
 		}
 	}
@@ -93,7 +97,7 @@ func (s *Site) locateOwn(ctx context.Context, source render.Source) (Place, erro
 func (p Place) MustBeDir() error {
 	_, err := p.Files.Sub(p.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("the path %s does not exist; add it or correct the path", p.Dir)
+		return layout.Because(layout.Missing, fmt.Errorf("the path %s does not exist; add it or correct the path", p.Dir))
 	}
 	return err
 }

@@ -10,6 +10,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
+
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -32,11 +34,16 @@ type Site struct {
 	// Generated are the declarations that a generator made. One that has no trouble of its own to
 	// report is no environment.
 	Generated []manifest.Object
+	// Variant says which stand-ins to use. Guessed says that one was, so that the other variant is rendered too.
+	Variant standin.Variant
+	Guessed bool
+	// Twin is the declaration's content in the other variant, if that differs.
+	Twin map[string]any
 }
 
 // Inventory returns the objects of the cluster that match. With none, it may instead fail with
 // ErrLater, which rendering must return so as to be tried again when more has been rendered.
-type Inventory func(need Need, matches func(manifest.Object) bool, name string) ([]manifest.Object, error)
+type Inventory func(need Need, matches func(manifest.Object) bool, name string) ([]Held, error)
 
 // ErrLater says that an object may yet be rendered by another environment.
 var ErrLater = errors.New("waiting for another environment")
@@ -53,27 +60,44 @@ const (
 	Required
 )
 
-// Find looks up an object by name. A file that gives it no namespace matches any.
+// Find looks up an object by name.
 func (s *Site) Find(need Need, group, kind, namespace, name string) (manifest.Object, bool, error) {
-	return s.FindFunc(need, name, func(o manifest.Object) bool {
+	return s.FindFunc(need, name, Named(group, kind, namespace, name))
+}
+
+// Named matches one object. A file that gives it no namespace matches any.
+func Named(group, kind, namespace, name string) func(manifest.Object) bool {
+	return func(o manifest.Object) bool {
 		return o.Name() == name && o.Is(group, kind) && (o.Namespace() == namespace || o.Namespace() == "")
-	})
+	}
 }
 
 // FindFunc looks up the object that matches, among those that go by or make something of this name.
 func (s *Site) FindFunc(need Need, name string, matches func(manifest.Object) bool) (manifest.Object, bool, error) {
+	held, found, err := s.FindHeld(need, name, matches)
+	s.Guessed = s.Guessed || held.Twin != nil
+	return held.In(s.Variant), found, err
+}
+
+// FindHeld is FindFunc for a caller that sets Guessed itself, if it comes to use a stand-in.
+func (s *Site) FindHeld(need Need, name string, matches func(manifest.Object) bool) (Held, bool, error) {
 	found, err := s.Inventory(need, matches, name)
 	if err != nil || len(found) == 0 {
-		return manifest.Object{}, false, err
+		return Held{}, false, err
 	}
+	if open := slices.IndexFunc(found, func(h Held) bool { return h.Open }); open >= 0 {
+		found = found[open : open+1]
+	}
+	s.Definition, s.Inputs = s.Definition+Sum(found[0].Object), append(s.Inputs, found[0].Object)
 	for _, other := range found[1:] {
-		if Sum(other) != Sum(found[0]) {
+		if Sum(other.Object) != Sum(found[0].Object) {
+			s.Definition += Sum(other.Object)
 			const format = "%s differs between %s and %s, and nothing says which this cluster has; " +
 				"keep each under clusters/<name>"
-			return manifest.Object{}, false, fmt.Errorf(format, other.Ref(), found[0].Position(), other.Position())
+			err := fmt.Errorf(format, other.Ref(), found[0].Position(), other.Position())
+			return Held{}, false, layout.Because(layout.Unknowable, err)
 		}
 	}
-	s.Definition, s.Inputs = s.Definition+Sum(found[0]), append(s.Inputs, found[0])
 	return found[0], true, nil
 }
 

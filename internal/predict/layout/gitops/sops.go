@@ -3,39 +3,45 @@ package gitops
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
-const cipherPrefix = "ENC[AES256_GCM,"
+const (
+	cipherPrefix = "ENC[AES256_GCM,"
+	// dotenvPrefix starts the keys in which SOPS keeps its own data in a file of variables.
+	dotenvPrefix = "sops_"
+)
 
-// IsEncrypted reports whether SOPS has encrypted any of an object.
+// IsEncrypted reports whether SOPS has encrypted an object, which it then signs.
 func IsEncrypted(object manifest.Object) bool {
-	return manifest.Field(object.Content, "sops", "mac") != nil || manifest.Field(object.Content, "sops", "version") != nil
+	return strings.HasPrefix(manifest.String(object.Content, "sops", "mac"), cipherPrefix)
 }
 
-// Unseal makes the environment's encrypted objects as the cluster would get them, with a stand-in
-// for each value. What a Secret holds does not bear on admission; what anything else holds might.
+// Unseal makes the environment's encrypted objects as the cluster would get them from a deployer that
+// decrypts, with a stand-in for each value. What a Secret holds seldom bears on admission; what anything
+// else holds might.
 func (s *Site) Unseal() {
-	s.Objects = slices.DeleteFunc(s.Objects, func(object manifest.Object) bool {
-		if !IsEncrypted(object) {
-			return false
-		}
-		if strings.HasPrefix(object.Kind(), cipherPrefix) {
+	s.Objects = s.unsealed(s.Objects, func(manifest.Object) bool { return true })
+}
+
+func (s *Site) unsealed(objects []manifest.Object, decrypts func(manifest.Object) bool) []manifest.Object {
+	return slices.DeleteFunc(objects, func(object manifest.Object) bool {
+		switch {
+		case !decrypts(object):
+		case IsEncrypted(object) && strings.HasPrefix(object.Kind(), cipherPrefix):
 			s.undecided(object.File, "an object's kind is encrypted, so it is not checked; encrypt only data and stringData")
 			return true
-		}
-		delete(object.Content, "sops")
-		if object.Is("", "Secret") {
-			unsealSecret(object)
-		}
-		if _, replaced := unseal(object.Content); replaced {
-			s.undecided(object.File, object.Ref()+" is judged with stand-ins for its encrypted values")
+		case unsealObject(object, s.Variant):
+			if s.Guessed = true; !object.Is("", "Secret") {
+				s.undecided(object.File, object.Ref()+" is judged with stand-ins for its encrypted values")
+			}
 		}
 		return false
 	})
@@ -45,90 +51,92 @@ func (s *Site) undecided(file, message string) {
 	s.Warn(render.Undecided("sops", message).At(file, 0))
 }
 
-func unsealSecret(secret manifest.Object) {
-	for field, encode := range map[string]func([]byte) string{
-		"data": base64.StdEncoding.EncodeToString, "stringData": func(text []byte) string { return string(text) },
-	} {
-		for key, value := range manifest.StringMap(secret.Content, field) {
-			standIn := layout.Encrypted
-			if strings.HasPrefix(key, ".docker") {
-				// The API server parses these.
-				standIn = fmt.Sprintf("{%q: {}}", standIn)
-			}
-			if strings.HasPrefix(value, cipherPrefix) {
-				manifest.Set(secret.Content, encode([]byte(standIn)), field, key)
-			}
-		}
+// unsealObject reports whether it put in a stand-in.
+func unsealObject(object manifest.Object, variant standin.Variant) (replaced bool) {
+	if object.Is("", "Secret") {
+		replaced = unsealSecret(object, variant)
 	}
+	return unseal(object.Content, variant) || replaced
 }
 
-// unseal replaces encrypted values in place by stand-ins of their type.
-func unseal(value any) (result any, replaced bool) {
-	note := func(item any, changed bool) any {
-		replaced = replaced || changed
-		return item
+// unsealSecret also deals with a Secret that is generated from encrypted files.
+func unsealSecret(secret manifest.Object, variant standin.Variant) (replaced bool) {
+	data := Data(secret)
+	isSealed := IsEncrypted(secret) || strings.HasPrefix(data[dotenvPrefix+"mac"], cipherPrefix)
+	for key, value := range data {
+		field := "data"
+		if manifest.Field(secret.Content, "stringData", key) != nil {
+			field = "stringData"
+		}
+		standIn, isFile := unsealFile([]byte(value), variant)
+		switch {
+		case isFile:
+		case isSealed && strings.HasPrefix(key, dotenvPrefix):
+			delete(manifest.Map(secret.Content, field), key)
+			continue
+		case isSealed && strings.HasPrefix(value, cipherPrefix):
+			standIn = SecretValue(key, variant.Encrypted())
+		default:
+			continue
+		}
+		if replaced = true; field == "data" {
+			standIn = base64.StdEncoding.EncodeToString([]byte(standIn))
+		}
+		manifest.Set(secret.Content, standIn, field, key)
 	}
-	switch typed := value.(type) {
-	case map[string]any:
-		for key, item := range typed {
-			typed[key] = note(unseal(item))
-		}
-	case []any:
-		for i, item := range typed {
-			typed[i] = note(unseal(item))
-		}
-	case string:
-		if strings.HasPrefix(typed, cipherPrefix) {
-			return standIn(typed), true
-		}
-	}
-	return value, replaced
+	return replaced
 }
 
-func standIn(cipher string) any {
-	switch {
-	case strings.HasSuffix(cipher, "type:int]"), strings.HasSuffix(cipher, "type:float]"):
-		return int64(1)
-	case strings.HasSuffix(cipher, "type:bool]"):
+// SecretValue makes of a stand-in what the API server accepts under a Secret's key.
+func SecretValue(key, standIn string) string {
+	if strings.HasPrefix(key, ".docker") {
+		return fmt.Sprintf("{%q: {}}", standIn)
+	}
+	return standIn
+}
+
+// unsealFile returns a file that SOPS has encrypted with stand-ins for its values.
+func unsealFile(data []byte, variant standin.Variant) (text string, isEncrypted bool) {
+	if !bytes.Contains(data, []byte(cipherPrefix)) {
+		return "", false
+	}
+	content, _ := manifest.Mapping("", data) // What does not parse is not SOPS's.
+	if !unseal(content, variant) {
+		return "", false
+	}
+	if whole, isBinary := content["data"].(string); isBinary && len(content) == 1 {
+		return whole, true
+	}
+	encoded, _ := json.Marshal(content) // JSON values always encode.
+	return string(encoded), true
+}
+
+// unseal replaces the values of an encrypted document, in place, by stand-ins of their type.
+func unseal(content map[string]any, variant standin.Variant) (replaced bool) {
+	if !IsEncrypted(manifest.Object{Content: content}) {
 		return false
 	}
-	return layout.Encrypted
+	delete(content, "sops")
+	standin.MapText(content, func(text string) any {
+		if !strings.HasPrefix(text, cipherPrefix) {
+			return text
+		}
+		switch replaced = true; {
+		case strings.HasSuffix(text, "type:int]"), strings.HasSuffix(text, "type:float]"):
+			return variant.Number()
+		case strings.HasSuffix(text, "type:bool]"):
+			return variant.Bool()
+		}
+		return variant.Encrypted()
+	})
+	return replaced
 }
 
-// Values makes a layer of Helm values, with stand-ins for those that are encrypted.
-func (s *Site) Values(name string, data []byte) render.Values {
-	if string(data) == layout.Encrypted {
-		s.undecided("", "the values of "+name+" are encrypted, so the release is rendered without them")
-		return render.Values{File: name}
+// Decrypted returns a layer of Helm values as a deployer that decrypts it would.
+func (s *Site) Decrypted(layer render.Values) render.Values {
+	if text, isEncrypted := unsealFile(layer.Data, s.Variant); isEncrypted {
+		s.Guessed, layer.Data = true, []byte(text)
+		s.undecided("", "the release is rendered with stand-ins for the encrypted values of "+layer.File)
 	}
-	if bytes.Contains(data, []byte(cipherPrefix)) {
-		if values, err := manifest.Mapping(name, data); err == nil && IsEncrypted(manifest.Object{Content: values}) {
-			delete(values, "sops")
-			unseal(values)
-			s.undecided("", "the release is rendered with stand-ins for the encrypted values of "+name)
-			return render.InlineValues(name, values)
-		}
-	}
-	return render.Values{File: name, Data: data}
-}
-
-// Data returns what a ConfigMap or a Secret holds, with layout.Encrypted for each encrypted value.
-func Data(object manifest.Object) map[string]string {
-	data := manifest.StringMap(object.Content, "data")
-	if object.Kind() == "Secret" {
-		for key, value := range data {
-			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil {
-				data[key] = string(decoded)
-			}
-		}
-		for key, value := range manifest.StringMap(object.Content, "stringData") {
-			data[key] = value
-		}
-	}
-	for key, value := range data {
-		if strings.HasPrefix(value, cipherPrefix) {
-			data[key] = layout.Encrypted
-		}
-	}
-	return data
+	return layer
 }

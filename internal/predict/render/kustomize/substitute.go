@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/fluxcd/pkg/envsubst"
 	"sigs.k8s.io/yaml"
@@ -17,13 +19,18 @@ import (
 // substituteKey is the label or annotation by which an object opts out.
 const substituteKey = "kustomize.toolkit.fluxcd.io/substitute"
 
+var withDefault = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{(\w+):?[=-]`) })
+
 // substitute replaces variables in the YAML text of each object, as Flux does, so that a value can
 // change a field's type. It returns the names that were looked up.
 func substitute(objects []manifest.Object, substitution render.Substitution) ([]string, error) {
 	used := map[string]bool{}
-	lookUp := func(name string) (string, bool) {
+	lookUp := func(name string, hasDefault bool) (string, bool) {
 		used[name] = true
 		value, known := substitution.Variables[name]
+		if !known && substitution.Unknown != "" && (!hasDefault || !substitution.KeepDefaults) {
+			return render.ReleaseName(substitution.Unknown + name), true
+		}
 		return value, known || !substitution.Strict
 	}
 	for i, object := range objects {
@@ -39,12 +46,18 @@ func substitute(objects []manifest.Object, substitution render.Substitution) ([]
 	return slices.Sorted(maps.Keys(used)), nil
 }
 
-func substituteIn(content map[string]any, lookUp func(string) (string, bool)) (map[string]any, error) {
+func substituteIn(content map[string]any, lookUp func(string, bool) (string, bool)) (map[string]any, error) {
 	text, err := yaml.Marshal(content)
 	if err != nil || !bytes.ContainsRune(text, '$') {
 		return content, err
 	}
-	replaced, err := envsubst.Eval(string(text), lookUp)
+	hasDefault := map[string]bool{}
+	for _, match := range withDefault().FindAllSubmatch(text, -1) {
+		hasDefault[string(match[1])] = true
+	}
+	replaced, err := envsubst.Eval(string(text), func(name string) (string, bool) {
+		return lookUp(name, hasDefault[name])
+	})
 	if err != nil {
 		const fix = "define it under postBuild, give it a default as ${name:=value}, or escape it as $${name}"
 		return nil, fmt.Errorf("%w; %s", err, fix)

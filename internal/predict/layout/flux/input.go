@@ -1,0 +1,64 @@
+package flux
+
+import (
+	"fmt"
+
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
+)
+
+// input is a ConfigMap or a Secret that a declaration reads.
+type input struct {
+	reference
+	data map[string]string
+	// guessed has the keys whose values hold stand-ins.
+	guessed map[string]bool
+	found   bool
+	// open says that it may have any keys: nothing shows that the cluster lacks one that is not found.
+	open  bool
+	maker string
+}
+
+// input looks one up in the declaration's namespace.
+func (r *reconciler) input(ref reference) (input, error) {
+	if ref.Kind != "ConfigMap" && ref.Kind != "Secret" {
+		return input{}, fmt.Errorf("the input %s has kind %q; make it a ConfigMap or a Secret", ref.Name, ref.Kind)
+	}
+	need := gitops.Required
+	if ref.Namespace = r.namespace; ref.Optional {
+		need = gitops.Optional
+	}
+	held, found, err := r.FindHeld(need, ref.Name, gitops.Named("", ref.Kind, ref.Namespace, ref.Name))
+	if held.File != "" {
+		r.ValuesFiles = append(r.ValuesFiles, held.File)
+	}
+	if r.Provided == nil {
+		r.Provided = map[string]bool{}
+	}
+	if !ref.Optional && err == nil {
+		r.Provided[ref.String()] = found
+	}
+	in := input{
+		reference: ref, data: gitops.Data(held.In(r.Variant)), guessed: map[string]bool{},
+		found: found, open: !found || held.Open, maker: held.Maker,
+	}
+	second := gitops.Data(held.In(standin.Second))
+	for key, value := range gitops.Data(held.Object) {
+		in.guessed[key] = value != second[key]
+	}
+	return in, err
+}
+
+// isAbsent reports whether the input is one that the cluster is free to lack, and most likely does.
+func (in input) isAbsent() bool { return !in.found && in.Optional }
+
+// origin says why the input's values are not known, and names the rule that a remark on them has.
+func (in input) origin() (rule, text string) {
+	switch {
+	case !in.found:
+		return "input", fmt.Sprintf("the %s, which is not in this repository", in.reference)
+	case in.maker != "":
+		return "input", fmt.Sprintf("the %s, which %s fills in", in.reference, in.maker)
+	}
+	return "sops", fmt.Sprintf("the %s, which is encrypted or filled in on the cluster", in.reference)
+}
