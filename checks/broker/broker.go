@@ -12,6 +12,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -23,20 +24,23 @@ import (
 type Broker struct {
 	github   *github.App
 	settings config.PolicyValidation
-	runner   render.Runner
+	checkers Checkers
 	cache    *cache
 	// Sources, if set before first use, fetches what a policy repository's charts and kustomizations need.
 	Sources OpenSources
 }
+
+// Checkers returns what works on a repository's content. What it keeps for one never serves another.
+type Checkers func(repo github.Repo) predict.Checker
 
 // OpenSources returns what fetches for a repository's files on a cluster, until done.
 type OpenSources func(
 	ctx context.Context, repo github.Repo, cluster layout.Cluster, trouble *github.Trouble,
 ) (sources render.Sources, done func())
 
-// New returns a broker whose runner builds the policies that are Kustomize or Helm output.
-func New(app *github.App, settings config.PolicyValidation, runner render.Runner) *Broker {
-	return &Broker{github: app, settings: settings, runner: runner, cache: newCache()}
+// New returns a broker whose checkers parse and build the policies.
+func New(app *github.App, settings config.PolicyValidation, checkers Checkers) *Broker {
+	return &Broker{github: app, settings: settings, checkers: checkers, cache: newCache()}
 }
 
 // Load returns the policies that now judge a repository's environments on a cluster.
@@ -140,7 +144,7 @@ func (b *Broker) cached(ctx context.Context, s *github.Session, at Location, com
 		place.Discreet = true
 		sources, done := b.SourcesOf(ctx, at, &trouble)
 		defer done()
-		policies, err := place.Read(ctx, b.runner, render.Scope{Files: files, Sources: sources})
+		policies, err := b.checkers(at.Repo).ReadPolicies(ctx, place, render.Scope{Files: files, Sources: sources})
 		// A build turns errors into text, and may take a file that it could not read for one that is not there.
 		return WithSettings(policies, at.Cluster), cmp.Or(trouble.Err(), err)
 	})

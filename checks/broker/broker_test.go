@@ -15,6 +15,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
@@ -47,7 +48,8 @@ func names(b bundle.Bundle) string {
 func newBroker(t *testing.T, settings config.PolicyValidation) (*broker.Broker, *githubtest.Server) {
 	t.Helper()
 	fake := strict.Start(t, githubtest.Options{})
-	return broker.New(strict.App(t, fake), settings, render.Engines{helm.Engine(), kustomize.Engine()}), fake
+	validator := predict.Validator{Runner: render.Engines{helm.Engine(), kustomize.Engine()}}
+	return broker.New(strict.App(t, fake), settings, func(github.Repo) predict.Checker { return validator }), fake
 }
 
 func general(settings config.ClusterSettings) config.PolicyValidation {

@@ -92,7 +92,7 @@ func (a Auditor) audit(ctx context.Context, target bundle.Request) error {
 }
 
 func (a Auditor) judgeOn(cluster string, private bool, shared bundle.Bundle) judge {
-	return func(ctx context.Context, repo github.Repo, request predict.Request) report.Report {
+	return func(ctx context.Context, repo github.Repo, request predict.Request) predict.Result {
 		onCluster := func(name string) bool {
 			location, err := a.Broker.Locate(repo, name)
 			return err == nil && location.Name == cluster
@@ -105,7 +105,7 @@ func (a Auditor) judgeOn(cluster string, private bool, shared bundle.Bundle) jud
 			return current(ctx, name)
 		}
 		request.Clusters = predict.Only(predict.WithPolicies(request.Clusters, load), onCluster)
-		return a.Validator.Check(ctx, request).Report
+		return a.Checkers(repo).Check(ctx, request)
 	}
 }
 

@@ -11,11 +11,8 @@ import (
 	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
-	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict"
-	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
-	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 
 // Name is the check's name on GitHub.
@@ -62,53 +59,50 @@ func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, e
 	if err != nil {
 		return runner.Result{}, err
 	}
-	merge, err := change.Merge()
-	if err != nil {
-		return runner.Result{}, err
-	}
-	edits := &edits{Fleet: c.Fleet, change: change, merge: merge}
+	edits := &edits{Fleet: c.Fleet, change: change}
 	var changed []*edit
 	var reads tree.Reads
 	for _, location := range locations {
-		if edit := edits.at(ctx, location); edit.changed {
-			changed, reads = append(changed, edit), append(reads, edit.reads...)
+		edit := edits.at(ctx, location)
+		if edit.err != nil {
+			return runner.Result{}, edit.err
+		}
+		if reads = append(reads, edit.Reads...); edit.Changed {
+			changed = append(changed, edit)
 		}
 	}
 	if len(changed) == 0 {
-		return runner.Result{Report: report.Report{Verdict: report.Skipped, Notes: []string{"This change leaves every cluster's policies as they are."}}}, nil
+		const note = "This change leaves every cluster's policies as they are."
+		return runner.Result{Report: report.Report{Verdict: report.Skipped, Notes: []string{note}}, Reads: reads}, nil
 	}
-	if invalid := invalidPolicies(changed, trace.New(merge.After.ReadFile)); len(invalid) > 0 {
+	explained := func(result report.Report, read tree.Reads) report.Report {
+		return c.Checkers(change.Repo).Explain(ctx, change.Change, predict.Result{Report: result, Reads: read}).Report
+	}
+	if invalid := invalidPolicies(changed); len(invalid) > 0 {
 		result := report.NewReport(invalid)
 		result.Notes = []string{"No environment was judged, since no cluster could hold these policies."}
-		merge.Explain(&result)
-		return runner.Result{Report: result, Reads: reads}, nil
+		return runner.Result{Report: explained(result, reads), Reads: reads}, nil
 	}
-	whole := *change
-	whole.Change = merge.Whole()
-	own := c.judgeHead(ctx, &whole, edits.compare)
+	own := c.judgeHead(ctx, change, edits.compare)
 	var others map[string]report.Report
 	if slices.ContainsFunc(changed, func(e *edit) bool { return !e.location.Private }) {
 		if others, err = c.survey(ctx, change.Repo, edits.compare); err != nil {
 			return runner.Result{}, err
 		}
 	}
-	result := summarize(own, others, changed, change.DetailsURL)
-	merge.Explain(&result)
+	result := explained(summarize(own.Report, others, changed, change.DetailsURL), slices.Concat(reads, own.Reads))
 	return runner.Result{Report: result, Withheld: others, Reads: reads}, nil
 }
 
-func invalidPolicies(edits []*edit, tracer *trace.Tracer) []report.Environment {
+func invalidPolicies(edits []*edit) []report.Environment {
 	var invalid []report.Environment
 	for _, edit := range edits {
-		if edit.err == nil {
-			continue
+		if at := edit.location; edit.Invalid != nil {
+			invalid = append(invalid, report.Environment{
+				Name: cmp.Or(at.Name, at.Path), Cluster: at.Name, Advisory: at.Advisory,
+				Verdict: report.Error, Findings: []finding.Finding{*edit.Invalid},
+			})
 		}
-		found := finding.Trouble(finding.StageBundle, edit.err)
-		found.File, found.Line = tracer.Mentioned(found.Message)
-		invalid = append(invalid, report.Environment{
-			Name: cmp.Or(edit.location.Name, edit.location.Path), Cluster: edit.location.Name, Advisory: edit.location.Advisory,
-			Verdict: report.Error, Findings: []finding.Finding{found},
-		})
 	}
 	return invalid
 }
@@ -129,11 +123,12 @@ func summarize(own report.Report, others map[string]report.Report, edits []*edit
 		result.Impact.DetailsURL = detailsURL
 	}
 	for _, edit := range edits {
-		result.Sources = append(result.Sources, report.PolicySource(edit.after.Source))
-		result.Notes = slices.Concat(result.Notes, edit.notes, edit.after.Notes)
+		result.Sources = append(result.Sources, report.PolicySource(edit.After.Source))
+		result.Notes = slices.Concat(result.Notes, edit.Notes, edit.After.Notes)
 	}
 	if result.Impact.Environments == 0 {
-		result.Notes = append(result.Notes, "The policies are valid. No repository of this installation has an environment on their cluster.")
+		result.Notes = append(result.Notes,
+			"The policies are valid. No repository of this installation has an environment on their cluster.")
 	}
 	return result
 }
@@ -144,19 +139,4 @@ func isHarmed(environment report.Environment) bool {
 		ours := f.Result == finding.Error && f.Policy == finding.StageEngine
 		return ours || f.Status != finding.Existing && report.VerdictOf([]finding.Finding{f}, false).Blocks()
 	})
-}
-
-// compare judges those of a repository's environments whose policies the change alters.
-func (e *edits) compare(ctx context.Context, repo github.Repo, request predict.Request) report.Report {
-	clusters := predict.Only(request.Clusters, func(name string) bool { return e.of(ctx, repo, name) != nil })
-	version := func(pick func(*edit) (bundle.Bundle, error)) predict.LoadPolicies {
-		return func(ctx context.Context, cluster string) (bundle.Bundle, error) {
-			if edit := e.of(ctx, repo, cluster); edit != nil {
-				return pick(edit)
-			}
-			return clusters.Policies(ctx, cluster)
-		}
-	}
-	request.Clusters = predict.WithPolicies(clusters, version(func(e *edit) (bundle.Bundle, error) { return e.after, e.err }))
-	return e.Validator.ComparePolicies(ctx, request, version(func(e *edit) (bundle.Bundle, error) { return e.before, nil })).Report
 }

@@ -2,44 +2,39 @@ package policyimpact
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/checks/runner"
-	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
-	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // edits works out, once for each cluster, what a change does to its policies.
 type edits struct {
 	Fleet
 	change    *runner.Change
-	merge     predict.Merge
 	byCluster sync.Map
 }
 
 // edit is one cluster's policies before and after a change.
 type edit struct {
-	location      broker.Location
-	changed       bool
-	reads         tree.Reads
-	before, after bundle.Bundle
-	// err says why the cluster could not hold the new policies.
-	err   error
-	notes []string
+	predict.PolicyEdit
+	location broker.Location
+	// err says why that could not be worked out.
+	err error
 }
 
 // of returns the edit that bears on a repository's environments on a cluster, or nil.
 func (e *edits) of(ctx context.Context, repo github.Repo, cluster string) *edit {
 	location, err := e.Broker.Locate(repo, cluster)
-	if err != nil || location.NoPolicies || location.Repo.Key() != e.change.Repo.Key() || !location.Follows(e.change.Branch) {
+	ours := location.Repo.Key() == e.change.Repo.Key() && location.Follows(e.change.Branch)
+	if err != nil || location.NoPolicies || !ours {
 		return nil
 	}
-	if edit := e.at(ctx, location); edit.changed {
+	if edit := e.at(ctx, location); edit.Changed || edit.err != nil {
 		return edit
 	}
 	return nil
@@ -51,30 +46,38 @@ func (e *edits) at(ctx context.Context, location broker.Location) *edit {
 }
 
 func (e *edits) read(ctx context.Context, location broker.Location) *edit {
+	sources, done := e.Broker.SourcesOf(ctx, location, e.change.Trouble)
+	defer done()
 	found := &edit{location: location}
-	head, recorder := e.merge.After.Record()
-	found.after, found.err = e.load(ctx, location, head, e.change.Commit)
-	if found.reads = recorder.Reads(); e.merge.After.Digest(found.reads) == e.merge.Before.Digest(found.reads) {
-		return found
-	}
-	before, err := e.load(ctx, location, e.merge.Before, "")
-	if err != nil {
-		found.notes = []string{fmt.Sprintf("The base commit has no usable policies, so the new ones were compared with none: %v", err)}
-		before = bundle.Bundle{Observability: location.Observability}
-	}
-	found.before, found.changed = before, found.err != nil || !found.after.JudgesLike(before)
+	found.PolicyEdit, found.err = e.Checkers(e.change.Repo).EditPolicies(ctx, e.change.Change, location.Place(), sources)
+	found.Before = broker.WithSettings(found.Before, location.Cluster)
+	found.After = broker.WithSettings(found.After, location.Cluster)
+	found.Before.Source = bundle.Source{Cluster: location.Name, RepoURL: location.RepoURL, Path: location.Path}
+	found.After.Source = found.Before.Source
+	found.After.Source.Commit = e.change.Commit
 	return found
 }
 
-// load reads a commit's policies, and compiles them as the cluster would.
-func (e *edits) load(ctx context.Context, location broker.Location, files *tree.Tree, commit string) (bundle.Bundle, error) {
-	sources, done := e.Broker.SourcesOf(ctx, location, e.change.Trouble)
-	defer done()
-	policies, err := location.Place().Read(ctx, e.Validator.Runner, render.Scope{Files: files, Sources: sources})
-	policies = broker.WithSettings(policies, location.Cluster)
-	policies.Source = bundle.Source{Cluster: location.Name, RepoURL: location.RepoURL, Path: location.Path, Commit: commit}
-	if err == nil {
-		_, err = e.Validator.Judges.Judge(ctx, location.KubeVersion, policies)
+func (e *edit) oldPolicies() (bundle.Bundle, error) { return e.Before, e.err }
+
+func (e *edit) newPolicies() (bundle.Bundle, error) {
+	if e.Invalid != nil {
+		return e.After, errors.New(e.Invalid.Message)
 	}
-	return policies, err
+	return e.After, e.err
+}
+
+// compare judges those of a repository's environments whose policies the change alters.
+func (e *edits) compare(ctx context.Context, repo github.Repo, request predict.Request) predict.Result {
+	clusters := predict.Only(request.Clusters, func(name string) bool { return e.of(ctx, repo, name) != nil })
+	version := func(pick func(*edit) (bundle.Bundle, error)) predict.LoadPolicies {
+		return func(ctx context.Context, cluster string) (bundle.Bundle, error) {
+			if edit := e.of(ctx, repo, cluster); edit != nil {
+				return pick(edit)
+			}
+			return clusters.Policies(ctx, cluster)
+		}
+	}
+	request.Clusters = predict.WithPolicies(clusters, version((*edit).newPolicies))
+	return e.Checkers(repo).ComparePolicies(ctx, request, version((*edit).oldPolicies))
 }

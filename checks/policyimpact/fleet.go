@@ -23,15 +23,15 @@ const repositoriesAtOnce = 4
 
 // Fleet reaches the environments of all the repositories that an owner has given the App.
 type Fleet struct {
-	GitHub    *github.App
-	Broker    *broker.Broker
-	Validator predict.Validator
+	GitHub   *github.App
+	Broker   *broker.Broker
+	Checkers broker.Checkers
 	// Request says how the policy-validation check would render a commit. What it lends lasts until done.
 	Request func(ctx context.Context, change *runner.Change) (request predict.Request, done func())
 }
 
 // judge reports on one repository's default branch.
-type judge func(ctx context.Context, repo github.Repo, request predict.Request) report.Report
+type judge func(ctx context.Context, repo github.Repo, request predict.Request) predict.Result
 
 // survey judges the repositories of an owner but the one that except names, if it names one, and
 // returns the reports that have an environment. A repository that cannot be read is reported as
@@ -76,15 +76,16 @@ func (f Fleet) visit(
 		policies, err := load(ctx, change.Repo, cluster)
 		return policies, change.Trouble.Note(err)
 	}
-	withSharedPolicies := func(ctx context.Context, repo github.Repo, request predict.Request) report.Report {
+	withSharedPolicies := func(ctx context.Context, repo github.Repo, request predict.Request) predict.Result {
 		request.Clusters = predict.WithPolicies(request.Clusters, policies)
 		return judge(ctx, repo, request)
 	}
-	result, err := f.judgeBranch(ctx, change, withSharedPolicies)
+	judged, err := f.judgeBranch(ctx, change, withSharedPolicies)
 	_ = change.Trouble.Note(err)
 	if cause := errors.Join(change.Trouble.Err(), context.Cause(ctx)); cause != nil {
 		return report.Report{}, &surveyError{cause}
 	}
+	result := judged.Report
 	if err != nil {
 		result = report.Unevaluated("repository", finding.StageLayout, err)
 		// It cannot be read whatever the policies are.
@@ -93,27 +94,27 @@ func (f Fleet) visit(
 	return result, nil
 }
 
-func (f Fleet) judgeBranch(ctx context.Context, change *runner.Change, judge judge) (report.Report, error) {
+func (f Fleet) judgeBranch(ctx context.Context, change *runner.Change, judge judge) (predict.Result, error) {
 	session, err := f.GitHub.Open(ctx, change.Repo, github.Permissions{"contents": github.Read})
 	if err != nil {
-		return report.Report{}, err
+		return predict.Result{}, err
 	}
 	defer session.Close(ctx)
 	change.Session = session.Noting(change.Trouble)
 	if change.Commit, err = session.Tip(ctx, cmp.Or(change.Branch, "HEAD")); github.IsNotFound(err) {
 		// Nothing has been pushed to it yet.
-		return report.Report{}, nil
+		return predict.Result{}, nil
 	} else if err != nil {
-		return report.Report{}, err
+		return predict.Result{}, err
 	}
 	if change.Head, err = change.Session.Tree(ctx, change.Commit); err != nil {
-		return report.Report{}, err
+		return predict.Result{}, err
 	}
 	return f.judgeHead(ctx, change, judge), nil
 }
 
-// judgeHead judges a commit that has no base, and so all of it.
-func (f Fleet) judgeHead(ctx context.Context, change *runner.Change, judge judge) report.Report {
+// judgeHead lends judge the request for a change.
+func (f Fleet) judgeHead(ctx context.Context, change *runner.Change, judge judge) predict.Result {
 	request, done := f.Request(ctx, change)
 	defer done()
 	return judge(ctx, change.Repo, request)

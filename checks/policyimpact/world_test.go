@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
+	"slices"
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
@@ -13,11 +15,13 @@ import (
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
@@ -54,6 +58,21 @@ func (judges) Judge(_ context.Context, _ string, policies bundle.Bundle) (admiss
 	return colours(policies.Objects), nil
 }
 
+// pool is shared by the tests, whose program is its worker too.
+var pool = worker.NewPool(worker.Options{})
+
+func TestMain(m *testing.M) {
+	if !slices.Equal(os.Args[1:], []string{worker.Argument}) {
+		os.Exit(m.Run())
+	}
+	compile := func(ctx context.Context, version string, objects []manifest.Object) (admission.Judge, error) {
+		return judges{}.Judge(ctx, version, bundle.Bundle{Objects: objects})
+	}
+	if worker.Serve(render.Engines{helm.Engine()}, compile) != nil {
+		os.Exit(1)
+	}
+}
+
 func validator() predict.Validator {
 	return predict.Validator{Runner: render.Engines{helm.Engine()}, Judges: judges{}}
 }
@@ -84,8 +103,11 @@ func newFleet(t *testing.T, settings config.PolicyValidation) (policyimpact.Flee
 	t.Helper()
 	hub := strict.Start(t, githubtest.Options{})
 	client := strict.App(t, hub)
-	policies := broker.New(client, settings, validator().Runner)
-	check := policyvalidation.Check{Validator: validator(), GitHub: client, Settings: settings, Broker: policies, Remote: func() render.Sources { return nil }}
+	checkers := func(github.Repo) predict.Checker {
+		return worker.Checker{Pool: pool, Runner: pool, Decide: pool.Decide}
+	}
+	policies := broker.New(client, settings, checkers)
+	check := policyvalidation.Check{Checkers: checkers, GitHub: client, Settings: settings, Broker: policies, Remote: func() render.Sources { return nil }}
 	t.Cleanup(func() {
 		for _, token := range hub.Tokens() {
 			if !token.Revoked {
@@ -93,5 +115,5 @@ func newFleet(t *testing.T, settings config.PolicyValidation) (policyimpact.Flee
 			}
 		}
 	})
-	return policyimpact.Fleet{GitHub: client, Broker: policies, Validator: check.Validator, Request: check.Request}, hub
+	return policyimpact.Fleet{GitHub: client, Broker: policies, Checkers: checkers, Request: check.Request}, hub
 }

@@ -11,12 +11,10 @@ import (
 	"github.com/signalbox-dev/signalbox/checks/broker"
 	"github.com/signalbox-dev/signalbox/checks/runner"
 	"github.com/signalbox-dev/signalbox/config"
-	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
@@ -29,10 +27,10 @@ type Broker interface {
 
 // Check is a runner.Check.
 type Check struct {
-	Validator predict.Validator
-	GitHub    *github.App
-	Settings  config.PolicyValidation
-	Broker    Broker
+	Checkers broker.Checkers
+	GitHub   *github.App
+	Settings config.PolicyValidation
+	Broker   Broker
 	// Remote returns, for one request, what fetches sources that the App is not installed on.
 	Remote func() render.Sources
 }
@@ -44,12 +42,7 @@ func (Check) Name() string { return predict.Name }
 func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, error) {
 	request, reach := c.request(ctx, change)
 	defer reach.close()
-	result := c.Validator.Check(ctx, request)
-	if len(result.Environments) > 0 {
-		// Other settings, or a new environment, can bring more of the change into play.
-		result.Reads = append(result.Reads,
-			tree.Read{Aspect: tree.ReadContent, Path: settings.File}, tree.Read{Aspect: tree.ReadGlob, Path: "**/*.{yaml,yml}"})
-	}
+	result := c.Checkers(change.Repo).Check(ctx, request)
 	if reach.appUnseen.Load() && slices.ContainsFunc(result.Environments, isClusterDirectory) {
 		result.Notes = append(result.Notes,
 			fmt.Sprintf("The App sees no repository %s, so no cicd.yaml there could name another chart.", reach.application()))
@@ -58,7 +51,8 @@ func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, e
 		// What fails before any cluster is known is advisory only where all of them are.
 		result.Environments[i].Advisory = environment.Advisory || c.Settings.AllAdvisory()
 	}
-	return runner.Result{Report: result.Report, Reads: result.Reads}, nil
+	reads, all := basisOf(result, change.Change)
+	return runner.Result{Report: result.Report, Reads: reads, RestsOnAll: all}, nil
 }
 
 func isClusterDirectory(environment report.Environment) bool {

@@ -48,6 +48,8 @@ type Result struct {
 	Withheld map[string]report.Report `json:"withheld,omitempty"`
 	// Reads are what the report rests on. A push that changes them on the branch has the change judged again.
 	Reads tree.Reads `json:"-"`
+	// RestsOnAll has any push do so. That goes without saying for a skipped result that names no reads.
+	RestsOnAll bool `json:"-"`
 
 	basis basis
 }

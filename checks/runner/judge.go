@@ -15,8 +15,9 @@ import (
 
 const (
 	checkTimeout = 10 * time.Minute
-	// judgingTries is how often a run meets trouble with GitHub, or a crash, before it says so.
-	judgingTries = 5
+	// judgingTries is how often a run meets trouble with GitHub before it says so, and mostCrashes how often
+	// the server may die while judging it.
+	judgingTries, mostCrashes = 5, 3
 	// runsPerCommit bounds how often the sweep runs a check again that GitHub's trouble has spoiled.
 	runsPerCommit = 4
 	// A long check looks whether its commit is still wanted after firstLook, and then ever less often.
@@ -31,7 +32,7 @@ const (
 )
 
 var (
-	errStopped = errors.New("the server stopped during each try; see its log")
+	errStopped = fmt.Errorf("the server died during each of %d tries at this check; see its log", mostCrashes)
 	errTooLong = fmt.Errorf("the check did not finish within %s; split the change", checkTimeout)
 )
 
@@ -53,7 +54,8 @@ func (v *visit) applies(ctx context.Context, check Check, run *run) (bool, error
 
 // judge runs the check and stores its result, unless another try might give a better one.
 func (v *visit) judge(ctx context.Context, check Check, run *run) error {
-	if run.tries > judgingTries {
+	// The try that has just begun is among the crashes.
+	if run.crashes > mostCrashes {
 		return v.record(ctx, run, v.unevaluated(stageServer, errStopped), false)
 	}
 	watched, stop := v.watch(ctx)
@@ -64,13 +66,15 @@ func (v *visit) judge(ctx context.Context, check Check, run *run) error {
 	_, limited := github.RetryAfter(trouble)
 	switch {
 	case errors.Is(ended, errMoved):
-		return errMoved
+		return v.putOff(ctx, run, errMoved)
 	case ctx.Err() != nil, limited && time.Since(run.Started) < longestSnooze:
-		return v.refund(ctx, run, cmp.Or(ctx.Err(), trouble))
+		// A try that a shutdown or a rate limit cut short does not count.
+		run.tries--
+		return v.putOff(ctx, run, cmp.Or(ctx.Err(), trouble))
 	case ended != nil:
 		result, trouble = v.unevaluated(stageServer, ended), nil
 	case trouble != nil && run.tries < judgingTries:
-		return fmt.Errorf("judge %s: %w", v.Args, trouble)
+		return v.putOff(ctx, run, fmt.Errorf("judge %s: %w", v.Args, trouble))
 	case trouble != nil && (err != nil || result.Report.Verdict != report.Error):
 		// A file that could not be read may have passed for one that is not there.
 		result = v.unevaluated(stageGitHub, cmp.Or(err, trouble))
@@ -82,11 +86,12 @@ func (v *visit) judge(ctx context.Context, check Check, run *run) error {
 	return v.record(ctx, run, result, trouble != nil)
 }
 
-// refund takes back a try that a shutdown or a rate limit cut short.
-func (v *visit) refund(ctx context.Context, run *run, cause error) error {
+// putOff ends a try that has no result, and was no crash.
+func (v *visit) putOff(ctx context.Context, run *run, cause error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	if _, err := v.store.Exec(ctx, `UPDATE check_runs SET tries = tries - 1 WHERE id = $1`, run.ID); err != nil {
+	const ended = `UPDATE check_runs SET tries = $2, crashes = crashes - 1 WHERE id = $1`
+	if _, err := v.store.Exec(ctx, ended, run.ID, run.tries); err != nil {
 		v.log.WarnContext(ctx, "an interrupted try still counts", "error", err)
 	}
 	return cause
@@ -105,8 +110,8 @@ func (v *visit) evaluate(ctx context.Context, check Check, run *run, trouble *gi
 		return Result{}, err
 	}
 	result, err := check.Run(ctx, change)
-	if run.Pull > 0 && len(result.Reads) > 0 {
-		result.basis = basis{Tip: v.compared.Base, Reads: result.Reads, Digest: change.Tip.Digest(result.Reads)}
+	if run.Pull > 0 {
+		result.basis = basisOf(result, change)
 	}
 	return result, err
 }

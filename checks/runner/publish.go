@@ -34,6 +34,7 @@ func (v *visit) start(ctx context.Context, run *run, resumed bool) error {
 		}
 	}
 	run.tries++
+	run.crashes++
 	return run.save(ctx, v.store)
 }
 

@@ -22,6 +22,18 @@ type basis struct {
 	Tip    string     `json:"tip"`
 	Reads  tree.Reads `json:"reads"`
 	Digest string     `json:"digest"`
+	// All says that it rests on every file.
+	All bool `json:"all,omitempty"`
+}
+
+func basisOf(result Result, change *Change) basis {
+	switch {
+	case result.RestsOnAll || len(result.Reads) == 0 && result.Report.Verdict == report.Skipped:
+		return basis{Tip: change.TipCommit, All: true}
+	case len(result.Reads) == 0:
+		return basis{}
+	}
+	return basis{Tip: change.TipCommit, Reads: result.Reads, Digest: change.Tip.Digest(result.Reads)}
 }
 
 // branch is the base of some pull requests.
@@ -38,7 +50,7 @@ var branchJob = queue.Kind[branch]{
 
 // followsBase picks the runs that a push may outdate, and onBranch those of one branch.
 const (
-	followsBase = `standing AND pull > 0 AND state <> 'exempt' AND verdict <> 'skipped'`
+	followsBase = `standing AND pull > 0 AND state <> 'exempt'`
 	onBranch    = `repo = $1 AND branch = $2 AND ` + followsBase
 )
 
@@ -97,15 +109,19 @@ func newTip(ctx context.Context, session *github.Session, resolve func() (string
 
 // lostBasis reports whether the branch has changed what a judged run rests on.
 func (r *Runner) lostBasis(ctx context.Context, run *run, now *tip) (bool, error) {
-	if run.Verdict == "" || run.Verdict == report.Skipped {
+	if run.Verdict == "" {
 		return false, nil
 	}
 	result, err := loadResult(ctx, r.store, run.ID)
 	if err != nil || result.basis.Tip == "" {
-		return false, err
+		// A skipped result that names no basis may rest on anything.
+		return err == nil && run.Verdict == report.Skipped, err
 	}
 	if commit, err := now.commit(); err != nil || commit == result.basis.Tip {
 		return false, err
+	}
+	if result.basis.All {
+		return true, nil
 	}
 	files, err := now.files()
 	return err == nil && files.Digest(result.basis.Reads) != result.basis.Digest, err

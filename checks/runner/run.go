@@ -59,7 +59,8 @@ type run struct {
 	base  string
 	state state
 	stale bool
-	tries int
+	// tries counts the tries at judging, and crashes those that have not been seen to end.
+	tries, crashes int
 	// result is loaded when it is needed.
 	result *Result
 }
@@ -73,14 +74,14 @@ func (r *run) subject() subject {
 	return subject{Repo: r.Repo, Commit: r.Commit, Branch: r.Branch, Base: r.base}
 }
 
-const runColumns = `id, repo_name, pull, head, branch, base, name, state, standing, stale, tries, github_id,
-	verdict, conclusion, title, started_at, concluded_at`
+const runColumns = `id, repo_name, pull, head, branch, base, name, state, standing, stale, tries, crashes,
+	github_id, verdict, conclusion, title, started_at, concluded_at`
 
 func scanRun(row store.Scanner) (*run, error) {
 	var r run
 	var repo string
 	err := row.Scan(&r.ID, &repo, &r.Pull, &r.Commit, &r.Branch, &r.base, &r.Check, &r.state, &r.Current,
-		&r.stale, &r.tries, &r.GitHubID, &r.Verdict, &r.Conclusion, &r.Title,
+		&r.stale, &r.tries, &r.crashes, &r.GitHubID, &r.Verdict, &r.Conclusion, &r.Title,
 		store.Time(&r.Started), store.Time(&r.Concluded))
 	r.Repo = repoNamed(repo)
 	return &r, err
@@ -120,8 +121,8 @@ func (r *run) insert(ctx context.Context, s *store.Store, earlier *run) error {
 func (r *run) save(ctx context.Context, q store.Querier) error {
 	_, err := q.Exec(ctx, `
 		UPDATE check_runs SET state = $2, tries = $3, github_id = $4, verdict = $5, conclusion = $6, title = $7,
-			concluded_at = $8 WHERE id = $1`,
-		r.ID, string(r.state), r.tries, r.GitHubID, string(r.Verdict), string(r.Conclusion), r.Title, r.Concluded)
+			concluded_at = $8, crashes = $9 WHERE id = $1`,
+		r.ID, string(r.state), r.tries, r.GitHubID, string(r.Verdict), string(r.Conclusion), r.Title, r.Concluded, r.crashes)
 	return err
 }
 

@@ -201,7 +201,8 @@ func TestCheckTakesPoliciesAndSettingsFromAServer(t *testing.T) {
 			w.WriteHeader(http.StatusForbidden)
 			return
 		}
-		_ = json.NewEncoder(w).Encode(bundle.Bundle{Objects: policies, KubeVersion: "1.35", DefaultChart: render.Source{Path: "chart"}}.Response())
+		response, _ := bundle.Bundle{Objects: policies, KubeVersion: "1.35", DefaultChart: render.Source{Path: "chart"}}.Response()
+		_ = json.NewEncoder(w).Encode(response)
 	}))
 	defer server.Close()
 	t.Setenv("SIGNALBOX_SERVER", server.URL)

@@ -3,13 +3,12 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/local"
 	"github.com/signalbox-dev/signalbox/internal/server"
 
 	"github.com/signalbox-dev/signalbox/internal/server/doctor"
 )
 
-func doctorCommand(engines Engines) *cobra.Command {
+func doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Try out the server's configuration, and say how to mend it",
@@ -30,9 +29,7 @@ can run beside the server. It exits 1 if anything fails.`,
 	var output outputFlag
 	output.bind(command, "table", "json", "yaml")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
-		tools := local.NewTools(engines.Compile, engines.Runner, local.Options{})
-		defer tools.Close()
-		report, err := server.Examine(cmd.Context(), d, settings(), tools.Runner)
+		report, err := server.Examine(cmd.Context(), d, settings())
 		switch {
 		case err != nil:
 		case output.isData():

@@ -44,7 +44,9 @@ func TestABundleSurvivesTheWireAndARestartingServer(t *testing.T) {
 			http.Error(w, "no healthy upstream", http.StatusServiceUnavailable)
 			return
 		}
-		_ = json.NewEncoder(w).Encode(want.Response())
+		packed, _ := want.Pack()
+		response, _ := packed.Response()
+		_ = json.NewEncoder(w).Encode(response)
 	})
 	got, err := fetchBundle(t.Context(), client, "acme", "prod-1")
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {

@@ -86,7 +86,7 @@ func newRoot(engines Engines) *cobra.Command {
 		{"Release and promote:", slices.Concat(releaseCommands(), tracksCommands())},
 		{"Manage resources and access:", resourceCommands()},
 		{"Run the server:", []*cobra.Command{
-			serveCommand(), backupCommand(), versionCommand(), demoCommand(), setupCommand(), doctorCommand(engines),
+			serveCommand(), backupCommand(), versionCommand(), demoCommand(), setupCommand(), doctorCommand(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -10,11 +10,15 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
-// ComparePolicies judges every environment of the request's head under the request's policies and under
-// the old ones. Each environment has its verdict under the new policies; the report's verdict is
+// ComparePolicies judges every environment of the request's head, as merged, under the request's policies
+// and under the old ones. Each environment has its verdict under the new policies; the report's verdict is
 // about the difference.
 func (v Validator) ComparePolicies(ctx context.Context, request Request, old LoadPolicies) Result {
-	v.Runner, request.Base = render.Once(v.Runner), nil
+	merge, err := request.Merge()
+	if err != nil {
+		return Result{Report: report.Unevaluated("repository", finding.StageLayout, err)}
+	}
+	v.Runner, request.Change = render.Once(v.Runner), merge.Whole()
 	after := v.Check(ctx, request)
 	request.Clusters = WithPolicies(request.Clusters, old)
 	after.Report = contrast(v.Check(ctx, request).Report, after.Report)

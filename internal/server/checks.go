@@ -18,30 +18,60 @@ import (
 
 // newCheck builds the policy-validation check and its broker, for the server and the doctor alike.
 func newCheck(
-	app *github.App, settings config.PolicyValidation, validator predict.Validator, remote sources.Options,
+	app *github.App, settings config.PolicyValidation, checkers broker.Checkers, remote sources.Options,
 ) (policyvalidation.Check, *broker.Broker) {
-	policies := broker.New(app, settings, validator.Runner)
+	policies := broker.New(app, settings, checkers)
 	check := policyvalidation.Check{
-		Validator: validator, GitHub: app, Settings: settings, Broker: policies, Remote: sources.New(remote).Session,
+		Checkers: checkers, GitHub: app, Settings: settings, Broker: policies, Remote: sources.New(remote).Session,
 	}
 	policies.Sources = check.Sources
 	return check, policies
 }
 
+// checkersOf leaves all parsing to the pool's workers, and keeps each repository's results apart.
+func checkersOf(pool *worker.Pool, kept results.Store) broker.Checkers {
+	return func(repo github.Repo) predict.Checker {
+		own := results.Within(kept, repo.Key())
+		return worker.Checker{Pool: pool, Runner: render.Cached(pool, own), Decide: pool.Decide}
+	}
+}
+
+func (s *Server) openResults() results.Store {
+	disk, err := results.OpenDisk(filepath.Join(s.cacheDir, "results"), results.MaxDiskBytes)
+	if err != nil {
+		s.log.Warn("results are kept in memory only", "error", err)
+		return results.NewMemory()
+	}
+	return results.Layered{Quick: results.NewMemory(), Lasting: disk}
+}
+
+func (s *Server) logConfinement(pool *worker.Pool) {
+	gaps, err := pool.Unconfined()
+	switch {
+	case err != nil:
+		s.log.Warn("no worker has started, and checks need one", "error", err)
+	case len(gaps) > 0:
+		s.log.Warn("workers are not fully confined; see docs/security.md", "gaps", gaps)
+	default:
+		s.log.Info("workers are confined by Landlock and seccomp")
+	}
+}
+
 // wireChecks adds the checks to the runner, and follows changes to the policies.
 func (s *Server) wireChecks() {
-	pool := worker.NewPool(worker.Options{})
+	pool := worker.NewPool(worker.Options{Background: true})
 	s.closers = append(s.closers, func() error {
 		pool.Close()
 		return nil
 	})
-	validator := predict.Validator{Runner: render.Cached(pool, results.NewMemory()), Judges: pool}
+	go s.logConfinement(pool)
+	checkers := checkersOf(pool, s.openResults())
 	remote := sources.Options{CacheDir: filepath.Join(s.cacheDir, "sources"), Registry: s.registries}
-	check, policies := newCheck(s.github, s.config.PolicyValidation, validator, remote)
+	check, policies := newCheck(s.github, s.config.PolicyValidation, checkers, remote)
 	s.checks.Add(check)
 	s.mux.Handle("POST "+bundle.Route, s.api.PolicyBundle(policies))
 
-	fleet := policyimpact.Fleet{GitHub: s.github, Broker: policies, Validator: validator, Request: check.Request}
+	fleet := policyimpact.Fleet{GitHub: s.github, Broker: policies, Checkers: checkers, Request: check.Request}
 	s.checks.Add(policyimpact.Check{Fleet: fleet})
 	s.auditor = &policyimpact.Auditor{Store: s.store, Queue: s.queue, Fleet: fleet}
 	s.auditor.Start()

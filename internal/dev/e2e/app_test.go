@@ -172,14 +172,7 @@ func TestFault14ACheckIsConcludedAfterACrash(t *testing.T) {
 	for _, step := range steps {
 		arrived, release := g.hub.Hold(step)
 		pull := g.shop.OpenPull(githubtest.PullOptions{Files: Image("latest")})
-		testenv.Eventually(t, step, func() bool {
-			select {
-			case <-arrived:
-				return true
-			default:
-				return false
-			}
-		})
+		testenv.Eventually(t, step, func() bool { return isClosed(arrived) })
 		g.Kill()
 		// GitHub may carry out the request of a process that has died.
 		release()

@@ -8,8 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -32,6 +30,8 @@ type Source struct {
 type Bundle struct {
 	Source  Source
 	Objects []manifest.Object
+	// Packed, if set, holds the objects instead.
+	Packed *Packed
 	// Digest is the same for the same objects from the same files, so it can key compiled policies.
 	Digest string
 	// Notes name what was found among the policies and left out.
@@ -49,11 +49,4 @@ func New(source Source, objects []manifest.Object) (Bundle, error) {
 		return Bundle{}, fmt.Errorf("digest the policies: %w", err)
 	}
 	return Bundle{Source: source, Objects: objects, Digest: "sha256:" + hex.EncodeToString(hash.Sum(nil))}, nil
-}
-
-// JudgesLike reports whether two bundles hold the same objects, wherever in their files they are.
-func (b Bundle) JudgesLike(other Bundle) bool {
-	return b.Digest == other.Digest || slices.EqualFunc(b.Objects, other.Objects, func(x, y manifest.Object) bool {
-		return x.Ambiguity == y.Ambiguity && reflect.DeepEqual(x.Content, y.Content)
-	})
 }

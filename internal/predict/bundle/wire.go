@@ -1,9 +1,12 @@
 package bundle
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"sync"
+
+	kjson "sigs.k8s.io/json"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -46,8 +49,8 @@ type Response struct {
 	Revision string `json:"revision,omitempty"`
 	Commit   string `json:"commit,omitempty"`
 	// Files counts those that hold at least one policy.
-	Files     int              `json:"files"`
-	Documents []map[string]any `json:"documents"`
+	Files     int               `json:"files"`
+	Documents []json.RawMessage `json:"documents"`
 	// Origins says where each document is in the repository.
 	Origins []Origin `json:"origins,omitempty"`
 	Notes   []string `json:"notes,omitempty"`
@@ -65,23 +68,41 @@ type Origin struct {
 	Line int    `json:"line,omitempty"`
 }
 
-// Response returns the bundle as a server sends it.
-func (b Bundle) Response() Response {
+// Response returns the bundle as a server sends it. It parses no more of an object than its type.
+func (b Bundle) Response() (Response, error) {
+	var objects []struct {
+		Content json.RawMessage
+		Origin
+	}
+	encoded, err := b.encoded()
+	if err == nil {
+		err = json.Unmarshal(encoded, &objects)
+	}
 	response := Response{
 		RepoURL: b.Source.RepoURL, Path: b.Source.Path, Revision: b.Source.Revision, Commit: b.Source.Commit,
-		Documents: []map[string]any{}, Notes: b.Notes, NoPolicies: len(b.Objects) == 0,
+		Documents: []json.RawMessage{}, Notes: b.Notes, NoPolicies: len(objects) == 0,
 		KubeVersion: b.KubeVersion, DefaultChart: b.DefaultChart, Observability: b.Observability,
 	}
 	files := map[string]bool{}
-	for _, object := range b.Objects {
+	for _, object := range objects {
 		response.Documents = append(response.Documents, object.Content)
-		response.Origins = append(response.Origins, Origin{File: object.File, Line: object.Line})
-		if admission.KindOf(object).IsPolicy() {
+		response.Origins = append(response.Origins, object.Origin)
+		if isPolicy(object.Content) {
 			files[object.File] = true
 		}
 	}
 	response.Files = len(files)
-	return response
+	return response, err
+}
+
+func isPolicy(document json.RawMessage) bool {
+	var typed struct {
+		APIVersion string `json:"apiVersion"`
+		Kind       string `json:"kind"`
+	}
+	_ = kjson.UnmarshalCaseSensitivePreserveInts(document, &typed) // What has no type is no policy.
+	content := map[string]any{"apiVersion": typed.APIVersion, "kind": typed.Kind}
+	return admission.KindOf(manifest.Object{Content: content}).IsPolicy()
 }
 
 // Bundle is the reverse of Bundle.Response.
@@ -92,7 +113,11 @@ func (r Response) Bundle(cluster string) (Bundle, error) {
 		if i < len(r.Origins) {
 			origin = r.Origins[i]
 		}
-		objects, err := manifest.Document{Value: document, Line: origin.Line}.Objects(origin.File)
+		var value any
+		if err := kjson.UnmarshalCaseSensitivePreserveInts(document, &value); err != nil {
+			return Bundle{}, err
+		}
+		objects, err := manifest.Document{Value: value, Line: origin.Line}.Objects(origin.File)
 		if err != nil {
 			return Bundle{}, err
 		}

@@ -2,52 +2,74 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"sync"
 
-	"k8s.io/utils/lru"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/link"
 )
 
-// keptBundles is how many compiled bundles a process keeps.
+// keptBundles is how many compiled or unpacked bundles a process keeps.
 const keptBundles = 16
 
 type bundleKey struct{ kubeVersion, digest string }
+
+type compiled func() (admission.Judge, error)
 
 // compiler compiles each bundle once, in this process.
 type compiler struct {
 	compile admission.Compile
 	mu      sync.Mutex
-	judges  *lru.Cache
+	judges  *lru.Cache[bundleKey, compiled]
 }
 
 func newCompiler(compile admission.Compile) *compiler {
-	return &compiler{compile: compile, judges: lru.New(keptBundles)}
+	return &compiler{compile: compile, judges: newCache[bundleKey, compiled](keptBundles)}
 }
 
-func (c *compiler) judge(ctx context.Context, kubeVersion, digest string, standing func() ([]manifest.Object, error)) (admission.Judge, error) {
+func (c *compiler) judge(ctx context.Context, key bundleKey, objects []manifest.Object) (admission.Judge, error) {
 	if c.compile == nil {
 		return nil, errors.New("this build of signalbox has no admission engine")
 	}
-	key := bundleKey{kubeVersion, digest}
 	c.mu.Lock()
-	compiled, ok := c.judges.Get(key)
+	judge, ok := c.judges.Get(key)
 	if !ok {
-		compiled = sync.OnceValues(func() (admission.Judge, error) {
-			objects, err := standing()
-			if err != nil {
-				return nil, err
-			}
-			return c.compile(ctx, kubeVersion, objects)
-		})
-		c.judges.Add(key, compiled)
+		// A judge outlasts whoever first asked for it.
+		lasting := context.WithoutCancel(ctx)
+		judge = sync.OnceValues(func() (admission.Judge, error) { return c.compile(lasting, key.kubeVersion, objects) })
+		c.judges.Add(key, judge)
 	}
 	c.mu.Unlock()
-	judge, err := compiled.(func() (admission.Judge, error))()
-	if err != nil && ctx.Err() != nil {
-		c.judges.Remove(key)
+	return judge()
+}
+
+// decide is the Decide of a worker, which has one case at a time.
+func (c *compiler) decide(ctx context.Context, asked Case) ([]byte, error) {
+	key := bundleKey{asked.KubeVersion, asked.Digest}
+	var objects []manifest.Object
+	if !c.judges.Contains(key) {
+		reply, err := asked.Ask(ctx, link.Call{Topic: askObjects})
+		if err == nil {
+			err = decode(reply.Data, &objects)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	return judge, err
+	judge, err := c.judge(ctx, key, objects)
+	if err != nil {
+		return nil, err
+	}
+	if len(asked.Batch) == 0 {
+		return json.Marshal(judge.APIVersions())
+	}
+	var batch admission.Batch
+	if err := decode(asked.Batch, &batch); err != nil {
+		return nil, err
+	}
+	return json.Marshal(judge.Judge(ctx, batch))
 }

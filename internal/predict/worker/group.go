@@ -2,11 +2,12 @@ package worker
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"runtime"
 	"sync"
 	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/link"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 )
 
 const (
@@ -18,11 +19,10 @@ const (
 	pollInterval = 50 * time.Millisecond
 )
 
-// group is the workers that can stand in for each other.
+// group is the workers that can stand in for each other. Each does one task at a time.
 type group struct {
-	// life ends the group's workers.
-	life context.Context
-	size int
+	start func() (*process, error)
+	size  int
 
 	mu       sync.Mutex
 	idle     []*process
@@ -35,77 +35,64 @@ type group struct {
 	changed      chan struct{}
 }
 
-func newGroup(life context.Context, size int) *group {
-	g := &group{life: life, size: size, changed: make(chan struct{})}
-	context.AfterFunc(life, func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		for _, p := range g.idle {
-			go p.stop()
-		}
-		g.idle = nil
-	})
-	return g
-}
-
-// run has a worker do a task. An error means that it could not, and is not the task's own.
-func (g *group) run(ctx context.Context, t task, host host) (result answer, err error) {
-	// Any number of idle workers may have been killed since their last task.
-	for range g.size + 1 {
-		if result, err = g.try(ctx, t, host); !errors.Is(err, errLost) {
+// run has a worker do a task, and another if that one is killed from outside.
+func (g *group) run(ctx context.Context, limits watchdog.Limits, call link.Call) (result link.Message, err error) {
+	for range lives {
+		if result, err = g.try(ctx, limits, call); !died(err) || ranAway(err) {
 			break
 		}
 	}
 	return result, err
 }
 
-func (g *group) try(ctx context.Context, t task, host host) (answer, error) {
+func (g *group) try(ctx context.Context, limits watchdog.Limits, call link.Call) (link.Message, error) {
 	p, err := g.acquire(ctx)
 	if err != nil {
-		return answer{}, err
+		return link.Message{}, err
 	}
 	started := time.Now()
-	result, err := p.run(ctx, t, host)
+	result, err := p.run(ctx, limits, call)
 	g.update(func() {
-		g.worked += time.Since(started)
-		if err == nil {
-			g.rest(p)
-		} else {
-			g.live--
+		if g.worked += time.Since(started); err == nil || ctx.Err() == nil {
+			g.idle = append(g.idle, p)
+			return
 		}
+		// A task that is no longer wanted may go on for long.
+		p.kill()
+		g.live--
 	})
 	return result, err
 }
 
 func (g *group) acquire(ctx context.Context) (*process, error) {
-	for waited := false; ; waited = true {
+	for waited := false; ctx.Err() == nil; waited = true {
 		p, changed, err := g.take(waited)
 		if p != nil || err != nil {
 			return p, err
 		}
 		select {
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
 		case <-changed:
 		case <-time.After(pollInterval):
 		}
 	}
+	return nil, context.Cause(ctx)
 }
 
 // take returns the worker that rested last, whose caches are warmest, or else something to wait on.
 func (g *group) take(waited bool) (*process, <-chan struct{}, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if last := len(g.idle) - 1; last >= 0 {
+	for last := len(g.idle) - 1; last >= 0; last-- {
 		p := g.idle[last]
-		g.idle, g.lastProgress = g.idle[:last], time.Now()
-		return p, nil, nil
-	}
-	if g.life.Err() != nil {
-		return nil, nil, errClosed
+		if g.idle = g.idle[:last]; p.alive() {
+			g.lastProgress = time.Now()
+			return p, nil, nil
+		}
+		g.live--
 	}
 	if waited && g.live == 0 && g.failure != nil {
-		return nil, nil, fmt.Errorf("start a worker process: %w", g.failure)
+		return nil, nil, g.failure
 	}
 	if g.shouldGrow() {
 		g.grow()
@@ -117,7 +104,8 @@ func (g *group) shouldGrow() bool {
 	if g.starting || g.live >= g.size {
 		return false
 	}
-	return g.live == 0 || time.Since(g.lastProgress) > stuckAfter || g.live < runtime.GOMAXPROCS(0) && g.worked > worthGrowing
+	worthwhile := g.live < runtime.GOMAXPROCS(0) && g.worked > worthGrowing
+	return g.live == 0 || worthwhile || time.Since(g.lastProgress) > stuckAfter
 }
 
 func (g *group) warm() {
@@ -131,24 +119,15 @@ func (g *group) warm() {
 func (g *group) grow() {
 	g.live, g.starting, g.failure = g.live+1, true, nil
 	go func() {
-		p, err := startProcess(g.life)
+		p, err := g.start()
 		g.update(func() {
-			g.starting, g.failure, g.worked = false, err, 0
-			if err == nil {
-				g.rest(p)
+			if g.starting, g.failure, g.worked = false, err, 0; err == nil {
+				g.idle = append(g.idle, p)
 			} else {
 				g.live--
 			}
 		})
 	}()
-}
-
-func (g *group) rest(p *process) {
-	if g.life.Err() != nil {
-		go p.stop()
-		return
-	}
-	g.idle = append(g.idle, p)
 }
 
 // update changes the group and wakes those who wait on it.

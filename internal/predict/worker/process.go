@@ -9,7 +9,11 @@ import (
 	"os/exec"
 	"runtime"
 	"strconv"
+	"sync/atomic"
 	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/link"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 )
 
 // stallFactor times a task's processor limit is how long a worker may stay silent. Only a worker
@@ -18,18 +22,23 @@ const stallFactor = 12
 
 // process is the parent's end of one worker.
 type process struct {
-	command   *exec.Cmd
-	wire      *wire
+	command *exec.Cmd
+	conn    *link.Conn
+	// gaps are what the kernel could not confine.
+	gaps    []string
+	stalled atomic.Bool
+	// complaint and the command's state can be read once reaped is closed.
 	complaint crashLog
+	reaped    chan struct{}
 }
 
-// startProcess returns once the worker is ready for a task.
-func startProcess(ctx context.Context) (*process, error) {
-	command, err := workerCommand(ctx)
+// startProcess returns once the worker is ready for a task. It lasts no longer than life.
+func startProcess(life context.Context, background bool) (*process, error) {
+	command, err := workerCommand(life)
 	if err != nil {
 		return nil, err
 	}
-	p := &process{command: command}
+	p := &process{command: command, reaped: make(chan struct{})}
 	command.Stderr = &p.complaint
 	in, err := command.StdinPipe()
 	if err != nil {
@@ -39,12 +48,23 @@ func startProcess(ctx context.Context) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := command.Start(); err != nil {
+	start := (*exec.Cmd).Start
+	if background {
+		start = startInBackground
+	}
+	if err := start(command); err != nil {
 		return nil, err
 	}
-	p.wire = newWire(out, in)
-	if err := p.wire.decoder.Decode(&message{}); err != nil {
-		p.stop()
+	p.conn = link.ToWorker(out, in)
+	go func() {
+		defer close(p.reaped)
+		<-p.conn.Done()
+		p.kill()
+		_ = command.Wait() // The cause is in ProcessState.
+	}()
+	if p.gaps, _, err = link.Ask[[]string](life, p.conn.Run, taskGreet, nil); err != nil {
+		p.kill()
+		<-p.reaped
 		return nil, fmt.Errorf("it ended at once (%s)", command.ProcessState)
 	}
 	return p, nil
@@ -67,63 +87,57 @@ func workerCommand(ctx context.Context) (*exec.Cmd, error) {
 
 func (p *process) kill() { _ = p.command.Process.Kill() }
 
-func (p *process) stop() {
+func (p *process) alive() bool { return p.conn.Err() == nil }
+
+// run has the worker do a task. If the worker does not survive it, the error is a death.
+func (p *process) run(ctx context.Context, limits watchdog.Limits, call link.Call) (link.Message, error) {
+	done := make(chan struct{})
+	defer close(done)
+	go p.killIfStalled(max(limits.CPU*stallFactor, time.Minute), done)
+	call.Value = order[any]{limits, call.Value}
+	result, err := p.conn.Run(ctx, call)
+	if err != nil && ctx.Err() == nil && !p.alive() {
+		<-p.reaped
+		err = death{p.cause(limits)}
+	}
+	return result, err
+}
+
+func (p *process) killIfStalled(patience time.Duration, done <-chan struct{}) {
+	for silence := time.Duration(0); silence < patience; silence = p.conn.Silence() {
+		select {
+		case <-done:
+			return
+		case <-time.After(patience - silence):
+		}
+	}
+	p.stalled.Store(true)
 	p.kill()
-	_ = p.command.Wait() // The cause is in ProcessState.
 }
 
-// run has the worker do a task. An error means that the worker is gone.
-func (p *process) run(ctx context.Context, t task, host host) (answer, error) {
-	stopKill := context.AfterFunc(ctx, p.kill)
-	patience := max(t.CPU*stallFactor, time.Minute)
-	stall := time.AfterFunc(patience, p.kill)
-	defer stall.Stop()
-	err := p.wire.send(t)
-	for err == nil {
-		var next message
-		if err = p.wire.decoder.Decode(&next); err != nil || !stall.Stop() {
-			break
-		}
-		if next.Result != nil {
-			if stopKill() {
-				return *next.Result, nil
-			}
-			break
-		}
-		if next.Question != nil {
-			err = p.wire.send(host.answer(ctx, *next.Question))
-		} else {
-			host.record(next.Reads)
-		}
-		stall.Reset(patience)
-	}
-	stopKill()
-	p.stop()
-	if ctx.Err() != nil {
-		return answer{}, context.Cause(ctx)
-	}
-	return answer{}, p.cause(t, !stall.Stop())
-}
+// death is the end of a worker in the course of a task. It wraps watchdog.ErrStopped if a limit was the cause.
+type death struct{ error }
 
-var errLost = errors.New("the worker process ended unexpectedly")
+func (d death) Unwrap() error { return d.error }
 
-// runawayError says that a task went past a limit.
-type runawayError string
+func died(err error) bool { return errors.As(err, new(death)) }
 
-func (e runawayError) Error() string { return string(e) }
+func ranAway(err error) bool { return errors.Is(err, watchdog.ErrStopped) }
 
 // cause words the end of a worker for whoever wrote what it was working on.
-func (p *process) cause(t task, stalled bool) error {
-	code := p.command.ProcessState.ExitCode()
+func (p *process) cause(limits watchdog.Limits) error {
 	switch {
-	case code == exitOutOfTime, stalled:
-		return runawayError(fmt.Sprintf("stopped at its limit of %s of processor time; look for a loop that does not end", t.CPU))
-	case code == exitOutOfMemory, p.complaint.outOfMemory:
-		return runawayError(fmt.Sprintf("stopped at its limit of %d MiB of memory; look for a list or text that grows without end", t.MemoryBytes>>20))
+	case ranAway(p.conn.Err()):
+		return p.conn.Err()
+	case p.stalled.Load():
+		return limits.OutOfTime()
+	case p.complaint.outOfMemory:
+		return limits.OutOfMemory()
 	case p.complaint.overflow:
-		return runawayError("stopped by a stack overflow; look for a template or value that includes itself")
+		return fmt.Errorf("%w by a stack overflow; look for a template or value that includes itself", watchdog.ErrStopped)
 	}
-	return fmt.Errorf("%w (%s); try again, with more memory if the machine is short of it", errLost, p.command.ProcessState)
+	const advice = "try again, with more memory if the machine is short of it"
+	return fmt.Errorf("lost its worker process %d times (%s); %s", lives, p.command.ProcessState, advice)
 }
 
 // crashLog looks for the Go runtime's last words. It keeps nothing, since libraries log values.

@@ -4,130 +4,176 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/link"
 )
 
 // holdWorker is how long a worker is kept waiting for a source or the cluster's APIs.
 const holdWorker = 50 * time.Millisecond
 
-// host is the parent's side of one task.
-type host interface {
-	answer(ctx context.Context, q question) answer
-	record(reads tree.Reads)
-}
-
 // Run implements render.Runner.
 func (p *Pool) Run(ctx context.Context, job string, scope render.Scope, request []byte) ([]byte, error) {
-	if scope.Files == nil {
-		scope.Files = tree.Of(nil)
-	}
-	host := &renderHost{scope: scope, stores: map[uint64]tree.Store{}, slow: map[question]*slowAnswer{}}
-	work := task{Job: job, Files: host.grant(scope.Files), Payload: request, MemoryBytes: p.options.MemoryBytes}
-	for {
-		result, err := p.renderOnce(ctx, work, host)
-		if err != nil {
-			return nil, err
+	return remoteRunner(func(ctx context.Context, call link.Call) (link.Message, error) {
+		answers := &promptAnswers{ctx: ctx, answer: call.Back}
+		call.Back = answers.handle
+		for {
+			result, err := p.renderOnce(ctx, call, scope.Program, answers)
+			awaited := answers.awaited.Swap(nil)
+			if awaited == nil || died(err) {
+				return result, err
+			}
+			select {
+			case <-awaited.ready:
+			case <-ctx.Done():
+				return link.Message{}, context.Cause(ctx)
+			}
 		}
-		if host.awaited == nil {
-			return result.Data, result.err()
-		}
-		select {
-		case <-host.awaited.ready:
-			host.awaited = nil
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
-	}
+	}).Run(ctx, job, scope, request)
 }
 
-func (p *Pool) renderOnce(ctx context.Context, work task, host *renderHost) (answer, error) {
-	share, program := p.shareOf(work.Files.Store), host.scope.Program
+func (p *Pool) renderOnce(ctx context.Context, call link.Call, program string, a *promptAnswers) (link.Message, error) {
+	share := p.shareOf(call.Tree(0))
 	if err := share.enter(ctx); err != nil {
-		return answer{}, err
+		return link.Message{}, err
 	}
 	defer share.leave()
-	var err error
-	if work.CPU, err = share.allowance(program, p.options.RenderCPU); err != nil {
-		return answer{}, err
+	cpu, err := share.allowance(program, p.options.RenderCPU)
+	if err != nil {
+		return link.Message{}, err
 	}
-	result, err := p.group(renderers).run(ctx, work, host)
-	if runaway := runawayError(""); errors.As(err, &runaway) {
-		share.ranAway(program, runaway)
+	result, err := p.group(renderers).run(ctx, p.limits(cpu), call)
+	switch {
+	case died(err):
+		if ranAway(err) {
+			share.ranAway(program, err)
+		}
 		return result, fmt.Errorf("rendering %w", err)
-	}
-	if err == nil && host.awaited == nil {
+	case ctx.Err() == nil && a.awaited.Load() == nil:
 		share.ended(program)
 	}
 	return result, err
 }
 
-// renderHost answers for one job's scope and nothing else.
-type renderHost struct {
-	scope  render.Scope
-	stores map[uint64]tree.Store
-	slow   map[question]*slowAnswer
-	// awaited is an answer that did not come in time. The job is run again once it has: waiting
-	// would keep a worker from others, and the answer may itself need one.
-	awaited *slowAnswer
+// promptAnswers answers a job's questions in time or not at all. The job is then run again once the
+// answer has come: waiting would keep a worker from others, and the answer may itself need one.
+type promptAnswers struct {
+	// ctx outlasts each run of the job.
+	ctx     context.Context
+	answer  link.Handler
+	known   sync.Map
+	awaited atomic.Pointer[slowAnswer]
 }
 
 type slowAnswer struct {
-	ready   chan struct{}
-	apis    []string
-	fetched render.Fetched
-	err     error
+	ready chan struct{}
+	reply link.Message
+	err   error
 }
 
-func (h *renderHost) grant(files *tree.Tree) tree.Location {
-	location, store := files.Export()
-	h.stores[location.Store] = store
-	return location
-}
-
-func (h *renderHost) record(reads tree.Reads) { h.scope.Files.Replay(reads) }
-
-func (h *renderHost) answer(ctx context.Context, q question) answer {
-	if q.Topic == askSource || q.Topic == askAPIs {
-		return h.answerSlowly(ctx, q)
+func (a *promptAnswers) handle(ctx context.Context, call link.Call) (link.Message, error) {
+	if call.Notice {
+		return a.answer(ctx, call)
 	}
-	store := h.stores[q.Store]
-	if store == nil || !fs.ValidPath(q.Path) {
-		return answer{}.with(fmt.Errorf("%q is not among the files of this render", q.Path))
-	}
-	if q.Topic == askListing {
-		entries, err := store.List(q.Path)
-		return answer{Entries: entries}.with(err)
-	}
-	data, err := store.Read(q.Path)
-	return answer{Data: data}.with(err)
-}
-
-func (h *renderHost) answerSlowly(ctx context.Context, q question) answer {
-	slow := h.slow[q]
-	if slow == nil {
-		slow = &slowAnswer{ready: make(chan struct{})}
-		h.slow[q] = slow
+	known, asked := a.known.LoadOrStore(fmt.Sprintf("%s %s", call.Topic, call.Value), &slowAnswer{
+		ready: make(chan struct{}),
+	})
+	slow := known.(*slowAnswer)
+	if !asked {
 		go func() {
 			defer close(slow.ready)
-			if q.Topic == askAPIs {
-				slow.apis, slow.err = h.scope.APIs(ctx)
-			} else {
-				slow.fetched, slow.err = h.scope.Fetch(ctx, q.Source)
-			}
+			slow.reply, slow.err = a.answer(a.ctx, call)
 		}()
 	}
 	select {
 	case <-slow.ready:
+		return slow.reply, slow.err
 	case <-time.After(holdWorker):
-		h.awaited = slow
-		return answer{Failure: "not ready yet"}
+		a.awaited.Store(slow)
+		return link.Message{}, errors.New("not ready yet")
 	}
-	if slow.err != nil || q.Topic == askAPIs {
-		return answer{APIs: slow.apis}.with(slow.err)
+}
+
+// renderJob is the value of a render's call. The rest of its scope is lent, or answered by scopeAnswers.
+type renderJob struct {
+	render.Scope
+	Job string
+	// ServedAPIs hides the scope's, which is no data.
+	ServedAPIs struct{}
+}
+
+// remoteRunner is a render.Runner in another process.
+type remoteRunner link.Handler
+
+func (send remoteRunner) Run(ctx context.Context, job string, scope render.Scope, request []byte) ([]byte, error) {
+	if scope.Files == nil {
+		scope.Files = tree.Of(nil)
 	}
-	return answer{Files: h.grant(slow.fetched.Files), Dir: slow.fetched.Dir, Version: slow.fetched.Version, Digest: slow.fetched.Digest}
+	plain := renderJob{Scope: scope, Job: job}
+	plain.Files, plain.Sources = nil, nil
+	result, err := send(ctx, link.Call{
+		Topic: taskRender, Back: scopeAnswers(scope).Handle,
+		Message: link.Message{Value: plain, Data: request, Trees: []*tree.Tree{scope.Files}},
+	})
+	scope.Files.Replay(result.Reads)
+	return result.Data, err
+}
+
+func scopeAnswers(scope render.Scope) link.Topics {
+	return link.Topics{
+		tellReads: func(_ context.Context, call link.Call) (link.Message, error) {
+			if scope.Files != nil {
+				scope.Files.Replay(call.Reads)
+			}
+			return link.Message{}, nil
+		},
+		askSource: link.Answer(func(ctx context.Context, source render.Source, _ link.Call) (link.Message, error) {
+			return lendFetched(scope.Fetch(ctx, source))
+		}),
+		askAPIs: func(ctx context.Context, _ link.Call) (link.Message, error) { return valueOf(scope.APIs(ctx)) },
+	}
+}
+
+// remoteScope is the other end of scopeAnswers.
+func remoteScope(plain render.Scope, call link.Call) render.Scope {
+	plain.Files = call.Tree(0)
+	plain.Sources = render.SourcesFunc(func(ctx context.Context, source render.Source) (render.Fetched, error) {
+		return borrowFetched(link.Ask[render.Fetched](ctx, call.Back, askSource, source))
+	})
+	plain.ServedAPIs = func(ctx context.Context) ([]string, error) {
+		apis, _, err := link.Ask[[]string](ctx, call.Back, askAPIs, nil)
+		return apis, err
+	}
+	return plain
+}
+
+// relayRenders passes a worker's jobs on, without reading their requests or results.
+func relayRenders(runner render.Runner) link.Handler {
+	return link.Answer(func(ctx context.Context, job renderJob, call link.Call) (result link.Message, err error) {
+		scope := remoteScope(job.Scope, call)
+		var recorder *tree.Recorder
+		scope.Files, recorder = scope.Files.Record()
+		result.Data, err = runner.Run(ctx, job.Job, scope, call.Data)
+		result.Reads = recorder.Reads()
+		return result, err
+	})
+}
+
+func valueOf[Value any](value Value, err error) (link.Message, error) {
+	return link.Message{Value: value}, err
+}
+
+func lendFetched(fetched render.Fetched, err error) (link.Message, error) {
+	trees := []*tree.Tree{fetched.Files}
+	fetched.Files = nil
+	return link.Message{Value: fetched, Trees: trees}, err
+}
+
+func borrowFetched(fetched render.Fetched, reply link.Message, err error) (render.Fetched, error) {
+	fetched.Files = reply.Tree(0)
+	return fetched, err
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 )
 
 // hopeless is how often a program may run away, and never end, before it is not tried again.
@@ -14,7 +16,7 @@ const hopeless = 4
 // share is what one tree's renders may take of a pool, so that a broken chart that many
 // environments use neither keeps other checks waiting nor costs the whole limit for each.
 type share struct {
-	workers chan struct{}
+	turns
 
 	mu       sync.Mutex
 	runaways int
@@ -28,27 +30,31 @@ type record struct {
 	ended    bool
 }
 
-func (p *Pool) shareOf(store uint64) *share {
+func (p *Pool) shareOf(files *tree.Tree) *share {
+	location, _ := files.Export()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	found, ok := p.shares.Get(store)
+	found, ok := p.shares.Get(location.Store)
 	if !ok {
-		found = &share{workers: make(chan struct{}, workersPerTree()), programs: map[string]record{}}
-		p.shares.Add(store, found)
+		found = &share{turns: make(turns, workersPerTree()), programs: map[string]record{}}
+		p.shares.Add(location.Store, found)
 	}
-	return found.(*share)
+	return found
 }
 
-func (s *share) enter(ctx context.Context) error {
+// turns lets as many enter as it has room for.
+type turns chan struct{}
+
+func (t turns) enter(ctx context.Context) error {
 	select {
-	case s.workers <- struct{}{}:
+	case t <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-func (s *share) leave() { <-s.workers }
+func (t turns) leave() { <-t }
 
 // allowance is the processor time for a program's next job. It shrinks once the tree has runaways.
 func (s *share) allowance(program string, limit time.Duration) (time.Duration, error) {

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,16 +25,20 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 )
 
 // probe has a worker do what its request says.
 const probe render.Job[string, string] = "probe"
 
+// escape has it try what confinement must refuse.
+const escape render.Job[string, string] = "escape"
+
 func TestMain(m *testing.M) {
 	if !slices.Equal(os.Args[1:], []string{worker.Argument}) {
 		os.Exit(m.Run())
 	}
-	if worker.Serve(render.Engines{helm.Engine(), probe.Engine(doProbe)}, compile) != nil {
+	if worker.Serve(render.Engines{helm.Engine(), probe.Engine(doProbe), escape.Engine(tryEscape)}, compile) != nil {
 		os.Exit(1)
 	}
 }
@@ -59,6 +64,8 @@ func doProbe(ctx context.Context, scope render.Scope, request string) (string, e
 		}
 		data, err := fetched.Files.ReadFile(argument)
 		return string(data), err
+	case "exit":
+		os.Exit(1)
 	case "hang":
 		_, _ = scope.APIs(ctx)
 		time.Sleep(time.Hour)
@@ -78,11 +85,20 @@ func compile(_ context.Context, kubeVersion string, standing []manifest.Object) 
 
 func (j pidJudge) APIVersions() []string { return []string{"example.com/v1"} }
 
-func (j pidJudge) Judge(_ context.Context, batch admission.Batch) admission.Outcome {
-	for batch.Namespace == "endless" {
+// testOver ends the runaways that a test has left behind in its own process.
+var testOver atomic.Bool
+
+func (j pidJudge) Judge(ctx context.Context, batch admission.Batch) admission.Outcome {
+	watchdog.Step(ctx, "ClusterPolicy/quick")()
+	defer watchdog.Step(ctx, "ClusterPolicy/"+batch.Namespace)()
+	var held [][]byte
+	for !testOver.Load() && (batch.Namespace == "endless" || batch.Namespace == "greedy") {
+		if batch.Namespace == "greedy" && len(held) < 150 {
+			held = append(held, make([]byte, 1<<20))
+		}
 		runtime.Gosched()
 	}
-	return admission.Outcome{Findings: []finding.Finding{{Result: finding.Warn, Message: j.description}}}
+	return admission.Unjudged(batch.Objects, finding.Finding{Result: finding.Warn, Message: j.description})
 }
 
 func newPool(t *testing.T, options worker.Options) *worker.Pool {
@@ -243,5 +259,39 @@ func TestEachKubernetesVersionIsJudgedInItsOwnProcess(t *testing.T) {
 	}
 	if _, err := pool.Judge(t.Context(), "1.35", bundle.Bundle{Digest: "two", Objects: make([]manifest.Object, 2)}); err == nil || err.Error() != "one policy is enough" {
 		t.Errorf("policies that do not compile gave %v", err)
+	}
+}
+
+func TestARunawayPolicyIsNamedWhereverItRuns(t *testing.T) {
+	for _, inProcess := range []admission.Compile{nil, compile} {
+		for policy, tc := range map[string]struct {
+			cpu  time.Duration
+			want string
+		}{
+			"endless": {200 * time.Millisecond, "ClusterPolicy/endless was stopped at its limit of 200ms of processor time"},
+			"greedy":  {time.Minute, "ClusterPolicy/greedy was stopped at its limit of 100 MiB of memory"},
+		} {
+			runtime.GC()
+			testOver.Store(false)
+			pool := newPool(t, worker.Options{Compile: inProcess, JudgeCPU: tc.cpu, MemoryBytes: 100 << 20})
+			judge, err := pool.Judge(t.Context(), "", bundle.Bundle{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := judge.Judge(t.Context(), admission.Batch{Namespace: policy}).Findings[0]
+			if got.Result != finding.Error || !strings.Contains(got.Message, tc.want) {
+				t.Errorf("in this process: %t: got %+v, want %q", inProcess != nil, got, tc.want)
+			}
+			testOver.Store(true)
+			pool.Close()
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
+}
+
+func TestAJobThatKillsThreeWorkersFails(t *testing.T) {
+	pool := newPool(t, worker.Options{})
+	if _, err := probe.Run(t.Context(), pool, render.Scope{}, "exit"); err == nil || !strings.Contains(err.Error(), "3 times") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -22,9 +22,9 @@ func (s *Server) PolicyBundle(b *broker.Broker) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		r.Body = http.MaxBytesReader(w, r.Body, maxBundleRequestBytes)
-		policies, status, err := s.policyBundle(r, b)
+		response, status, err := s.policyBundle(r, b)
 		if err == nil {
-			reply(w, status, policies.Response())
+			reply(w, status, response)
 			return
 		}
 		switch status {
@@ -41,32 +41,36 @@ func (s *Server) PolicyBundle(b *broker.Broker) http.Handler {
 	})
 }
 
-func (s *Server) policyBundle(r *http.Request, b *broker.Broker) (bundle.Bundle, int, error) {
+func (s *Server) policyBundle(r *http.Request, b *broker.Broker) (bundle.Response, int, error) {
 	subject, err := s.Authenticate(r)
 	if err != nil {
-		return bundle.Bundle{}, StatusOf(err), err
+		return bundle.Response{}, StatusOf(err), err
 	}
 	if b == nil {
-		return bundle.Bundle{}, http.StatusServiceUnavailable, errors.New("this server has no GitHub App to read policies " +
-			"with; give it --github-app-id and a key")
+		return bundle.Response{}, http.StatusServiceUnavailable, errors.New("this server has no GitHub App " +
+			"to read policies with; give it --github-app-id and a key")
 	}
 	var request bundle.Request
 	if err = json.NewDecoder(r.Body).Decode(&request); err == nil {
 		err = request.Validate()
 	}
 	if err != nil {
-		return bundle.Bundle{}, http.StatusBadRequest, fmt.Errorf(`send {"cluster": "…", "owner": "…"}: %w`, err)
+		return bundle.Response{}, http.StatusBadRequest, fmt.Errorf(`send {"cluster": "…", "owner": "…"}: %w`, err)
 	}
 	view := s.apply.As(subject, apply.SourceAPI)
 	if err := view.Review(r.Context(), authz.ReadBundle(request.Owner, request.Cluster)); err != nil {
-		return bundle.Bundle{}, StatusOf(err), err
+		return bundle.Response{}, StatusOf(err), err
 	}
 	policies, err := b.Load(r.Context(), github.Repo{Owner: request.Owner}, request.Cluster)
 	switch {
 	case errors.Is(err, broker.ErrSource):
-		return policies, http.StatusBadRequest, err
+		return bundle.Response{}, http.StatusBadRequest, err
 	case err != nil:
-		return policies, http.StatusBadGateway, err
+		return bundle.Response{}, http.StatusBadGateway, err
 	}
-	return policies, http.StatusOK, nil
+	response, err := policies.Response()
+	if err != nil {
+		return response, http.StatusInternalServerError, err
+	}
+	return response, http.StatusOK, nil
 }

@@ -26,6 +26,7 @@ const (
 	probesAtOnce = 8
 
 	configuration topic = "configuration"
+	workers       topic = "workers"
 )
 
 // Doctor has the clients that the server would have.
@@ -37,6 +38,8 @@ type Doctor struct {
 	Registries *oci.Client
 	Slack      *slack.Client
 	Broker     func(*github.App) *broker.Broker
+	// Unconfined says what a worker is left free to do.
+	Unconfined func() ([]string, error)
 	// WebhookPath is where the server takes deliveries.
 	WebhookPath string
 	// Clusters and Images are tried besides those that the configuration and the database name.
@@ -49,7 +52,7 @@ func Unreadable(err error) Report { return newReport(refusals(err), nil) }
 // Run makes every check that the failure of another has not made pointless.
 func (d Doctor) Run(ctx context.Context) Report {
 	databaseFinding, used := d.checkDatabase(ctx)
-	findings := slices.Concat(d.checkConfiguration(), []Finding{databaseFinding},
+	findings := slices.Concat(d.checkConfiguration(), []Finding{databaseFinding}, d.checkWorkers(),
 		d.checkGitHub(ctx, used), d.checkRegistries(ctx, used), []Finding{d.checkSlack(ctx)})
 	return newReport(findings, secretsOf(d.Config))
 }
@@ -71,6 +74,24 @@ func (d Doctor) checkConfiguration() []Finding {
 		findings = append(findings, configuration.warn("publicURL has a path, "+
 			"but the pages link to each other from the root of the host").
 			mend("give the server a host of its own, and set publicURL to that"))
+	}
+	return findings
+}
+
+func (d Doctor) checkWorkers() (findings []Finding) {
+	if !d.Config.GitHub.Enabled() {
+		return nil
+	}
+	gaps, err := d.Unconfined()
+	if err != nil {
+		return []Finding{workers.failWith(err, "let the server's user run signalbox's own program, with memory to spare")}
+	}
+	for _, gap := range gaps {
+		findings = append(findings, workers.warn("%s", gap).
+			mend("run the server on a Linux that has it, under a container runtime that allows it; see docs/security.md"))
+	}
+	if len(gaps) == 0 {
+		return []Finding{workers.ok("Landlock and seccomp confine them")}
 	}
 	return findings
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/server/setup"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
@@ -62,7 +63,10 @@ func newWorld(t *testing.T, options githubtest.Options) *world {
 		},
 		Database: store.Options{DataDir: filepath.Join(t.TempDir(), "not", "yet")}, WebhookPath: "/hook",
 		Registries: oci.New(w.registry.Options()), Images: []string{w.registry.Repository}, Slack: slack.New(w.chat.Bot()),
-		Broker: func(app *github.App) *broker.Broker { return broker.New(app, w.Config.PolicyValidation, nil) },
+		Broker: func(app *github.App) *broker.Broker {
+			return broker.New(app, w.Config.PolicyValidation, func(github.Repo) predict.Checker { return predict.Validator{} })
+		},
+		Unconfined: func() ([]string, error) { return nil, nil },
 	}
 	w.hub.SetWebhook(w.Config.PublicURL+"/hook", "the-webhook-secret")
 	return w
@@ -127,7 +131,7 @@ func TestAllIsWellAndNothingChanges(t *testing.T) {
 		w.deliver(http.StatusAccepted)
 		tags := w.registry.Tags()
 		var text strings.Builder
-		if err := w.Doctor.Run(t.Context()).Write(&text); err != nil || !strings.HasSuffix(text.String(), "\n12 ok, 0 failed, 0 with a warning, 0 not tried\n") {
+		if err := w.Doctor.Run(t.Context()).Write(&text); err != nil || !strings.HasSuffix(text.String(), "\n13 ok, 0 failed, 0 with a warning, 0 not tried\n") {
 			t.Errorf("%v:\n%s", err, &text)
 		}
 		t.Log(&text)
@@ -298,4 +302,11 @@ func TestPostgreSQLMustTakeWrites(t *testing.T) {
 	w.expect(Fail, database, "read-only", "the primary")
 	w.Database.URL = address + "?sslmode=disable&role=pg_monitor"
 	w.expect(Fail, database, "may not create tables", "grant it CREATE")
+}
+
+func TestAKernelThatCannotConfineWorkersIsNamed(t *testing.T) {
+	w := newWorld(t, githubtest.Options{})
+	w.expect(OK, workers, "confine them")
+	w.Unconfined = func() ([]string, error) { return []string{"Landlock does not keep them from files"}, nil }
+	w.expect(Warn, workers, "Landlock does not")
 }

@@ -111,7 +111,7 @@ func (c clusters) read(ctx context.Context, location broker.Location) Finding {
 	switch {
 	case err == nil:
 		return policies.ok("%s: %s on %s of %s is readable (objects: %d)",
-			name, location.Path, location.Revision, location.Repo, len(loaded.Objects))
+			name, location.Path, location.Revision, location.Repo, loaded.Count())
 	case github.Temporary(err):
 		return policies.unanswered(err)
 	case errors.Is(err, github.ErrNotInstalled) && loaded.Source.Commit == "":

@@ -19,6 +19,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 )
 
 // celPolicy is a policy of the CEL family, whose compiled form is T.
@@ -179,6 +180,7 @@ func (p *celPolicy[T]) run(ctx context.Context, s *session, evaluate func(T, cal
 	if len(p.variants) == 0 || p.namespace != "" && p.namespace != r.GetNamespace() {
 		return
 	}
+	defer watchdog.Step(ctx, p.name)()
 	match := p.sentAs(r)
 	for _, v := range p.variants {
 		if !r.MatchesAs(match, v.criteria) || !s.meets(ctx, source, v.conditions, match) {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 )
 
 // classicState is the classic engine, set up for one request in one version.
@@ -74,6 +75,7 @@ func (s *session) validateWithClassic(ctx context.Context, policy *classicPolicy
 	if !policy.policy.GetSpec().HasValidate() {
 		return
 	}
+	defer watchdog.Step(ctx, policy.name)()
 	match, matches := s.sentAs(policy, false)
 	if !matches || !s.isCalled(ctx, policy, match) {
 		return
@@ -131,6 +133,7 @@ func (s *session) mutateWithClassic(ctx context.Context, failsClosed bool) {
 }
 
 func (s *session) mutateOnce(ctx context.Context, policy *classicPolicy, match request.Match) {
+	defer watchdog.Step(ctx, policy.name)()
 	state, err := s.newClassicState(match)
 	if err != nil {
 		s.r.Deny(request.Source{Policy: policy.name}, err.Error())

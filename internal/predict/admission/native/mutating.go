@@ -17,6 +17,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 )
 
 type mutatingPolicy struct {
@@ -73,6 +74,7 @@ func (p *Policies) Mutate(ctx context.Context, r *request.Request) {
 }
 
 func (p *mutatingPolicy) mutate(ctx context.Context, r *request.Request, call invocation) error {
+	defer watchdog.Step(ctx, call.source.Policy)()
 	if p.matcher != nil {
 		versioned, err := r.Versioned(call.Kind)
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 )
 
 type validatingPolicy struct {
@@ -84,6 +85,7 @@ func (p *Policies) Validate(ctx context.Context, r *request.Request) {
 }
 
 func (p *validatingPolicy) validate(ctx context.Context, r *request.Request, call invocation) {
+	defer watchdog.Step(ctx, call.source.Policy)()
 	versioned, err := r.Versioned(call.Kind)
 	if err != nil {
 		r.Violation(call.source, p.failsClosed, err.Error(), "")

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 )
 
 // CompileEach compiles the objects that pick accepts on every core, in order of namespace and name.
@@ -22,6 +23,7 @@ func CompileEach[T any](ctx context.Context, objects []manifest.Object, pick fun
 	})
 	compiled, errs := make([]T, len(picked)), make([]error, len(picked))
 	Parallel(len(picked), func(i int) {
+		defer watchdog.Step(ctx, picked[i].Ref())()
 		err := Guard(func() (err error) {
 			if err = ctx.Err(); err == nil {
 				compiled[i], err = compile(picked[i])
