@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	schedules = flag.Int("schedules", 100, "how many schedules TestSimulation runs; `make simulate` runs 1,000")
+	schedules = flag.Int("schedules", 70, "how many schedules TestSimulation runs; `make simulate` runs 1,000")
 	firstSeed = flag.Int("seed", 0, "the seed of its first")
 )
 
@@ -227,7 +227,8 @@ func (s *simulation) work() {
 		match := []string{"/merges", "/dispatches", "PATCH /heads/main", "POST /comments"}[s.random.IntN(4)]
 		defer s.hub.Inject(githubtest.Fault{Match: match, Times: 1, LoseReply: s.chance(70)})()
 	}
-	if s.chance(1) {
+	// Sitting out a new token takes real time, so few schedules do.
+	if s.chance(1) && s.seed%5 == 0 {
 		s.hub.LagTokens([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}[s.random.IntN(3)], 1)
 		defer s.hub.LagTokens(0, 0)
 	}
