@@ -130,12 +130,15 @@ func TestFault07TroubleWithGitHubIsWaitedOut(t *testing.T) {
 		"a lost reply to the start":   {Match: "POST check-runs", Times: 1, LoseReply: true},
 		"a lost reply to the end":     {Match: "PATCH check-runs", Times: 1, LoseReply: true},
 		"a pull request not yet seen": {Match: "GET /pulls/1", Times: 1, Status: http.StatusNotFound},
+		"no answer to queries":        {Match: "/graphql"},
 		"no comparison":               {Match: "/compare/", Status: http.StatusNotFound},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, rigOptions{})
 			r.hub.Inject(fault)
+			// REST is what is left when queries fail.
+			r.hub.Inject(githubtest.Fault{Match: "/graphql", Status: http.StatusNotFound})
 			pull := r.open(bad)
 			r.expectRuns(pull.Head(), 1)
 			if run := r.expect(pull.Head(), 1, "failure"); !strings.Contains(run.Output.Summary, "deny this") || len(run.Output.Annotations) != 1 {

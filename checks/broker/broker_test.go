@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -243,6 +244,7 @@ func TestHoldsPoliciesTellsAClustersRepositoryFromAnApplications(t *testing.T) {
 func TestAnOutageDuringABuildIsToldFromBrokenPolicies(t *testing.T) {
 	b, fake := newBroker(t, config.PolicyValidation{})
 	fake.CreateRepo("acme/gitops-prod-1", githubtest.Files{"30-policy/kustomization.yaml": "resources: [../base]\n", "base/kustomization.yaml": "resources: [a.yaml]\n", "base/a.yaml": policy("a")})
+	fake.Inject(githubtest.Fault{Match: "/graphql", Status: http.StatusNotFound})
 	lift := fake.Inject(githubtest.Fault{Match: "/git/blobs/" + tree.BlobID([]byte(policy("a")))})
 	if _, err := b.Load(t.Context(), shop, "prod-1"); !github.Temporary(err) {
 		t.Errorf("got %v", err)

@@ -46,7 +46,7 @@ func (v *visit) comparison(ctx context.Context) (github.Comparison, error) {
 }
 
 // compare finds the branch's tip and the merge base. The files of the two sides are compared later,
-// whole, since GitHub's lists of changed files are cut short.
+// whole, since GitHub's lists of changed files may be cut short.
 func (v *visit) compare(ctx context.Context) (github.Comparison, error) {
 	// In full, because a tag of the same name would win.
 	compared, err := v.session.Compare(ctx, "refs/heads/"+v.target.branch, v.target.commit)

@@ -127,7 +127,7 @@ func (v *visit) watch(ctx context.Context) (_ context.Context, stop func()) {
 				return
 			case <-time.After(wait):
 			}
-			if v.moved(ctx) {
+			if _, moved := v.moved(ctx, false); moved {
 				cancel(errMoved)
 			}
 		}

@@ -118,11 +118,12 @@ func (v *visit) comment(ctx context.Context, run *run, output report.Output) err
 			return err
 		}
 	}
-	if v.moved(ctx) {
+	thread, moved := v.moved(ctx, true)
+	if moved {
 		return errMoved
 	}
 	sticky := github.Sticky{Marker: report.CommentMarker(run.Check), Body: output.Comment, EditOnly: skipped}
-	return v.session.KeepComment(ctx, run.Pull, sticky)
+	return v.session.KeepCommentIn(ctx, thread, sticky)
 }
 
 // conclude completes the run's check run. An error means that it is to be tried again.

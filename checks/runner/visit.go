@@ -77,16 +77,16 @@ func (v *visit) open(ctx context.Context) (err error) {
 	if v.session, err = v.app.Open(ctx, v.Args.Repo, permissions); err != nil {
 		return err
 	}
-	v.target, err = v.look(ctx)
+	v.target, _, err = v.look(ctx, false)
 	return err
 }
 
-func (v *visit) look(ctx context.Context) (target, error) {
+func (v *visit) look(ctx context.Context, withComments bool) (target, github.Thread, error) {
 	if v.Args.Pull == 0 {
-		return target{commit: v.Args.Commit, branch: v.Args.Branch, base: v.Args.Base}, nil
+		return target{commit: v.Args.Commit, branch: v.Args.Branch, base: v.Args.Base}, github.Thread{}, nil
 	}
-	pull, err := v.session.PullRequest(ctx, v.Args.Pull)
-	return targetOf(pull), err
+	thread, err := v.session.Thread(ctx, v.Args.Pull, withComments)
+	return targetOf(thread.PullRequest), thread, err
 }
 
 func targetOf(pull github.PullRequest) target {
@@ -94,9 +94,9 @@ func targetOf(pull github.PullRequest) target {
 }
 
 // moved reports whether the subject is known to have changed since the visit began.
-func (v *visit) moved(ctx context.Context) bool {
-	now, err := v.look(ctx)
-	return err == nil && !now.wants(v.target.commit, v.target.branch)
+func (v *visit) moved(ctx context.Context, withComments bool) (github.Thread, bool) {
+	now, thread, err := v.look(ctx, withComments)
+	return thread, err == nil && !now.wants(v.target.commit, v.target.branch)
 }
 
 // update closes the runs that are no longer wanted, and takes each check as far as it can.

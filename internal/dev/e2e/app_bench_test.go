@@ -16,7 +16,8 @@ func BenchmarkDeliveryToConclusion(b *testing.B) {
 	pull := g.shop.OpenPull(githubtest.PullOptions{Files: Image("latest")})
 	g.expect(pull.Head(), 1, "failure")
 	var took []time.Duration
-	requests := g.hub.RequestCount()
+	time.Sleep(100 * time.Millisecond)
+	g.hub.ResetCost()
 	for b.Loop() {
 		// Lets the last job end, since a pull request has one at a time.
 		time.Sleep(100 * time.Millisecond)
@@ -28,5 +29,7 @@ func BenchmarkDeliveryToConclusion(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(took[len(took)/2].Seconds()*1000, "median-ms")
 	b.ReportMetric(took[len(took)-1].Seconds()*1000, "worst-ms")
-	b.ReportMetric(float64(g.hub.RequestCount()-requests)/float64(len(took)), "requests/op")
+	time.Sleep(100 * time.Millisecond)
+	b.ReportMetric(float64(g.hub.Cost().Requests)/float64(len(took)), "requests/op")
+	b.ReportMetric(float64(g.hub.Cost().Queries)/float64(len(took)), "queries/op")
 }

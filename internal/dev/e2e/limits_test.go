@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,6 +72,27 @@ func TestACheckThatTheServerDiesOverThreeTimesIsGivenUp(t *testing.T) {
 	}
 	defer release()
 	g.expect(pull.Head(), 1, "failure", "died during each of 3 tries")
+}
+
+func TestAPushCostsSixRequestsAndThreeQueries(t *testing.T) {
+	g := startGitOps(t, githubtest.Options{}, Options{})
+	pull := g.shop.OpenPull(githubtest.PullOptions{Files: Image("latest")})
+	// The first sweep may still be under way at the first pushes.
+	for tag := range 5 {
+		files := Image(fmt.Sprint("2.", tag))
+		for i := range 8 {
+			files[fmt.Sprintf("chart/templates/_%d-%d.tpl", tag, i)] = fmt.Sprintf("{{/* %d %d */}}", tag, i)
+		}
+		g.hub.ResetCost()
+		g.expect(pull.Push(files), 1, "success")
+		testenv.Eventually(t, "the tokens to be revoked", func() bool {
+			return !slices.ContainsFunc(g.hub.Tokens(), func(token githubtest.Token) bool { return !token.Revoked })
+		})
+		if g.hub.Cost() == (githubtest.Cost{Requests: 6, Queries: 3}) {
+			return
+		}
+	}
+	t.Errorf("a push cost %+v; the routes so far: %v", g.hub.Cost(), g.hub.Requests())
 }
 
 func isClosed(channel <-chan struct{}) bool {

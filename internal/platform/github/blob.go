@@ -17,7 +17,7 @@ import (
 
 const (
 	maxBlobBytes = 32 << 20
-	// blobsBeforeArchive files are fetched one by one before the commit's archive is, and one more for
+	// blobsBeforeArchive requests are spent on a commit's files before one on its archive, and one more for
 	// each bytesPerRequest that the commit holds.
 	blobsBeforeArchive = 8
 	bytesPerRequest    = 1 << 20
@@ -36,18 +36,23 @@ type blobSource struct {
 	bytes   int64
 	misses  atomic.Int64
 	archive sync.Once
+	// batched are the ids that a query has asked for.
+	batching sync.Mutex
+	batched  map[string]bool
 }
 
 func (b *blobSource) read(ctx context.Context, entry treeEntry) ([]byte, error) {
 	if content, ok := cached[[]byte](b.session, "blob", entry.SHA); ok || entry.SHA == tree.BlobID(nil) {
 		return content, nil
 	}
-	if b.misses.Add(1) > blobsBeforeArchive+b.bytes/bytesPerRequest && b.bytes <= maxArchivedBytes {
+	if b.misses.Load() >= blobsBeforeArchive+b.bytes/bytesPerRequest && b.bytes <= maxArchivedBytes {
 		b.archive.Do(func() { b.prefetch(ctx) })
-		if content, ok := cached[[]byte](b.session, "blob", entry.SHA); ok {
-			return content, nil
-		}
 	}
+	b.fetchWithNeighbours(ctx, entry)
+	if content, ok := cached[[]byte](b.session, "blob", entry.SHA); ok {
+		return content, nil
+	}
+	b.misses.Add(1)
 	content, err := b.fetch(ctx, entry)
 	if err != nil {
 		return nil, fmt.Errorf("read %s from %s: %w", entry.Path, b.session.repo, err)
@@ -64,9 +69,9 @@ func (b *blobSource) fetch(ctx context.Context, entry treeEntry) ([]byte, error)
 	if err := b.session.get(ctx, b.session.path("git/blobs/%s", escapePath(entry.SHA)), &blob); err != nil {
 		return nil, err
 	}
-	content := []byte(blob.Content)
-	if blob.Encoding != "utf-8" {
-		content, _ = base64.StdEncoding.DecodeString(blob.Content) // What does not decode fails the next test.
+	content, _ := base64.StdEncoding.DecodeString(blob.Content) // What does not decode fails the test of its id.
+	if blob.Encoding == "utf-8" {
+		content = []byte(blob.Content)
 	}
 	if tree.BlobID(content) != entry.SHA {
 		return nil, b.session.trouble.Note(incomplete("content that matches the blob's id"))

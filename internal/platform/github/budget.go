@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -22,6 +23,8 @@ type budget struct {
 	name    string
 	metrics *metrics
 	writing chan struct{}
+	// shortcutsPausedUntil is in Unix seconds.
+	shortcutsPausedUntil atomic.Int64
 
 	mu          sync.Mutex
 	pausedUntil time.Time

@@ -19,7 +19,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
 
-func TestTheQueriesFitGitHubsSchema(t *testing.T) {
+func gitHubsSchema(t *testing.T) *ast.Schema {
+	t.Helper()
 	text, err := os.ReadFile(filepath.Join(testenv.Path(t, strict.Octokit), "graphql-schema", "schema.graphql"))
 	if errors.Is(err, fs.ErrNotExist) {
 		testenv.Missing(t, "GitHub's GraphQL schema", "npm install @octokit/graphql-schema beside @octokit/openapi")
@@ -32,6 +33,11 @@ func TestTheQueriesFitGitHubsSchema(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return schema
+}
+
+func TestTheQueriesFitGitHubsSchema(t *testing.T) {
+	schema := gitHubsSchema(t)
 	for _, file := range []string{"changes.graphql", "threads.graphql"} {
 		query, err := os.ReadFile(file)
 		if err != nil {

@@ -33,19 +33,23 @@ func newClient(root *url.URL, credential credential, budget *budget) client {
 }
 
 // call sends in, if it is not nil, as JSON to a path below the API's root and decodes the reply into out.
-func (c client) call(ctx context.Context, method, path string, in, out any) (_ http.Header, err error) {
-	defer func() { err = c.trouble.Note(err) }()
+func (c client) call(ctx context.Context, method, path string, in, out any) (http.Header, error) {
 	request, err := c.rest.NewRequest(method, path, in)
 	if err != nil {
 		return nil, err
 	}
+	return c.do(ctx, request, out)
+}
+
+func (c client) do(ctx context.Context, request *http.Request, out any) (_ http.Header, err error) {
+	defer func() { err = c.trouble.Note(err) }()
 	response, err := c.rest.Do(ctx, request, out)
 	var failed *url.Error
 	switch {
 	case errors.As(err, new(*gh.AcceptedError)):
 		return response.Header, nil
 	case err != nil && response != nil && response.StatusCode < http.StatusMultipleChoices:
-		return nil, outage{fmt.Errorf("%s %s: GitHub's reply is garbled: %w", method, request.URL.Path, err)}
+		return nil, outage{fmt.Errorf("%s %s: GitHub's reply is garbled: %w", request.Method, request.URL.Path, err)}
 	case errors.As(err, &failed):
 		// The address adds nothing that a caller does not say, and that of an archive holds a secret.
 		return nil, failed.Err

@@ -37,11 +37,17 @@ type Sticky struct {
 // KeepComment leaves exactly one comment of ours that starts with the marker, and is safe to repeat.
 // Someone else's copy of the marker is left alone. The session needs pull_requests: write.
 func (s *Session) KeepComment(ctx context.Context, number int, sticky Sticky) error {
+	return s.KeepCommentIn(ctx, Thread{PullRequest: PullRequest{Number: number}}, sticky)
+}
+
+// KeepCommentIn is KeepComment for a thread that has just been read.
+func (s *Session) KeepCommentIn(ctx context.Context, thread Thread, sticky Sticky) error {
+	number := thread.Number
 	body := map[string]string{"body": sticky.Body}
 	if !strings.HasPrefix(sticky.Body, sticky.Marker) {
 		body["body"] = sticky.Marker + "\n" + sticky.Body
 	}
-	ours, err := s.ownComments(ctx, number, sticky.Marker)
+	ours, err := s.ownComments(ctx, thread, sticky.Marker)
 	switch {
 	case err != nil:
 		return err
@@ -62,13 +68,13 @@ func (s *Session) KeepComment(ctx context.Context, number int, sticky Sticky) er
 	return nil
 }
 
-func (s *Session) ownComments(ctx context.Context, number int, marker string) ([]Comment, error) {
-	comments, err := s.Comments(ctx, number)
-	if err != nil {
-		return nil, err
+func (s *Session) ownComments(ctx context.Context, thread Thread, marker string) (ours []Comment, err error) {
+	if !thread.listed {
+		if thread.comments, err = s.Comments(ctx, thread.Number); err != nil {
+			return nil, err
+		}
 	}
-	var ours []Comment
-	for _, comment := range comments {
+	for _, comment := range thread.comments {
 		if !strings.HasPrefix(comment.Body, marker) || !comment.Author.IsBot() {
 			continue
 		}

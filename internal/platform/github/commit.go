@@ -53,19 +53,14 @@ func (s *Session) resolve(ctx context.Context, revision string) (string, error) 
 		// This is the form that GitHub documents.
 		revision = strings.TrimPrefix(revision, "refs/")
 	}
-	var commit struct{ SHA string }
-	// The reply lists the commit's files, of which one is more than enough.
-	err := s.get(ctx, s.path("commits/%s?per_page=1", escapePath(revision)), &commit)
-	switch {
-	case Status(err) == http.StatusUnprocessableEntity, Status(err) == http.StatusConflict:
+	commit, err := s.commitOf(ctx, revision)
+	if Status(err) == http.StatusUnprocessableEntity || Status(err) == http.StatusConflict {
 		err = &Error{Status: http.StatusNotFound, Message: "no such branch, tag or commit"}
-	case err == nil && commit.SHA == "":
-		err = incomplete("commit id")
 	}
 	if err != nil {
 		return "", fmt.Errorf("resolve %q in %s: %w", revision, s.repo, err)
 	}
-	return commit.SHA, nil
+	return commit, nil
 }
 
 // Comparison relates a head commit to a base.
@@ -81,6 +76,7 @@ func (s *Session) Compare(ctx context.Context, base, head string) (Comparison, e
 	var reply struct {
 		Base      struct{ SHA string } `json:"base_commit"`
 		MergeBase struct{ SHA string } `json:"merge_base_commit"`
+		Files     []changedFile
 	}
 	path := s.path("compare/%s...%s?per_page=1", escapePath(base), escapePath(head))
 	err := s.get(ctx, path, &reply)
@@ -101,5 +97,6 @@ func (s *Session) Compare(ctx context.Context, base, head string) (Comparison, e
 	if err != nil {
 		return Comparison{}, fmt.Errorf("compare %s with %s in %s: %w", head, base, s.repo, err)
 	}
+	s.rememberDifference(head, difference{from: reply.MergeBase.SHA, files: reply.Files})
 	return Comparison{Base: reply.Base.SHA, MergeBase: reply.MergeBase.SHA}, nil
 }

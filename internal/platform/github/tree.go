@@ -15,6 +15,8 @@ const (
 	maxSubtrees = 1000
 	// entryBytes is about what an entry takes besides its path.
 	entryBytes = 160
+	// maxLinkBytes is the longest target that Linux can check out.
+	maxLinkBytes = 4096
 )
 
 // treeEntry is a file, a directory, a symlink or a submodule.
@@ -38,6 +40,10 @@ func (s *Session) Tree(ctx context.Context, commit string) (*tree.Tree, error) {
 	blobs := &blobSource{session: s, commit: commit, entries: entries}
 	files := make(map[string]tree.File, len(entries))
 	for _, entry := range entries {
+		if entry.kind() == tree.Symlink && entry.Size > maxLinkBytes {
+			// A listing holds the target of each of its links.
+			return nil, fmt.Errorf("the target of symlink %s is %w: over %d bytes", entry.Path, ErrTooLarge, maxLinkBytes)
+		}
 		blobs.bytes += entry.Size
 		files[entry.Path] = tree.File{Kind: entry.kind(), Size: entry.Size, Blob: entry.SHA, Load: func() ([]byte, error) {
 			return blobs.read(ctx, entry)
@@ -57,10 +63,7 @@ func (w *treeWalk) files(ctx context.Context, id string) ([]treeEntry, error) {
 	if known, ok := cached[[]treeEntry](w.session, "tree", id); ok {
 		return known, nil
 	}
-	entries, truncated, err := w.list(ctx, id, "?recursive=1")
-	if truncated {
-		entries, err = w.filesByDirectory(ctx, id)
-	}
+	entries, err := w.fetch(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +76,17 @@ func (w *treeWalk) files(ctx context.Context, id string) ([]treeEntry, error) {
 	}
 	w.session.remember("tree", id, files, bytes)
 	return files, nil
+}
+
+func (w *treeWalk) fetch(ctx context.Context, id string) ([]treeEntry, error) {
+	if entries, ok := w.session.derive(ctx, id); ok {
+		return entries, nil
+	}
+	entries, truncated, err := w.list(ctx, id, "?recursive=1")
+	if truncated {
+		return w.filesByDirectory(ctx, id)
+	}
+	return entries, err
 }
 
 func (w *treeWalk) filesByDirectory(ctx context.Context, id string) ([]treeEntry, error) {

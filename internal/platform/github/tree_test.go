@@ -55,6 +55,8 @@ func TestFault08TheTreeIsTheAuthority(t *testing.T) {
 			want := manyFiles(40)
 			want[".gitattributes"] = test.attributes
 			h := newHub(t, test.options, want)
+			// Queries would fetch so few files before the archive is due.
+			h.Inject(withoutGraphQL)
 			if test.fault.Match != "" {
 				h.Inject(test.fault)
 			}
@@ -74,20 +76,20 @@ func TestADirectoryThatGitHubCannotListIsAnError(t *testing.T) {
 }
 
 func TestACommitCostsFewRequestsAndTheNextOnlyItsChanges(t *testing.T) {
-	const blobs = "GET /repos/{owner}/{repo}/git/blobs/{file_sha}"
 	h := newHub(t, githubtest.Options{}, manyFiles(500))
 	if got, err := h.readAll(t, h.repo.Resolve("main")); err != nil || len(got) != 500 || h.RequestCount() > 12 {
 		t.Fatalf("got %d files and %v in %d requests", len(got), err, h.RequestCount())
 	}
-	before := h.Requests()[blobs]
+	h.ResetCost()
 	got, err := h.readAll(t, h.repo.Commit("main", "Add", githubtest.Files{"new.yaml": "a: 1"}))
-	if fetched := h.Requests()[blobs] - before; err != nil || got["new.yaml"] != "a: 1" || fetched != 1 {
-		t.Errorf("got %q and %v after fetching %d files", got["new.yaml"], err, fetched)
+	if err != nil || got["new.yaml"] != "a: 1" || h.Cost() != (githubtest.Cost{Requests: 1, Queries: 1}) {
+		t.Errorf("got %q and %v for %+v", got["new.yaml"], err, h.Cost())
 	}
 }
 
 func TestABlobWithOtherContentIsTrouble(t *testing.T) {
 	h := newHub(t, githubtest.Options{}, githubtest.Files{"values.yaml": "a: 1"})
+	h.Inject(githubtest.Fault{Match: "/graphql", Status: http.StatusOK, Body: `{"data": {"repository": {"o0": {"text": "a: 2"}}}}`})
 	h.Inject(githubtest.Fault{Match: "/git/blobs/", Status: http.StatusOK, Body: `{"content": "", "encoding": "base64"}`})
 	if _, err := h.readAll(t, h.repo.Resolve("main")); !github.Temporary(err) {
 		t.Errorf("got %v, want a temporary error", err)

@@ -139,7 +139,7 @@ func TestAllIsWellAndNothingChanges(t *testing.T) {
 			t.Error("the database, Slack or the registry was written to")
 		}
 		for route := range w.hub.Requests() {
-			if !strings.HasPrefix(route, "GET ") && !strings.Contains(route, "token") {
+			if !strings.HasPrefix(route, "GET ") && !strings.Contains(route, "token") && route != "POST /graphql" {
 				t.Errorf("GitHub was sent %s", route)
 			}
 		}

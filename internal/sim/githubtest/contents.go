@@ -35,6 +35,9 @@ func init() {
 			if commit == "" {
 				return invalid("No commit found for SHA: %s", r.PathValue("ref"))
 			}
+			if r.Header.Get("Accept") == shaMediaType {
+				return commitID(r, commit)
+			}
 			return ok(r.repo.commitJSON(r.repo.commit(commit)))
 		})
 		s.mux.HandleFunc("GET /codeload/{owner}/{repo}/{secret}", func(w http.ResponseWriter, r *http.Request) {

@@ -114,6 +114,9 @@ func (e *execution) fill(selected, from object, selections ast.SelectionSet) {
 	for _, selection := range selections {
 		switch selection := selection.(type) {
 		case *ast.Field:
+			if only := selection.Directives.ForName("include"); only != nil && only.ArgumentMap(e.variables)["if"] == false {
+				continue
+			}
 			value := from[selection.Name]
 			if resolve, lazy := value.(resolver); lazy {
 				value = resolve(selection.ArgumentMap(e.variables))

@@ -44,6 +44,7 @@ func (r *Repo) node(token *Token) object {
 			}
 			return object{"refUpdateRule": r.protection(strings.TrimPrefix(ref, "refs/heads/")).refUpdateRule()}
 		}, "contents:read"),
+		"object": guarded(token, r.gitObject, "contents:read"),
 		"pullRequest": guarded(token, func(arguments object) any {
 			number, _ := strconv.ParseInt(fmt.Sprint(arguments["number"]), 10, 64)
 			if p := r.pull(number); p != nil {
@@ -59,13 +60,16 @@ func (r *Repo) node(token *Token) object {
 	}
 }
 
-func (p *Pull) selectedBy(arguments object) bool {
-	state := strings.ToUpper(p.state())
+func (p *Pull) nodeState() string {
 	if p.mergeCommit != "" {
-		state = "MERGED"
+		return "MERGED"
 	}
+	return strings.ToUpper(p.state())
+}
+
+func (p *Pull) selectedBy(arguments object) bool {
 	base, states := arguments["baseRefName"], arguments["states"]
-	return (base == nil || base == p.base) && (states == nil || strings.Contains(fmt.Sprint(states), state))
+	return (base == nil || base == p.base) && (states == nil || strings.Contains(fmt.Sprint(states), p.nodeState()))
 }
 
 func (p *Pull) node(token *Token) object {
@@ -79,6 +83,8 @@ func (p *Pull) node(token *Token) object {
 			writersOnly, _ := arguments["writersOnly"].(bool)
 			return listOf(p.opinions(writersOnly), review.node)(arguments)
 		}),
+		"state": p.nodeState(), "baseRefName": p.base, "baseRefOid": p.baseSHA,
+		"comments":      resolver(func(arguments object) any { return listOf(p.comments(), (*Comment).node)(arguments) }),
 		"headRefName":   p.branch,
 		"reviewThreads": listOf(p.mergeState().threads, func(resolved bool) object { return object{"isResolved": resolved} }),
 		"commits": object{"nodes": []object{{"commit": object{

@@ -115,6 +115,7 @@ func (s *Server) answer(r *request, needs string, handle func(*request) reply) r
 	}
 	answer.body = answer.encode()
 	if r.token != nil {
+		s.cost.charge(r, answer)
 		answer.header = r.token.installation.budgetHeader(answer.header)
 	}
 	return answer

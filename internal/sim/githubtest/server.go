@@ -65,6 +65,7 @@ type Server struct {
 	tokens        map[string]*Token
 	minted        []*Token
 	requests      map[string]int
+	cost          Cost
 	faults        []*Fault
 	hooks         hooks
 	people        people

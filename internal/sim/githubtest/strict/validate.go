@@ -43,6 +43,9 @@ func validate(exchange githubtest.Exchange) error {
 	for _, parameter := range route.Operation.Parameters {
 		request.PathParams[parameter.Value.Name] = exchange.Request.PathValue(parameter.Value.Name)
 	}
+	if exchange.IsBareID() {
+		return errors.Join(openapi3filter.ValidateRequest(ctx, request), unknownNames(route.Operation, exchange))
+	}
 	reply := &openapi3filter.ResponseValidationInput{
 		RequestValidationInput: request, Status: exchange.Status, Options: options,
 		Header: http.Header{"Content-Type": {"application/json"}},
