@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/render/resourceset"
+
 	"github.com/signalbox-dev/signalbox/internal/cli"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/snapshot"
 	"github.com/signalbox-dev/signalbox/internal/predict/cluster"
@@ -23,7 +25,9 @@ func main() { os.Exit(run(os.Args[1:])) }
 func run(args []string) int {
 	engines := cli.Engines{Compile: cluster.Compile, Snapshot: snapshot.Read}
 	if len(args) == 1 && args[0] == worker.Argument {
-		renderers := render.Engines{helm.Engine(), kustomize.Engine(), jsonnet.Engine(), appset.Engine()}
+		renderers := render.Engines{
+			helm.Engine(), kustomize.Engine(), jsonnet.Engine(), appset.Engine(), resourceset.Engine(),
+		}
 		if worker.Serve(renderers, engines.Compile) != nil {
 			return 1
 		}

@@ -32,8 +32,11 @@ const (
 type ApplicationSetOutput struct {
 	// Applications each have metadata and a spec.
 	Applications []map[string]any `json:"applications,omitempty"`
-	// Problems has one entry for each generator that failed or needs a live service.
+	// Problems has one entry for each generator that failed, and Unknown for each that yields nothing offline.
 	Problems []string `json:"problems,omitempty"`
+	Unknown  []string `json:"unknown,omitempty"`
+	// Possible are the specs of the Applications that such generators may yield, with a * for what is not known.
+	Possible []map[string]any `json:"possible,omitempty"`
 	// Matched are the paths that git generators matched, excluded ones too.
 	Matched []Source `json:"matched,omitempty"`
 	// GuessedClusters says that a generator asked for all clusters, and only the local one is known.

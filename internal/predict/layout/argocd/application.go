@@ -1,7 +1,6 @@
 package argocd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -21,13 +22,17 @@ import (
 type application struct {
 	*gitops.Site
 	server *Server
-	name   string
-	spec   spec
+	// instance is the name with its namespace, where Argo CD needs that.
+	name, instance string
+	generatePaths  string
+	spec           spec
 }
 
 // Render renders an Application into what Argo CD would send, in the order that it would.
 func (s *Server) Render(ctx context.Context, site *gitops.Site, object manifest.Object) error {
-	app := &application{Site: site, server: s, name: object.Name()}
+	app := &application{Site: site, server: s, name: object.Name(), instance: s.instanceName(object)}
+	app.generatePaths = object.Annotations()[generatePathsAnnotation]
+	site.Definition += app.generatePaths
 	if err := manifest.Decode(object.Content["spec"], &app.spec); err != nil {
 		return fmt.Errorf("spec.%w", err)
 	}
@@ -52,7 +57,9 @@ func (s *Server) Render(ctx context.Context, site *gitops.Site, object manifest.
 	var firstErr error
 	for _, each := range sources {
 		objects, err := app.renderSource(ctx, each)
-		firstErr = cmp.Or(firstErr, err)
+		if err != nil && (firstErr == nil || layout.CauseOf(firstErr) == layout.Unknowable) {
+			firstErr = err
+		}
 		site.Objects = append(site.Objects, objects...)
 	}
 	if firstErr != nil {
@@ -72,6 +79,13 @@ func (a *application) renderSource(ctx context.Context, s source) ([]manifest.Ob
 		return nil, nil
 	}
 	a.Claim(s.Source)
+	if s.Plugin != nil && s.Plugin.Name != "" {
+		// Whether it can be evaluated is known before its source is fetched.
+		plugins := a.pluginsFor(s, gitops.Place{})
+		if _, ok := a.asBuiltIn(s, plugins); !ok && !a.Commit.IsOwn(s.Source) {
+			return nil, a.notRun(ctx, s, plugins)
+		}
+	}
 	place, err := a.Locate(ctx, s.Source)
 	if err == nil {
 		err = place.MustBeDir()
@@ -89,13 +103,18 @@ func (a *application) renderSource(ctx context.Context, s source) ([]manifest.Ob
 			explicit++
 		}
 	}
+	if explicit > 1 {
+		a.Touch(place)
+		return nil, errors.New("a source has more than one of helm, kustomize, directory and plugin; keep one")
+	}
+	if plugins := a.pluginsFor(s, place); s.Plugin != nil || explicit == 0 && len(plugins) > 0 {
+		same, ok := a.asBuiltIn(s, plugins)
+		if !ok {
+			return nil, a.notRun(ctx, s, plugins)
+		}
+		s, explicit = same, 1
+	}
 	switch detect := explicit == 0; {
-	case explicit > 1:
-		err = errors.New("a source has more than one of helm, kustomize, directory and plugin; keep one")
-	case s.Plugin != nil:
-		err = fmt.Errorf("%s is rendered by the plugin %s, and plugins are not run; "+
-			"exclude the environment in .signalbox.yaml to accept that",
-			place.Dir, cmp.Or(s.Plugin.Name, "that Argo CD picks"))
 	case s.Kustomize != nil, detect && render.KustomizationIn(place.Files, place.Dir) != "":
 		return a.kustomize(ctx, s, place)
 	case s.Helm != nil, s.Chart != "", detect && place.Files.IsFile(path.Join(place.Dir, render.ChartFile)):
@@ -103,13 +122,11 @@ func (a *application) renderSource(ctx context.Context, s source) ([]manifest.Ob
 	default:
 		return a.directory(ctx, s, place)
 	}
-	a.Touch(place)
-	return nil, err
 }
 
 // overridden applies the files in a source's directory that override its settings.
 func (a *application) overridden(s source, place gitops.Place) (source, error) {
-	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + a.name + ".yaml"} {
+	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + a.instance + ".yaml"} {
 		file := path.Join(place.Dir, name)
 		data, err := place.Files.ReadFile(file)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -145,7 +162,7 @@ func (a *application) expand(text string, s source) string {
 		}
 		return map[string]string{
 			"$":                                 "$",
-			"ARGOCD_APP_NAME":                   a.name,
+			"ARGOCD_APP_NAME":                   a.instance,
 			"ARGOCD_APP_NAMESPACE":              a.spec.Destination.Namespace,
 			"ARGOCD_APP_PROJECT_NAME":           a.spec.Project,
 			"ARGOCD_APP_REVISION":               gitops.UnknownCommit,

@@ -60,8 +60,10 @@ func Sources(object manifest.Object) []render.Source {
 type Server struct {
 	settings.ArgoCD
 	clusters []render.ArgoCluster
-	// own are the objects that Configures picks.
+	// own are the objects that Configures picks, and those of SettingsIn.
 	own []manifest.Object
+	// namespaces are those that it runs in, if that is known.
+	namespaces map[string]bool
 }
 
 // NewServer reads Argo CD's own settings from the objects that Configures picks. The repository's

@@ -84,6 +84,12 @@ func (a *application) values(ctx context.Context, s source, chart gitops.Place) 
 		}
 	}
 	switch {
+	case a.ClientSide && hasNull(s.Helm.ValuesObject):
+		kept := map[string]any{}
+		manifest.MergePatch(kept, s.Helm.ValuesObject)
+		layers = append(layers, render.InlineValues("helm.valuesObject", kept))
+		a.Warn(render.Warning("null", "the client-side apply of this Application drops the nulls in its valuesObject, "+
+			"so the chart's defaults stay; use helm.values, or ServerSideApply=true in its parent"))
 	case s.Helm.ValuesObject != nil:
 		layers = append(layers, render.InlineValues("helm.valuesObject", s.Helm.ValuesObject))
 		if hasNull(s.Helm.ValuesObject) {

@@ -36,7 +36,8 @@ func (a *application) kustomize(ctx context.Context, s source, place gitops.Plac
 		}
 		edits.Replicas[replica.Name] = count
 	}
-	output, err := a.Build(ctx, place, render.KustomizeRequest{Edits: edits, Unrestricted: a.server.UnrestrictedKustomize})
+	unrestricted := *cmp.Or(options.unrestricted, &a.server.UnrestrictedKustomize)
+	output, err := a.Build(ctx, place, render.KustomizeRequest{Edits: edits, Unrestricted: unrestricted})
 	return output.Objects, err
 }
 

@@ -36,9 +36,12 @@ type source struct {
 	Helm      *helmSource      `json:"helm,omitempty"`
 	Kustomize *kustomizeSource `json:"kustomize,omitempty"`
 	Directory *directorySource `json:"directory,omitempty"`
-	Plugin    *struct {
-		Name string `json:"name"`
-	} `json:"plugin,omitempty"`
+	Plugin    *pluginSource    `json:"plugin,omitempty"`
+}
+
+type pluginSource struct {
+	Name string      `json:"name"`
+	Env  []parameter `json:"env"`
 }
 
 type helmSource struct {
@@ -83,6 +86,8 @@ type kustomizeSource struct {
 	Annotations             map[string]string       `json:"commonAnnotations"`
 	ExpandAnnotations       bool                    `json:"commonAnnotationsEnvsubst"`
 	ForceAnnotations        bool                    `json:"forceCommonAnnotations"`
+	// unrestricted, if set, is what a plugin's command says in place of Argo CD's build options.
+	unrestricted *bool
 }
 
 type directorySource struct {

@@ -82,9 +82,9 @@ func (a *application) track(object manifest.Object) {
 	if object.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
 		return
 	}
-	method, label := a.server.TrackingMethod, a.name
+	method, label := a.server.TrackingMethod, a.instance
 	if method != settings.TrackByLabel {
-		id := fmt.Sprintf("%s:%s/%s:%s/%s", a.name, object.Group(), object.Kind(),
+		id := fmt.Sprintf("%s:%s/%s:%s/%s", a.instance, object.Group(), object.Kind(),
 			cmp.Or(object.Namespace(), a.Namespace), manifest.String(object.Content, "metadata", "name"))
 		gitops.Mark(object, "annotations", map[string]string{trackingAnnotation: id})
 		label = strings.TrimRight(label[:min(len(label), maxLabelValue)], "-_.")

@@ -84,7 +84,6 @@ func TestASetThatCannotBeGeneratedIsNamed(t *testing.T) {
 		"generators: [" + nest("{list: {elements: [{a: c}]}}") + "]":                        "both generators",
 		"generators: [{matrix: {generators: [" + many + ", " + many + "]}}]":                "more than 10000",
 		"generators: [{merge: {mergeKeys: [z], generators: [" + many + ", " + list + "]}}]": "twice",
-		"generators: [" + list + "]\ntemplatePatch: '{}'":                                   "needs Go templates",
 		goSyntax + "goTemplateOptions: [missingkey=error]\ngenerators: [" + list + "]":      `no entry for key "missing"`,
 		goSyntax + "generators: [" + list + "]\ntemplatePatch: '{{ env \"HOME\" }}'":        `"env" not defined`,
 	} {
@@ -96,7 +95,7 @@ func TestASetThatCannotBeGeneratedIsNamed(t *testing.T) {
 func TestTheOtherGeneratorsOfASetAreStillChecked(t *testing.T) {
 	repo := files{"dir/a.yaml": configMap("a")}
 	find(t, repo.with(files{"set.yaml": applicationSet("{{a}}", "generators: [{pullRequest: {}}, {list: {elements: [{a: web}]}}]")})).
-		are("set", "web").fails("set", "generator 1").env("web")
+		are("set", "web").undecided("set", "pullRequest").env("web")
 	find(t, repo.with(files{"set.yaml": applicationSet("web", "generators: [{list: {elements: [{a: b}, {a: c}]}}]")})).fails("set", "second Application")
 	find(t, files{"set.yaml": applicationSet("web", "generators: [{list: {elements: []}}]")}).are().notes("generates no Application")
 }

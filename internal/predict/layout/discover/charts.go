@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -19,14 +21,10 @@ func (d *discovery) chartRoots(wanted bool) (emitting, others []*root) {
 	}
 	charts, dependencies := map[string]map[string]any{}, map[string]bool{}
 	for _, dir := range d.scan.charts {
-		name := path.Join(dir, render.ChartFile)
-		data, _ := d.scan.tree.ReadFile(name) // Rendering reports what is wrong with it.
-		charts[dir], _ = manifest.Mapping(name, data)
-		for _, dependency := range manifest.Maps(charts[dir], "dependencies") {
-			local, ok := strings.CutPrefix(manifest.String(dependency, "repository"), "file://")
-			if ok && path.Clean(local) != "." {
-				dependencies[path.Join(dir, local)] = true
-			}
+		var local []string
+		charts[dir], local = gitops.References(d.scan.tree, path.Join(dir, render.ChartFile))
+		for _, dependency := range local {
+			dependencies[dependency] = dependencies[dependency] || dependency != dir
 		}
 	}
 	for _, dir := range d.scan.charts {

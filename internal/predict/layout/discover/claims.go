@@ -3,6 +3,8 @@ package discover
 import (
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
 
@@ -14,6 +16,8 @@ type claim struct {
 	unit *unit
 	// sound says that the environment rendered.
 	sound bool
+	// possible says that it is by a generator that cannot be run, which may deploy the directory as it is.
+	possible bool
 }
 
 func (c claims) add(name string, by claim) {
@@ -21,7 +25,7 @@ func (c claims) add(name string, by claim) {
 	if n := len(c[name]); n > 0 && by.unit != nil {
 		last := c[name][n-1]
 		sameRoot := last.unit != nil && last.unit.root == by.unit.root
-		if sameRoot && last.sound == by.sound && last.unit.parent != nil {
+		if sameRoot && last.sound == by.sound && !last.possible && last.unit.parent != nil {
 			return
 		}
 	}
@@ -41,6 +45,9 @@ func (c claims) addUnit(u *unit) {
 		for _, source := range sourcesOf([]manifest.Object{u.object}) {
 			names = append(names, source.Dir())
 		}
+	}
+	for _, dir := range u.Possible {
+		c[dir] = append(c[dir], claim{unit: u, possible: true})
 	}
 	for _, name := range names {
 		c.add(name, claim{unit: u, sound: u.Err == nil})
@@ -70,10 +77,17 @@ func (c claims) reachItself(r *root) bool {
 	})
 }
 
+func (c claims) mayDeploy(dir string) bool {
+	return slices.ContainsFunc(c[dir], func(by claim) bool { return by.possible && by.holds() })
+}
+
 func (c claims) deploy(r *root, counts func(claim) bool) bool {
 	found := c[r.anchor]
 	if r.form == overlay || r.form == chart {
 		found = slices.Concat(found, c[r.Path])
+	}
+	if r.form == overlay && c.mayDeploy(r.Path) {
+		found = slices.DeleteFunc(found, func(by claim) bool { return !by.sound && argocd.IsApplicationSet(by.unit.object) })
 	}
 	return r.form != plain && slices.ContainsFunc(found, func(by claim) bool {
 		// What a failed render would have declared is still checked if it can be: declarations as they

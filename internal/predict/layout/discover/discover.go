@@ -52,7 +52,12 @@ func All(ctx context.Context, repo layout.Repository) (layout.Found, error) {
 	declaresLayout := d.Trusted.Unrecorded().IsFile("cicd.yaml") || d.Trusted.Unrecorded().IsFile("cicd.yml")
 	declarations, nested := d.declarationRoots()
 	emitting, charts := d.chartRoots(!declaresLayout)
-	if err := d.expandEach(ctx, d.listedRoots(), declarations, append(d.overlayRoots(), emitting...), nested); err != nil {
+	clusters, overlays := d.overlayRoots()
+	// What yields declarations goes first, so that what those deploy is not built twice.
+	declaring := slices.DeleteFunc(slices.Clone(overlays), func(r *root) bool { return !d.holdsDeclarations(r) })
+	overlays = slices.DeleteFunc(overlays, func(r *root) bool { return slices.Contains(declaring, r) })
+	err = d.expandEach(ctx, d.listedRoots(), declarations, clusters, append(declaring, emitting...), nested, overlays)
+	if err != nil {
 		return layout.Found{}, err
 	}
 	found, err := d.clusterEnvironments(ctx, declaresLayout)
@@ -73,6 +78,9 @@ func All(ctx context.Context, repo layout.Repository) (layout.Found, error) {
 		return layout.Found{}, err
 	}
 	found.Environments = d.environments(d.settle(found.Environments))
+	if !isLaidOut {
+		found.Environments = append(found.Environments, d.unreadChanges()...)
+	}
 	if len(found.Environments) == 0 && !isLaidOut {
 		found.Notes = append(found.Notes, nothingFound)
 	}
@@ -97,7 +105,8 @@ func newDiscovery(repo layout.Repository) (*discovery, error) {
 		return nil, err
 	}
 	d.Commit = gitops.NewCommit(repo, s, &d.scan.budget, d.scan.sources())
-	d.argoCD = argocd.NewServer(s, d.scan.objects(argocd.Configures))
+	d.argoCD = argocd.NewServer(s, append(d.scan.objects(argocd.Configures), d.scan.argoSettings()...))
+	d.argoCD.Locate(d.scan.objects(argocd.IsApplication))
 	d.excluded = d.scan.excluded
 	return d, nil
 }

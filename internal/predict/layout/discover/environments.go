@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -18,6 +19,8 @@ func (d *discovery) environments(others []layout.Environment) []layout.Environme
 	for _, r := range slices.Backward(d.roots) {
 		r.dropped = r.dropped || !r.listed && d.claims.reach(r)
 	}
+	d.markUndeployed()
+	d.opposeSharedApplications()
 	var units []*unit
 	for _, r := range d.roots {
 		for _, u := range r.units {
@@ -33,6 +36,7 @@ func (d *discovery) environments(others []layout.Environment) []layout.Environme
 	clashing := name(units, names)
 	for _, u := range units {
 		u.Key, u.Installation = unique(u.Key, keys), u.installation(clashing)
+		u.Undeployed = u.root.undeployed
 		if u.parent != nil && argocd.IsApplicationSet(u.parent.object) {
 			u.Warnings = append(u.Warnings, u.parent.Warnings...)
 			u.Objections = append(u.Objections, u.parent.Objections...)
@@ -54,7 +58,7 @@ func (d *discovery) keeps(u *unit) bool {
 		d.excluded = append(d.excluded, u.Name)
 	case argocd.IsApplicationSet(u.object) && !u.isEnvironment() && len(u.Generated) == 0:
 		d.notes = append(d.notes, fmt.Sprintf("%s in %s generates no Application.", u.object.Ref(), u.File))
-	case isInferred && arePolicies(u.root.Path, u.Objects):
+	case isInferred && arePolicies(u.Objects):
 		d.policies = append(d.policies, u.Name)
 	default:
 		return u.isEnvironment() && (!isInferred || !d.claims.reachItself(u.root))
@@ -62,22 +66,55 @@ func (d *discovery) keeps(u *unit) bool {
 	return false
 }
 
-// arePolicies reports whether a directory that no deployer names is what environments are judged by.
-func arePolicies(dir string, objects []manifest.Object) bool {
-	// The name of policy-service says what it serves, and that of 30-policy what it holds.
-	named := slices.ContainsFunc(strings.Split(strings.ToLower(dir), "/"), func(name string) bool {
-		return strings.HasSuffix(name, "policy") || strings.Contains(name, "policies")
-	})
+// arePolicies reports whether a directory that no deployer names is what environments are judged by:
+// it holds policies, and nothing that those or the API server would not read.
+func arePolicies(objects []manifest.Object) bool {
 	hasPolicy := slices.ContainsFunc(objects, func(o manifest.Object) bool { return admission.KindOf(o).IsPolicy() })
-	onlyStanding := len(objects) > 0 && !slices.ContainsFunc(objects, func(o manifest.Object) bool { return !admission.BearsOnAdmission(o) && !isData(o) })
-	return hasPolicy && (named || onlyStanding) || named && onlyStanding
+	return hasPolicy && len(admission.SelectForBundle(objects)) == len(objects)
 }
 
 // installation is empty for what is known to share its cluster with all else that names that cluster.
 func (u *unit) installation(clashing map[string]bool) string {
 	r := u.root
+	if r.undeployed {
+		return r.anchor
+	}
+	if r.apart {
+		return r.scope
+	}
 	if u.mapped || r.Cluster != "" || r.form == declarations && r.clusterDir == "" && !clashing[r.scope] {
 		return ""
 	}
 	return r.scope
+}
+
+// opposeSharedApplications objects to an Application that two sets generate: the second cannot own it.
+func (d *discovery) opposeSharedApplications() {
+	first := map[[4]string]*unit{}
+	for _, r := range d.roots {
+		for _, set := range r.units {
+			if r.dropped || r.undeployed {
+				break
+			}
+			for _, made := range set.Generated {
+				key := [4]string{r.scope, set.Cluster, made.Namespace(), made.Name()}
+				if first[key] == nil {
+					first[key] = set
+				} else if first[key].object.Name() != set.object.Name() {
+					set.opposeSharing(made, first[key])
+					first[key].opposeSharing(made, set)
+				}
+			}
+		}
+	}
+}
+
+func (u *unit) opposeSharing(application manifest.Object, other *unit) {
+	// Files that are applied by hand may be for different installations of Argo CD.
+	result := finding.Warn
+	if u.root == other.root {
+		result = finding.Deny
+	}
+	const format = "%s generates %s too, and only one set can own it; give them different names"
+	u.Oppose(result, "owner", u.object, "spec.template.metadata.name", format, other.object.Ref(), application.Ref())
 }

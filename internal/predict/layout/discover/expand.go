@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
 
@@ -25,7 +26,7 @@ func (d *discovery) expandEach(ctx context.Context, groups ...[]*root) error {
 				continue
 			}
 			if d.controllers[r.clusterDir] == nil {
-				d.controllers[r.clusterDir] = flux.NewControllers(d.Settings.Flux, d.scan.tree, r.clusterDir)
+				d.controllers[r.clusterDir] = d.newControllers(r.clusterDir)
 			}
 			d.roots, pending = append(d.roots, r), append(pending, d.newUnit(r, nil, manifest.Object{}))
 		}
@@ -92,24 +93,65 @@ func (d *discovery) finish(u *unit) []*unit {
 		// Its declarations are roots of their own.
 		return nil
 	}
-	var children []*unit
-	for _, sent := range u.sent() {
-		object := sent.Object
-		if d.inventory.add(u, sent); !isDeclaration(object) {
-			continue
-		}
-		child := d.newUnit(r, u, u.placed(object))
-		if len(sent.Twin) > 0 {
-			child.twin = u.placed(sent.In(standin.Second)).Content
-		}
-		identity := child.Key + " " + child.Cluster + " " + gitops.Sum(object)
-		if argocd.IsApplication(object) {
-			// One that manages itself may have been applied with a namespace, and be written without.
-			identity = object.Ref() + " " + child.Cluster + " " + gitops.Sum(object)
-		}
-		if !r.followed[identity] {
-			r.followed[identity], children = true, append(children, child)
+	if self := d.selfDeclaration(u); self != nil {
+		return []*unit{self}
+	}
+	children := d.follow(u)
+	if u.buildsRoot {
+		if r.seeds = nil; u.Err != nil || !slices.Contains(u.Reads.Files(), r.anchor) {
+			children = append(children, d.follow(u.parent)...)
 		}
 	}
 	return children
+}
+
+// selfDeclaration returns the Flux Kustomization among a root's objects that builds the root. The others
+// are then taken from that build, which has its patches and variables.
+func (d *discovery) selfDeclaration(u *unit) *unit {
+	if u.parent != nil {
+		return nil
+	}
+	for _, sent := range u.sent() {
+		if flux.IsKustomization(sent.Object) && isWithin(u.root.Path, flux.Dir(sent.Object)) {
+			self := d.newChild(u, sent)
+			self.buildsRoot, u.root.seeds, u.root.followed[self.identity()] = true, u.sent(), true
+			return self
+		}
+	}
+	return nil
+}
+
+func isWithin(name, dir string) bool {
+	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
+}
+
+// follow puts what a unit sent in the inventory, and returns the units of the declarations that are new.
+func (d *discovery) follow(u *unit) []*unit {
+	var children []*unit
+	for _, sent := range u.sent() {
+		if d.inventory.add(u, sent); !isDeclaration(sent.Object) {
+			continue
+		}
+		if child := d.newChild(u, sent); !u.root.followed[child.identity()] {
+			u.root.followed[child.identity()], children = true, append(children, child)
+		}
+	}
+	return children
+}
+
+func (d *discovery) newChild(u *unit, sent gitops.Held) *unit {
+	child := d.newUnit(u.root, u, u.placed(sent.Object))
+	if len(sent.Twin) > 0 {
+		child.twin = u.placed(sent.In(standin.Second)).Content
+	}
+	return child
+}
+
+// identity is the same for a declaration wherever it is met.
+func (u *unit) identity() string {
+	if argocd.IsApplication(u.object) {
+		// One that manages itself may have been applied with a namespace, and be written without.
+		return u.object.Ref() + " " + u.Cluster + " " + gitops.Sum(u.object)
+	}
+	return u.Key + " " + u.Cluster + " " + gitops.Sum(u.object)
 }

@@ -27,6 +27,7 @@ type file struct {
 	mayBeInput        bool
 	skippedAsTemplate bool
 	inChart           bool
+	configuresArgo    bool
 
 	once   sync.Once
 	parsed []manifest.Object
@@ -39,7 +40,7 @@ func containsAny(text []byte, words ...string) bool {
 
 func mentionsDeclaration(text []byte) bool {
 	forArgoCD := containsAny(text, argocd.Group+"/v1") && containsAny(text, "Application", "repoURL")
-	return forArgoCD || containsAny(text, ".fluxcd.io/v")
+	return forArgoCD || containsAny(text, ".fluxcd.io/v", "fluxcd.controlplane.io/v")
 }
 
 // look keeps the text of a file that may hold objects, and parses one for a deployer.
@@ -48,10 +49,12 @@ func (f *file) look(files *tree.Tree) {
 	if bytes.IndexByte(data, 0) >= 0 {
 		data, err = wideText(f.name, data)
 	}
+	f.configuresArgo = argocd.MayHoldSettings(data)
 	if f.err = err; !containsAny(data, "apiVersion") && !startsLines(data, "kind", "metadata") {
 		return
 	}
-	f.text, f.mayBeInput = data, containsAny(data, "ConfigMap", "Secret", "OnePasswordItem", ".fluxcd.io/v")
+	f.text = data
+	f.mayBeInput = containsAny(data, "ConfigMap", "Secret", "OnePasswordItem", flux.InputProvider, ".fluxcd.io/v")
 	configures := containsAny(data, "AppProject", "argocd-cm", argocd.Group+"/secret-type")
 	if f.forDeployer = mentionsDeclaration(data) || configures; f.forDeployer {
 		_, _ = f.objects() // The error is kept.

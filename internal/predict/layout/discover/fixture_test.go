@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/render/resourceset"
+
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -29,7 +31,7 @@ import (
 const ownURL = "https://git.example/shop/fleet"
 
 func engines() render.Engines {
-	return render.Engines{helm.Engine(), kustomize.Engine(), jsonnet.Engine(), appset.Engine()}
+	return render.Engines{helm.Engine(), kustomize.Engine(), jsonnet.Engine(), appset.Engine(), resourceset.Engine()}
 }
 
 // files is a repository, by path.

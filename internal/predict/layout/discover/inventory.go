@@ -1,7 +1,9 @@
 package discover
 
 import (
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
@@ -52,6 +54,9 @@ func (i *inventory) add(u *unit, sent gitops.Held) {
 	if twin := sent.In(standin.Second).Name(); twin != object.Name() {
 		i.byName[twin] = append(i.byName[twin], held{sent, u})
 	}
+	if object.Kind() == flux.InputProvider {
+		i.byName[flux.InputProvider] = append(i.byName[flux.InputProvider], held{sent, u})
+	}
 	for _, artifact := range manifest.Maps(object.Content, "spec", "artifacts") {
 		if name := manifest.String(artifact, "name"); name != object.Name() {
 			i.byName[name] = append(i.byName[name], held{sent, u})
@@ -64,6 +69,11 @@ func (i *inventory) add(u *unit, sent gitops.Held) {
 func (d *discovery) lookUp(
 	u *unit, variant standin.Variant, need gitops.Need, matches func(manifest.Object) bool, name string,
 ) ([]gitops.Held, error) {
+	for _, seed := range u.root.seeds {
+		if u.buildsRoot && matches(seed.Object) {
+			return []gitops.Held{seed}, nil
+		}
+	}
 	own := nearest{dir: path.Dir(u.File)}
 	others := nearest{dir: u.root.Path}
 	for _, candidate := range d.inventory.byName[name] {
@@ -75,8 +85,8 @@ func (d *discovery) lookUp(
 			others.offer(candidate.Held, other.Path)
 		}
 	}
-	if len(own.objects) > 0 {
-		return own.objects, nil
+	if len(own.byName) > 0 {
+		return own.objects(), nil
 	}
 	if need > u.gaveUp {
 		u.waitsFor = need
@@ -87,7 +97,7 @@ func (d *discovery) lookUp(
 			continue
 		}
 		clusterDir, _ := d.scan.clusterAbove(path.Dir(f.name))
-		if clusterDir != "" && u.root.clusterDir != "" && clusterDir != u.root.clusterDir {
+		if clusterDir != "" && u.root.clusterDir != "" && !isWithin(u.root.clusterDir, clusterDir) {
 			continue
 		}
 		objects, _ := f.objects() // A file that is broken is reported where it is rendered.
@@ -99,12 +109,16 @@ func (d *discovery) lookUp(
 			}
 		}
 	}
-	return others.objects, nil
+	return others.objects(), nil
 }
 
-// nearest keeps the objects whose directories have the most in common with one.
+// nearest keeps, of the objects of each name, those whose directories have the most in common with one.
 type nearest struct {
-	dir     string
+	dir    string
+	byName map[string]ranked
+}
+
+type ranked struct {
 	shared  int
 	objects []gitops.Held
 }
@@ -115,10 +129,21 @@ func (n *nearest) offer(object gitops.Held, dir string) {
 	for shared < min(len(ours), len(theirs)) && ours[shared] == theirs[shared] {
 		shared++
 	}
-	if shared > n.shared {
-		n.shared, n.objects = shared, nil
+	if n.byName == nil {
+		n.byName = map[string]ranked{}
 	}
-	if shared == n.shared {
-		n.objects = append(n.objects, object)
+	switch best := n.byName[object.Name()]; {
+	case shared > best.shared:
+		n.byName[object.Name()] = ranked{shared, []gitops.Held{object}}
+	case shared == best.shared:
+		n.byName[object.Name()] = ranked{shared, append(best.objects, object)}
 	}
+}
+
+func (n *nearest) objects() []gitops.Held {
+	var all []gitops.Held
+	for _, name := range slices.Sorted(maps.Keys(n.byName)) {
+		all = append(all, n.byName[name].objects...)
+	}
+	return all
 }

@@ -4,9 +4,10 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
+
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 )
 
@@ -19,32 +20,27 @@ type kustomization struct {
 }
 
 func readKustomization(files *tree.Tree, name string) *kustomization {
-	data, _ := files.ReadFile(name) // Building it reports what is wrong with it.
-	content, _ := manifest.Mapping(name, data)
-	k := &kustomization{file: name, isPart: content["kind"] == "Component"}
-	add := func(entry string) {
-		if _, file, keyed := strings.Cut(entry, "="); keyed {
-			entry = file
-		}
-		if entry != "" && !strings.Contains(entry, "\n") {
-			k.paths = append(k.paths, path.Join(path.Dir(name), entry))
+	content, paths := gitops.References(files, name)
+	return &kustomization{file: name, isPart: content["kind"] == "Component", paths: paths}
+}
+
+// builtFrom returns the files and directories that a kustomization names, and those that they name.
+func (s *scan) builtFrom(dir string) map[string]bool {
+	reached := map[string]bool{}
+	s.reach(dir, reached)
+	return reached
+}
+
+func (s *scan) reach(name string, reached map[string]bool) {
+	if reached[name] {
+		return
+	}
+	reached[name] = true
+	if k := s.kustomizations[name]; k != nil {
+		for _, next := range k.paths {
+			s.reach(next, reached)
 		}
 	}
-	for field := range content {
-		entries := manifest.Strings(content, field)
-		for _, entry := range manifest.Maps(content, field) {
-			entries = append(append(entries, manifest.String(entry, "path")), manifest.Strings(entry, "files")...)
-		}
-		for _, entry := range entries {
-			add(entry)
-		}
-	}
-	for i, target := range k.paths {
-		if resolved, err := files.Resolve(target); err == nil {
-			k.paths[i] = resolved
-		}
-	}
-	return k
 }
 
 // isUnlisted reports whether a file lies beside a kustomization, and none names it.
@@ -67,22 +63,13 @@ func (s *scan) references() map[string]bool {
 // cycle, whose build will say what is wrong.
 func (s *scan) overlays() []string {
 	referenced, reached := s.referenced, map[string]bool{}
-	var reach func(dir string)
-	reach = func(dir string) {
-		if k := s.kustomizations[dir]; k != nil && !reached[dir] {
-			reached[dir] = true
-			for _, name := range k.paths {
-				reach(name)
-			}
-		}
-	}
 	var overlays []string
 	for _, inCycle := range []bool{false, true} {
 		for _, dir := range slices.Sorted(maps.Keys(s.kustomizations)) {
 			if referenced[dir] != inCycle || reached[dir] {
 				continue
 			}
-			if reach(dir); !s.kustomizations[dir].isPart {
+			if s.reach(dir, reached); !s.kustomizations[dir].isPart {
 				overlays = append(overlays, dir)
 			}
 		}
@@ -90,12 +77,38 @@ func (s *scan) overlays() []string {
 	return overlays
 }
 
-func (d *discovery) overlayRoots() []*root {
-	var roots []*root
+// overlayRoots returns first those that hold a Flux Kustomization which names them: each is a cluster.
+func (d *discovery) overlayRoots() (clusters, others []*root) {
+	inFile := map[string][]string{}
+	for _, object := range d.scan.objects(flux.IsKustomization) {
+		inFile[object.File] = append(inFile[object.File], flux.Dir(object))
+	}
 	for _, dir := range d.scan.overlays() {
-		if k := d.scan.kustomizations[dir]; !isBootstrap(dir) {
-			roots = append(roots, d.newRoot(overlay, dir, k.file))
+		if isBootstrap(dir) {
+			continue
+		}
+		r := d.newRoot(overlay, dir, d.scan.kustomizations[dir].file)
+		var namesItself bool
+		for name := range d.scan.builtFrom(dir) {
+			r.forFlux, namesItself = r.forFlux || inFile[name] != nil, namesItself || slices.Contains(inFile[name], dir)
+		}
+		if namesItself && r.clusterDir != dir {
+			r.clusterDir, r.scope, r.apart = dir, r.name, true
+		}
+		if r.forFlux && r.clusterDir != "" {
+			clusters = append(clusters, r)
+		} else {
+			others = append(others, r)
 		}
 	}
-	return roots
+	return clusters, others
+}
+
+func (d *discovery) holdsDeclarations(r *root) bool {
+	for name := range d.scan.builtFrom(r.Path) {
+		if d.scan.declaring()[name] {
+			return true
+		}
+	}
+	return false
 }

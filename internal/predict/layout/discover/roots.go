@@ -7,7 +7,8 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
@@ -42,6 +43,13 @@ type root struct {
 	files []*file
 	// listed says that the settings declare it; emits, that it is a chart that declares environments.
 	listed, emits bool
+	// forFlux says that an overlay holds Flux Kustomizations, and apart that it is a cluster of its own,
+	// whichever others share its cluster's name.
+	forFlux, apart bool
+	// seeds are what its files hold, while the Kustomization among them that builds them is rendered.
+	seeds []gitops.Held
+	// undeployed says that it is no part of what the repository declares.
+	undeployed bool
 
 	units []*unit
 	// followed has the declarations that have a unit, so that a cycle ends.
@@ -132,6 +140,7 @@ func (d *discovery) declarationRoots() (first, nested []*root) {
 		}
 		r := d.newRoot(declarations, path.Dir(f.name), f.name)
 		r.files = []*file{f}
+		d.placeInstance(r)
 		if slices.ContainsFunc(enclosing(f.name), func(dir string) bool {
 			return slices.ContainsFunc(namedBy[dir], func(other string) bool { return other != f.name })
 		}) {
@@ -169,9 +178,8 @@ func (d *discovery) plainRoots() []*root {
 		}
 	}
 	files := slices.DeleteFunc(slices.Clone(d.scan.files), func(f *file) bool {
-		hidden := strings.HasPrefix(f.name, ".") || strings.Contains(f.name, "/.")
 		isSpokenFor := reported[f.name] || referenced[f.name] || d.claims.covers(f.name) || d.scan.inKustomization(f.name)
-		return hidden || f.inChart || path.Base(f.name) == "cicd.yaml" || isSpokenFor
+		return isHidden(f.name) || f.inChart || path.Base(f.name) == "cicd.yaml" || isSpokenFor
 	})
 	inParallel(files, func(f *file) {
 		_, err := f.objects()

@@ -31,8 +31,12 @@ type scan struct {
 	// files are those that may hold objects, by path. Of a chart's, they are only those at its top.
 	files    []*file
 	excluded []string
+	// configuring are the files of any kind that may hold settings of Argo CD.
+	configuring []*file
 	// mentions keeps the answers of mentioning.
 	mentions sync.Map
+	// declaring has the files that hold a declaration.
+	declaring func() map[string]bool
 }
 
 // isForeign picks directories that hold other people's files or a tool's, which nothing deploys.
@@ -69,7 +73,15 @@ func scanTree(files, trusted *tree.Tree, s settings.Settings) (*scan, error) {
 		return nil, err
 	}
 	found.referenced = found.references()
+	found.declaring = sync.OnceValue(func() map[string]bool {
+		names := map[string]bool{}
+		for _, object := range found.objects(isDeclaration) {
+			names[object.File] = true
+		}
+		return names
+	})
 	inParallel(found.files, func(f *file) { f.look(files) })
+	found.configuring = slices.DeleteFunc(slices.Clone(found.files), func(f *file) bool { return !f.configuresArgo })
 	found.files = slices.DeleteFunc(found.files, func(f *file) bool {
 		return f.text == nil && f.err == nil || f.inChart && !f.forDeployer
 	})
@@ -219,4 +231,24 @@ func (s *scan) templates() []string {
 		}
 	}
 	return names
+}
+
+// argoSettings returns the plugins and the argocd-cm that Helm values and other files give Argo CD.
+func (s *scan) argoSettings() []manifest.Object {
+	var names []string
+	for _, f := range s.configuring {
+		names = append(names, f.name)
+	}
+	for _, dir := range s.charts {
+		if data, _ := s.tree.ReadFile(path.Join(dir, render.ChartFile)); containsAny(data, "argo-cd") {
+			names = append(names, path.Join(dir, "values.yaml"))
+		}
+	}
+	var found []manifest.Object
+	for _, name := range names {
+		data, _ := s.tree.ReadFile(name) // One that is broken is reported where it is rendered.
+		objects, _ := s.budget.Parse(func() ([]manifest.Object, error) { return argocd.SettingsIn(name, data), nil })
+		found = append(found, objects...)
+	}
+	return found
 }

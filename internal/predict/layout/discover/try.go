@@ -35,6 +35,9 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 	switch {
 	case u.parent == nil:
 	case site.Err != nil:
+		if u.parent.GuessedClusters && layout.CauseOf(site.Err) == layout.Missing {
+			site.Err = layout.Because(layout.Unknowable, fmt.Errorf("its cluster is a guess, and for that %w", site.Err))
+		}
 		site.Err = fmt.Errorf("%w (%s in %s)", site.Err, u.object.Ref(), u.File)
 	case len(site.Objects) == 0 && !argocd.IsApplicationSet(u.object):
 		site.Note("%s in %s renders no object.", u.object.Ref(), u.File)
@@ -56,6 +59,7 @@ func (d *discovery) renderVariant(ctx context.Context, u *unit, variant standin.
 	if site.Twin, site.Guessed = u.twin, u.twin != nil; site.Guessed && variant == standin.Second {
 		object.Content, site.Twin = u.twin, u.object.Content
 	}
+	site.ClientSide = u.parent != nil && u.parent.appliesClientSide(object)
 	site.Definition, site.Inputs = gitops.Sum(object), []manifest.Object{object}
 	site.Inventory = func(need gitops.Need, matches func(manifest.Object) bool, name string) ([]gitops.Held, error) {
 		found, err := d.lookUp(u, variant, need, matches, name)
@@ -110,4 +114,12 @@ func (u *unit) sent() []gitops.Held {
 		}
 	}
 	return all
+}
+
+// appliesClientSide reports whether one of the unit's objects, or the set that generates it, is applied so.
+func (u *unit) appliesClientSide(object manifest.Object) bool {
+	if argocd.IsApplicationSet(u.object) {
+		return u.ClientSide
+	}
+	return argocd.IsApplication(u.object) && argocd.AppliesClientSide(u.object, object)
 }

@@ -34,6 +34,8 @@ type unit struct {
 	user        string
 	// mapped and listed say that the settings give its cluster and name it, or do so for a parent.
 	mapped, listed, excluded bool
+	// buildsRoot says that it is the Kustomization which builds the files that it lies in.
+	buildsRoot bool
 	// waitsFor is what the last try lacked; gaveUp is the greatest need that it no longer waits for.
 	waitsFor, gaveUp gitops.Need
 }
@@ -89,7 +91,7 @@ func (d *discovery) render(ctx context.Context, u *unit, object manifest.Object,
 	group, kind := intendedType(object)
 	switch {
 	case u.parent == nil:
-		return renderRoot(ctx, u.root, site)
+		return d.renderRoot(ctx, u.root, site)
 	case u.depth > maxDepth:
 		return fmt.Errorf("more than %d declarations lead one to the next; break the chain", maxDepth)
 	case object.Name() == "":
@@ -102,6 +104,10 @@ func (d *discovery) render(ctx context.Context, u *unit, object manifest.Object,
 		return d.argoCD.Render(ctx, site, object)
 	case argocd.IsApplicationSet(object):
 		return d.argoCD.Generate(ctx, site, object)
+	case flux.IsInstance(object):
+		return d.controllers[u.root.clusterDir].RenderInstance(ctx, site, object)
+	case flux.IsResourceSet(object):
+		return d.controllers[u.root.clusterDir].RenderResourceSet(ctx, site, object)
 	case flux.IsKustomization(object):
 		return d.controllers[u.root.clusterDir].RenderKustomization(ctx, site, object)
 	default:
@@ -110,7 +116,7 @@ func (d *discovery) render(ctx context.Context, u *unit, object manifest.Object,
 }
 
 // renderRoot renders as the tool for its form does, with no deployer's marks.
-func renderRoot(ctx context.Context, r *root, site *gitops.Site) error {
+func (d *discovery) renderRoot(ctx context.Context, r *root, site *gitops.Site) error {
 	site.Namespace, site.Inferred = r.Namespace, !r.listed && r.form != declarations
 	here := site.Here(r.Path)
 	err := here.MustBeDir()
@@ -120,7 +126,7 @@ func renderRoot(ctx context.Context, r *root, site *gitops.Site) error {
 	switch r.form {
 	case overlay:
 		var output render.KustomizeOutput
-		request := render.KustomizeRequest{Unrestricted: site.Commit.Settings.ArgoCD.UnrestrictedKustomize}
+		request := render.KustomizeRequest{Unrestricted: r.forFlux || d.argoCD.UnrestrictedKustomize}
 		output, err = site.Build(ctx, here, request)
 		site.Objects = output.Objects
 	case chart:

@@ -158,7 +158,8 @@ func (r *reconciler) install(
 ) ([]manifest.Object, error) {
 	objects, err := r.Template(ctx, chart, request)
 	if r.lacksValues && layout.CauseOf(err) == layout.NeedsInput {
-		return nil, layout.Because(layout.Unknowable, fmt.Errorf("some of its values are not known, and without them: %w", err))
+		err = fmt.Errorf("some of its values are not known, and without them: %w", err)
+		return nil, layout.Because(layout.Unknowable, err)
 	}
 	if err == nil && tellsUpgrades(chart) {
 		request.IsUpgrade = true

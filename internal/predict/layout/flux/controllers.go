@@ -16,6 +16,8 @@ import (
 // Controllers are the Flux controllers of one cluster in one commit.
 type Controllers struct {
 	settings.Flux
+	// syncName is that of the source which the cluster syncs from, if it is not System.
+	syncName string
 	// artifacts keeps the trees made for the cluster's sources, so that each is listed once.
 	artifacts sync.Map
 }
@@ -28,14 +30,19 @@ func NewControllers(s settings.Flux, files *tree.Tree, clusterDir string) *Contr
 	entries, _ := files.ReadDir(dir) // Most repositories have none.
 	for _, entry := range entries {
 		data, _ := files.ReadFile(path.Join(dir, entry.Name)) // Rendering reports one that cannot be read.
-		for line := range bytes.Lines(data) {
-			line, _, _ = bytes.Cut(line, []byte("#"))
-			if bytes.Contains(line, []byte("--")) || bytes.Contains(line, []byte("-controller:v")) {
-				c.read(string(line))
-			}
-		}
+		c.Read(data)
 	}
 	return c
+}
+
+// Read takes the flags and the versions in the controllers' manifests, or in a patch of them.
+func (c *Controllers) Read(text []byte) {
+	for line := range bytes.Lines(text) {
+		line, _, _ = bytes.Cut(line, []byte("#"))
+		if bytes.Contains(line, []byte("--")) || bytes.Contains(line, []byte("-controller:v")) {
+			c.read(string(line))
+		}
+	}
 }
 
 func (c *Controllers) read(line string) {

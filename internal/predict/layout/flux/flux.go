@@ -35,6 +35,8 @@ func IntendedType(object manifest.Object) (group, kind string) {
 	spec := manifest.Map(object.Content, "spec")
 	namesChart := manifest.Field(spec, "chart", "spec") != nil
 	switch {
+	case IsInstance(object), IsResourceSet(object):
+		return operatorGroup, object.Kind()
 	case object.Group() == kustomizeGroup, Configures(object) && object.Kind() == "Kustomization":
 		return kustomizeGroup, "Kustomization"
 	case object.Group() == helmGroup, Configures(object) && object.Kind() == "HelmRelease" && namesChart:
@@ -44,7 +46,9 @@ func IntendedType(object manifest.Object) (group, kind string) {
 }
 
 // Configures reports whether an object is for Flux's controllers alone, as sources and alerts are.
-func Configures(object manifest.Object) bool { return strings.HasSuffix(object.Group(), ".fluxcd.io") }
+func Configures(object manifest.Object) bool {
+	return strings.HasSuffix(object.Group(), ".fluxcd.io") || object.Group() == operatorGroup
+}
 
 // Inputs names the ConfigMaps and Secrets that an object for Flux refers to.
 func Inputs(object manifest.Object) []string {
@@ -68,6 +72,9 @@ func Sources(objects []manifest.Object) map[int]render.Source {
 	}
 	sources := map[int]render.Source{}
 	for i, object := range objects {
+		if instance, _ := InstanceIn(object); IsInstance(object) && instance.Sync.URL != "" {
+			sources[i] = instance.Source()
+		}
 		spec, field := manifest.Map(object.Content, "spec"), "path"
 		if IsHelmRelease(object) {
 			spec, field = manifest.Map(spec, "chart", "spec"), "chart"
@@ -136,4 +143,9 @@ func (r *reconciler) mark(object manifest.Object, spec commonSpec, group string)
 	gitops.Mark(object, "labels", spec.CommonMetadata.Labels)
 	gitops.Mark(object, "annotations", spec.CommonMetadata.Annotations)
 	gitops.Mark(object, "labels", map[string]string{group + "/name": r.name, group + "/namespace": r.namespace})
+}
+
+// Dir returns the path that a Kustomization builds.
+func Dir(kustomization manifest.Object) string {
+	return render.Source{Path: manifest.String(kustomization.Content, "spec", "path")}.Dir()
 }

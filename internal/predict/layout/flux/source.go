@@ -109,7 +109,8 @@ func notDeclared(ref reference) error {
 // locate returns the root of a source's repository, with dir as its directory.
 func (r *reconciler) locate(ctx context.Context, ref reference, dir string) (gitops.Place, sourceSpec, error) {
 	var spec sourceSpec
-	if ref.Kind != gitRepository && ref.Kind != ociRepository {
+	isRoot := ref.Name == System || ref.Name == r.controllers.syncName
+	if ref.Kind != gitRepository && ref.Kind != ociRepository && !isRoot {
 		const format = "its source is the %s, which cannot be read here; " +
 			"exclude the environment in .signalbox.yaml to accept that"
 		return gitops.Place{}, spec, fmt.Errorf(format, ref)
@@ -120,7 +121,7 @@ func (r *reconciler) locate(ctx context.Context, ref reference, dir string) (git
 	}
 	source := render.Source{RepoURL: spec.URL, Path: dir, TargetRevision: spec.revision()}
 	switch inHere := source.Dir() != "." && r.Commit.Files.Unrecorded().IsDir(source.Dir()); {
-	case ref.Name == System && (!found || ref.Kind == ociRepository), !found && inHere && ref.Kind == gitRepository:
+	case isRoot && (!found || ref.Kind != gitRepository), !found && inHere && ref.Kind == gitRepository:
 		// The source that a cluster was bootstrapped from is this repository, or an artifact of it.
 		source = render.Source{Path: dir}
 	case !found:

@@ -66,7 +66,8 @@ func (r *reconciler) addValues(
 	// The controller reads numbers as floats, which templates print in their own way.
 	var inline map[string]any
 	_ = json.Unmarshal(render.InlineValues("", spec.Values).Data, &inline) // It has just been encoded.
-	values, err := chartutil.ChartValuesFromReferences(ctx, logr.Discard(), inputs, r.namespace, inline, spec.ValuesFrom...)
+	refs := spec.ValuesFrom
+	values, err := chartutil.ChartValuesFromReferences(ctx, logr.Discard(), inputs, r.namespace, inline, refs...)
 	if err != nil {
 		return explainValues(err)
 	}

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
@@ -34,6 +33,12 @@ type Site struct {
 	// Generated are the declarations that a generator made. One that has no trouble of its own to
 	// report is no environment.
 	Generated []manifest.Object
+	// Possible are the directories that a generator which cannot be run may deploy as they are.
+	Possible []string
+	// GuessedClusters says that it generated for the local cluster, for want of the list of them all.
+	GuessedClusters bool
+	// ClientSide says that the declaration itself reaches the cluster by a client-side apply.
+	ClientSide bool
 	// Variant says which stand-ins to use. Guessed says that one was, so that the other variant is rendered too.
 	Variant standin.Variant
 	Guessed bool
@@ -133,20 +138,6 @@ func (s *Site) Note(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); len(s.Notes) < maxRemarks && !slices.Contains(s.Notes, note) {
 		s.Notes = append(s.Notes, note)
 	}
-}
-
-// Touch counts every file of a place as read. It is for a render that fails before it has read
-// them, so that a change to one is reported as not checked.
-func (s *Site) Touch(place Place) {
-	if place.Origin == nil || place.Files == nil {
-		return
-	}
-	_ = place.Files.Walk(place.Dir, func(name string, entry tree.Entry) error { // A failure counts as a read too.
-		if entry.Kind != tree.Directory {
-			place.Files.Replay(tree.Reads{{Aspect: tree.ReadContent, Path: path.Clean(name)}})
-		}
-		return nil
-	})
 }
 
 // ServiceAccount returns the user that an account sends requests as.

@@ -64,6 +64,11 @@ func (e *expansion) addApplications(ctx context.Context, generator map[string]an
 		}
 	}
 	for _, set := range sets {
+		if isUnknown(set) {
+			spec, _ := e.templates.outline(manifest.Map(template, "spec"), set).(map[string]any)
+			e.output.Possible = append(e.output.Possible, spec)
+			continue
+		}
 		application, err := e.application(template, set)
 		if err != nil {
 			return err
@@ -98,9 +103,6 @@ func (e *expansion) application(template map[string]any, set parameters) (map[st
 	patchText := manifest.String(e.Spec, "templatePatch")
 	if err != nil || patchText == "" {
 		return application, err
-	}
-	if !e.templates.goSyntax {
-		return nil, errors.New("templatePatch needs Go templates; set goTemplate: true")
 	}
 	if patchText, err = e.templates.text(patchText, set); err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package appset
 
 import (
-	"errors"
 	"maps"
 	"slices"
 
@@ -16,6 +15,11 @@ func (e *expansion) clusters(spec map[string]any) ([]parameters, error) {
 	clusters, err := e.selectClusters(manifest.Map(spec, "selector"))
 	if err != nil {
 		return nil, err
+	}
+	if len(clusters) == 0 {
+		const reason = "the clusters generator matches none of the cluster Secrets in the repository, and Argo CD may have " +
+			"others; list the clusters and their labels under clusters in .signalbox.yaml"
+		return []parameters{e.unknown(spec, reason)}, nil
 	}
 	var sets []parameters
 	var all []any
@@ -35,8 +39,12 @@ func (e *expansion) clusters(spec map[string]any) ([]parameters, error) {
 		}
 		sets, all = append(sets, set), append(all, set)
 	}
+	e.output.GuessedClusters = e.output.GuessedClusters || len(e.Clusters) == 0
 	if spec["flatList"] == true {
 		return []parameters{{"clusters": all}}, nil
+	}
+	if len(e.Clusters) == 0 {
+		sets = append(sets, e.unknown(spec, ""))
 	}
 	return sets, nil
 }
@@ -55,14 +63,8 @@ func (e *expansion) selectClusters(selector map[string]any) ([]render.ArgoCluste
 		}
 	}
 	if len(manifest.Map(selector, "matchLabels"))+len(manifest.Maps(selector, "matchExpressions")) > 0 {
-		if len(e.Clusters) == 0 {
-			const message = "the clusters generator selects among Argo CD's cluster Secrets, which are not in the repository; " +
-				"list the clusters and their labels under clusters in .signalbox.yaml"
-			return nil, errors.New(message)
-		}
 		return clusters, nil
 	}
-	e.output.GuessedClusters = len(e.Clusters) == 0
 	if !slices.ContainsFunc(clusters, func(c render.ArgoCluster) bool { return c.Server == render.InClusterServer }) {
 		clusters = append(clusters, render.ArgoCluster{Name: render.InCluster, Server: render.InClusterServer})
 	}

@@ -51,9 +51,7 @@ func (e *expansion) generate(ctx context.Context, generator map[string]any, nest
 	case "merge":
 		sets, err = e.merge(ctx, manifest.Maps(spec, "generators"), manifest.Strings(spec, "mergeKeys"), nesting+1)
 	case "scmProvider", "pullRequest", "plugin", "clusterDecisionResource":
-		const format = "the %s generator needs a live service, so its Applications are not checked; " +
-			"exclude the set in .signalbox.yaml to accept that"
-		err = fmt.Errorf(format, kind)
+		sets = []parameters{e.unknown(spec, "the "+kind+" generator needs a live service")}
 	default:
 		err = fmt.Errorf("%q is not a kind of generator; correct it", kind)
 	}
@@ -64,7 +62,7 @@ func (e *expansion) generate(ctx context.Context, generator map[string]any, nest
 		return nil, errTooMany
 	}
 	selects, err := newSelector(manifest.Map(generator, "selector"))
-	return slices.DeleteFunc(sets, func(set parameters) bool { return !selects(flatten(set)) }), err
+	return slices.DeleteFunc(sets, func(set parameters) bool { return !isUnknown(set) && !selects(flatten(set)) }), err
 }
 
 func (e *expansion) list(spec map[string]any) ([]parameters, error) {
@@ -125,11 +123,7 @@ func (e *expansion) matrix(ctx context.Context, children []map[string]any, nesti
 	}
 	var sets []parameters
 	for _, first := range firsts {
-		child, err := e.templates.generator(children[1], first)
-		if err != nil {
-			return nil, err
-		}
-		seconds, err := e.generate(ctx, child, nesting)
+		seconds, err := e.second(ctx, children[1], first, nesting)
 		if err != nil {
 			return nil, err
 		}
@@ -146,9 +140,30 @@ func (e *expansion) matrix(ctx context.Context, children []map[string]any, nesti
 	return sets, nil
 }
 
+// second runs a matrix's second generator for one set of the first's.
+func (e *expansion) second(
+	ctx context.Context, generator map[string]any, first parameters, nesting int,
+) ([]parameters, error) {
+	if isUnknown(first) {
+		child, _ := e.templates.outline(generator, first).(map[string]any)
+		if strings.Contains(manifest.String(child, "git", "repoURL")+manifest.String(child, "git", "revision"), "*") {
+			return []parameters{{}}, nil
+		}
+		if sets, err := e.generate(ctx, child, nesting); err == nil && len(sets) > 0 {
+			return sets, nil
+		}
+		return []parameters{{}}, nil
+	}
+	child, err := e.templates.generator(generator, first)
+	if err != nil {
+		return nil, err
+	}
+	return e.generate(ctx, child, nesting)
+}
+
 // combine lays a matrix's first parameters over its second.
 func (e *expansion) combine(second, first parameters) error {
-	if !e.templates.goSyntax {
+	if !e.templates.goSyntax && !isUnknown(first) && !isUnknown(second) {
 		for _, key := range slices.Sorted(maps.Keys(first)) {
 			if other, both := second[key]; both && fmt.Sprint(other) != fmt.Sprint(first[key]) {
 				return fmt.Errorf("both generators of the matrix set %s; rename one or use pathParamPrefix", key)
@@ -165,6 +180,7 @@ func (e *expansion) merge(
 		return nil, errors.New("a merge needs two or more generators and mergeKeys; add them")
 	}
 	var base []parameters
+	var unknown parameters
 	byKey := map[string]parameters{}
 	for i, child := range children {
 		sets, err := e.generate(ctx, child, nesting)
@@ -174,6 +190,18 @@ func (e *expansion) merge(
 		seen := map[string]bool{}
 		for _, set := range sets {
 			key := mergeKey(set, keys)
+			if i == 0 && isUnknown(set) {
+				base, unknown = append(base, set), set
+				continue
+			}
+			if unknown != nil && byKey[key] == nil && !isUnknown(set) {
+				// It may be for one of those that are not known.
+				byKey[key] = manifest.CloneMap(unknown)
+				base = append(base, byKey[key])
+			}
+			if isUnknown(set) {
+				continue
+			}
 			if seen[key] {
 				const format = "generator %d of the merge yields the mergeKeys %s twice; choose keys that are unique"
 				return nil, fmt.Errorf(format, i+1, key)

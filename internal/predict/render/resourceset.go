@@ -1,0 +1,11 @@
+package render
+
+// ResourceSet fills in the templates of a Flux Operator ResourceSet.
+const ResourceSet Job[ResourceSetRequest, Output] = "resourceset"
+
+// ResourceSetRequest is a set's templates, each of which is filled in once for each of Inputs.
+type ResourceSetRequest struct {
+	Resources []map[string]any `json:"resources,omitempty"`
+	Template  string           `json:"template,omitempty"`
+	Inputs    []map[string]any `json:"inputs"`
+}
