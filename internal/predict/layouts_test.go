@@ -82,7 +82,7 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		want       string
 	}{
 		"nothing that is read":        {nil, files{"README.md": "x", "base/notes.txt": "x", "base/unlisted.yaml": labelled("a", "result: deny")}, "skipped"},
-		"a shared base":               {nil, files{"base/a.yaml": labelled("a", "result: deny")}, "deny; argo deny [new labels]; overlays/bare deny [new labels]"},
+		"a shared base":               {nil, files{"base/a.yaml": labelled("a", "result: deny")}, "deny; argo deny [new labels]; overlays/bare warn [new labels]"},
 		"a generator's file":          {nil, files{"base/cache.conf": "x"}, "pass; argo pass; overlays/bare pass"},
 		"a shared component":          {nil, files{"part/b.yaml": labelled("b", "a: b")}, "pass; argo pass; flux pass"},
 		"a shared chart":              {nil, files{"chart/values.yaml": "# x"}, "pass; helm pass; release pass"},
@@ -90,9 +90,11 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		"a new match of a glob":       {nil, files{"more/a.yaml": denied}, "deny; helm deny [new labels]"},
 		"a generated Application":     {nil, files{"teams/blue/a.yaml": labelled("a", "")}, "pass; blue pass"},
 		"a variable":                  {nil, files{"clusters/prod/vars.yaml": labelled("vars", "") + "data: {RESULT: z}"}, "pass; flux pass; release pass"},
-		"a lone chart's values":       {nil, files{"lone/values-b.yaml": denied}, "deny; lone@b deny [new labels]"},
+		"a lone chart's values":       {nil, files{"lone/values-b.yaml": denied}, "warn; lone@b warn [new labels]"},
 		"another release's values":    {files{"lone/values-b.yaml": ""}, files{"lone/values-a.yaml": "# x", "lone/README.md": "x"}, "pass; lone@a pass"},
 		"a file that a template gets": {files{"lone/templates/b.yaml": labelled("b", `a: "{{ .Files.Get "tag" }}"`)}, files{"lone/tag": "x"}, "pass; lone@a pass"},
+		"values that nothing names":   {nil, files{"lone/values.prod.yaml": "a: b"}, "warn; lone/values.prod.yaml warn [render]"},
+		"a removed input":             {nil, files{"clusters/prod/vars.yaml": absent}, "deny; flux deny [new Deployer] [new render]; release pass"},
 		"a plain manifest":            {nil, files{"plain/b.yaml": labelled("b", "result: warn")}, "warn; plain warn [new labels]"},
 
 		"a removed Application": {files{"overlays/argo/kustomization.yaml": "resources: [../../base]\nlabels: [{pairs: {result: deny}}]"},
@@ -109,7 +111,7 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		"no namespace in Argo CD": {nil, files{"twin.yaml": strings.Replace(argoApplication("twin", "path: teams/red"), ", namespace: twin", "", 1)},
 			"deny; twin deny [new Deployer]"},
 
-		"the files of a plugin":       {remote, files{"chart/notes.txt": "x"}, "error; helm error [render]"},
+		"the files of a plugin":       {remote, files{"chart/notes.txt": "x"}, "warn; helm warn [render]"},
 		"a plugin that is left alone": {remote, files{"plain/a.yaml": labelled("a", "a: b")}, "pass; plain pass"},
 
 		"an immutable field": {nil, files{"flux/release.yaml": fluxRelease("values: {labels: {fixed: a}}")}, "deny; flux pass; release deny [new labels update]"},
@@ -117,9 +119,9 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		"a hook never run":   {nil, files{"teams/red/hook.yaml": hook}, "warn; red warn [new labels]"},
 		"two owners": {nil, files{"twin.yaml": strings.Replace(argoApplication("twin", "path: teams/red"), "namespace: twin", "namespace: red", 1)},
 			"warn; twin warn [new ownership]"},
-		"an exclusion of its own":                      {nil, files{".signalbox.yaml": "exclude: [plain]", "plain/a.yaml": labelled("a", "result: deny")}, "deny; plain deny [new labels]"},
+		"an exclusion of its own":                      {nil, files{".signalbox.yaml": "exclude: [plain]", "plain/a.yaml": labelled("a", "result: deny")}, "warn; plain warn [new labels]"},
 		"broken settings":                              {nil, files{".signalbox.yaml": "exclud: [plain]"}, "error; .signalbox.yaml error [layout]"},
-		"a broken manifest that looks like a template": {nil, files{"plain/a.yaml": labelled("a", "a: {{ b }}")}, "error; plain error [render]"},
+		"a broken manifest that looks like a template": {nil, files{"plain/a.yaml": labelled("a", "a: {{ b }}")}, "warn; plain warn [render]"},
 		"an exclusion on the base":                     {files{".signalbox.yaml": "exclude: [plain]"}, files{"plain/a.yaml": labelled("a", "result: deny")}, "skipped"},
 	} {
 		report := fleetValidator().Check(t.Context(), predict.Request{Change: predict.Change{URL: fleetURL, Base: fleet(tc.base), Head: fleet(tc.base, tc.head)}})
@@ -130,9 +132,9 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 }
 
 func TestASkippedChangeNamesTheYAMLThatItEdits(t *testing.T) {
-	head := fleet(files{"README.md": "x", ".github/ci.yaml": "a: b", "base/unlisted.yaml": labelled("a", ""), "lone/values.prod.yaml": "a: b"})
+	head := fleet(files{"README.md": "x", ".github/ci.yaml": "a: b", "base/unlisted.yaml": labelled("a", "")})
 	report := fleetValidator().Check(t.Context(), predict.Request{Change: predict.Change{URL: fleetURL, Base: fleet(), Head: head}})
-	if len(report.Notes) != 1 || !strings.HasSuffix(report.Notes[0], "checked: base/unlisted.yaml, lone/values.prod.yaml.") {
+	if len(report.Notes) != 1 || !strings.HasSuffix(report.Notes[0], "checked: base/unlisted.yaml.") {
 		t.Errorf("%s with the notes %q", summary(report.Report), report.Notes)
 	}
 }
@@ -236,4 +238,16 @@ func TestCheckingWhatChangedFindsWhatCheckingAllFindsWhereOutputDiffers(t *testi
 			}
 		}
 	})
+}
+
+func TestALoneChartThatNeedsAnInputIsUndecidedUnlessTheChangeBreaksIt(t *testing.T) {
+	chart := func(value string) *tree.Tree {
+		return tree.Of(files{"web/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0", "web/templates/a.yaml": labelled("a", "a: "+value)})
+	}
+	needs := chart(`{{ required "set it" .Values.a }}`)
+	for want, base := range map[report.Verdict]*tree.Tree{report.Warn: chart("{{ .Values.b.c }}"), report.Error: chart("b")} {
+		if got := fleetValidator().Check(t.Context(), predict.Request{Change: predict.Change{Base: base, Head: needs}}); got.Verdict != want {
+			t.Errorf("got %s, want %s", summary(got.Report), want)
+		}
+	}
 }

@@ -33,11 +33,15 @@ type HelmRequest struct {
 	KubeVersion string `json:"kubeVersion,omitempty"`
 	// APIVersions, if any, are added to Helm's defaults in place of the scope's ServedAPIs.
 	APIVersions []string `json:"apiVersions,omitempty"`
-	IsUpgrade   bool     `json:"isUpgrade,omitempty"`
-	SkipCRDs    bool     `json:"skipCRDs,omitempty"`
-	SkipTests   bool     `json:"skipTests,omitempty"`
-	SkipHooks   bool     `json:"skipHooks,omitempty"`
-	SkipSchema  bool     `json:"skipSchema,omitempty"`
+	// Live are objects of the cluster, which lookup finds.
+	Live []manifest.Object `json:"live,omitempty"`
+	// Explains has a failure that other values could cure come back as the Output's Failure.
+	Explains   bool `json:"explains,omitempty"`
+	IsUpgrade  bool `json:"isUpgrade,omitempty"`
+	SkipCRDs   bool `json:"skipCRDs,omitempty"`
+	SkipTests  bool `json:"skipTests,omitempty"`
+	SkipHooks  bool `json:"skipHooks,omitempty"`
+	SkipSchema bool `json:"skipSchema,omitempty"`
 }
 
 // HelmVersion is a major version of Helm; 0 if it is not known.
@@ -50,6 +54,16 @@ const (
 )
 
 func (r HelmRequest) program() string { return r.Chart.String() }
+
+// Lookup is what a template asked of the cluster. With no Name it lists, and with no Namespace all of them.
+type Lookup struct{ APIVersion, Kind, Namespace, Name string }
+
+// Matches reports whether an object is among those that are asked for.
+func (l Lookup) Matches(object manifest.Object) bool {
+	group := manifest.Object{Content: map[string]any{"apiVersion": l.APIVersion}}.Group()
+	return object.Is(group, l.Kind) && (l.Name == "" || l.Name == object.Name()) &&
+		(l.Namespace == "" || l.Namespace == object.Namespace())
+}
 
 // Values is one layer of Helm values.
 type Values struct {

@@ -106,6 +106,9 @@ type Output struct {
 	Warnings []finding.Finding `json:"warnings,omitempty"`
 	// Notes are worth a reader's while but are no cause for concern, such as what a range came to.
 	Notes []string `json:"notes,omitempty"`
+	// Lookups are those that a chart made, and Failure is as HelmRequest.Explains says.
+	Lookups []Lookup `json:"lookups,omitempty"`
+	Failure string   `json:"failure,omitempty"`
 }
 
 // Warning says where the deployer's output might differ from ours, or what was left out.

@@ -122,5 +122,6 @@ func guessedKind(gvk schema.GroupVersionKind) *Kind {
 	// Without a schema there is nothing that could fail to compile.
 	kind, _ := newCustomKind(versions, guessedMapping(gvk), runtime.NewEquivalentResourceRegistry())
 	kind.Unknown = true
+	allowAnyName(kind)
 	return kind
 }

@@ -138,4 +138,11 @@ type warnings struct {
 	source Source
 }
 
-func (w warnings) AddWarning(_, text string) { w.answer.Warn(w.source, text) }
+// AddWarning leaves out the API server's advice to rename a deployer's own finalizer, which works only as it is.
+func (w warnings) AddWarning(_, text string) {
+	rest, isOfFinalizer := strings.CutPrefix(text, `metadata.finalizers: "`)
+	name, _, _ := strings.Cut(rest, `"`)
+	if !isOfFinalizer || !strings.HasSuffix(name, ".argoproj.io") && !strings.HasSuffix(name, ".fluxcd.io") {
+		w.answer.Warn(w.source, text)
+	}
+}

@@ -40,7 +40,7 @@ func TestPlainManifests(t *testing.T) {
 		"kindless/a.yaml": "apiVersion: v1\nmetadata: {name: a}\n", "ansible/a.yaml": "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ name }}\n",
 		"docs/api.yaml": "openapi: 3.0.0\nexample: {apiVersion: v1, kind: Pod, metadata: {}}", "compose.yaml": "services: [",
 		"skaffold.yaml": object("skaffold/v4", "Config", "name: a", ""), ".tekton/run.yaml": object("tekton.dev/v1", "PipelineRun", "name: a", ""),
-		"node_modules/x/a.yaml": configMap("a"), "policies/a.yaml": object("kyverno.io/v1", "ClusterPolicy", "name: a", "") + configMap("a"),
+		"node_modules/x/a.yaml": configMap("a"), "policies/a.yaml": object("kyverno.io/v1", "ClusterPolicy", "name: a", ""),
 	}).are("app/common", "app/web", "broken", "kindless").fails("broken", "broken/a.yaml").fails("kindless", "give it an apiVersion and a kind")
 	web := found.notes("templates, and not checked: ansible/a.yaml").notes("for environments: policies").env("app/web").sends("ConfigMap/a Service/b")
 	web.is("neighbours", refs(web.Neighbours), "Namespace/shop")

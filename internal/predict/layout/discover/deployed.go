@@ -34,7 +34,8 @@ func (d *discovery) markUndeployed() {
 	}
 	for _, r := range roots {
 		isAlong := (places[r.Path] || places[r.clusterDir] || isBootstrap(r.Path)) && !d.isSwitchedOff(r)
-		isNamed := r.listed || lost[r.Path] || d.claims.mayDeploy(r.Path) || r.leadsTo(func(u *unit) bool { return u.listed })
+		isMapped := r.leadsTo(func(u *unit) bool { return u.parent == nil && u.Cluster != r.Cluster })
+		isNamed := r.listed || isMapped || lost[r.Path] || d.claims.mayDeploy(r.Path)
 		r.undeployed = !entries[r] && !isAlong && !isNamed
 	}
 }

@@ -71,7 +71,7 @@ func TestAChangedInputThatNothingReadsIsNamed(t *testing.T) {
 func TestPlugins(t *testing.T) {
 	repo := probe("chart").with(files{
 		"chart/prod.yaml": "a: prod", "common/size.cue": "", "base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": configMap("a"),
-		"web/kustomization.yaml": "resources: [../base]",
+		"site/kustomization.yaml": "resources: [../base]",
 	})
 	with := func(path, script string) result {
 		app := application("web", "path: "+path+", plugin: {name: ours, env: [{name: STAGE, value: prod}]}")
@@ -80,14 +80,14 @@ func TestPlugins(t *testing.T) {
 			"argo/values.yaml": fmt.Sprintf("configs: {cmp: {plugins: {ours: {generate: {command: [sh, -c], args: [%q]}}}}}", script),
 		}))
 	}
-	with("web", "kustomize build --enable-helm").env("web").sends("ConfigMap/a")
+	with("site", "kustomize build --enable-helm").env("web").sends("ConfigMap/a")
 	with("chart", `helm dep build >/dev/null && helm template $ARGOCD_APP_NAME . -n "$ARGOCD_APP_NAMESPACE" -f ${ARGOCD_ENV_STAGE}.yaml --set b=2`).
 		env("web").values(`{"a":"prod","b":2,"c":"chart","d":"chart"}`).has("ConfigMap/probe", "data|release", "shop/web")
 	for _, script := range []string{
 		"kustomize build . | envsubst", "sed -i s/a/b/ a.yaml; kustomize build", "kustomize build other", "kustomize build $FLAGS",
 		"helm template a . --post-renderer ./fill", "kustomize build `pwd`/other",
 	} {
-		with("web", script).undecided("web", "plugin ours").named("web").reads("base/a.yaml", "common/size.cue")
+		with("site", script).undecided("web", "plugin ours").named("web").reads("base/a.yaml", "common/size.cue")
 	}
 	discovering := object("argoproj.io/v1alpha1", "ConfigManagementPlugin", "name: cue", "spec: {discover: {fileName: '*.cue'}, generate: {command: [cue, export]}}")
 	find(t, repo.with(files{"plugin.yaml": discovering, "app.yaml": application("web", "path: common")})).undecided("web", "plugin cue")

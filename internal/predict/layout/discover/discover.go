@@ -77,6 +77,9 @@ func All(ctx context.Context, repo layout.Repository) (layout.Found, error) {
 	if err := d.expandEach(ctx, d.plainRoots()); err != nil {
 		return layout.Found{}, err
 	}
+	if err := d.revisit(ctx); err != nil {
+		return layout.Found{}, err
+	}
 	found.Environments = d.environments(d.settle(found.Environments))
 	if !isLaidOut {
 		found.Environments = append(found.Environments, d.unreadChanges()...)

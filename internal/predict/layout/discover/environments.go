@@ -15,11 +15,7 @@ import (
 
 // environments adds those of all roots to others, and sorts them by name.
 func (d *discovery) environments(others []layout.Environment) []layout.Environment {
-	// The later of two roots that deploy each other is the one to go.
-	for _, r := range slices.Backward(d.roots) {
-		r.dropped = r.dropped || !r.listed && d.claims.reach(r)
-	}
-	d.markUndeployed()
+	d.settleRoots()
 	d.opposeSharedApplications()
 	var units []*unit
 	for _, r := range d.roots {
@@ -50,6 +46,15 @@ func (d *discovery) environments(others []layout.Environment) []layout.Environme
 	return others
 }
 
+// settleRoots drops the roots that others deploy, and marks those that nothing does.
+func (d *discovery) settleRoots() {
+	// The later of two roots that deploy each other is the one to go.
+	for _, r := range slices.Backward(d.roots) {
+		r.dropped = r.dropped || !r.listed && d.claims.reach(r)
+	}
+	d.markUndeployed()
+}
+
 // keeps reports whether a unit is an environment to check, and notes why where it is not.
 func (d *discovery) keeps(u *unit) bool {
 	isInferred := u.parent == nil && u.Inferred
@@ -77,7 +82,7 @@ func arePolicies(objects []manifest.Object) bool {
 func (u *unit) installation(clashing map[string]bool) string {
 	r := u.root
 	if r.undeployed {
-		return r.anchor
+		return r.name + " " + r.anchor
 	}
 	if r.apart {
 		return r.scope

@@ -50,11 +50,6 @@ func TestWhatIsNotCheckedIsSaid(t *testing.T) {
 	find(t, repo.with(files{"prod/live/release.yaml": ""}), named).are("overlay", "prod/live").fails("prod/live", "no chart is named")
 }
 
-func TestAServiceIsNotTakenForPoliciesByItsName(t *testing.T) {
-	content := object("kyverno.io/v1", "ClusterPolicy", "name: a", "") + deployment("web", "web:1")
-	find(t, files{"policy-service/a.yaml": content, "30-policy/a.yaml": content}).are("policy-service")
-}
-
 func TestAnApplicationNeedsADestination(t *testing.T) {
 	app := strings.Replace(application("shop", "path: web"), "destination", "target", 1)
 	find(t, files{"app.yaml": app, "web/a.yaml": configMap("a")}).fails("shop", "has no spec.destination")

@@ -20,7 +20,7 @@ func TestASubmoduleThatWouldBeDeployedIsNotTakenForEmpty(t *testing.T) {
 		return find(t, nil, func(repo *layout.Repository) { repo.Files = snapshot })
 	}
 	flux := func(more string) string {
-		return kustomization("web", "path: dir") + fluxSource("GitRepository", "flux-system", "url: '"+ownURL+"'"+more)
+		return kustomization("web", "path: dir") + fluxSource("GitRepository", "flux-system", "ref: {branch: main}, url: '"+ownURL+"'"+more)
 	}
 	declaredBy(application("web", "path: dir")).env("web").sends("ConfigMap/a")
 	declaredBy(application("web", "path: dir, directory: {recurse: true}")).fails("web", "dir/shared is a git submodule")

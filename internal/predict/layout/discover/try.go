@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,8 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 
 func (d *discovery) renderVariant(ctx context.Context, u *unit, variant standin.Variant) gitops.Site {
 	files, recorder := d.Files.Record()
-	site := gitops.Site{Environment: u.Environment, Commit: d.Commit, Files: files, Variant: variant}
+	site := gitops.Site{Environment: u.start, Commit: d.Commit, Files: files, Variant: variant}
+	site.Around = cmp.Or(u.around, &gitops.Surroundings{})
 	object := u.object
 	if site.Twin, site.Guessed = u.twin, u.twin != nil; site.Guessed && variant == standin.Second {
 		object.Content, site.Twin = u.twin, u.object.Content

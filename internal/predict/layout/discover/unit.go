@@ -8,6 +8,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
@@ -21,6 +23,9 @@ const maxDepth = 16
 // unit is one thing to render: a root's own files, or a declaration that they lead to.
 type unit struct {
 	gitops.Site
+	// start is the environment before it is rendered, and around the rest of its cluster once that is known.
+	start  layout.Environment
+	around *gitops.Surroundings
 	root   *root
 	parent *unit
 	depth  int
@@ -62,7 +67,7 @@ func (d *discovery) newUnit(r *root, parent *unit, object manifest.Object) *unit
 	cluster, user, listed := d.Settings.For(names...)
 	u.Cluster, u.user = cmp.Or(cluster, u.Cluster), cmp.Or(user, u.user)
 	u.mapped, u.listed = u.mapped || cluster != "", u.listed || listed
-	u.excluded = d.Settings.Excludes(names...)
+	u.excluded, u.start = d.Settings.Excludes(names...), u.Environment
 	return u
 }
 

@@ -21,7 +21,7 @@ func (s *Site) Template(ctx context.Context, place Place, request render.HelmReq
 		files, request.Chart = s.Files, place.Remote
 	}
 	recorded, recorder := files.Unrecorded().Record()
-	output, err := render.Helm.Run(ctx, s.Commit.Runner, s.Scope(recorded), request)
+	output, err := s.runHelm(ctx, s.Scope(recorded), request)
 	isIdle := func(read tree.Read) bool { return err == nil && isBystander(place.Dir, read.Path) }
 	files.Replay(slices.DeleteFunc(recorder.Reads(), isIdle))
 	s.remark(place, output.Warnings, output.Notes)

@@ -123,6 +123,8 @@ func (s *Site) Build(
 	output, err := render.Kustomize.Run(ctx, s.Commit.Runner, s.Scope(place.Files), request)
 	s.feed(place, output.Inputs...)
 	s.remark(place, output.Warnings, output.Notes)
-	output.Objects = place.Keep(output.Objects)
+	if output.Objects = place.Keep(output.Objects); output.Decrypts {
+		output.Objects = s.unsealed(output.Objects)
+	}
 	return output, err
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
-	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // Site is where one environment is rendered. Rendering fills in Environment.
@@ -28,6 +27,8 @@ type Site struct {
 	Files *tree.Tree
 	// Inventory looks up what the cluster holds.
 	Inventory Inventory
+	// Around is the rest of the cluster, for a chart that asks.
+	Around *Surroundings
 	// Claims are the paths that the environment speaks for, whether or not it read them.
 	Claims []string
 	// Generated are the declarations that a generator made. One that has no trouble of its own to
@@ -113,9 +114,6 @@ func Sum(object manifest.Object) string {
 	encoded, _ := json.Marshal(said) // JSON values always encode.
 	return fmt.Sprintf("%x", sha256.Sum256(encoded))
 }
-
-// Scope is that of a job that reads files for the environment's cluster.
-func (s *Site) Scope(files *tree.Tree) render.Scope { return s.Commit.Scope(files, s.Cluster) }
 
 // KubeVersion is that of the environment's cluster.
 func (s *Site) KubeVersion() string { return s.Commit.Cluster(s.Cluster).KubeVersion }

@@ -28,13 +28,12 @@ func IsEncrypted(object manifest.Object) bool {
 // decrypts, with a stand-in for each value. What a Secret holds seldom bears on admission; what anything
 // else holds might.
 func (s *Site) Unseal() {
-	s.Objects = s.unsealed(s.Objects, func(manifest.Object) bool { return true })
+	s.Objects = s.unsealed(s.Objects)
 }
 
-func (s *Site) unsealed(objects []manifest.Object, decrypts func(manifest.Object) bool) []manifest.Object {
+func (s *Site) unsealed(objects []manifest.Object) []manifest.Object {
 	return slices.DeleteFunc(objects, func(object manifest.Object) bool {
 		switch {
-		case !decrypts(object):
 		case IsEncrypted(object) && strings.HasPrefix(object.Kind(), cipherPrefix):
 			s.undecided(object.File, "an object's kind is encrypted, so it is not checked; encrypt only data and stringData")
 			return true

@@ -48,6 +48,9 @@ func (r *renderer) render(ctx context.Context, scope render.Scope, request rende
 	if request.HelmVersion == 0 {
 		other = underHelm3(ctx, scope, release, assembled)
 	}
+	if request.Explains && lacksInput(err) {
+		return render.Output{Failure: other.explain(r, err).Error(), Lookups: release.asked}, nil
+	}
 	if err != nil {
 		return render.Output{}, other.explain(r, err)
 	}
@@ -56,7 +59,7 @@ func (r *renderer) render(ctx context.Context, scope render.Scope, request rende
 		return render.Output{}, err
 	}
 	warnings := slices.Concat(lookupWarnings(lookups), other.warnings(r, files))
-	return render.Output{Objects: objects, Warnings: warnings, Notes: release.notes}, nil
+	return render.Output{Objects: objects, Warnings: warnings, Notes: release.notes, Lookups: release.asked}, nil
 }
 
 func (r *renderer) installable(ctx context.Context, scope render.Scope, request render.HelmRequest) (assembly, error) {

@@ -23,6 +23,7 @@ type release struct {
 	overrides   map[string]any
 	kubeVersion common.KubeVersion
 	apis        []string
+	asked       []render.Lookup
 }
 
 // prepare readies a copy of the assembled chart for the request's version of Helm.
@@ -76,7 +77,7 @@ func (r *release) values() (map[string]any, error) {
 	return values, nil
 }
 
-// execute runs the templates, and says what they tried to look up.
+// execute runs the templates, and says what they looked up in vain.
 func (r *release) execute(values map[string]any) (files map[string]string, lookups []string, err error) {
 	asked := map[string]bool{}
 	files, err = r.library.render(inputs{
@@ -85,11 +86,17 @@ func (r *release) execute(values map[string]any) (files map[string]string, looku
 			"Name": r.ReleaseName, "Namespace": cmp.Or(r.Namespace, "default"), "Revision": 1, "Service": "Helm",
 			"IsInstall": !r.IsUpgrade, "IsUpgrade": r.IsUpgrade,
 		},
-		lookup: func(_, kind, _, name string) (map[string]any, error) {
-			asked[strings.TrimSuffix(kind+"/"+name, "/")] = true
-			return map[string]any{}, nil
+		lookup: func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+			answer, found := r.lookUp(render.Lookup{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name})
+			if !found {
+				asked[strings.TrimSuffix(kind+"/"+name, "/")] = true
+			}
+			return answer, nil
 		},
 	})
+	if err != nil && r.Explains && r.parses() {
+		return nil, nil, lackingError{r.explain(err)}
+	}
 	if err != nil {
 		return nil, nil, r.explain(err)
 	}
