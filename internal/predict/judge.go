@@ -17,6 +17,7 @@ import (
 
 // judge reports on one environment, and compares it with the base where there is one.
 func (r *run) judge(ctx context.Context, c pair, head, base owners) report.Environment {
+	c.settleByBase()
 	subject := c.environment()
 	result := report.Environment{Name: subject.Name, Cluster: subject.Cluster, Advisory: r.cluster(subject.Cluster).Advisory}
 	if c.head == nil {
@@ -25,6 +26,7 @@ func (r *run) judge(ctx context.Context, c pair, head, base owners) report.Envir
 		return result
 	}
 	result.Resources, result.Findings = r.evaluate(ctx, subject, c.updated(), head, r.tracer)
+	result.Findings = weighEnvironment(subject, result.Findings)
 	result.Verdict = report.VerdictOf(result.Findings, r.Strict)
 	if r.Before == nil || subject.Err != nil || c.base != nil && c.base.Err != nil {
 		return result
@@ -33,7 +35,7 @@ func (r *run) judge(ctx context.Context, c pair, head, base owners) report.Envir
 	if c.base != nil {
 		_, before = r.evaluate(ctx, *c.base, nil, base, nil)
 	}
-	result.Compare(before)
+	result.Compare(weighEnvironment(subject, before))
 	result.Changes = report.DiffObjects(c.previous(), subject.Objects, subject.Namespace)
 	return result
 }
@@ -53,6 +55,11 @@ func (r *run) evaluate(ctx context.Context, environment layout.Environment, prev
 	}
 	outcome := refuseUnplaced(environment, cluster.admit(ctx, batch))
 	weighDoubts(outcome, environment.Doubts)
+	weighStandIns(outcome, environment, standing.Objects, func(other layout.Environment) []finding.Finding {
+		again := batch
+		again.Objects = other.Objects
+		return refuseUnplaced(other, cluster.admit(ctx, again)).All()
+	})
 	return outcome.Resources, slices.Concat(
 		findingsOf(batch, outcome, trace.Cause{Inputs: environment.ValuesFiles, Environment: environment.Name}, tracer),
 		environment.Objections,
