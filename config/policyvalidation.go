@@ -37,6 +37,9 @@ type ClusterSettings struct {
 	NoPolicies     *bool          `json:"noPolicies,omitempty" yaml:"noPolicies,omitempty" doc:"The cluster has no policies, so only what is built into Kubernetes applies."`
 	Required       *bool          `json:"required,omitempty" yaml:"required,omitempty" doc:"With false the check is advisory, and concludes neutral where it would fail."`
 	KubeVersion    string         `json:"kubeVersion,omitempty" yaml:"kubeVersion,omitempty" doc:"The cluster's Kubernetes version, such as 1.34. By default the newest known."`
+	FeatureGates   string         `json:"featureGates,omitempty" yaml:"featureGates,omitempty" doc:"The API server's feature gates, as in A=true,B=false. They lie over those that a snapshot or the repository shows."`
+	HelmVersion    int            `json:"helmVersion,omitempty" yaml:"helmVersion,omitempty" doc:"3 or 4. By default that of the Argo CD or Flux which the repository installs, and else 4."`
+	Schemas        []string       `json:"schemas,omitempty" yaml:"schemas,omitempty" doc:"Catalogues of CRDs or JSON schemas: git URLs, directories of the repository being checked, or absolute ones on the server. A pull request can read them."`
 	DefaultChart   Chart          `json:"defaultChart,omitzero" yaml:"defaultChart,omitempty" doc:"The chart of environments that name none: one line as for --default-chart, or the keys repoURL, path or chart, and targetRevision."`
 	AllowedSources []string       `json:"allowedSources,omitempty" yaml:"allowedSources,omitempty" doc:"Where charts and other sources may come from, besides the repository being checked and the default chart."`
 	NamespaceType  string         `json:"namespaceType,omitempty" yaml:"namespaceType,omitempty" doc:"What starts a namespace named type-app-environment. By default app."`
@@ -80,6 +83,9 @@ func (p PolicyValidation) For(name string) layout.Cluster {
 		Advisory:       !*cmp.Or(own.Required, p.Required, &yes),
 		WarnOnPods:     *cmp.Or(own.WarnOnPods, p.WarnOnPods, &no),
 		KubeVersion:    cmp.Or(own.KubeVersion, p.KubeVersion),
+		FeatureGates:   cmp.Or(own.FeatureGates, p.FeatureGates),
+		HelmVersion:    render.HelmVersion(cmp.Or(own.HelmVersion, p.HelmVersion)),
+		Schemas:        catalogues(overrideList(p.Schemas, own.Schemas)),
 		NamespaceType:  cmp.Or(own.NamespaceType, p.NamespaceType),
 		DefaultChart:   render.Source(p.DefaultChart.under(own.DefaultChart)),
 		AllowedSources: overrideList(p.AllowedSources, own.AllowedSources),
@@ -93,6 +99,23 @@ func (p PolicyValidation) For(name string) layout.Cluster {
 		cluster.Observability = own.Observability
 	}
 	return cluster
+}
+
+func catalogues(locations []string) (sources []render.Source) {
+	for _, location := range locations {
+		source, _ := render.ParseCatalogue(location) // The settings have been validated.
+		sources = append(sources, source)
+	}
+	return sources
+}
+
+// SchemaDirectories are those on this machine that hold any cluster's schemas.
+func (p PolicyValidation) SchemaDirectories() []string {
+	all := catalogues(p.Schemas)
+	for _, own := range p.Clusters {
+		all = append(all, catalogues(own.Schemas)...)
+	}
+	return render.Directories(all)
 }
 
 // AllAdvisory reports whether no cluster blocks, named or not.
@@ -140,6 +163,19 @@ func (s ClusterSettings) problems(prefix string) []error {
 	}
 	if _, err := admission.ParseKubeVersion(s.KubeVersion); err != nil {
 		complain("kubeVersion", "%v", err)
+	}
+	if _, err := admission.ParseGates(s.FeatureGates); err != nil {
+		complain("featureGates", "%v", err)
+	}
+	if err := render.HelmVersion(s.HelmVersion).Validate(); err != nil {
+		complain("helmVersion", "%v", err)
+	}
+	for _, location := range s.Schemas {
+		if source, err := render.ParseCatalogue(location); err != nil {
+			complain("schemas", "%v", err)
+		} else if source.Kind() == render.LocalDirectory && source.Path != "" {
+			complain("schemas", "%q is a file; give it a directory of its own, and name that", location)
+		}
 	}
 	if scheme, rest, _ := strings.Cut(s.RepoURL, "://"); strings.HasPrefix(scheme, "http") && strings.Contains(rest, "@") {
 		complain("repoURL", "holds credentials; remove them, since the App reads the repository with a token of its own")

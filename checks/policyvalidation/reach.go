@@ -170,6 +170,11 @@ func (r *reach) sources(cluster layout.Cluster) render.Sources {
 	for _, pattern := range cluster.AllowedSources {
 		allowed.Patterns = append(allowed.Patterns, r.expand(pattern))
 	}
+	for _, catalogue := range cluster.Schemas {
+		if catalogue.RepoURL != "" {
+			allowed.Patterns = append(allowed.Patterns, catalogue.RepoURL+"//"+catalogue.Path)
+		}
+	}
 	elsewhere := allowed.Over(render.SourcesFunc(r.fetchAllowed))
 	return render.SourcesFunc(func(ctx context.Context, source render.Source) (render.Fetched, error) {
 		if repo, ours := r.onGitHub(source); ours && repo.Key() == r.checked.Key() {

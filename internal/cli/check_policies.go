@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/local"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // policyFlags describe the cluster that would be asked.
@@ -17,6 +20,9 @@ type policyFlags struct {
 	paths       []string
 	none        bool
 	kubeVersion string
+	gates       string
+	schemas     []string
+	catalogues  []render.Source
 
 	server clientFlags
 	owner  string
@@ -31,6 +37,9 @@ func (f *policyFlags) add(command *cobra.Command) {
 	flags.BoolVar(&f.none, "no-policies", false, "apply only what is built into Kubernetes")
 	flags.StringVar(&f.kubeVersion, "kube-version", "",
 		"the cluster's Kubernetes `VERSION`, such as 1.34 (default: the newest known)")
+	flags.StringVar(&f.gates, "feature-gates", "", "the API server's feature `GATES`, as in A=true,B=false")
+	flags.StringArrayVar(&f.schemas, "schemas", nil,
+		"a directory `PATH` or git URL with CRDs or JSON schemas, for kinds that nothing else defines; repeatable")
 	command.MarkFlagsMutuallyExclusive("policies", "no-policies")
 }
 
@@ -56,6 +65,12 @@ func (f *policyFlags) resolve(cmd *cobra.Command) error {
 	if _, err := admission.ParseKubeVersion(f.kubeVersion); err != nil {
 		return usageErrorf("--kube-version: %w", err)
 	}
+	if _, err := admission.ParseGates(f.gates); err != nil {
+		return usageErrorf("--feature-gates: %w", err)
+	}
+	if err := f.locateSchemas(); err != nil {
+		return usageErrorf("--schemas: %w", err)
+	}
 	if len(f.paths) > 0 || f.none || cmd.Flags().Lookup("owner") == nil || f.server.address() == "" {
 		return nil
 	}
@@ -64,8 +79,27 @@ func (f *policyFlags) resolve(cmd *cobra.Command) error {
 	return err
 }
 
+// locateSchemas takes a path from the working directory.
+func (f *policyFlags) locateSchemas() error {
+	for _, location := range f.schemas {
+		source, err := render.ParseCatalogue(location)
+		if err == nil && (source.Kind() == render.InRepository || source.Kind() == render.LocalDirectory) {
+			if _, err = os.Stat(location); err == nil {
+				location, _ = filepath.Abs(location) // The working directory exists, since the path does.
+				source, err = render.ParseCatalogue(location)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		f.catalogues = append(f.catalogues, source)
+	}
+	return nil
+}
+
 func (f *policyFlags) options() local.Options {
 	options := local.Options{Cluster: layout.Cluster{KubeVersion: f.kubeVersion}, Policies: f.paths, Owner: f.owner}
+	options.FeatureGates, options.Schemas = f.gates, f.catalogues
 	if f.client != nil {
 		options.Served = func(ctx context.Context, owner, cluster string) (bundle.Bundle, error) {
 			return fetchBundle(ctx, f.client, owner, cluster)

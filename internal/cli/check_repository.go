@@ -16,7 +16,8 @@ type repositoryFlags struct {
 	cluster, app, defaultChart, namespaceType string
 	offline                                   bool
 
-	sources []string
+	sources     []string
+	helmVersion int
 
 	chart     render.Source
 	checkouts sources.Checkouts
@@ -32,6 +33,8 @@ func (f *repositoryFlags) add(command *cobra.Command) {
 			"a path, URL.git//PATH@REVISION, URL/CHART@VERSION or oci://HOST/CHART@VERSION")
 	flags.StringVar(&f.namespaceType, "namespace-type", "",
 		"the `TYPE` in namespaces named TYPE-APP-ENVIRONMENT (default app)")
+	flags.IntVar(&f.helmVersion, "helm-version", 0,
+		"the major `VERSION` of the deployer's Helm, 3 or 4 (default: that which the repository installs, else 4)")
 	flags.BoolVar(&f.offline, "offline", false, "fetch nothing; take remote sources from the cache")
 	flags.StringArrayVar(&f.sources, "source", nil, "read a repository from a local checkout, as `URL=DIR`; repeatable")
 }
@@ -41,7 +44,10 @@ func (f *repositoryFlags) validate() error {
 		const fix = "use lower-case letters, digits and hyphens"
 		return usageErrorf("--namespace-type %q cannot start a namespace's name; "+fix, f.namespaceType)
 	}
-	var err error
+	err := render.HelmVersion(f.helmVersion).Validate()
+	if err != nil {
+		return usageErrorf("--helm-version: %w", err)
+	}
 	if f.checkouts, err = sources.ParseCheckouts(f.sources); err != nil {
 		return usageErrorf("--source: %w", err)
 	}
@@ -66,6 +72,7 @@ func (f *repositoryFlags) tools(engines Engines, policies *policyFlags) *local.T
 	options := policies.options()
 	options.Name, options.NamespaceType, options.DefaultChart = f.cluster, f.namespaceType, f.chart
 	options.App, options.Offline, options.Checkouts = f.app, f.offline, f.checkouts
+	options.HelmVersion = render.HelmVersion(f.helmVersion)
 	tools := local.NewTools(engines.Compile, engines.Runner, options)
 	tools.Warm()
 	return tools

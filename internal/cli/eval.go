@@ -77,5 +77,6 @@ func (o *evalOptions) evaluate(ctx context.Context, tools *local.Tools, inputs *
 	}
 	request := predict.Objects{Name: name, Batch: batch, Strict: o.strict, Tracer: trace.New(inputs.content)}
 	request.Clusters = predict.Alike{Cluster: o.options().Cluster, Load: tools.ReadPolicies(ctx, o.paths)}
+	request.Sources = tools.Sources()
 	return tools.Evaluate(ctx, request)
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
@@ -17,11 +19,14 @@ type Objects struct {
 	Clusters Clusters
 	Strict   bool
 	Tracer   *trace.Tracer
+	// Sources, if set, fetches the cluster's schemas.
+	Sources render.Sources
 }
 
 // Evaluate reports on the objects. All trouble is in the report.
 func (v Validator) Evaluate(ctx context.Context, request Objects) report.Report {
-	c := v.open(ctx, request.Clusters, "")
+	scope := render.Scope{Files: tree.Of(nil), Sources: request.Sources}
+	c := v.open(ctx, request.Clusters, "", surroundings{Scope: scope})
 	outcome := c.admit(ctx, request.Batch)
 	findings := findingsOf(request.Batch, outcome, trace.Cause{}, request.Tracer)
 	environment := report.Environment{

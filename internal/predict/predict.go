@@ -103,6 +103,7 @@ func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, err
 	repo := layout.Repository{
 		Files: files, Trusted: r.Trusted, Name: r.name(), App: r.App, URL: r.URL, Branch: r.Branch, Runner: runner,
 		Cluster:    func(name string) layout.Cluster { return r.cluster(name).Cluster },
+		Images:     func(name string) string { return r.cluster(name).deployerImages() },
 		ServedAPIs: func(name string) []string { return r.cluster(name).servedAPIs() },
 	}
 	if r.Sources != nil {

@@ -7,7 +7,9 @@ import (
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/installed"
 	"github.com/signalbox-dev/signalbox/internal/predict/memo"
+	"github.com/signalbox-dev/signalbox/internal/predict/schemas"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
@@ -33,6 +35,7 @@ type cluster struct {
 	layout.Cluster
 	policies func() (bundle.Bundle, error)
 	judge    func() (admission.Judge, error)
+	schemas  *schemas.Library
 }
 
 // newRun opens clusters and reads the application's settings under ctx, since all environments share them.
@@ -48,7 +51,19 @@ func newRun(ctx context.Context, v Validator, request Request) (*run, error) {
 	}
 	appConfig := sync.OnceValues(func() ([]byte, error) { return request.Sources.AppConfig(ctx) })
 	r.appConfig = func(context.Context) ([]byte, error) { return appConfig() }
-	open := memo.Func(func(name string) (*cluster, error) { return v.open(ctx, request.Clusters, name), nil })
+	// A merge does not restart the API server, so its gates are those of the trusted commit.
+	trusted := r.Trusted.Unrecorded()
+	gates := sync.OnceValue(func() []installed.Sign[string] { return installed.Gates(trusted) })
+	open := memo.Func(func(name string) (*cluster, error) {
+		around := surroundings{Scope: render.Scope{Files: trusted}}
+		around.gates = func() string { return installed.On(name, gates()) }
+		if request.Sources != nil {
+			around.Sources = render.SourcesFunc(func(ctx context.Context, source render.Source) (render.Fetched, error) {
+				return request.Sources.For(name).Fetch(ctx, source)
+			})
+		}
+		return v.open(ctx, request.Clusters, name, around), nil
+	})
 	r.cluster = func(name string) *cluster {
 		c, _ := open(name)
 		return c
@@ -56,16 +71,27 @@ func newRun(ctx context.Context, v Validator, request Request) (*run, error) {
 	return r, nil
 }
 
-func (v Validator) open(ctx context.Context, clusters Clusters, name string) *cluster {
+// surroundings are where a cluster's schemas are read, and the feature gates that the repository shows.
+type surroundings struct {
+	render.Scope
+	gates func() string
+}
+
+func (v Validator) open(ctx context.Context, clusters Clusters, name string, around surroundings) *cluster {
 	if clusters == nil {
 		clusters = Alike{}
 	}
 	c := &cluster{Cluster: clusters.Settings(ctx, name)}
+	c.schemas = schemas.Open(ctx, around.Scope, c.Schemas)
 	c.policies = sync.OnceValues(func() (bundle.Bundle, error) { return clusters.Policies(ctx, name) })
 	c.judge = sync.OnceValues(func() (admission.Judge, error) {
 		// Without its policies the cluster's environments fail later, but can still be rendered.
 		policies, _ := c.policies()
-		return v.Judges.Judge(ctx, c.KubeVersion, policies)
+		seen := admission.RunsIn(policies.Objects).FeatureGates
+		if seen == "" && around.gates != nil {
+			seen = around.gates()
+		}
+		return v.Judges.Judge(ctx, admission.DescribeAPIServer(c.KubeVersion, c.FeatureGates, seen), policies)
 	})
 	if v.Eager && !c.Ignored {
 		go func() { _, _ = c.judge() }() // Whoever needs the judge hears of its failure.
@@ -85,6 +111,11 @@ func (c *cluster) servedAPIs() []string {
 	return nil
 }
 
+func (c *cluster) deployerImages() string {
+	policies, _ := c.policies() // Judging reports its failure.
+	return admission.RunsIn(policies.Objects).Images
+}
+
 // admit puts a batch to the cluster. Trouble with its policies is a finding.
 func (c *cluster) admit(ctx context.Context, batch admission.Batch) admission.Outcome {
 	policies, err := c.policies()
@@ -92,7 +123,7 @@ func (c *cluster) admit(ctx context.Context, batch admission.Batch) admission.Ou
 	if err == nil {
 		var judge admission.Judge
 		if judge, err = c.judge(); err == nil && ctx.Err() == nil {
-			return judge.Judge(ctx, batch)
+			return c.put(ctx, judge, batch)
 		}
 		if err == nil || len(policies.Objects) == 0 {
 			stage, err = finding.StageEngine, cmp.Or(err, context.Cause(ctx))

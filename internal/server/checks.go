@@ -21,6 +21,7 @@ func newCheck(
 	app *github.App, settings config.PolicyValidation, checkers broker.Checkers, remote sources.Options,
 ) (policyvalidation.Check, *broker.Broker) {
 	policies := broker.New(app, settings, checkers)
+	remote.Directories = settings.SchemaDirectories()
 	check := policyvalidation.Check{
 		Checkers: checkers, GitHub: app, Settings: settings, Broker: policies, Remote: sources.New(remote).Session,
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
 
-// Compile builds a Judge from a cluster's Kubernetes version ("" for the newest known) and its
+// Compile builds a Judge from a cluster's API server, as DescribeAPIServer words it, and its
 // bundled objects. Feature gates are process-wide, so one process serves one minor version.
 // It fails, naming the file and the policy, if a bundled object is one that no cluster could hold.
 type Compile func(ctx context.Context, kubeVersion string, bundled []manifest.Object) (Judge, error)
@@ -29,6 +29,9 @@ type User struct {
 	Name   string   `json:"name,omitempty"`
 	Groups []string `json:"groups,omitempty"`
 }
+
+// RuleUnknownKind is that of an undecided finding about a custom kind with no definition.
+const RuleUnknownKind = "api"
 
 // DefaultUser sends the requests when a batch names nobody.
 const DefaultUser = "system:serviceaccount:argocd:argocd-application-controller"
@@ -54,6 +57,8 @@ type Batch struct {
 	// Neighbours are the Namespaces and CRDs that other environments deploy to the same cluster.
 	// They count as rendered, but are not judged.
 	Neighbours []manifest.Object `json:"neighbours,omitempty"`
+	// Schemas are CRDs for kinds that neither the cluster nor the render defines. They are not in the cluster.
+	Schemas []manifest.Object `json:"schemas,omitempty"`
 	// UpdateOnly leaves out the create of an object that is judged as an update.
 	UpdateOnly bool `json:"updateOnly,omitempty"`
 	// Recreate says that the deployer deletes and creates whatever it cannot update.

@@ -36,8 +36,11 @@ type Bundle struct {
 	Digest string
 	// Notes name what was found among the policies and left out.
 	Notes []string
-	// KubeVersion, DefaultChart and Observability are the operator's, where a server supplied the bundle.
+	// The rest are the operator's, where a server supplied the bundle.
 	KubeVersion   string
+	FeatureGates  string
+	HelmVersion   render.HelmVersion
+	Schemas       []render.Source
 	DefaultChart  render.Source
 	Observability map[string]any
 }

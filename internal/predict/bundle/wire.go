@@ -55,11 +55,14 @@ type Response struct {
 	Origins []Origin `json:"origins,omitempty"`
 	Notes   []string `json:"notes,omitempty"`
 	// NoPolicies is set where the operator has said that the cluster has none.
-	NoPolicies    bool           `json:"noPolicies,omitempty"`
-	KubeVersion   string         `json:"kubeVersion,omitempty"`
-	DefaultChart  render.Source  `json:"defaultChart,omitzero"`
-	Observability map[string]any `json:"observability,omitempty"`
-	Error         string         `json:"error,omitempty"`
+	NoPolicies    bool               `json:"noPolicies,omitempty"`
+	KubeVersion   string             `json:"kubeVersion,omitempty"`
+	FeatureGates  string             `json:"featureGates,omitempty"`
+	HelmVersion   render.HelmVersion `json:"helmVersion,omitempty"`
+	Schemas       []render.Source    `json:"schemas,omitempty"`
+	DefaultChart  render.Source      `json:"defaultChart,omitzero"`
+	Observability map[string]any     `json:"observability,omitempty"`
+	Error         string             `json:"error,omitempty"`
 }
 
 // Origin is the place of a document.
@@ -82,6 +85,7 @@ func (b Bundle) Response() (Response, error) {
 		RepoURL: b.Source.RepoURL, Path: b.Source.Path, Revision: b.Source.Revision, Commit: b.Source.Commit,
 		Documents: []json.RawMessage{}, Notes: b.Notes, NoPolicies: len(objects) == 0,
 		KubeVersion: b.KubeVersion, DefaultChart: b.DefaultChart, Observability: b.Observability,
+		FeatureGates: b.FeatureGates, HelmVersion: b.HelmVersion, Schemas: b.Schemas,
 	}
 	files := map[string]bool{}
 	for _, object := range objects {
@@ -136,5 +140,6 @@ func (r Response) Bundle(cluster string) (Bundle, error) {
 	}
 	bundle.Notes, bundle.KubeVersion = r.Notes, r.KubeVersion
 	bundle.DefaultChart, bundle.Observability = r.DefaultChart, r.Observability
+	bundle.FeatureGates, bundle.HelmVersion, bundle.Schemas = r.FeatureGates, r.HelmVersion, r.Schemas
 	return bundle, nil
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/kinds"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -39,15 +40,16 @@ type cluster struct {
 
 // Compile is an admission.Compile.
 func Compile(ctx context.Context, kubeVersion string, bundled []manifest.Object) (admission.Judge, error) {
-	version, err := admission.ParseKubeVersion(kubeVersion)
+	version, err := admission.ParseAPIServer(kubeVersion)
 	if err != nil {
 		return nil, err
 	}
-	builtIn, err := catalog.Emulate(version.Emulated())
+	builtIn, err := catalog.Emulate(version)
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{kinds: builtIn.WithInstalled(kyverno.Definition).WithDefinitions(bundled)}
+	builtIn = builtIn.WithInstalled(kyverno.Definition).WithAssumed(kinds.Definition)
+	c := &cluster{kinds: builtIn.WithDefinitions(bundled)}
 	var bundledErr, podSecurityErr, nativeErr, kyvernoErr error
 	c.bundled, bundledErr = lookup.NewBundle(c.kinds, bundled, isReadByPlugins)
 	c.podSecurity, podSecurityErr = plugins.NewPodSecurity(version.Emulated())

@@ -18,11 +18,9 @@ import (
 // noteKind says what is known of an object before any request is sent.
 func noteKind(answer *request.Answer, kind *catalog.Kind, object manifest.Object) {
 	api := request.Source{Policy: schemaStage, Rule: "api"}
-	if kind.Unknown {
-		answer.Undecided(api, true, fmt.Sprintf("the CustomResourceDefinition of %s, which is neither among the standing objects nor rendered", kind.GVK.GroupKind()))
-	}
+	noteDefinition(answer, kind, object)
 	if object.Is("", "Binding") {
-		answer.Undecided(api, true, "the live pod that it binds")
+		answer.Undecided(request.Source{Policy: schemaStage, Rule: "binding"}, true, "the live pod that it binds")
 	}
 	if kind.Warning != "" {
 		answer.Warn(api, kind.Warning)

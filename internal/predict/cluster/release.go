@@ -40,7 +40,7 @@ type identity struct {
 
 func (c *cluster) newRelease(batch admission.Batch) *release {
 	batch.Namespace = cmp.Or(batch.Namespace, "default")
-	view := c.bundled.With(slices.Concat(batch.Neighbours, batch.Objects), batch.Namespace)
+	view := c.bundled.WithSchemas(batch.Schemas).With(slices.Concat(batch.Neighbours, batch.Objects), batch.Namespace)
 	r := &release{
 		cluster: c, batch: batch, view: view, previous: map[identity]manifest.Object{},
 		deployer:   impersonate(cmp.Or(batch.User.Name, admission.DefaultUser), batch.User.Groups...),

@@ -10,6 +10,10 @@ type Cluster struct {
 	// Name is empty where an environment names no cluster and there is no default.
 	Name        string
 	KubeVersion string
+	// FeatureGates are the API server's, as its flag has them.
+	FeatureGates string
+	// Schemas are the catalogues that define the kinds which neither the bundle nor the render does.
+	Schemas []render.Source
 	// HelmVersion is that of the cluster's deployer, if it was said.
 	HelmVersion render.HelmVersion
 	// Deployer sends the requests of environments that name no user.

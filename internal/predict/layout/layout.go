@@ -48,6 +48,8 @@ type Repository struct {
 	Runner  render.Runner
 	// Sources, if set, returns what fetches for a cluster's environments.
 	Sources func(cluster string) render.Sources
+	// Images, if set, returns those of a cluster's deployers that its snapshot names.
+	Images func(cluster string) string
 	// ServedAPIs, if set, lists a cluster's API versions and kinds.
 	ServedAPIs func(cluster string) []string
 }

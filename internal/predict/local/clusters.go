@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	"github.com/signalbox-dev/signalbox/internal/predict"
@@ -57,6 +58,10 @@ func (c *clusters) Settings(ctx context.Context, name string) layout.Cluster {
 		c.unserved.Store(&err)
 	}
 	cluster.KubeVersion = cmp.Or(cluster.KubeVersion, served.KubeVersion)
+	cluster.HelmVersion = cmp.Or(cluster.HelmVersion, served.HelmVersion)
+	cluster.FeatureGates = cmp.Or(cluster.FeatureGates, served.FeatureGates)
+	isOnServer := func(source render.Source) bool { return source.Kind() == render.LocalDirectory }
+	cluster.Schemas = slices.Concat(cluster.Schemas, slices.DeleteFunc(slices.Clone(served.Schemas), isOnServer))
 	cluster.DefaultChart, cluster.Observability = cmp.Or(cluster.DefaultChart, served.DefaultChart), served.Observability
 	return cluster
 }

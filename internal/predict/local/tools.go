@@ -52,6 +52,7 @@ type Tools struct {
 // NewTools returns tools that render with runner or, if that is nil, in workers.
 func NewTools(compile admission.Compile, runner render.Runner, options Options) *Tools {
 	t := &Tools{options: options, pool: worker.NewPool(worker.Options{Compile: compile})}
+	t.directories = render.Directories(options.Schemas)
 	if t.Runner, t.Judges, t.inWorkers = runner, t.pool, runner == nil; t.inWorkers {
 		t.Runner = t.pool
 	}
@@ -99,6 +100,9 @@ func (t *Tools) ReadPolicies(ctx context.Context, paths []string) predict.LoadPo
 	load := sync.OnceValues(func() (bundle.Bundle, error) { return reader.Load(ctx, paths...) })
 	return func(context.Context, string) (bundle.Bundle, error) { return load() }
 }
+
+// Sources fetches as the command's user.
+func (t *Tools) Sources() render.Sources { return t.sources }
 
 // Close ends the workers.
 func (t *Tools) Close() {

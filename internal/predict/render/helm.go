@@ -2,6 +2,7 @@ package render
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
@@ -52,6 +53,14 @@ const (
 	Helm3 HelmVersion = 3
 	Helm4 HelmVersion = 4
 )
+
+// Validate refuses a version that cannot render.
+func (v HelmVersion) Validate() error {
+	if v != 0 && v != Helm3 && v != Helm4 {
+		return fmt.Errorf("there is no Helm %d here; write 3 or 4", v)
+	}
+	return nil
+}
 
 func (r HelmRequest) program() string { return r.Chart.String() }
 

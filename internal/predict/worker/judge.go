@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -43,10 +42,10 @@ func answerCases(decide Decide) link.Handler {
 }
 
 // groupOf names the workers that can judge for a cluster. Feature gates are process-wide, so each
-// emulated version of Kubernetes has its own.
+// emulated version of Kubernetes, with each set of gates, has its own.
 func groupOf(kubeVersion string) (string, error) {
-	version, err := admission.ParseKubeVersion(kubeVersion)
-	return strconv.Itoa(version.Emulated()), err
+	server, err := admission.ParseAPIServer(kubeVersion)
+	return server.Process(), err
 }
 
 // Decide answers a case in a worker.

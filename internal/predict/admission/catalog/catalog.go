@@ -3,6 +3,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,7 +22,10 @@ type Catalog struct {
 	custom  map[schema.GroupKind]*definition
 	// customResources indexes the kinds in custom.
 	customResources map[schema.GroupVersionResource]schema.GroupVersionKind
-	installed       Installed
+	// schemas stand in for the definitions that custom lacks, and outrank installed.
+	schemas   map[schema.GroupVersionKind]*definition
+	installed Installed
+	assumed   Installed
 }
 
 // Installed returns the CustomResourceDefinition of a kind that an operator is known to bring.
@@ -44,6 +48,27 @@ func (c *Catalog) Minor() int { return c.minor }
 func (c *Catalog) WithInstalled(installed Installed) *Catalog {
 	extended := *c
 	extended.installed = installed
+	return &extended
+}
+
+// WithAssumed is WithInstalled for definitions that may be older than the cluster's, so that a
+// version which they lack is unknown, and is not refused.
+func (c *Catalog) WithAssumed(assumed Installed) *Catalog {
+	extended := *c
+	extended.assumed = assumed
+	return &extended
+}
+
+// WithSchemas returns a catalog that takes these CRDs for the versions of kinds that nothing defines.
+func (c *Catalog) WithSchemas(crds []manifest.Object) *Catalog {
+	extended := *c
+	extended.schemas = map[schema.GroupVersionKind]*definition{}
+	for _, crd := range crds {
+		definition := newDefinition(crd, c.builtIn)
+		for _, mapping := range definition.mappings {
+			extended.schemas[mapping.GVK] = definition
+		}
+	}
 	return &extended
 }
 
@@ -78,7 +103,7 @@ func (c *Catalog) Kind(gvk schema.GroupVersionKind) (*Kind, error) {
 	if kind, ok := c.builtIn.kinds[gvk]; ok {
 		return kind, nil
 	}
-	if definition := c.definition(gvk.GroupKind()); definition != nil {
+	if definition := c.definition(gvk); definition != nil {
 		return definition.kind(gvk.Version)
 	}
 	if gvk.Version == "" || gvk.Kind == "" {
@@ -96,7 +121,7 @@ func (c *Catalog) Mapping(gvk schema.GroupVersionKind) (Mapping, bool) {
 	if kind, ok := c.builtIn.kinds[gvk]; ok {
 		return kind.Mapping, true
 	}
-	if definition, ok := c.custom[gvk.GroupKind()]; ok {
+	if definition := cmp.Or(c.custom[gvk.GroupKind()], c.schemaOf(gvk)); definition != nil {
 		index := slices.IndexFunc(definition.mappings, func(mapping Mapping) bool { return mapping.GVK == gvk })
 		if index < 0 {
 			return Mapping{}, false
@@ -111,11 +136,22 @@ func (c *Catalog) isBuiltInGroup(group string) bool {
 	return !strings.Contains(group, ".") || c.builtIn.groups[group]
 }
 
-func (c *Catalog) definition(groupKind schema.GroupKind) *definition {
-	if definition, ok := c.custom[groupKind]; ok || c.installed == nil {
+func (c *Catalog) definition(gvk schema.GroupVersionKind) *definition {
+	if definition := cmp.Or(c.custom[gvk.GroupKind()], c.schemaOf(gvk)); definition != nil {
 		return definition
 	}
-	return c.builtIn.installedDefinition(groupKind, c.installed)
+	definition := c.builtIn.installedDefinition(gvk.GroupKind(), c.installed, c.assumed)
+	if definition == nil || definition.assumed && definition.versions[gvk.Version] == nil {
+		return nil
+	}
+	return definition
+}
+
+func (c *Catalog) schemaOf(gvk schema.GroupVersionKind) *definition {
+	if c.isBuiltInGroup(gvk.Group) {
+		return nil
+	}
+	return c.schemas[gvk]
 }
 
 func (c *Catalog) notServed(gvk schema.GroupVersionKind) error {

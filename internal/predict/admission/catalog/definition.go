@@ -6,12 +6,12 @@ import (
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/kinds"
 )
 
 var crdKind = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
@@ -21,6 +21,7 @@ type definition struct {
 	groupKind schema.GroupKind
 	mappings  []Mapping
 	versions  map[string]func() (*Kind, error)
+	assumed   bool
 }
 
 func definitionsIn(object manifest.Object, served *builtIn) []*definition {
@@ -66,6 +67,7 @@ func newDefinition(crd manifest.Object, served *builtIn) *definition {
 			if err != nil {
 				return nil, fmt.Errorf("%s: %s cannot be served: %w; correct it", crd.Position(), crd.Ref(), err)
 			}
+			kind.Assumed = d.assumed
 			return kind, nil
 		})
 	}
@@ -95,25 +97,30 @@ func (d *definition) kind(version string) (*Kind, error) {
 	return nil, &NotServedError{fmt.Sprintf("the definition of %s does not serve version %s; it serves [%s]", d.groupKind, version, strings.Join(served, ", "))}
 }
 
-func (b *builtIn) installedDefinition(groupKind schema.GroupKind, installed Installed) *definition {
-	kept, ok := b.installed.Load(groupKind)
-	if !ok {
-		crd, found := installed(groupKind)
-		if !found {
-			return nil
-		}
-		kept, _ = b.installed.LoadOrStore(groupKind, newDefinition(crd, b))
+func (b *builtIn) installedDefinition(groupKind schema.GroupKind, installed, assumed Installed) *definition {
+	if kept, ok := b.installed.Load(groupKind); ok {
+		return kept.(*definition)
 	}
-	found, _ := kept.(*definition)
-	return found
+	for i, find := range []Installed{installed, assumed} {
+		if find == nil {
+			continue
+		}
+		if crd, found := find(groupKind); found {
+			made := newDefinition(crd, b)
+			made.assumed = i > 0
+			kept, _ := b.installed.LoadOrStore(groupKind, made)
+			return kept.(*definition)
+		}
+	}
+	return nil
 }
 
 func guessedMapping(gvk schema.GroupVersionKind) Mapping {
-	resource, _ := meta.UnsafeGuessKindToResource(gvk)
-	return Mapping{GVK: gvk, Resource: resource, Namespaced: !strings.HasPrefix(gvk.Kind, "Cluster")}
+	resource := gvk.GroupVersion().WithResource(kinds.Plural(gvk.Kind))
+	return Mapping{GVK: gvk, Resource: resource, Namespaced: !kinds.SoundsClusterWide(gvk.Kind)}
 }
 
-// guessedKind accepts any content under the plural that the API machinery would guess.
+// guessedKind accepts any content under a guessed plural.
 func guessedKind(gvk schema.GroupVersionKind) *Kind {
 	versions := newCustomVersions(&apiextensionsv1.CustomResourceDefinition{Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 		Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: gvk.Version, Served: true}},

@@ -34,6 +34,8 @@ type Kind struct {
 	Warning string
 	// Unknown marks a custom kind with no definition: its plural is guessed and its schema unchecked.
 	Unknown bool
+	// Assumed marks a kind whose definition is our own, and keeps the fields that it does not know.
+	Assumed bool
 	// ConvertsByWebhook says that only a live cluster can turn it into another version.
 	ConvertsByWebhook bool
 	Types             admission.ObjectInterfaces

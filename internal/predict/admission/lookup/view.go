@@ -24,6 +24,13 @@ type View struct {
 	namespaces sync.Map
 }
 
+// WithSchemas returns the bundle with definitions for the kinds that have none.
+func (s *Bundle) WithSchemas(crds []manifest.Object) *Bundle {
+	extended := *s
+	extended.kinds = s.kinds.WithSchemas(crds)
+	return &extended
+}
+
 // With adds a release's objects, of which those that name no namespace go to namespace.
 func (s *Bundle) With(rendered []manifest.Object, namespace string) *View {
 	kinds := s.kinds.WithDefinitions(rendered)

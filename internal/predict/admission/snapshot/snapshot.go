@@ -44,6 +44,7 @@ func Read(ctx context.Context, kubeconfig, kubeContext string) (admission.LiveCl
 		return admission.LiveCluster{}, err
 	}
 	needs := admission.NeedsOf(objects)
+	objects = append(objects, cluster.runs(ctx, config).Object())
 	needed, err := cluster.list(ctx, needs.HasSome, needs.Has)
 	return admission.LiveCluster{KubeVersion: version, Objects: append(objects, needed...)}, err
 }

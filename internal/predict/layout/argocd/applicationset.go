@@ -21,7 +21,7 @@ import (
 // Generate puts an ApplicationSet's Applications in site.Generated, those of its other generators
 // even if one fails.
 func (s *Server) Generate(ctx context.Context, site *gitops.Site, set manifest.Object) error {
-	site.Review(set, setSchema())
+	site.Review(set)
 	scope := render.Scope{Sources: generatorSources(site)}
 	output, err := render.ApplicationSet.Run(ctx, site.Commit.Runner, scope, render.ApplicationSetRequest{
 		Spec: manifest.Map(set.Content, "spec"), Clusters: s.clusters, StrictGlobs: s.StrictFileGlobs,

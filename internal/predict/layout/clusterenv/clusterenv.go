@@ -78,6 +78,7 @@ func renderEnvironment(ctx context.Context, repo layout.Repository, config appCo
 	request, err := describe(&environment, files, repo, config, at)
 	if err == nil {
 		var output render.Output
+		request.HelmVersion = repo.Cluster(at.cluster).HelmVersion
 		output, err = render.Helm.Run(ctx, repo.Runner, repo.Scope(files, at.cluster), request)
 		environment.Objects, environment.Warnings = output.Objects, output.Warnings
 		environment.Notes = append(environment.Notes, output.Notes...)

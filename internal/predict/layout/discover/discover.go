@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
@@ -110,6 +111,7 @@ func newDiscovery(repo layout.Repository) (*discovery, error) {
 	d.Commit = gitops.NewCommit(repo, s, &d.scan.budget, d.scan.sources())
 	d.argoCD = argocd.NewServer(s, append(d.scan.objects(argocd.Configures), d.scan.argoSettings()...))
 	d.argoCD.Locate(d.scan.objects(argocd.IsApplication))
+	d.Deployers = sync.OnceValue(d.scan.deployers)
 	d.excluded = d.scan.excluded
 	return d, nil
 }

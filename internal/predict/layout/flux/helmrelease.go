@@ -48,7 +48,7 @@ type action struct {
 
 // RenderHelmRelease renders a HelmRelease into what helm-controller would install.
 func (c *Controllers) RenderHelmRelease(ctx context.Context, site *gitops.Site, object manifest.Object) error {
-	review(site, object, releaseSchema())
+	site.Review(object)
 	return mindingSymlinks(site, func() error { return c.renderHelmRelease(ctx, site, object) })
 }
 

@@ -94,7 +94,7 @@ func (r *reconciler) findSource(ref reference, spec any) (bool, error) {
 	if err != nil || !found {
 		return false, err
 	}
-	review(r.Site, object, sourceSchema())
+	r.Review(object)
 	if err := manifest.Decode(object.Content["spec"], spec); err != nil {
 		return false, fmt.Errorf("%s: spec.%w", ref, err)
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/installed"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -23,6 +24,8 @@ type Commit struct {
 	layout.Repository
 	Settings settings.Settings
 	Budget   *Budget
+	// Deployers, if set, returns what the commit shows of those that it installs.
+	Deployers func() installed.Helm
 	// own has the keys of this repository's URLs, and named says that a declaration uses one of them.
 	own   map[string]bool
 	named bool

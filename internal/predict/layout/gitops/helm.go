@@ -22,6 +22,9 @@ func (s *Site) Template(ctx context.Context, place Place, request render.HelmReq
 	}
 	recorded, recorder := files.Unrecorded().Record()
 	output, err := s.runHelm(ctx, s.Scope(recorded), request)
+	if s.settleHelm(&request.HelmVersion, output.Warnings, err) {
+		output, err = s.runHelm(ctx, s.Scope(recorded), request)
+	}
 	isIdle := func(read tree.Read) bool { return err == nil && isBystander(place.Dir, read.Path) }
 	files.Replay(slices.DeleteFunc(recorder.Reads(), isIdle))
 	s.remark(place, output.Warnings, output.Notes)
@@ -46,9 +49,6 @@ func (s *Site) remark(place Place, warnings []finding.Finding, notes []string) {
 		s.Note("%s", note)
 	}
 }
-
-// HelmVersion is that of the environment's deployer, where it is known.
-func (s *Site) HelmVersion() render.HelmVersion { return s.Commit.Cluster(s.Cluster).HelmVersion }
 
 // isBystander reports whether Helm loads a path only in case a template asks for it, as it does the
 // values files of a chart's other releases. One that a template does use shows in the objects.

@@ -121,6 +121,9 @@ func (s *Site) Build(
 		request.Itself = s.Commit.itself()
 	}
 	output, err := render.Kustomize.Run(ctx, s.Commit.Runner, s.Scope(place.Files), request)
+	if s.settleHelm(&request.HelmVersion, output.Warnings, nil) {
+		output, err = render.Kustomize.Run(ctx, s.Commit.Runner, s.Scope(place.Files), request)
+	}
 	s.feed(place, output.Inputs...)
 	s.remark(place, output.Warnings, output.Notes)
 	if output.Objects = place.Keep(output.Objects); output.Decrypts {
