@@ -83,7 +83,9 @@ func setSpec() node {
 	// A generator's own template, and a generator below the second level, are judged by what they generate.
 	inner := list(generator("matrix:any merge:any"))
 	outer := generator(
-		"matrix", fields("template:any generators!", inner), "merge", fields("template:any mergeKeys!:list generators!", inner))
+		"matrix", fields("template:any generators!", inner),
+		"merge", fields("template:any mergeKeys!:list generators!", inner),
+	)
 	steps := listOf("maxUpdate:any matchExpressions", listOf("key operator values:list"))
 	return fields(
 		"generators!", list(outer), "template!", template,

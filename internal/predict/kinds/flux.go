@@ -134,9 +134,10 @@ func objectReference() node { return fields("apiVersion kind! name! namespace") 
 func automationSpec() node {
 	commit := fields("messageTemplate messageTemplateValues:map author!", fields("name email!"),
 		"signingKey", fields("type secretRef!", fields("name!")))
+	git := fields("checkout", fields("ref!", gitReference()), "commit!", commit,
+		"push", fields("branch refspec options:map"))
 	return fields(
 		"interval!:duration suspend:bool sourceRef!", objectReference(), "update", fields("path strategy"),
-		"policySelector", typed[metav1.LabelSelector](),
-		"git", fields("checkout", fields("ref!", gitReference()), "commit!", commit, "push", fields("branch refspec options:map")),
+		"policySelector", typed[metav1.LabelSelector](), "git", git,
 	)
 }

@@ -22,7 +22,9 @@ import (
 )
 
 // newCustomKind assembles one version of a custom kind as the API server's CRD handler does.
-func newCustomKind(versions *customVersions, mapping Mapping, equivalents runtime.EquivalentResourceMapper) (*Kind, error) {
+func newCustomKind(
+	versions *customVersions, mapping Mapping, equivalents runtime.EquivalentResourceMapper,
+) (*Kind, error) {
 	version, err := versions.byName[mapping.GVK.Version]()
 	if err != nil {
 		return nil, err
@@ -37,8 +39,10 @@ func newCustomKind(versions *customVersions, mapping Mapping, equivalents runtim
 	}
 	typer := crdserverscheme.NewUnstructuredObjectTyper()
 	resource := mapping.Resource.GroupResource()
-	strategy := customresource.NewStrategy(typer, mapping.Namespaced, mapping.GVK, validator, nil, version.structural, subresources.Status, subresources.Scale, nil)
-	storage, err := customresource.NewStorage(resource, resource, mapping.GVK, mapping.GVK.GroupVersion().WithKind(mapping.GVK.Kind+"List"),
+	strategy := customresource.NewStrategy(typer, mapping.Namespaced, mapping.GVK, validator, nil,
+		version.structural, subresources.Status, subresources.Scale, nil)
+	list := mapping.GVK.GroupVersion().WithKind(mapping.GVK.Kind + "List")
+	storage, err := customresource.NewStorage(resource, resource, mapping.GVK, list,
 		strategy, noStorage{}, nil, rest.NewDefaultTableConvertor(resource), nil)
 	if err != nil {
 		return nil, err
@@ -49,7 +53,8 @@ func newCustomKind(versions *customVersions, mapping Mapping, equivalents runtim
 		Warning:           deprecationOf(version, mapping.GVK),
 		ConvertsByWebhook: conversion != nil && conversion.Strategy == apiextensionsv1.WebhookConverter,
 		Types: &admission.RuntimeObjectInterfaces{
-			ObjectCreater: types, ObjectTyper: typer, ObjectDefaulter: types, ObjectConvertor: types, EquivalentResourceMapper: equivalents,
+			ObjectCreater: types, ObjectTyper: typer, ObjectDefaulter: types, ObjectConvertor: types,
+			EquivalentResourceMapper: equivalents,
 		},
 		registry:      storage.CustomResource,
 		hub:           mapping.GVK.GroupVersion(),
@@ -75,13 +80,16 @@ type customTypes struct{ schema *structuralschema.Structural }
 func (t customTypes) decode(content map[string]any) (runtime.Object, error) {
 	content = manifest.CloneMap(content)
 	apiVersion, kind := content["apiVersion"], content["kind"]
-	metadata, hasMetadata, unknown, err := objectmeta.GetObjectMetaWithOptions(content, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+	reading := objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true}
+	metadata, hasMetadata, unknown, err := objectmeta.GetObjectMetaWithOptions(content, reading)
 	if err != nil {
 		return nil, err
 	}
-	unknown = append(unknown, pruning.PruneWithOptions(content, t.schema, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
+	tracking := structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
+	unknown = append(unknown, pruning.PruneWithOptions(content, t.schema, true, tracking)...)
 	defaulting.PruneNonNullableNullsWithoutDefaults(content, t.schema)
-	fieldErr, embedded := objectmeta.CoerceWithOptions(nil, content, t.schema, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+	coercing := objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true}
+	fieldErr, embedded := objectmeta.CoerceWithOptions(nil, content, t.schema, false, coercing)
 	if fieldErr != nil {
 		return nil, fieldErr
 	}

@@ -94,7 +94,8 @@ func (d *definition) kind(version string) (*Kind, error) {
 	for i, mapping := range d.mappings {
 		served[i] = mapping.GVK.Version
 	}
-	return nil, &NotServedError{fmt.Sprintf("the definition of %s does not serve version %s; it serves [%s]", d.groupKind, version, strings.Join(served, ", "))}
+	const format = "the definition of %s does not serve version %s; it serves [%s]"
+	return nil, &NotServedError{fmt.Sprintf(format, d.groupKind, version, strings.Join(served, ", "))}
 }
 
 func (b *builtIn) installedDefinition(groupKind schema.GroupKind, installed, assumed Installed) *definition {
@@ -122,10 +123,12 @@ func guessedMapping(gvk schema.GroupVersionKind) Mapping {
 
 // guessedKind accepts any content under a guessed plural.
 func guessedKind(gvk schema.GroupVersionKind) *Kind {
-	versions := newCustomVersions(&apiextensionsv1.CustomResourceDefinition{Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-		Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: gvk.Version, Served: true}},
-	}})
-	versions.typeConverter = func() (managedfields.TypeConverter, error) { return managedfields.NewDeducedTypeConverter(), nil }
+	crd := &apiextensionsv1.CustomResourceDefinition{}
+	crd.Spec.Versions = []apiextensionsv1.CustomResourceDefinitionVersion{{Name: gvk.Version, Served: true}}
+	versions := newCustomVersions(crd)
+	versions.typeConverter = func() (managedfields.TypeConverter, error) {
+		return managedfields.NewDeducedTypeConverter(), nil
+	}
 	// Without a schema there is nothing that could fail to compile.
 	kind, _ := newCustomKind(versions, guessedMapping(gvk), runtime.NewEquivalentResourceRegistry())
 	kind.Unknown = true
