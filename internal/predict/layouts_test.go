@@ -57,7 +57,7 @@ func fleet(edits ...files) *tree.Tree {
 		"apps/helm.yaml": argoApplication("helm", "path: chart, helm: {valueFiles: [/optional.yaml, '/more/*.yaml'], ignoreMissingValueFiles: true}"),
 		"apps/argo.yaml": argoApplication("argo", "path: overlays/argo"),
 		"apps/set.yaml": "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: set}\nspec:\n" +
-			"  generators: [{git: {repoURL: '" + fleetURL + "', directories: [{path: 'teams/*'}]}}]\n" +
+			"  generators: [{git: {repoURL: '" + fleetURL + "', revision: HEAD, directories: [{path: 'teams/*'}]}}]\n" +
 			"  template: {metadata: {name: '{{path.basename}}'}, spec: {project: default, destination: {name: in-cluster, namespace: '{{path.basename}}'}, source: {repoURL: '" + fleetURL + "', path: '{{path}}'}}}",
 		"clusters/prod/flux.yaml": fluxKustomization("targetNamespace: flux-system"),
 		"clusters/prod/vars.yaml": labelled("vars", "") + "data: {RESULT: x}", "flux/release.yaml": fluxRelease("values: {labels: {note: '${RESULT}'}}"),
