@@ -9,6 +9,8 @@ import (
 	"github.com/Masterminds/sprig/v3"
 	"github.com/gosimple/slug"
 	"sigs.k8s.io/yaml"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
 
 const (
@@ -32,6 +34,9 @@ var functions = sync.OnceValue(func() template.FuncMap {
 
 func fromYAML[T any](text string) (T, error) {
 	var value T
+	if err := manifest.WithinLimits("the YAML", []byte(text)); err != nil {
+		return value, err
+	}
 	err := yaml.Unmarshal([]byte(text), &value)
 	return value, err
 }

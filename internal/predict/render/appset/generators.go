@@ -77,8 +77,12 @@ func (e *expansion) list(spec map[string]any) ([]parameters, error) {
 		}
 		sets = append(sets, e.shape(element))
 	}
+	text := []byte(manifest.String(spec, "elementsYaml"))
+	if err := manifest.WithinLimits("elementsYaml", text); err != nil {
+		return nil, err
+	}
 	var more []parameters
-	if err := yaml.Unmarshal([]byte(manifest.String(spec, "elementsYaml")), &more); err != nil {
+	if err := yaml.Unmarshal(text, &more); err != nil {
 		return nil, errors.New("elementsYaml is not a list of maps; correct it")
 	}
 	return append(sets, more...), nil
