@@ -26,16 +26,19 @@ func (d *discovery) markUndeployed() {
 	}
 	delete(places, "")
 	// What a failed render would have declared is deployed all the same.
+	isLost := func(file string) bool {
+		return slices.ContainsFunc(d.claims[file], func(by claim) bool { return !by.sound && entries[by.unit.root] })
+	}
 	lost := map[string]bool{}
 	for _, source := range sourcesOf(d.scan.objects(isForDeployer)) {
-		if slices.ContainsFunc(d.claims[source.file], func(by claim) bool { return !by.sound && entries[by.unit.root] }) {
+		if isLost(source.file) {
 			lost[source.Dir()] = true
 		}
 	}
 	for _, r := range roots {
 		isAlong := (places[r.Path] || places[r.clusterDir] || isBootstrap(r.Path)) && !d.isSwitchedOff(r)
 		isMapped := r.leadsTo(func(u *unit) bool { return u.parent == nil && u.Cluster != r.Cluster })
-		isNamed := r.listed || isMapped || lost[r.Path] || d.claims.mayDeploy(r.Path)
+		isNamed := r.listed || isMapped || lost[r.Path] || isLost(r.anchor) || d.claims.mayDeploy(r.Path)
 		r.undeployed = !entries[r] && !isAlong && !isNamed
 	}
 }
