@@ -112,6 +112,8 @@ type KustomizeOutput struct {
 	Inputs []string `json:"inputs,omitempty"`
 	// Variables are those that the substitution looked up, sorted.
 	Variables []string `json:"variables,omitempty"`
+	// Inflates says that the build has a Helm chart.
+	Inflates bool `json:"inflates,omitempty"`
 	// Decrypts says that a generator decrypts with SOPS. The objects have their values still encrypted.
 	Decrypts bool `json:"decrypts,omitempty"`
 	// Warnings and Notes are as in an Output.

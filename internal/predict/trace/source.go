@@ -26,7 +26,7 @@ type source struct {
 
 func newSource(name string, data []byte) *source {
 	text, err := manifest.Text(data)
-	if err != nil || len(text) > maxFileBytes {
+	if err != nil || len(text) > maxFileBytes || manifest.WithinLimits(name, text) != nil {
 		text = nil
 	}
 	s := &source{name: name}

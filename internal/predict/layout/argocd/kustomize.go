@@ -37,7 +37,12 @@ func (a *application) kustomize(ctx context.Context, s source, place gitops.Plac
 		edits.Replicas[replica.Name] = count
 	}
 	unrestricted := *cmp.Or(options.unrestricted, &a.server.UnrestrictedKustomize)
-	output, err := a.Build(ctx, place, render.KustomizeRequest{Edits: edits, Unrestricted: unrestricted})
+	output, err := a.Build(ctx, place, render.KustomizeRequest{
+		Edits: edits, Unrestricted: unrestricted, KubeVersion: options.KubeVersion, APIVersions: options.APIVersions,
+	})
+	if isPlugin := options.unrestricted != nil; err == nil && !isPlugin {
+		err = a.checkBuildOptions(output)
+	}
 	return output.Objects, err
 }
 

@@ -86,6 +86,8 @@ type kustomizeSource struct {
 	Annotations             map[string]string       `json:"commonAnnotations"`
 	ExpandAnnotations       bool                    `json:"commonAnnotationsEnvsubst"`
 	ForceAnnotations        bool                    `json:"forceCommonAnnotations"`
+	KubeVersion             string                  `json:"kubeVersion"`
+	APIVersions             []string                `json:"apiVersions"`
 	// unrestricted, if set, is what a plugin's command says in place of Argo CD's build options.
 	unrestricted *bool
 }

@@ -37,6 +37,7 @@ func (s *survey) helmCharts(file string, k *types.Kustomization, inherited strin
 }
 
 func (s *survey) inflate(file string, k *types.Kustomization, chart chartConfig) {
+	s.output.Inflates = true
 	objects, err := s.renderChart(file, chart)
 	if err != nil {
 		s.fail(file, fmt.Errorf("the Helm chart %s: %w", chart.Name, err))
@@ -63,7 +64,7 @@ func (s *survey) generated(file string, k *types.Kustomization, object manifest.
 
 func (s *survey) renderChart(file string, chart chartConfig) ([]manifest.Object, error) {
 	if s.request.NoGenerators {
-		return nil, errors.New("Flux runs Kustomize without --enable-helm, and so refuses it; use a HelmRelease")
+		return nil, errors.New("it is refused, since Flux runs Kustomize without --enable-helm; use a HelmRelease")
 	}
 	if chart.Name == "" {
 		return nil, errors.New("it has no name; add one")

@@ -99,30 +99,3 @@ func filesOf(storage *boundedStorage, root *object.Tree) (*tree.Tree, error) {
 	}
 	return nil, fmt.Errorf("it has more than %d files", tree.MaxWalkEntries)
 }
-
-// boundedStorage ends a fetch that brings too much.
-type boundedStorage struct {
-	*memory.Storage
-	bytes int64
-}
-
-func (s *boundedStorage) SetEncodedObject(encoded plumbing.EncodedObject) (plumbing.Hash, error) {
-	if s.bytes += encoded.Size(); s.bytes > maxDownloadBytes {
-		const format = "it is larger than %d MiB; publish what is needed of it to a registry"
-		return plumbing.ZeroHash, fmt.Errorf(format, maxDownloadBytes>>20)
-	}
-	return s.Storage.SetEncodedObject(encoded)
-}
-
-func (s *boundedStorage) blob(hash plumbing.Hash) ([]byte, error) {
-	encoded, err := s.EncodedObject(plumbing.BlobObject, hash)
-	if err != nil {
-		return nil, err
-	}
-	reader, err := encoded.Reader()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = reader.Close() }()
-	return io.ReadAll(reader)
-}

@@ -17,7 +17,9 @@ import (
 func TestGitRevisions(t *testing.T) {
 	repo := workdir.New(t, "charts", nil)
 	release := func(version string) string {
-		return repo.Commit(map[string]string{"web/Chart.yaml": chartYAML(version)})
+		// Large files are kept compressed, and are the bases of one another's deltas.
+		padding := strings.Repeat("# A line of a long file.\n", 1000)
+		return repo.Commit(map[string]string{"web/Chart.yaml": padding + chartYAML(version)})
 	}
 	first := release("0.1.0")
 	release("1.0.0")
