@@ -39,6 +39,8 @@ type App struct {
 	roots   []client
 	root    atomic.Pointer[client]
 	objects *objectCache
+	// largeBlob is held by whoever fetches one.
+	largeBlob chan struct{}
 
 	identity atomic.Pointer[Identity]
 	// installations maps an owner's lower-case login to an installation's id, budgets that id to a *budget.
@@ -62,7 +64,7 @@ func NewApp(config Config) (*App, error) {
 	}
 	app := &App{
 		id: config.AppID, log: config.Logger, metrics: newMetrics(config.Metrics), network: network,
-		objects: newObjectCache(),
+		objects: newObjectCache(), largeBlob: make(chan struct{}, 1),
 	}
 	if app.log == nil {
 		app.log = slog.New(slog.DiscardHandler)

@@ -6,8 +6,10 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,6 +18,7 @@ import (
 )
 
 const (
+	rawMediaType = "application/vnd.github.raw+json"
 	maxBlobBytes = 32 << 20
 	// blobsBeforeArchive requests are spent on a commit's files before one on its archive, and one more for
 	// each bytesPerRequest that the commit holds.
@@ -65,11 +68,31 @@ func (b *blobSource) fetch(ctx context.Context, entry treeEntry) ([]byte, error)
 	if entry.Size > maxBlobBytes {
 		return nil, fmt.Errorf("the file is %w: over %d MiB; split it", ErrTooLarge, maxBlobBytes>>20)
 	}
-	var blob struct{ Content, Encoding string }
-	if err := b.session.get(ctx, b.session.path("git/blobs/%s", escapePath(entry.SHA)), &blob); err != nil {
+	if entry.Size > maxKeptFile {
+		// A reply is held several times over while it is read.
+		select {
+		case b.session.app.largeBlob <- struct{}{}:
+			defer func() { <-b.session.app.largeBlob }()
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	request, err := b.session.rest.NewRequest(http.MethodGet, b.session.path("git/blobs/%s", escapePath(entry.SHA)), nil)
+	if err != nil {
 		return nil, err
 	}
-	content, _ := base64.StdEncoding.DecodeString(blob.Content) // What does not decode fails the test of its id.
+	request.Header.Set("Accept", rawMediaType)
+	var body bytes.Buffer
+	if _, err := b.session.do(ctx, request, &body); err != nil {
+		return nil, err
+	}
+	if tree.BlobID(body.Bytes()) == entry.SHA {
+		return body.Bytes(), nil
+	}
+	// A proxy may pass over the media type. What does not decode fails the test of its id.
+	var blob struct{ Content, Encoding string }
+	_ = json.Unmarshal(body.Bytes(), &blob)
+	content, _ := base64.StdEncoding.DecodeString(blob.Content)
 	if blob.Encoding == "utf-8" {
 		content = []byte(blob.Content)
 	}

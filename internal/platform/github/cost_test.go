@@ -164,3 +164,15 @@ func TestASymlinkThatNoSystemCouldHoldIsNotFetched(t *testing.T) {
 		t.Errorf("got %.200v", err)
 	}
 }
+
+func TestRepliesInTheUsualMediaTypeDoToo(t *testing.T) {
+	h := newHub(t, githubtest.Options{}, githubtest.Files{"a": "hi"})
+	tip := h.repo.Resolve("main")
+	h.Inject(withoutGraphQL)
+	h.Inject(githubtest.Fault{Match: "/commits/", Status: http.StatusOK, Body: `{"sha": "` + tip + `"}`})
+	h.Inject(githubtest.Fault{Match: "/git/blobs/", Status: http.StatusOK, Body: `{"content": "aGk=\n", "encoding": "base64"}`})
+	commit, _ := h.open(t).Resolve(t.Context(), "main")
+	if got, err := h.readAll(t, commit); got["a"] != "hi" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}

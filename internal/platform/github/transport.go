@@ -103,7 +103,7 @@ func (t transport) send(request *http.Request) (_ *http.Response, err error) {
 	}
 	// The budget is ours to keep; on seeing these go-github would refuse requests in a way of its own.
 	response.Header.Del("X-RateLimit-Reset")
-	return response, buffer(request.Method, response)
+	return response, buffer(request, response)
 }
 
 func writes(request *http.Request) bool {
@@ -112,14 +112,15 @@ func writes(request *http.Request) bool {
 
 func isGraphQL(request *http.Request) bool { return strings.HasSuffix(request.URL.Path, "/graphql") }
 
-func buffer(method string, response *http.Response) error {
+func buffer(request *http.Request, response *http.Response) error {
 	content, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
 	switch {
 	case err != nil:
 		return outage{err}
 	case len(content) > maxReply:
 		return fmt.Errorf("GitHub's reply is %w: over %d MiB", ErrTooLarge, maxReply>>20)
-	case response.StatusCode != http.StatusOK || method != http.MethodGet:
+	case response.StatusCode != http.StatusOK || request.Method != http.MethodGet:
+	case request.Header.Get("Accept") == rawMediaType:
 	case len(content) == 0 || strings.Contains(response.Header.Get("Content-Type"), "json") && !json.Valid(content):
 		// go-github would decode an empty reply as an empty list.
 		return outage{errors.New("GitHub's reply is empty or garbled")}

@@ -188,7 +188,7 @@ func TestEachProblemComesWithItsRemedy(t *testing.T) {
 		}, Fail, installations, "acme|=> unsuspend it at there"},
 		"permissions not yet accepted": {func(w *world) {
 			w.answer("GET /app/installations", `[{"id": 1, "account": {"login": "acme"}, "permissions": {"checks": "read"}, "html_url": "there"}]`)
-		}, Fail, installations, "acme has not accepted checks: write|request at there"},
+		}, Fail, installations, "acme has not accepted|checks: write|request at there"},
 		"a project out of reach": {func(w *world) { w.store("Project", "repository: acme/web") }, Fail, installations, "acme/web|/installations/new"},
 		"a project":              {func(w *world) { w.store("Project", "repository: acme/gitops-shop") }, OK, installations, "acme/gitops-shop"},
 

@@ -77,6 +77,9 @@ func getBlob(r *request) reply {
 		return notFound()
 	}
 	content := r.repo.readBlob(id)
+	if r.Header.Get("Accept") == rawMediaType {
+		return reply{status: http.StatusOK, body: content, header: http.Header{"Content-Type": {rawMediaType}}}
+	}
 	var lines strings.Builder
 	for line := range slices.Chunk(content, 45) {
 		lines.WriteString(base64.StdEncoding.EncodeToString(line) + "\n")

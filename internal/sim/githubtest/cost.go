@@ -2,6 +2,7 @@ package githubtest
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -34,11 +35,16 @@ func (c *Cost) charge(r *request, answer reply) {
 	}
 }
 
-// shaMediaType asks for a commit's id alone, which is then the entity tag too.
-const shaMediaType = "application/vnd.github.sha"
+const (
+	// shaMediaType asks for a commit's id alone, which is then the entity tag too.
+	shaMediaType = "application/vnd.github.sha"
+	rawMediaType = "application/vnd.github.raw+json"
+)
 
-// IsBareID reports whether the reply is in a media type that GitHub's OpenAPI description leaves out.
-func (e Exchange) IsBareID() bool { return e.Request.Header.Get("Accept") == shaMediaType }
+// IsBare reports whether the reply is in a media type that GitHub's OpenAPI description has no schema for.
+func (e Exchange) IsBare() bool {
+	return slices.Contains([]string{shaMediaType, rawMediaType}, e.Request.Header.Get("Accept"))
+}
 
 func commitID(r *request, commit string) reply {
 	tag := `"` + commit + `"`

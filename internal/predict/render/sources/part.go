@@ -92,8 +92,12 @@ type needs struct {
 	remote []render.Source
 }
 
-// maxChartParts is more than a chart may have.
-const maxChartParts = 1000
+const (
+	// maxChartParts is more than a chart may have.
+	maxChartParts = 1000
+	// maxChartFileBytes bounds what a server parses outside a worker. A larger file opens no dependency.
+	maxChartFileBytes = 256 << 10
+)
 
 func needsOf(files *tree.Tree, dir string) needs {
 	n := needs{dirs: directories{{path: dir}}}
@@ -124,6 +128,9 @@ func (n *needs) dependenciesOf(files *tree.Tree, dir string) (local []string) {
 	for _, name := range []string{render.ChartFile, "requirements.yaml"} {
 		// Rendering reports a file that is broken.
 		data, _ := files.ReadFile(path.Join(dir, name))
+		if len(data) > maxChartFileBytes {
+			continue
+		}
 		declared, _ := manifest.Mapping(name, data)
 		for _, dependency := range manifest.Maps(declared, "dependencies") {
 			repository := manifest.String(dependency, "repository")

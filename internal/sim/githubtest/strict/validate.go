@@ -43,7 +43,7 @@ func validate(exchange githubtest.Exchange) error {
 	for _, parameter := range route.Operation.Parameters {
 		request.PathParams[parameter.Value.Name] = exchange.Request.PathValue(parameter.Value.Name)
 	}
-	if exchange.IsBareID() {
+	if exchange.IsBare() {
 		return errors.Join(openapi3filter.ValidateRequest(ctx, request), unknownNames(route.Operation, exchange))
 	}
 	reply := &openapi3filter.ResponseValidationInput{
