@@ -8,11 +8,12 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 )
 
 var (
-	apiServerPattern = lazyPattern(`(?i)api-?server`)
-	gatesPattern     = lazyPattern(`feature-gates["']?(?:[:=]\s*|\s+value: )["']?((?:\w+=(?:true|false),? ?)+)`)
+	apiServerPattern = lazyPattern(`(?i)api[-_]?server`)
+	gatesPattern     = lazyPattern(`feature-gates["']?(?:[:=]\s*|\s+value: )["']?((?:\w+=(?i:true|false),? ?)+)`)
 )
 
 // Gates finds the API server's --feature-gates in the settings of Talos, kubeadm, k3s, RKE2 and k0s.
@@ -27,8 +28,10 @@ func Gates(files *tree.Tree) []Sign[string] {
 		if entry.Kind == tree.Regular && mayInstall(strings.ToLower(name)) {
 			data, _ := files.ReadFile(name)
 			text, _ := manifest.Text(data)
-			for _, gates := range gatesIn(string(text)) {
-				signs = append(signs, Sign[string]{name, gates})
+			for document := range strings.SplitSeq(string(text), "\n---") {
+				for _, gates := range gatesIn(document) {
+					signs = append(signs, Sign[string]{name, gates})
+				}
 			}
 		}
 		return nil
@@ -39,11 +42,13 @@ func Gates(files *tree.Tree) []Sign[string] {
 // mayInstall goes by a file's path, since reading every file would cost more than the rest of a check.
 func mayInstall(name string) bool {
 	hints := []string{"talos", "talconfig", "kubeadm", "k3s", "rke2", "k0s", "machineconfig", "controlplane", "apiserver"}
-	isYAML := strings.Contains(path.Base(name), ".yaml") || strings.Contains(path.Base(name), ".yml")
-	return isYAML && slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(name, hint) })
+	holds := func(text string, parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+	}
+	return holds(path.Base(name), ".yaml", ".yml", ".tf") && holds(name, hints...)
 }
 
-// gatesIn returns the lists of gates that lie below a key which names the API server.
+// gatesIn returns the lists of gates that lie in the API server's own document, or below a key that names it.
 func gatesIn(text string) (found []string) {
 	if !strings.Contains(text, "feature-gates") {
 		return nil
@@ -51,6 +56,7 @@ func gatesIn(text string) (found []string) {
 	lines := strings.Split(text+"\n", "\n")
 	// within is the indentation of the API server's key, or -1 outside it.
 	within := -1
+	isOwn := strings.Contains(text, "kind: KubeAPIServerConfig")
 	for i, line := range lines[:len(lines)-1] {
 		content := strings.TrimLeft(line, " -")
 		indent := len(line) - len(content)
@@ -62,11 +68,13 @@ func gatesIn(text string) (found []string) {
 				within = indent
 			}
 		}
-		if within < 0 || !strings.Contains(line, "feature-gates") {
+		if within < 0 && !isOwn || !strings.Contains(line, "feature-gates") {
 			continue
 		}
 		if match := gatesPattern().FindStringSubmatch(line + "\n" + lines[i+1]); match != nil {
-			found = append(found, strings.Trim(strings.ReplaceAll(match[1], " ", ""), ","))
+			if gates, err := admission.ParseGates(strings.TrimRight(match[1], ", ")); err == nil {
+				found = append(found, gates.String())
+			}
 		}
 	}
 	return found

@@ -41,10 +41,13 @@ func TestGatesAreThoseOfEachClustersAPIServer(t *testing.T) {
 		"a/talos/machine.yaml.j2": "machine:\n  kubelet:\n    extraArgs:\n      feature-gates: Kubelet=true\n" +
 			"cluster:\n  apiServer:\n    extraArgs:\n      # feature-gates: Old=true\n      feature-gates: A=true,B=false\n" +
 			"  scheduler:\n    extraArgs:\n      feature-gates: Scheduler=true\n",
-		"b/kubeadm.yaml":    "apiServer:\r\n  extraArgs:\r\n  - name: feature-gates\r\n    value: \"C=true\"\r\n",
+		"b/kubeadm.yaml": "apiServer:\r\n  extraArgs:\r\n  - name: feature-gates\r\n    value: \"C=true\"\r\n",
+		"d/talos.yaml": "kind: KubeAPIServerConfig\nextraArgs:\n  feature-gates: E=True\n---\n" +
+			"kind: KubeControllerManagerConfig\nextraArgs:\n  feature-gates: Other=true\n",
 		"c/k3s/config.yaml": "kube-apiserver-arg:\n- feature-gates=D=true\nkubelet-arg:\n- feature-gates=Kubelet=true\n",
 	}))
-	for cluster, want := range map[string]string{"a": "A=true,B=false", "b": "C=true", "c": "D=true", "other": ""} {
+	wants := map[string]string{"a": "A=true,B=false", "b": "C=true", "c": "D=true", "d": "E=true", "other": ""}
+	for cluster, want := range wants {
 		if got := On(cluster, signs); got != want {
 			t.Errorf("%s has %q, want %q", cluster, got, want)
 		}

@@ -32,7 +32,7 @@ type rule func(field node)
 
 var all = sync.OnceValue(func() map[schema.GroupKind]func() known {
 	byName := map[schema.GroupKind]func() known{}
-	for _, k := range slices.Concat(fluxKinds(), argoKinds()) {
+	for _, k := range slices.Concat(fluxKinds(), extensionKinds(), argoKinds()) {
 		byName[schema.GroupKind{Group: k.group, Kind: k.name}] = sync.OnceValue(k.build)
 	}
 	return byName

@@ -11,6 +11,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/snapshot"
 )
 
@@ -51,6 +52,9 @@ func TestSnapshotOfARealCluster(t *testing.T) {
 			if slices.ContainsFunc(bundled.Objects, func(object manifest.Object) bool { return object.Ref() == ref }) != want {
 				t.Errorf("%s is in the snapshot: %t", ref, !want)
 			}
+		}
+		if gates, err := admission.ParseGates(admission.RunsIn(bundled.Objects).FeatureGates); err != nil || len(gates) == 0 {
+			t.Errorf("the feature gates are %v: %v", gates, err)
 		}
 		if !strings.HasPrefix(bundled.KubeVersion, "v1.") {
 			t.Errorf("the version is %q", bundled.KubeVersion)
