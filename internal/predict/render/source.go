@@ -108,6 +108,17 @@ func (s Scope) Fetch(ctx context.Context, source Source) (Fetched, error) {
 	return s.Sources.Fetch(ctx, source)
 }
 
+// FetchFile returns what a URL serves. Its error names the URL.
+func (s Scope) FetchFile(ctx context.Context, address string) ([]byte, error) {
+	source := FileAt(address)
+	fetched, err := s.Fetch(ctx, source)
+	if err != nil {
+		return nil, source.Blame(err)
+	}
+	data, err := fetched.Files.ReadFile(fetched.Dir)
+	return data, source.Blame(err)
+}
+
 // Dir returns Path as a tree's path: a leading slash means the repository's root.
 func (s Source) Dir() string { return path.Clean(strings.TrimLeft(s.Path, "/")) }
 

@@ -84,7 +84,7 @@ func (r *renderer) installable(ctx context.Context, scope render.Scope, request 
 func (r *renderer) template(release *release) (files map[string]string, lookups []string, err error) {
 	values, err := release.values()
 	if err == nil && !release.SkipSchema {
-		err = r.validate(release.chart, values)
+		err = r.validate(release.chart, values, release.fetch)
 	}
 	if err != nil {
 		return nil, nil, err

@@ -150,6 +150,20 @@ func TestFault16AChartReadsNothingOutsideItsTree(t *testing.T) {
 	}
 }
 
+func TestASchemaReadsWhatItRefersToFromTheSources(t *testing.T) {
+	scope := render.Scope{Files: tree.Of(simple(files{"chart/values.schema.json": `{"$ref": "https://files.test/a.json"}`}))}
+	engine := render.Engines{helm.Engine()}
+	for schema, want := range map[string]string{`{}`: "<nil>", `{"required": ["size"]}`: "size", "<html>": "not JSON"} {
+		scope.Sources = render.SourcesFunc(func(context.Context, render.Source) (render.Fetched, error) {
+			return render.Fetched{Files: tree.Of(files{"file": schema}), Dir: "file"}, nil
+		})
+		request := render.HelmRequest{Chart: render.Source{Path: "chart"}, ReleaseName: "a"}
+		if _, err := render.Helm.Run(t.Context(), engine, scope, request); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s gave %v", schema, err)
+		}
+	}
+}
+
 func TestWarnings(t *testing.T) {
 	for name, tc := range map[string]struct{ defaults, values, data, want string }{
 		"lookup":                       {data: `a: "{{ lookup "v1" "Secret" "live" "db" }}"`, want: "lookup for Secret/db"},

@@ -20,6 +20,7 @@ type release struct {
 	render.HelmRequest
 	assembly
 	library     library
+	fetch       fetchFile
 	overrides   map[string]any
 	kubeVersion common.KubeVersion
 	apis        []string
@@ -28,7 +29,7 @@ type release struct {
 
 // prepare readies a copy of the assembled chart for the request's version of Helm.
 func prepare(ctx context.Context, scope render.Scope, request render.HelmRequest, from assembly) (*release, error) {
-	r := &release{HelmRequest: request, assembly: from}
+	r := &release{HelmRequest: request, assembly: from, fetch: filesOf(ctx, scope)}
 	if request.HelmVersion == render.Helm3 {
 		r.library = helm3{toHelm3(from.chart)}
 	} else {

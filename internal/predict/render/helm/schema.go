@@ -2,6 +2,7 @@ package helm
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -9,31 +10,41 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
-// schemaURL is the address that Helm gives every values schema.
-const schemaURL = "file:///values.schema.json"
+const (
+	// schemaURL is the address that Helm gives every values schema.
+	schemaURL = "file:///values.schema.json"
+	// maxReferences is how many other files one schema may draw on.
+	maxReferences = 100
+)
+
+// fetchFile returns what a URL serves.
+type fetchFile func(url string) ([]byte, error)
+
+func filesOf(ctx context.Context, scope render.Scope) fetchFile {
+	return func(url string) ([]byte, error) { return scope.FetchFile(ctx, url) }
+}
 
 // validate is Helm's check of values against the schemas of a chart and its subcharts. Helm's own
-// would follow $ref to any URL or file.
-func (r *renderer) validate(c *chart.Chart, values map[string]any) error {
+// would follow $ref to any URL or file, and not just to a source.
+func (r *renderer) validate(c *chart.Chart, values map[string]any, fetch fetchFile) error {
 	if c.Schema != nil {
-		schema, err := r.schema(c.Schema)
+		schema, err := r.schema(c.Schema, fetch)
 		if err != nil {
 			return fmt.Errorf("%s/values.schema.json: %w", c.ChartFullPath(), oneLine(err))
 		}
 		if err := schema.Validate(values); err != nil {
 			_, details, _ := strings.Cut(err.Error(), "\n")
-			unmet := oneLine(fmt.Errorf("the values do not meet %s/values.schema.json: %s", c.ChartFullPath(), details))
-			if onlyLacks(err) {
-				return lackingError{unmet}
-			}
-			return unmet
+			return oneLine(fmt.Errorf("the values do not meet %s/values.schema.json: %s", c.ChartFullPath(), details))
 		}
 	}
 	for _, subchart := range c.Dependencies() {
 		if own, ok := values[subchart.Name()].(map[string]any); ok {
-			if err := r.validate(subchart, own); err != nil {
+			if err := r.validate(subchart, own, fetch); err != nil {
 				return err
 			}
 		}
@@ -41,7 +52,7 @@ func (r *renderer) validate(c *chart.Chart, values map[string]any) error {
 	return nil
 }
 
-func (r *renderer) schema(text []byte) (*jsonschema.Schema, error) {
+func (r *renderer) schema(text []byte, fetch fetchFile) (*jsonschema.Schema, error) {
 	key := sha256.Sum256(text)
 	if known, ok := r.schemas.Get(key); ok {
 		return known, nil
@@ -50,28 +61,49 @@ func (r *renderer) schema(text []byte) (*jsonschema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(closedLoader{})
+	compiler, loader := jsonschema.NewCompiler(), &schemaLoader{fetch: fetch}
+	compiler.UseLoader(loader)
 	if err := compiler.AddResource(schemaURL, document); err != nil {
 		return nil, err
 	}
 	schema, err := compiler.Compile(schemaURL)
-	if outside := (*jsonschema.LoadURLError)(nil); errors.As(err, &outside) {
-		const format = "it refers to %s, which is outside it and is not read; copy that schema into its $defs"
-		return nil, fmt.Errorf(format, outside.URL)
+	if unread := (*jsonschema.LoadURLError)(nil); errors.As(err, &unread) {
+		return nil, fmt.Errorf("its reference to %w", unread.Err)
 	}
-	if err == nil {
+	// Each render must ask its own sources for the files that a schema refers to.
+	if err == nil && loader.fetched == 0 {
 		r.schemas.Add(key, schema)
 	}
 	return schema, err
 }
 
-// closedLoader loads nothing. As in Helm, a URN accepts any value.
-type closedLoader struct{}
+// schemaLoader loads from the web alone. As in Helm, a URN accepts any value.
+type schemaLoader struct {
+	fetch   fetchFile
+	fetched int
+}
 
-func (closedLoader) Load(url string) (any, error) {
-	if strings.HasPrefix(url, "urn:") {
+func (l *schemaLoader) Load(url string) (any, error) {
+	source := render.FileAt(url)
+	switch scheme, _, _ := strings.Cut(url, ":"); {
+	case scheme == "urn":
 		return true, nil
+	case scheme != "https" && scheme != "http":
+		return nil, fmt.Errorf("%s is outside it, and is not read; copy that schema into its $defs", source)
+	case l.fetched == maxReferences:
+		return nil, fmt.Errorf("%s is beyond the limit of %d files; copy it into its $defs", source, maxReferences)
 	}
-	return nil, errors.ErrUnsupported
+	l.fetched++
+	data, err := l.fetch(url)
+	if err == nil {
+		err = manifest.WithinLimits(source.String(), data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("%s is not JSON; correct the URL", source)
+	}
+	return document, nil
 }

@@ -41,7 +41,7 @@ func (s *survey) remoteEntry(from string, name *string) (string, tree.Kind) {
 	base, err := parseBase(*name)
 	isFile, inDoubt := looksLikeFile(*name, err == nil)
 	if inDoubt {
-		data, err := s.download(*name)
+		data, err := s.scope.FetchFile(s.ctx, *name)
 		_, unparsed := manifest.Parse("", data)
 		isFile = err == nil && unparsed == nil
 	}
@@ -154,7 +154,7 @@ func (s *survey) attach(from string, m mount) string {
 
 // remoteFile fetches a file, and renames it to its copy.
 func (s *survey) remoteFile(from string, name *string) bool {
-	data, err := s.download(*name)
+	data, err := s.scope.FetchFile(s.ctx, *name)
 	if err != nil {
 		s.fail(from, err)
 		return false
@@ -162,16 +162,6 @@ func (s *survey) remoteFile(from string, name *string) bool {
 	// A generator takes its key from the last part of the name.
 	*name = s.disk.put(from, path.Base(shown(*name)), madeFile{data: data, from: from, label: shown(*name)})
 	return true
-}
-
-func (s *survey) download(address string) ([]byte, error) {
-	source := render.FileAt(address)
-	fetched, err := s.scope.Fetch(s.ctx, source)
-	if err != nil {
-		return nil, source.Blame(err)
-	}
-	data, err := fetched.Files.ReadFile(fetched.Dir)
-	return data, source.Blame(err)
 }
 
 // shown is a URL without its login and query.

@@ -3,16 +3,13 @@ package kustomize_test
 import (
 	"context"
 	"errors"
-	"os/exec"
-	"path/filepath"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
-	"github.com/signalbox-dev/signalbox/internal/dev/testenv/workdir"
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -121,8 +118,8 @@ func chart(dir string) map[string]string {
 	}
 }
 
-func TestHelmChartsEqualKubectls(t *testing.T) {
-	kubectl, helm := testenv.Tool(t, "kubectl"), testenv.Tool(t, "helm")
+// The answers are those of Kustomize 5.8.
+func TestAChartsValuesAreLayeredAsKustomizeDoes(t *testing.T) {
 	files := chart("app/charts/web/")
 	files["app/file.yaml"], files["app/more.yaml"] = "b: file\nc: file\nd: file", "d: more"
 	files["app/kustomization.yaml"] = `namePrefix: x-
@@ -130,17 +127,17 @@ helmCharts:
 - {name: web, releaseName: a, namespace: own, valuesFile: file.yaml, valuesInline: {c: inline}, additionalValuesFiles: [more.yaml]}
 - {name: web, releaseName: b, namespace: own, valuesFile: file.yaml, valuesInline: {c: inline, e: inline}, valuesMerge: merge}
 - {name: web, releaseName: c, namespace: own, valuesFile: file.yaml, valuesInline: {c: inline}, valuesMerge: replace}`
-	dir := filepath.Join(workdir.New(t, "repo", files).Path, "app")
-	text, err := exec.CommandContext(t.Context(), kubectl, "kustomize", "--enable-helm", "--helm-command", helm, dir).CombinedOutput()
-	if strings.Contains(string(text), "unknown shorthand flag") || strings.Contains(string(text), "requires helm V3") {
-		t.Skip("this kubectl's Kustomize cannot run this Helm")
+	output, err := build(t, tree.Of(files), render.KustomizeRequest{Dir: "app"})
+	var got []string
+	for _, object := range output.Objects {
+		got = append(got, fmt.Sprint(object.Name(), " ", object.File, " ", object.Content["data"]))
 	}
-	want, parseErr := manifest.Parse("kubectl", text)
-	if err != nil || parseErr != nil {
-		t.Fatal(err, string(text))
+	want := []string{
+		"x-a app/charts/web/templates/a.yaml map[a:chart b:file c:inline d:more]",
+		"x-b app/charts/web/templates/a.yaml map[a:chart b:file c:file d:file e:inline]",
+		"x-c app/charts/web/templates/a.yaml map[a:chart b:chart c:inline d:chart]",
 	}
-	got, err := build(t, tree.Of(files), render.KustomizeRequest{Dir: "app"})
-	if diff := cmp.Diff(contents(want), contents(got.Objects)); err != nil || diff != "" {
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }
