@@ -1,8 +1,16 @@
 package discover
 
 import (
+	"maps"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
+	"github.com/signalbox-dev/signalbox/internal/predict/memo"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
 )
@@ -25,20 +33,11 @@ func (d *discovery) markUndeployed() {
 		return
 	}
 	delete(places, "")
-	// What a failed render would have declared is deployed all the same.
-	isLost := func(file string) bool {
-		return slices.ContainsFunc(d.claims[file], func(by claim) bool { return !by.sound && entries[by.unit.root] })
-	}
-	lost := map[string]bool{}
-	for _, source := range sourcesOf(d.scan.objects(isForDeployer)) {
-		if isLost(source.file) {
-			lost[source.Dir()] = true
-		}
-	}
+	isLost := d.lostTo(roots, entries)
 	for _, r := range roots {
 		isAlong := (places[r.Path] || places[r.clusterDir] || isBootstrap(r.Path)) && !d.isSwitchedOff(r)
 		isMapped := r.leadsTo(func(u *unit) bool { return u.parent == nil && u.Cluster != r.Cluster })
-		isNamed := r.listed || isMapped || lost[r.Path] || isLost(r.anchor) || d.claims.mayDeploy(r.Path)
+		isNamed := r.listed || isMapped || isLost(r) || d.claims.mayDeploy(r.Path)
 		r.undeployed = !entries[r] && !isAlong && !isNamed
 	}
 }
@@ -54,11 +53,62 @@ func isPointer(u *unit) bool {
 
 func (u *unit) namesOwnPath() bool { return isPointer(u) && len(u.Claims)+len(u.Possible) > 0 }
 
-// isSwitchedOff reports whether a root lies in a directory that Flux builds, and the build leaves it out.
+// lostTo returns what picks the roots that a failed render may have deployed: its own files, and the
+// directories that are named where those speak of this repository, as the values of a remote chart do.
+func (d *discovery) lostTo(roots []*root, entries map[*root]bool) func(*root) bool {
+	files, speaking, named := map[string]bool{}, map[*root]bool{}, map[string]bool{}
+	speaks := memo.Func(func(name string) (bool, error) {
+		data, _ := d.scan.tree.ReadFile(name) // A render may ask for what is absent.
+		if !d.Mentions(data) && !mentionsDeclaration(data) {
+			return false, nil
+		}
+		for _, match := range pathPattern().FindAllSubmatch(data, -1) {
+			named[render.Source{Path: string(match[1])}.Dir()] = true
+		}
+		return d.Mentions(data), nil
+	})
+	for _, r := range roots {
+		for _, u := range r.units {
+			if u.Err == nil || isSample(r.Path) || u.parent != nil && (!entries[r] || argocd.IsApplicationSet(u.object)) {
+				continue
+			}
+			// Values may lie in the declaration itself.
+			_, _ = speaks(u.File)
+			for _, name := range u.Reads.Files() {
+				mentions, _ := speaks(name)
+				speaking[r], files[name] = speaking[r] || mentions, files[name] || entries[r]
+			}
+		}
+	}
+	isLiteral := func(dir string) bool { return !strings.Contains(dir, "*") }
+	patterns := slices.DeleteFunc(slices.Collect(maps.Keys(named)), isLiteral)
+	return func(r *root) bool {
+		return speaking[r] || files[r.anchor] || named[r.Path] || slices.ContainsFunc(patterns, func(pattern string) bool {
+			matches, _ := path.Match(pattern, r.Path) // One that is not valid matches nothing.
+			return matches
+		})
+	}
+}
+
+var pathPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[pP]ath"?: *["']?([\w./*-]+)`) })
+
+// isSwitchedOff reports whether another root deploys a list that leaves this one out: it lies in a
+// directory that Flux builds, or beside a kustomization of other declarations.
 func (d *discovery) isSwitchedOff(r *root) bool {
-	return !d.claims.reachItself(r) && slices.ContainsFunc(enclosing(r.anchor), func(dir string) bool {
+	if d.claims.reachItself(r) {
+		return false
+	}
+	byOther := func(by claim) bool { return by.unit != nil && by.holds() && by.unit.root != r }
+	if list := d.scan.kustomizations[r.Path]; r.form == declarations && list != nil {
+		listsOthers := slices.ContainsFunc(list.paths, func(name string) bool { return d.scan.declaring()[name] })
+		buildsList := r.leadsTo(func(u *unit) bool { return slices.Contains(u.Reads.Files(), list.file) })
+		if listsOthers && !buildsList && slices.ContainsFunc(d.claims[list.file], byOther) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(enclosing(r.anchor), func(dir string) bool {
 		return slices.ContainsFunc(d.claims[dir], func(by claim) bool {
-			return by.unit != nil && by.sound && by.holds() && by.unit.root != r && flux.IsKustomization(by.unit.object)
+			return byOther(by) && by.sound && flux.IsKustomization(by.unit.object)
 		})
 	})
 }

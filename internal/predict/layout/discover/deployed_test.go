@@ -121,3 +121,26 @@ func TestAnOverlayThatAnUnknownClusterMayGetIsStillJudged(t *testing.T) {
 	}).are("set", "sites/east", "spare").undeployed("spare").undecided("set", "matches none")
 	found.named("set").reads("sites/east/a.yaml")
 }
+
+func TestWhatAChartThatCannotBeHadMayDeclareCountsAsDeployed(t *testing.T) {
+	remote := applicationOf("apps", "source: {repoURL: 'https://charts.example', chart: apps, targetRevision: 1.0.0, "+
+		"helm: {valuesObject: {repo: '"+ownURL+"', all: [{path: 'teams/*'}]}}}")
+	find(t, files{
+		"argocd/all.yaml": application("web", "path: web") + remote,
+		"web/a.yaml":      configMap("a"), "teams/red/a.yaml": configMap("a"), "old/a.yaml": configMap("a"),
+	}).undeployed("old")
+}
+
+func TestAnApplicationThatItsListLeavesOutIsSwitchedOff(t *testing.T) {
+	find(t, files{
+		"apps/kustomization.yaml": "resources: [web.yaml]", "apps/root.yaml": application("root", "path: apps"),
+		"apps/web.yaml": application("web", "path: web"), "apps/old.yaml": application("old", "path: gone"), "web/a.yaml": configMap("a"),
+	}).undeployed("old")
+}
+
+func TestAnArtifactMayBePushedFromADirectory(t *testing.T) {
+	find(t, files{
+		"k8s/flux/flux.yaml": operator("FluxInstance", "flux", "sync: {kind: OCIRepository, url: 'oci://registry.example/all', ref: main, path: ./prod}"),
+		"k8s/prod/a.yaml":    configMap("a"),
+	}).are("flux", "flux-system").env("flux-system").sends("ConfigMap/a").reads("k8s/prod/a.yaml")
+}

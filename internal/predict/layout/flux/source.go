@@ -121,6 +121,9 @@ func (r *reconciler) locate(ctx context.Context, ref reference, dir string) (git
 	}
 	source := render.Source{RepoURL: spec.URL, Path: dir, TargetRevision: spec.revision()}
 	switch inHere := source.Dir() != "." && r.Commit.Files.Unrecorded().IsDir(source.Dir()); {
+	case isRoot && ref.Kind != gitRepository && !inHere && r.packedFrom(source.Dir()) != "":
+		place, err := r.packed(r.packedFrom(source.Dir()), source.Dir())
+		return place, spec, err
 	case isRoot && (!found || ref.Kind != gitRepository), !found && inHere && ref.Kind == gitRepository:
 		// The source that a cluster was bootstrapped from is this repository, or an artifact of it.
 		source = render.Source{Path: dir}

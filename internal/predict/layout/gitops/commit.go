@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"path"
@@ -63,6 +64,17 @@ func NewCommit(repo layout.Repository, s settings.Settings, budget *Budget, decl
 		c.likely[name] = count == most
 	}
 	return c
+}
+
+// Mentions reports whether a text holds one of this repository's URLs, in any form.
+func (c *Commit) Mentions(text []byte) bool {
+	lower := bytes.ToLower(text)
+	for key := range c.own {
+		if _, repository, _ := strings.Cut(key, "/"); repository != "" && bytes.Contains(lower, []byte(repository)) {
+			return true
+		}
+	}
+	return false
 }
 
 func isHosted(url string) bool {
