@@ -21,7 +21,8 @@ const (
 	Unknowable Cause = "unknowable"
 	// NeedsInput is a chart that lacks a value.
 	NeedsInput Cause = "needs-input"
-	// Undeclared is a source that the repository does not declare.
+	// Undeclared is something that the repository does not hold and that may be given elsewhere: a source,
+	// or a value of the lone chart that declares the environment.
 	Undeclared Cause = "undeclared"
 	// Missing is a path that does not exist.
 	Missing Cause = "missing"

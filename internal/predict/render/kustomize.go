@@ -30,6 +30,8 @@ type KustomizeRequest struct {
 
 	// NoGenerators refuses Helm charts and ksops, as Flux does.
 	NoGenerators bool `json:"noGenerators,omitempty"`
+	// NamesPlugin has a plugin that is not run come back as the output's Plugin, and not as an error.
+	NamesPlugin bool `json:"namesPlugin,omitempty"`
 	// HelmVersion, KubeVersion and APIVersions are for charts, as in a HelmRequest.
 	HelmVersion HelmVersion `json:"helmVersion,omitempty"`
 	KubeVersion string      `json:"kubeVersion,omitempty"`
@@ -114,6 +116,8 @@ type KustomizeOutput struct {
 	Variables []string `json:"variables,omitempty"`
 	// Inflates says that the build has a Helm chart.
 	Inflates bool `json:"inflates,omitempty"`
+	// Plugin, if set, names one that the build needs, so that nothing was built.
+	Plugin string `json:"plugin,omitempty"`
 	// Decrypts says that a generator decrypts with SOPS. The objects have their values still encrypted.
 	Decrypts bool `json:"decrypts,omitempty"`
 	// Warnings and Notes are as in an Output.

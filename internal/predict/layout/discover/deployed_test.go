@@ -43,7 +43,7 @@ func TestARootThatDeclaresItselfIsBuiltAsFluxBuildsIt(t *testing.T) {
 	for _, name := range []string{"one", "two"} {
 		dir := "clusters/dev/" + name
 		repo[dir+"/kustomization.yaml"] = "resources: [sync.yaml, ../../../shared/web.yaml]"
-		repo[dir+"/sync.yaml"] = kustomization("root", "path: "+dir+", postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}") +
+		repo[dir+"/sync.yaml"] = kustomization("root", "path: "+dir+", commonMetadata: {labels: {of: '${N}'}}, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}") +
 			data("ConfigMap", "vars", "data: {'N': "+name+"}")
 	}
 	found := find(t, repo).are("clusters/dev/one/root", "clusters/dev/one/web", "clusters/dev/two/root", "clusters/dev/two/web").undeployed()
@@ -143,4 +143,11 @@ func TestAnArtifactMayBePushedFromADirectory(t *testing.T) {
 		"k8s/flux/flux.yaml": operator("FluxInstance", "flux", "sync: {kind: OCIRepository, url: 'oci://registry.example/all', ref: main, path: ./prod}"),
 		"k8s/prod/a.yaml":    configMap("a"),
 	}).are("flux", "flux-system").env("flux-system").sends("ConfigMap/a").reads("k8s/prod/a.yaml")
+}
+
+func TestAKustomizePluginIsUndecidedButUnderFlux(t *testing.T) {
+	repo := files{"site/kustomization.yaml": "generators: [a.yaml]", "site/a.yaml": object("tools.example/v1", "Maker", "name: a", "")}
+	find(t, repo.with(files{"app.yaml": application("web", "path: site")})).undecided("web", "plugin Maker")
+	web := find(t, repo.with(files{"app.yaml": kustomization("web", "path: site")})).fails("web", "Maker").named("web")
+	web.is("cause", layout.CauseOf(web.Err), "")
 }

@@ -99,21 +99,26 @@ func (d *discovery) finish(u *unit) []*unit {
 	children := d.follow(u)
 	if u.buildsRoot {
 		if r.seeds = nil; u.Err != nil || !slices.Contains(u.Reads.Files(), r.anchor) {
-			children = append(children, d.follow(u.parent)...)
+			children = append(children, d.follow(r.units[0])...)
 		}
 	}
 	return children
 }
 
 // selfDeclaration returns the Flux Kustomization among a root's objects that builds the root. The others
-// are then taken from that build, which has its patches and variables.
+// are then taken from that build, which has its patches and variables. If those change the
+// Kustomization itself, the build is made once more.
 func (d *discovery) selfDeclaration(u *unit) *unit {
-	if u.parent != nil {
+	if u.parent != nil && (!u.buildsRoot || u.parent.parent != nil) {
 		return nil
 	}
 	for _, sent := range u.sent() {
-		if flux.IsKustomization(sent.Object) && isWithin(u.root.Path, flux.Dir(sent.Object)) {
-			self := d.newChild(u, sent)
+		if !flux.IsKustomization(sent.Object) || !isWithin(u.root.Path, flux.Dir(sent.Object)) {
+			continue
+		}
+		self := d.newChild(u, sent)
+		if u.parent == nil || self.Key == u.Key && !u.root.followed[self.identity()] {
+			u.superseded = u.parent != nil
 			self.buildsRoot, u.root.seeds, u.root.followed[self.identity()] = true, u.sent(), true
 			return self
 		}
@@ -132,7 +137,8 @@ func (d *discovery) follow(u *unit) []*unit {
 		if d.inventory.add(u, sent); !isDeclaration(sent.Object) {
 			continue
 		}
-		if child := d.newChild(u, sent); !u.root.followed[child.identity()] {
+		child := d.newChild(u, sent)
+		if isItself := u.buildsRoot && child.Key == u.Key; !isItself && !u.root.followed[child.identity()] {
 			u.root.followed[child.identity()], children = true, append(children, child)
 		}
 	}

@@ -36,7 +36,11 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 	switch {
 	case u.parent == nil:
 	case site.Err != nil:
-		if u.parent.GuessedClusters && layout.CauseOf(site.Err) == layout.Missing {
+		cause, r := layout.CauseOf(site.Err), u.root
+		if r.form == chart && !r.listed && r.ValuesFiles == nil && (cause == layout.Missing || cause == layout.NeedsInput) {
+			site.Err = layout.Because(layout.Undeclared, site.Err)
+		}
+		if u.parent.GuessedClusters && cause == layout.Missing {
 			site.Err = layout.Because(layout.Unknowable, fmt.Errorf("its cluster is a guess, and for that %w", site.Err))
 		}
 		site.Err = fmt.Errorf("%w (%s in %s)", site.Err, u.object.Ref(), u.File)

@@ -40,7 +40,8 @@ type unit struct {
 	// mapped and listed say that the settings give its cluster and name it, or do so for a parent.
 	mapped, listed, excluded bool
 	// buildsRoot says that it is the Kustomization which builds the files that it lies in.
-	buildsRoot bool
+	// superseded says that its build has changed it.
+	buildsRoot, superseded bool
 	// waitsFor is what the last try lacked; gaveUp is the greatest need that it no longer waits for.
 	waitsFor, gaveUp gitops.Need
 }
@@ -74,7 +75,7 @@ func (d *discovery) newUnit(r *root, parent *unit, object manifest.Object) *unit
 // isEnvironment leaves out the units that only lead to others, unless they have trouble to report.
 func (u *unit) isEnvironment() bool {
 	switch {
-	case u.excluded:
+	case u.excluded, u.superseded:
 		return false
 	case u.Err != nil:
 		return true

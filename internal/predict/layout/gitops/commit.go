@@ -31,9 +31,9 @@ type Commit struct {
 	own   map[string]bool
 	named bool
 	// likely has the names that this repository goes by.
-	likely    map[string]bool
-	revisions sync.Map
-	tracer    *trace.Tracer
+	likely                map[string]bool
+	revisions, references sync.Map
+	tracer                *trace.Tracer
 }
 
 // NewCommit works out which URLs mean the repository itself, given the sources that its files declare.

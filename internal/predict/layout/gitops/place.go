@@ -120,7 +120,13 @@ func (s *Site) Build(
 	if request.KubeVersion = cmp.Or(request.KubeVersion, s.KubeVersion()); place.Files == s.Files {
 		request.Itself = s.Commit.itself()
 	}
+	request.NamesPlugin = !request.NoGenerators
 	output, err := render.Kustomize.Run(ctx, s.Commit.Runner, s.Scope(place.Files), request)
+	if output.Plugin != "" {
+		s.Touch(place)
+		const format = "%s is built with the Kustomize plugin %s, and plugins are not run"
+		return output, layout.Because(layout.Unknowable, fmt.Errorf(format, place.Dir, output.Plugin))
+	}
 	if s.settleHelm(&request.HelmVersion, output.Warnings, nil) {
 		output, err = render.Kustomize.Run(ctx, s.Commit.Runner, s.Scope(place.Files), request)
 	}

@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
@@ -24,8 +25,7 @@ func (s *Site) Touch(place Place) {
 		seen[name] = true
 		place.Files.Replay(tree.Reads{{Aspect: tree.ReadContent, Path: name}})
 		if base := path.Base(name); base == render.ChartFile || slices.Contains(render.KustomizationNames(), base) {
-			_, paths := References(place.Files, name)
-			pending = append(pending, paths...)
+			pending = append(pending, s.Commit.referencesOf(place.Files, name)...)
 		}
 	}
 	for len(pending) > 0 {
@@ -48,6 +48,20 @@ func (s *Site) Touch(place Place) {
 			return nil
 		})
 	}
+}
+
+// referencesOf reads a file once, however many environments build on it.
+func (c *Commit) referencesOf(files *tree.Tree, name string) []string {
+	type key struct {
+		files tree.Location
+		name  string
+	}
+	location, _ := files.Export()
+	once, _ := c.references.LoadOrStore(key{location, name}, sync.OnceValue(func() []string {
+		_, paths := References(files.Unrecorded(), name)
+		return paths
+	}))
+	return once.(func() []string)()
 }
 
 // References reads a kustomization or a Chart.yaml, and returns the paths that it may refer to.

@@ -69,6 +69,7 @@ func TestWhatEachGeneratorYields(t *testing.T) {
 		"beside a list":                      {"{{a}}", pulls + ", " + list, "", "one two ?*"},
 		"in a matrix":                        {"{{path}}/{{name}}", "{matrix: {generators: [" + noCluster + ", " + dirs + "]}}", "", "?apps/db/* ?apps/web/*"},
 		"as the base of a merge":             {"{{values.dir}}", "{merge: {mergeKeys: [name], generators: [" + noCluster + ", {list: {elements: [{name: a, values.dir: own}]}}]}}", "", "?base ?own"},
+		"an empty generator":                 {"{{a}}", "{}", "", "?*"},
 		"a misspelt generator":               {"{{a}}", "{lsit: {}}", "", "!"},
 	} {
 		if got := generate(t, tc.text, "generators: ["+tc.generators+"]"+tc.more); got != tc.want {

@@ -31,6 +31,9 @@ func kindOf(generator map[string]any) (string, error) {
 }
 
 func (e *expansion) generate(ctx context.Context, generator map[string]any, nesting int) ([]parameters, error) {
+	if len(generator) == 0 {
+		return []parameters{e.unknown(nil, "a generator is empty, and yields nothing until it is filled in")}, nil
+	}
 	kind, err := kindOf(generator)
 	if err != nil {
 		return nil, err

@@ -70,6 +70,9 @@ func (b builder) buildDir(
 	if survey.kustomization(file, root, ""); survey.err != nil {
 		return output{}, disk.relabel(survey.err)
 	}
+	if survey.output.Plugin != "" {
+		return output{Plugin: survey.output.Plugin}, nil
+	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = order
 	if asked.Unrestricted {

@@ -159,6 +159,10 @@ func (s *survey) decode(config pluginConfig, into any) bool {
 
 // builtIn refuses any other plugin, and follows the paths of this one, which are relative to its owner.
 func (s *survey) builtIn(owner string, config pluginConfig) {
+	if config.GetApiVersion() != konfig.BuiltinPluginApiVersion && s.request.NamesPlugin {
+		s.output.Plugin = fmt.Sprintf("%s (%s)", config.GetKind(), config.GetApiVersion())
+		return
+	}
 	if config.GetApiVersion() != konfig.BuiltinPluginApiVersion {
 		const format = "%s (%s) is a plugin, and plugins are not run; commit its output or exclude the environment"
 		s.fail(config.file, fmt.Errorf(format, config.GetKind(), config.GetApiVersion()))
