@@ -33,7 +33,7 @@ func newCheck(
 func checkersOf(pool *worker.Pool, kept results.Store) broker.Checkers {
 	return func(repo github.Repo) predict.Checker {
 		own := results.Within(kept, repo.Key())
-		return worker.Checker{Pool: pool, Runner: render.Cached(pool, own), Decide: pool.Decide}
+		return worker.Checker{Pool: pool, Runner: render.Cached(pool, own), Decide: worker.Remembered(pool.Decide, own)}
 	}
 }
 

@@ -51,16 +51,17 @@ type Tools struct {
 
 // NewTools returns tools that render with runner or, if that is nil, in workers.
 func NewTools(compile admission.Compile, runner render.Runner, options Options) *Tools {
-	t := &Tools{options: options, pool: worker.NewPool(worker.Options{Compile: compile})}
-	t.directories = render.Directories(options.Schemas)
-	if t.Runner, t.Judges, t.inWorkers = runner, t.pool, runner == nil; t.inWorkers {
-		t.Runner = t.pool
-	}
+	t := &Tools{options: options, directories: render.Directories(options.Schemas), inWorkers: runner == nil}
 	cacheDir := t.cacheDir()
-	disk, err := results.OpenDisk(filepath.Join(cacheDir, "results"), results.MaxDiskBytes)
-	if err == nil && t.scratch == "" {
-		t.Runner = render.Cached(t.Runner, disk)
+	var kept results.Store
+	kept, err := results.OpenDisk(filepath.Join(cacheDir, "results"), results.MaxDiskBytes)
+	if err != nil || t.scratch != "" {
+		kept = results.NewMemory()
 	}
+	if t.pool = worker.NewPool(worker.Options{Compile: compile, Verdicts: kept}); t.inWorkers {
+		runner = t.pool
+	}
+	t.Runner, t.Judges = render.Cached(runner, kept), t.pool
 	session := sync.OnceValue(func() render.Sources {
 		asUser := sources.AsUser(cacheDir)
 		asUser.Offline, asUser.Directories = options.Offline, t.directories

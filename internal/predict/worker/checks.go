@@ -20,11 +20,11 @@ import (
 // checks is the worker's side of a Checker. It keeps what the bundles that it has met hold and serve.
 type checks struct {
 	objects *lru.Cache[string, []manifest.Object]
-	apis    *lru.Cache[bundleKey, []string]
+	apis    *lru.Cache[bundleKey, served]
 }
 
 func newChecks() checks {
-	return checks{newCache[string, []manifest.Object](keptBundles), newCache[bundleKey, []string](remembered)}
+	return checks{newCache[string, []manifest.Object](keptBundles), newCache[bundleKey, served](remembered)}
 }
 
 // check is one errand under way. It is the sources and clusters of its own request.

@@ -47,11 +47,11 @@ func (c *compiler) judge(ctx context.Context, key bundleKey, objects []manifest.
 	return judge()
 }
 
-// decide is the Decide of a worker, which has one case at a time.
+// decide is the Decide of the process that does the work.
 func (c *compiler) decide(ctx context.Context, asked Case) ([]byte, error) {
 	key := bundleKey{asked.KubeVersion, asked.Digest}
-	var objects []manifest.Object
-	if !c.judges.Contains(key) {
+	objects := asked.bundled
+	if objects == nil && !c.judges.Contains(key) {
 		reply, err := asked.Ask(ctx, link.Call{Topic: askObjects})
 		if err == nil {
 			err = decode(reply.Data, &objects)
@@ -67,9 +67,10 @@ func (c *compiler) decide(ctx context.Context, asked Case) ([]byte, error) {
 	if len(asked.Batch) == 0 {
 		return json.Marshal(judge.APIVersions())
 	}
-	var batch admission.Batch
-	if err := decode(asked.Batch, &batch); err != nil {
-		return nil, err
+	if asked.parsed == nil {
+		if err := decode(asked.Batch, &asked.parsed); err != nil {
+			return nil, err
+		}
 	}
-	return json.Marshal(judge.Judge(ctx, batch))
+	return json.Marshal(judge.Judge(ctx, *asked.parsed))
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
@@ -19,10 +21,16 @@ import (
 type Case struct {
 	// Digest is that of the cluster's bundle.
 	KubeVersion, Digest string
+	// Volatile says that the bundle may judge the same batch differently another time.
+	Volatile bool
 	// Batch is JSON, as is the answer. Without a batch, the answer lists the cluster's APIs.
 	Batch []byte `json:"-"`
 	// Ask answers what the judge asks meanwhile, such as for the bundle's objects.
 	Ask link.Handler `json:"-"`
+
+	// parsed spares decoding Batch, and bundled the bundle, in the process that made the case.
+	parsed  *admission.Batch
+	bundled []manifest.Object
 }
 
 // Decide answers a case.
@@ -48,11 +56,14 @@ func groupOf(kubeVersion string) (string, error) {
 	return server.Process(), err
 }
 
-// Decide answers a case in a worker.
+// Decide answers a case in a worker, or in this process if the options say so.
 func (p *Pool) Decide(ctx context.Context, c Case) ([]byte, error) {
 	key, err := groupOf(c.KubeVersion)
 	if err != nil {
 		return nil, err
+	}
+	if p.judgesLocally(key) {
+		return p.local.decide(ctx, c)
 	}
 	result, err := p.group(key).run(ctx, p.limits(p.options.JudgeCPU), c.call())
 	if died(err) {
@@ -65,14 +76,7 @@ func whileJudging(err error) error { return fmt.Errorf("evaluating the policies:
 
 // Judge returns the judge of a cluster, compiling its policies unless that has been done.
 func (p *Pool) Judge(ctx context.Context, kubeVersion string, policies bundle.Bundle) (admission.Judge, error) {
-	key, err := groupOf(kubeVersion)
-	if err != nil {
-		return nil, err
-	}
-	if p.judgesLocally(key) {
-		return p.local.Judge(ctx, kubeVersion, policies)
-	}
-	return p.remote.Judge(ctx, kubeVersion, policies)
+	return p.judges.Judge(ctx, kubeVersion, policies)
 }
 
 func (p *Pool) judgesLocally(key string) bool {
@@ -82,11 +86,11 @@ func (p *Pool) judgesLocally(key string) bool {
 	return p.options.Compile != nil && p.localGroup == key
 }
 
-// judges supplies judges that put their batches to another process.
+// judges supplies judges that put their batches as cases.
 type judges struct {
 	decide Decide
 	// apis holds what each bundle that compiled serves.
-	apis *lru.Cache[bundleKey, []string]
+	apis *lru.Cache[bundleKey, served]
 }
 
 func (js judges) Judge(ctx context.Context, kubeVersion string, policies bundle.Bundle) (admission.Judge, error) {
@@ -94,19 +98,32 @@ func (js judges) Judge(ctx context.Context, kubeVersion string, policies bundle.
 		reply.Data, err = json.Marshal(policies.Objects)
 		return reply, err
 	}}
-	judge := &remoteJudge{
-		decide: js.decide, cluster: Case{KubeVersion: kubeVersion, Digest: policies.Digest, Ask: answers.Handle},
-	}
+	judge := &remoteJudge{decide: js.decide, cluster: Case{
+		KubeVersion: kubeVersion, Digest: policies.Digest, Ask: answers.Handle, bundled: policies.Objects,
+	}}
 	key := bundleKey{kubeVersion, policies.Digest}
-	var known bool
-	if judge.apis, known = js.apis.Get(key); known {
-		return judge, nil
+	known, isKnown := js.apis.Get(key)
+	if !isKnown {
+		if err := judge.put(ctx, nil, &known.apis); err != nil {
+			return nil, err
+		}
+		known.volatile = slices.ContainsFunc(policies.Objects, func(o manifest.Object) bool {
+			if admission.KindOf(o) == admission.DefinitionKind {
+				return false
+			}
+			encoded, _ := json.Marshal(o.Content) // JSON values always encode.
+			return isVolatile(encoded)
+		})
+		js.apis.Add(key, known)
 	}
-	if err := judge.put(ctx, nil, &judge.apis); err != nil {
-		return nil, err
-	}
-	js.apis.Add(key, judge.apis)
+	judge.apis, judge.cluster.Volatile = known.apis, known.volatile
 	return judge, nil
+}
+
+// served is what is known of a bundle that has compiled.
+type served struct {
+	apis     []string
+	volatile bool
 }
 
 // remoteJudge serves one check.
@@ -123,23 +140,24 @@ func (j *remoteJudge) APIVersions() []string { return j.apis }
 
 func (j *remoteJudge) Judge(ctx context.Context, batch admission.Batch) admission.Outcome {
 	var outcome admission.Outcome
-	encoded, err := json.Marshal(batch)
-	if err == nil {
-		err = j.put(ctx, encoded, &outcome)
-	}
-	if err != nil {
+	if err := j.put(ctx, &batch, &outcome); err != nil {
 		return unjudged(batch, err)
 	}
 	return outcome
 }
 
-func (j *remoteJudge) put(ctx context.Context, batch []byte, answer any) error {
+func (j *remoteJudge) put(ctx context.Context, batch *admission.Batch, answer any) error {
 	if j.runaways.Load() >= hopeless {
 		// The check would run out of time, and then name no policy.
 		return fmt.Errorf("not tried: for other environments, %w", *j.lastRunaway.Load())
 	}
 	c := j.cluster
-	c.Batch = batch
+	if c.parsed = batch; batch != nil {
+		var err error
+		if c.Batch, err = json.Marshal(batch); err != nil {
+			return err
+		}
+	}
 	encoded, err := j.decide(ctx, c)
 	if ranAway(err) {
 		j.lastRunaway.Store(&err)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
-	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 )
 
@@ -46,53 +45,26 @@ func exitIfItGrows(life context.Context, limits watchdog.Limits, cause error) {
 	context.AfterFunc(life, done)
 }
 
-func (l *localJudges) Judge(ctx context.Context, kubeVersion string, policies bundle.Bundle) (admission.Judge, error) {
-	return watched(ctx, l, func(ctx context.Context) (admission.Judge, error) {
-		judge, err := l.compiler.judge(ctx, bundleKey{kubeVersion, policies.Digest}, policies.Objects)
-		if err != nil {
-			return nil, err
-		}
-		return localJudge{judge, l}, nil
-	})
-}
-
-type localJudge struct {
-	engine admission.Judge
-	judges *localJudges
-}
-
-func (j localJudge) APIVersions() []string { return j.engine.APIVersions() }
-
-func (j localJudge) Judge(ctx context.Context, batch admission.Batch) admission.Outcome {
-	outcome, err := watched(ctx, j.judges, func(ctx context.Context) (admission.Outcome, error) {
-		return j.engine.Judge(ctx, batch), nil
-	})
-	if err != nil {
-		return unjudged(batch, err)
-	}
-	return outcome
-}
-
-// watched does work under the limits, and does not wait for it past them.
-func watched[T any](ctx context.Context, l *localJudges, work func(context.Context) (T, error)) (none T, _ error) {
+// decide works under the limits, and does not wait for an answer past them.
+func (l *localJudges) decide(ctx context.Context, c Case) ([]byte, error) {
 	if l.sound.Err() != nil {
-		return none, context.Cause(l.sound)
+		return nil, context.Cause(l.sound)
 	}
 	ctx, done := l.watchdog.Watch(ctx, l.limits)
 	defer done()
-	var result T
+	var result []byte
 	ended := make(chan error, 1)
 	go func() {
 		var err error
-		result, err = work(ctx)
+		result, err = l.compiler.decide(ctx, c)
 		ended <- err
 	}()
 	select {
 	case err := <-ended:
 		return result, err
 	case <-l.sound.Done():
-		return none, context.Cause(l.sound)
+		return nil, context.Cause(l.sound)
 	case <-ctx.Done():
-		return none, context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
 }

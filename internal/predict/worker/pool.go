@@ -12,6 +12,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/results"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 )
 
@@ -44,6 +45,8 @@ type Options struct {
 	RenderCPU, JudgeCPU, CheckCPU time.Duration
 	// MemoryBytes is what one worker may hold.
 	MemoryBytes int64
+	// Verdicts, if set, keeps the answers of the judges that the pool supplies.
+	Verdicts results.Store
 	// Background gives workers a lower priority, for a parent that must answer quickly.
 	Background bool
 	// Compile, if set, judges in this process for the first Kubernetes version that is asked for. It suits
@@ -58,7 +61,7 @@ type Pool struct {
 	life    context.Context
 	end     context.CancelFunc
 	local   *localJudges
-	remote  judges
+	judges  judges
 	checks  checkWorkers
 
 	mu         sync.Mutex
@@ -77,7 +80,10 @@ func NewPool(options Options) *Pool {
 	p := &Pool{options: options, groups: map[string]*group{}, shares: newCache[uint64, *share](remembered)}
 	p.life, p.end = context.WithCancel(context.Background())
 	p.local = newLocalJudges(p.life, options.Compile, p.limits(options.JudgeCPU))
-	p.remote = judges{decide: p.Decide, apis: newCache[bundleKey, []string](remembered)}
+	p.judges = judges{decide: p.Decide, apis: newCache[bundleKey, served](remembered)}
+	if options.Verdicts != nil {
+		p.judges.decide = Remembered(p.Decide, options.Verdicts)
+	}
 	return p
 }
 
