@@ -18,8 +18,9 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
-// repositoriesAtOnce leaves workers free for the pull requests that people are waiting on.
-const repositoriesAtOnce = 4
+// repositoriesAtOnce mostly wait for GitHub. Many more would keep workers from the pull requests that
+// people are waiting on.
+const repositoriesAtOnce = 12
 
 // Fleet reaches the environments of all the repositories that an owner has given the App.
 type Fleet struct {

@@ -39,9 +39,10 @@ func BenchmarkDeliveryToConclusion(b *testing.B) {
 }
 
 // BenchmarkPolicyImpact times a change of policies that bears on 100 repositories of two environments.
-// The first push finds nothing cached.
+// GitHub takes 50 ms over each request, and the first push finds nothing cached.
 func BenchmarkPolicyImpact(b *testing.B) {
-	g := startGitOps(b, githubtest.Options{}, Options{})
+	distant := githubtest.Options{Observe: func(githubtest.Exchange) { time.Sleep(50 * time.Millisecond) }}
+	g := startGitOps(b, distant, Options{})
 	for i := range 99 {
 		g.hub.CreateRepo(fmt.Sprint("acme/gitops-app-", i), AppFiles())
 	}

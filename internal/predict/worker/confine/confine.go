@@ -12,11 +12,12 @@ import (
 // Self confines this process for good, as far as the kernel can. It says what is left open, and why.
 func Self() (gaps []string) {
 	refuseNetwork()
-	if err := restrictFiles(); err != nil {
-		gaps = append(gaps, "Landlock does not keep them from files: "+err.Error())
+	filesErr := restrictFiles()
+	if filesErr != nil {
+		gaps = append(gaps, "Landlock is missing, which leaves seccomp alone to keep them from files: "+filesErr.Error())
 	}
-	if err := restrictCalls(); err != nil {
-		gaps = append(gaps, "seccomp does not keep them from the network and other processes: "+err.Error())
+	if err := restrictCalls(filesErr == nil); err != nil {
+		gaps = append(gaps, "seccomp is missing, which is to keep them from sockets and processes: "+err.Error())
 	}
 	return gaps
 }

@@ -25,10 +25,10 @@ func restrictFiles() error {
 }
 
 // allowedCalls are what the Go runtime, and a C library if one is linked, need to compute and to use
-// descriptors. Which files can be opened is left to Landlock. No processor has all of these names.
+// descriptors. No processor has all of these names.
 const allowedCalls = `
 	read readv pread64 write writev close lseek fcntl fcntl64
-	openat fstat fstat64 newfstatat fstatat64 statx getdents64 readlinkat getcwd
+	fstat fstat64 newfstatat fstatat64 statx getdents64 readlinkat getcwd
 	brk mmap mmap2 mremap munmap mprotect madvise mincore membarrier
 	futex futex_time64 sched_yield sched_getaffinity set_robust_list rseq arch_prctl exit exit_group
 	rt_sigaction rt_sigprocmask rt_sigreturn sigreturn sigaltstack restart_syscall
@@ -37,7 +37,8 @@ const allowedCalls = `
 	getpid gettid getuid geteuid getgid getegid uname`
 
 // restrictCalls refuses every other system call, and so sockets, exec, ptrace and signals to others.
-func restrictCalls() error {
+// Where Landlock does not say which files can be opened, every file is absent.
+func restrictCalls(landlocked bool) error {
 	processor, err := arch.GetInfo("")
 	if err != nil {
 		return err
@@ -52,13 +53,17 @@ func restrictCalls() error {
 		_, known := processor.SyscallNames[name]
 		return !known
 	})
+	opening := seccomp.SyscallGroup{Action: seccomp.ActionAllow, Names: []string{"openat"}}
+	if !landlocked {
+		opening.Action = seccomp.ActionErrno | seccomp.Action(unix.ENOENT)
+	}
 	// A filter cannot see the flags of clone3. Where that is absent, a C library falls back on clone.
 	absent := seccomp.SyscallGroup{Action: seccomp.ActionErrno | seccomp.Action(unix.ENOSYS), Names: []string{"clone3"}}
 	// The thread that gives up new privileges must be the one that loads the filter.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	return seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: seccomp.Policy{
-		DefaultAction: seccomp.ActionErrno, Syscalls: []seccomp.SyscallGroup{absent, allowed},
+		DefaultAction: seccomp.ActionErrno, Syscalls: []seccomp.SyscallGroup{absent, opening, allowed},
 	}})
 }
 

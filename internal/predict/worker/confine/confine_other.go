@@ -6,7 +6,7 @@ import "runtime"
 
 func restrictFiles() error { return unsupportedError(runtime.GOOS) }
 
-func restrictCalls() error { return unsupportedError(runtime.GOOS) }
+func restrictCalls(bool) error { return unsupportedError(runtime.GOOS) }
 
 type unsupportedError string
 
