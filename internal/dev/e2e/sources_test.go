@@ -40,14 +40,43 @@ policyValidation:
 		"x/Chart.yaml":       "{apiVersion: v2, name: x, version: 1.0.0}",
 		"x/templates/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: x}, data: {a: {{ .Values.word }} } }",
 	}
-	for _, change := range []githubtest.Files{values, base("private"), base("bases/up")} {
+	flux := func(dir string) githubtest.Files {
+		return githubtest.Files{"clusters/prod-1/x.yaml": `apiVersion: source.toolkit.fluxcd.io/v1
+kind: GitRepository
+metadata: {name: x, namespace: flux-system}
+spec: {interval: 1m, url: "` + platform + `", ref: {branch: main}}
+---
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: x, namespace: flux-system}
+spec: {interval: 1m, prune: true, targetNamespace: shop, sourceRef: {kind: GitRepository, name: x}, path: ` + dir + "}"}
+	}
+	for _, change := range []githubtest.Files{values, base("private"), base("bases/up"), flux("private"), flux(".")} {
 		pull := g.shop.OpenPull(githubtest.PullOptions{Author: "stranger", Fork: true, Files: change})
 		run := g.expect(pull.Head(), 1, "failure", "not an allowed source")
 		if shown := run.Output.Summary + onlyComment(t, pull); strings.Contains(shown, password) {
 			t.Errorf("the password is shown:\n%s", shown)
 		}
 	}
-	g.expect(g.shop.OpenPull(githubtest.PullOptions{Files: base("bases/web")}).Head(), 1, "failure", "pinned-images")
+	for _, change := range []githubtest.Files{base("bases/web"), flux("bases/web")} {
+		g.expect(g.shop.OpenPull(githubtest.PullOptions{Files: change}).Head(), 1, "failure", "pinned-images")
+	}
+}
+
+func TestTheAppJudgesByTheOperatorsSchemas(t *testing.T) {
+	const schema = `{"type": "object", "properties": {"size": {"type": "integer"}}}`
+	onServer := workdir.New(t, "schemas", map[string]string{"acme.test/gadget_v1.json": schema})
+	g := startGitOps(t, githubtest.Options{}, Options{Config: `
+policyValidation:
+  defaultCluster: prod-1
+  schemas: ["https://github.com/acme/schemas", "` + onServer.Path + `"]
+`})
+	g.hub.CreateRepo("acme/schemas", githubtest.Files{"acme.test/widget_v1.json": schema})
+	for _, kind := range []string{"Widget", "Gadget"} {
+		object := "apiVersion: acme.test/v1\nkind: " + kind + "\nmetadata: {name: a}\nsize: large\n"
+		pull := g.shop.OpenPull(githubtest.PullOptions{Files: githubtest.Files{"plain/a.yaml": object}})
+		g.expect(pull.Head(), 1, "failure", "must be of type integer")
+	}
 }
 
 func TestWhatTheClusterRunsIsGivenOrFound(t *testing.T) {

@@ -101,14 +101,6 @@ func (t *Tree) ReadDir(dir string) ([]Entry, error) {
 	return entries, err
 }
 
-// withheld returns the reason for which a sorted listing is partial, if it is.
-func withheld(entries []Entry) error {
-	if len(entries) > 0 && entries[0].Kind == Withheld {
-		return errors.New(entries[0].Target)
-	}
-	return nil
-}
-
 // located is an entry and its path with no symlink in it.
 type located struct {
 	Entry

@@ -18,6 +18,8 @@ import (
 // filteredStore lists a tree as it is asked to, less its symlinks and what its rules ignore.
 type filteredStore struct {
 	files *tree.Tree
+	// withholding marks the directories of which the server shows only a part.
+	withholding func(dir string) []tree.Entry
 	// last are the source's own rules, which outrank those of its files.
 	last []gitignore.Pattern
 	// sparse, if any, are the only directories that are checked out.
@@ -28,7 +30,8 @@ type filteredStore struct {
 
 func withoutIgnored(files *tree.Tree, rules string, spec sourceSpec) (*tree.Tree, error) {
 	store := filteredStore{
-		files: files, last: sourceignore.ReadPatterns(strings.NewReader(rules), nil),
+		files: files.Shown(), withholding: files.Withholding,
+		last:   sourceignore.ReadPatterns(strings.NewReader(rules), nil),
 		sparse: spec.SparseCheckout, submodules: spec.RecurseSubmodules,
 	}
 	var err error
@@ -85,7 +88,7 @@ func (s filteredStore) List(dir string) ([]tree.Entry, error) {
 	}
 	rules, err := s.rulesIn(dir)
 	matcher := sourceignore.NewMatcher(slices.Concat(sourceignore.VCSPatterns(nil), rules, s.last))
-	return slices.DeleteFunc(slices.Clone(entries), func(entry tree.Entry) bool {
+	kept := slices.DeleteFunc(slices.Clone(entries), func(entry tree.Entry) bool {
 		name, isDir := path.Join(dir, entry.Name), entry.Kind == tree.Directory
 		if entry.Kind == tree.Symlink || entry.Kind == tree.Submodule && !s.submodules || !s.checksOut(name) {
 			return true
@@ -94,9 +97,10 @@ func (s filteredStore) List(dir string) ([]tree.Entry, error) {
 			return ignored
 		}
 		// Unlike in git, a rule can bring back a file from an ignored directory.
-		kept, err := s.List(name)
-		return err == nil && len(kept) == 0
-	}), err
+		below, err := s.List(name)
+		return err == nil && len(below) == 0
+	})
+	return append(s.withholding(dir), kept...), err
 }
 
 // checksOut reports whether a path is in a sparse directory, or on the way to one.
