@@ -27,6 +27,7 @@ func MayHoldSettings(text []byte) bool {
 // or operator make, however deep in values or in a ConfigMap's text they lie.
 func SettingsIn(file string, text []byte) []manifest.Object {
 	search := settingsSearch{file: file}
+	text, _ = manifest.Text(text) // What is not text declares nothing.
 	search.text(text, 0)
 	return search.found
 }

@@ -54,6 +54,9 @@ func (i *inventory) add(u *unit, sent gitops.Held) {
 	if twin := sent.In(standin.Second).Name(); twin != object.Name() {
 		i.byName[twin] = append(i.byName[twin], held{sent, u})
 	}
+	if stem := flux.WithoutHash(object.Name()); stem != object.Name() {
+		i.byName[stem] = append(i.byName[stem], held{sent, u})
+	}
 	if object.Kind() == flux.InputProvider {
 		i.byName[flux.InputProvider] = append(i.byName[flux.InputProvider], held{sent, u})
 	}

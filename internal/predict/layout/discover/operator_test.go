@@ -41,6 +41,7 @@ func TestResourceSets(t *testing.T) {
 	const two = "inputs: [{name: A b}, {name: c}]"
 	with(two, "<< inputs.name | slugify >>").env("set").sends("ConfigMap/a-b ConfigMap/c").warns().
 		has("ConfigMap/c", "metadata|labels|resourceset.fluxcd.controlplane.io/name", "set")
+	with(two+", steps: [{name: a, resources: [{apiVersion: v1, kind: Secret, metadata: {name: step}}]}]", "a").env("set").sends("ConfigMap/a Secret/step")
 	with(two, "shared").env("set").sends("ConfigMap/shared")
 	with("inputs: []", "once").env("set").sends("ConfigMap/once")
 	with(two, "<< inputs.nmae >>").fails("set", "nmae")

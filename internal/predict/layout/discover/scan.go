@@ -200,10 +200,13 @@ func enclosing(name string) []string {
 }
 
 // clusterAbove returns the directory that holds one cluster's declarations, if dir is in one, and
-// the cluster's name if the directory is clusters/<name>.
+// the cluster's name if the directory is clusters/<name> or clusters/overlays/<name>.
 func (s *scan) clusterAbove(dir string) (clusterDir, name string) {
 	segments := strings.Split(dir, "/")
 	if at := slices.Index(segments, "clusters"); at >= 0 && at+1 < len(segments) {
+		if segments[at+1] == "overlays" && at+2 < len(segments) {
+			at++
+		}
 		name = segments[at+1]
 		clusterDir = path.Join(segments[:at+2]...)
 	}

@@ -76,3 +76,11 @@ func TestWhatNoDeployerDecryptsIsSentAsItIs(t *testing.T) {
 	unsigned := object("v1", "ConfigMap", "name: a", "data: {a: "+cipher+"}\nsops: {version: none}")
 	find(t, files{"dir/a.yaml": unsigned}).env("dir").guesses()
 }
+
+func TestAReferenceThatLacksItsHashIsNoUnknown(t *testing.T) {
+	find(t, probe("chart").with(files{
+		"clusters/prod/apps.yaml": kustomization("apps", "path: apps, targetNamespace: flux-system"),
+		"apps/kustomization.yaml": "resources: [web.yaml]\nconfigMapGenerator: [{name: values, literals: ['values.yaml=a: b']}]",
+		"apps/web.yaml":           release("web", gitChart+", valuesFrom: [{kind: ConfigMap, name: values}]"),
+	})).fails("web", "nameReference")
+}

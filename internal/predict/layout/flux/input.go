@@ -2,6 +2,10 @@ package flux
 
 import (
 	"fmt"
+	"regexp"
+	"sync"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
@@ -29,6 +33,9 @@ func (r *reconciler) input(ref reference) (input, error) {
 		need = gitops.Optional
 	}
 	held, found, err := r.FindHeld(need, ref.Name, gitops.Named("", ref.Kind, ref.Namespace, ref.Name))
+	if err == nil && !found && !ref.Optional {
+		err = r.refuseUnhashed(ref)
+	}
 	if held.File != "" {
 		r.ValuesFiles = append(r.ValuesFiles, held.File)
 	}
@@ -47,6 +54,23 @@ func (r *reconciler) input(ref reference) (input, error) {
 		in.guessed[key] = value != second[key]
 	}
 	return in, err
+}
+
+var nameHash = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`) })
+
+// WithoutHash returns a name as it was before one of Kustomize's generators added to it.
+func WithoutHash(name string) string { return nameHash().ReplaceAllString(name, "") }
+
+// refuseUnhashed fails if an input that is not found is generated under a longer name.
+func (r *reconciler) refuseUnhashed(ref reference) error {
+	hashed, err := r.Inventory(gitops.Now, func(o manifest.Object) bool {
+		return WithoutHash(o.Name()) == ref.Name && gitops.Named("", ref.Kind, ref.Namespace, o.Name())(o)
+	}, ref.Name)
+	if len(hashed) == 0 {
+		return err
+	}
+	const format = "needs the %s, but Kustomize names that %s; give it a nameReference, or set disableNameSuffixHash"
+	return fmt.Errorf(format, ref, hashed[0].Name())
 }
 
 // isAbsent reports whether the input is one that the cluster is free to lack, and most likely does.

@@ -31,8 +31,8 @@ type resourceSetSpec struct {
 	Strategy   struct {
 		Name string `json:"name"`
 	} `json:"inputStrategy"`
-	Resources []map[string]any `json:"resources"`
-	Template  string           `json:"resourcesTemplate"`
+	render.ResourceTemplates
+	Steps []render.ResourceTemplates `json:"steps"`
 }
 
 type providerRef struct {

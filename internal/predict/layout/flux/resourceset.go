@@ -26,7 +26,7 @@ func (c *Controllers) RenderResourceSet(ctx context.Context, site *gitops.Site, 
 	if err != nil {
 		return err
 	}
-	request := render.ResourceSetRequest{Resources: spec.Resources, Template: spec.Template, Inputs: inputs}
+	request := render.ResourceSetRequest{ResourceTemplates: spec.ResourceTemplates, Steps: spec.Steps, Inputs: inputs}
 	output, err := render.ResourceSet.Run(ctx, r.Commit.Runner, render.Scope{}, request)
 	if err != nil && guessed {
 		return layout.Because(layout.Unknowable, fmt.Errorf("its inputs are not all known, and with stand-ins: %w", err))

@@ -250,3 +250,12 @@ func TestOneBuildsSchemaDoesNotReachTheNext(t *testing.T) {
 		t.Errorf("the custom schema had no effect, or outlived its build: %s", cmp.Diff(results[0], results[2]))
 	}
 }
+
+func TestABaseMayListNothing(t *testing.T) {
+	for base, builds := range map[string]bool{"resources: []": true, "kind: Kustomization": false} {
+		files := tree.Of(map[string]string{"kustomization.yaml": "resources: [base]", "base/kustomization.yaml": base})
+		if _, err := build(t, files, render.KustomizeRequest{Dir: "."}); (err == nil) != builds {
+			t.Errorf("%s: %v", base, err)
+		}
+	}
+}

@@ -70,7 +70,12 @@ func (s *survey) kustomization(file string, k *types.Kustomization, namespace st
 }
 
 func (s *survey) save(file string, k *types.Kustomization) {
-	data, err := json.Marshal(k)
+	saved := *k
+	if saved.MetaData == nil && k.CheckEmpty() == nil {
+		// An empty list is not written, and Kustomize refuses a kustomization with nothing left.
+		saved.MetaData = &types.ObjectMeta{}
+	}
+	data, err := json.Marshal(saved)
 	if err != nil {
 		s.fail(file, err)
 	}

@@ -23,14 +23,11 @@ const maxObjects = 20_000
 func Engine() render.Engine { return render.ResourceSet.Engine(expand) }
 
 func expand(_ context.Context, _ render.Scope, request render.ResourceSetRequest) (render.Output, error) {
-	var e expansion
-	for i, resource := range request.Resources {
-		text, _ := yaml.Marshal(resource) // JSON values always encode.
-		if err := e.add(fmt.Sprintf("spec.resources[%d]", i), string(text), request.Inputs); err != nil {
-			return render.Output{}, err
-		}
+	e := expansion{seen: map[[4]string]bool{}}
+	err := e.addAll("spec", request.ResourceTemplates, request.Inputs)
+	for i := 0; err == nil && i < len(request.Steps); i++ {
+		err = e.addAll(fmt.Sprintf("spec.steps[%d]", i), request.Steps[i], request.Inputs)
 	}
-	err := e.add("spec.resourcesTemplate", request.Template, request.Inputs)
 	return render.Output{Objects: e.objects}, err
 }
 
@@ -38,6 +35,16 @@ func expand(_ context.Context, _ render.Scope, request render.ResourceSetRequest
 type expansion struct {
 	objects []manifest.Object
 	seen    map[[4]string]bool
+}
+
+func (e *expansion) addAll(field string, templates render.ResourceTemplates, inputs []map[string]any) error {
+	for i, resource := range templates.Resources {
+		text, _ := yaml.Marshal(resource) // JSON values always encode.
+		if err := e.add(fmt.Sprintf("%s.resources[%d]", field, i), string(text), inputs); err != nil {
+			return err
+		}
+	}
+	return e.add(field+".resourcesTemplate", templates.Template, inputs)
 }
 
 func (e *expansion) add(name, text string, inputs []map[string]any) error {
@@ -69,9 +76,6 @@ func (e *expansion) add(name, text string, inputs []map[string]any) error {
 }
 
 func (e *expansion) keep(objects []manifest.Object) {
-	if e.seen == nil {
-		e.seen = map[[4]string]bool{}
-	}
 	for _, object := range objects {
 		key := [4]string{object.APIVersion(), object.Kind(), object.Namespace(), object.Name()}
 		if !e.seen[key] && object.Annotations()["fluxcd.controlplane.io/reconcile"] != "disabled" {
