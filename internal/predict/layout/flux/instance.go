@@ -104,6 +104,7 @@ func staysBelow(versions string, minor uint64) bool {
 
 // operate starts on a declaration of Flux Operator's, which applies and prunes as kustomize-controller does.
 func (c *Controllers) operate(site *gitops.Site, object manifest.Object, spec any) (*reconciler, error) {
+	site.Review(object)
 	r, err := c.reconcile(site, object, spec)
 	declaration := object.Clone()
 	declaration.Content["spec"] = map[string]any{"prune": true}

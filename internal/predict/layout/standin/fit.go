@@ -30,6 +30,8 @@ func Fit(object manifest.Object, twin map[string]any) {
 		for i, value := range [...]any{one, other} {
 			switch variant := Variant(i); {
 			case !variant.Made(value):
+			case root != nil && variant.bound(contents[i], path) != nil:
+				set(contents[i], path, variant.bound(contents[i], path))
 			case root != nil:
 				set(contents[i], path, variant.ofType(typeAt(root, path), value))
 			case strings.HasSuffix(object.Group(), ".toolkit.fluxcd.io") && len(path) == 2:
@@ -37,6 +39,34 @@ func Fit(object manifest.Object, twin map[string]any) {
 			}
 		}
 	})
+}
+
+// bound returns a stand-in for a container's request or limit that agrees with the other of the two, or nil
+// if that is not known either.
+func (v Variant) bound(content any, path []string) any {
+	for _, step := range path[:max(len(path)-2, 0)] {
+		fields, _ := content.(map[string]any)
+		items, _ := content.([]any)
+		content = fields[step]
+		if index, err := strconv.Atoi(step); err == nil && index < len(items) {
+			content = items[index]
+		}
+	}
+	resources, _ := content.(map[string]any)
+	if len(path) < 2 {
+		return nil
+	}
+	side, name := path[len(path)-2], path[len(path)-1]
+	other := manifest.Field(resources, map[string]string{"limits": "requests", "requests": "limits"}[side], name)
+	switch {
+	case other == nil || v.Made(other):
+		return nil
+	case v == First:
+		return other
+	case side == "limits":
+		return "1Pi"
+	}
+	return "0"
 }
 
 // ofType returns nil where no value is safer than the field's default.

@@ -36,9 +36,10 @@ func rendered(t *testing.T, text string) layout.Environment {
 
 func TestAStandInHasTheTypeOfItsField(t *testing.T) {
 	for container, want := range map[string]string{
-		"image: ?/web":                        "map[image:stand-in-x/web]",
-		"ports: [{containerPort: ?}]":         "map[ports:[map[containerPort:1]]]",
-		"resources: {limits: {memory: ?Gi}}":  "map[resources:map[limits:map[memory:1]]]",
+		"image: ?/web":                                      "map[image:stand-in-x/web]",
+		"ports: [{containerPort: ?}]":                       "map[ports:[map[containerPort:1]]]",
+		"resources: {limits: {memory: ?Gi}}":                "map[resources:map[limits:map[memory:1]]]",
+		"resources: {limits: {cpu: ?}, requests: {cpu: 2}}": "map[resources:map[limits:map[cpu:2] requests:map[cpu:2]]]",
 		"stdin: ?":                            "map[stdin:false]",
 		"imagePullPolicy: ?":                  "map[]",
 		"livenessProbe: {httpGet: {port: ?}}": "map[livenessProbe:map[httpGet:map[port:1]]]",

@@ -39,7 +39,11 @@ func (r *renderer) validate(c *chart.Chart, values map[string]any, fetch fetchFi
 		}
 		if err := schema.Validate(values); err != nil {
 			_, details, _ := strings.Cut(err.Error(), "\n")
-			return oneLine(fmt.Errorf("the values do not meet %s/values.schema.json: %s", c.ChartFullPath(), details))
+			unmet := oneLine(fmt.Errorf("the values do not meet %s/values.schema.json: %s", c.ChartFullPath(), details))
+			if onlyLacks(err) {
+				return lackingError{unmet}
+			}
+			return unmet
 		}
 	}
 	for _, subchart := range c.Dependencies() {
