@@ -45,6 +45,7 @@ type ClusterSettings struct {
 	NamespaceType  string         `json:"namespaceType,omitempty" yaml:"namespaceType,omitempty" doc:"What starts a namespace named type-app-environment. By default app."`
 	Deployer       Deployer       `json:"deployer,omitzero" yaml:"deployer,omitempty" doc:"Who sends the requests of environments that name nobody. By default Argo CD's controller."`
 	WarnOnPods     *bool          `json:"warnOnPods,omitempty" yaml:"warnOnPods,omitempty" doc:"Lowers the refusal of a workload's future pods to a warning."`
+	FailOnRebuild  *bool          `json:"failOnRebuild,omitempty" yaml:"failOnRebuild,omitempty" doc:"Makes a denial of what only a cluster built from nothing would refuse, which is otherwise a warning."`
 	Observability  map[string]any `json:"observability,omitempty" yaml:"observability,omitempty" doc:"Values that only the default chart gets."`
 }
 
@@ -82,6 +83,7 @@ func (p PolicyValidation) For(name string) layout.Cluster {
 		NoPolicies:     *cmp.Or(own.NoPolicies, p.NoPolicies, &no),
 		Advisory:       !*cmp.Or(own.Required, p.Required, &yes),
 		WarnOnPods:     *cmp.Or(own.WarnOnPods, p.WarnOnPods, &no),
+		FailOnRebuild:  *cmp.Or(own.FailOnRebuild, p.FailOnRebuild, &no),
 		KubeVersion:    cmp.Or(own.KubeVersion, p.KubeVersion),
 		FeatureGates:   cmp.Or(own.FeatureGates, p.FeatureGates),
 		HelmVersion:    render.HelmVersion(cmp.Or(own.HelmVersion, p.HelmVersion)),

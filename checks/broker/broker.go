@@ -210,7 +210,7 @@ func (b *Broker) at(ctx context.Context, location Location, use func(_ *github.S
 // WithSettings returns policies with what the operator has said about their cluster.
 func WithSettings(policies bundle.Bundle, cluster layout.Cluster) bundle.Bundle {
 	policies.FeatureGates, policies.HelmVersion = cluster.FeatureGates, cluster.HelmVersion
-	policies.Schemas = cluster.Schemas
+	policies.Schemas, policies.FailOnRebuild = cluster.Schemas, cluster.FailOnRebuild
 	policies.KubeVersion, policies.DefaultChart = cluster.KubeVersion, cluster.DefaultChart
 	policies.Observability = cluster.Observability
 	return policies

@@ -70,6 +70,8 @@ every object to the cluster's own admission code and policies.
 	flags.StringArrayVar(&o.basePolicies, "base-policies", nil,
 		"report what --policies would start or stop refusing, compared with those at this `PATH`")
 	o.repositoryFlags.add(command)
+	command.Flags().BoolVar(&o.failOnRebuild, "fail-on-rebuild", false,
+		"deny what only a cluster built from nothing would refuse, which is otherwise a warning")
 	o.policyFlags.add(command)
 	o.addServer(command)
 	o.verdictFlags.add(command)

@@ -14,7 +14,7 @@ import (
 // repositoryFlags say how to find and render a repository's environments.
 type repositoryFlags struct {
 	cluster, app, defaultChart, namespaceType string
-	offline                                   bool
+	offline, failOnRebuild                    bool
 
 	sources     []string
 	helmVersion int
@@ -72,7 +72,7 @@ func (f *repositoryFlags) tools(engines Engines, policies *policyFlags) *local.T
 	options := policies.options()
 	options.Name, options.NamespaceType, options.DefaultChart = f.cluster, f.namespaceType, f.chart
 	options.App, options.Offline, options.Checkouts = f.app, f.offline, f.checkouts
-	options.HelmVersion = render.HelmVersion(f.helmVersion)
+	options.HelmVersion, options.FailOnRebuild = render.HelmVersion(f.helmVersion), f.failOnRebuild
 	tools := local.NewTools(engines.Compile, engines.Runner, options)
 	tools.Warm()
 	return tools

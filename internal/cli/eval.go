@@ -51,7 +51,8 @@ A directory is read in depth, and - is standard input.
 		},
 	}
 	flags := command.Flags()
-	flags.StringArrayVar(&o.previous, "previous", nil, "a `PATH` with what the cluster holds now; an object with a namesake there is judged as an update")
+	flags.StringArrayVar(&o.previous, "previous", nil,
+		"a `PATH` with what the cluster holds now; an object with a namesake there is judged as an update")
 	flags.StringVarP(&o.namespace, "namespace", "n", "default", "the namespace `NS` of objects that name none")
 	o.policyFlags.add(command)
 	o.verdictFlags.add(command)
@@ -63,7 +64,7 @@ func (o *evalOptions) evaluate(ctx context.Context, tools *local.Tools, inputs *
 	if len(paths) > 1 || name == stdinName {
 		name = "input"
 	}
-	batch := admission.Batch{UpdateOnly: true, Namespace: o.namespace, User: o.user}
+	batch := admission.Batch{Namespace: o.namespace, User: o.user}
 	var err error
 	if batch.Objects, err = inputs.read(paths); err == nil {
 		batch.Previous, err = inputs.read(o.previous)

@@ -12,17 +12,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
 )
 
-// weighDoubts lowers the refusals of objects that the deployer keeps back.
-func weighDoubts(outcome admission.Outcome, doubts map[int]layout.Doubt) {
-	for object, doubt := range doubts {
-		for i, found := range outcome.ByObject[object] {
-			if found.Result == finding.Deny {
-				outcome.ByObject[object][i] = lowered(found, doubt)
-			}
-		}
-	}
-}
-
 // weighStandIns lowers the refusals that rest on a stand-in. again judges other objects in the environment's place.
 func weighStandIns(
 	outcome admission.Outcome, environment layout.Environment, policies []manifest.Object,

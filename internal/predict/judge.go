@@ -5,67 +5,103 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/deployer"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/clusterenv"
+	"github.com/signalbox-dev/signalbox/internal/predict/neighbours"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 
 // judge reports on one environment, and compares it with the base where there is one.
-func (r *run) judge(ctx context.Context, c pair, head, base owners) report.Environment {
-	c.settleByBase()
+func (r *run) judge(ctx context.Context, c pair) report.Environment {
 	subject := c.environment()
-	result := report.Environment{Name: subject.Name, Cluster: subject.Cluster, Advisory: r.cluster(subject.Cluster).Advisory}
-	if c.head == nil {
-		result.Removed, result.Verdict = true, report.Pass
+	cluster := r.cluster(subject.Cluster)
+	result := report.Environment{Name: subject.Name, Cluster: subject.Cluster, Advisory: cluster.Advisory}
+	var got answer
+	if result.Removed = c.head == nil; result.Removed {
+		got = r.judgeRemoval(ctx, c.base)
 		result.Changes = report.DiffObjects(c.base.Objects, nil, c.base.Namespace)
-		return result
+	} else {
+		got = r.judgeMerge(ctx, c)
 	}
-	result.Resources, result.Findings = r.evaluate(ctx, subject, c.updated(), head, r.tracer)
-	result.Findings = weighEnvironment(subject, result.Findings)
-	result.Verdict = report.VerdictOf(result.Findings, r.Strict)
-	if r.Before == nil || subject.Err != nil || c.base != nil && c.base.Err != nil {
+	result.Resources, result.Findings = got.resources, weighEnvironment(subject, got.findings)
+	result.Sync, result.Verdict = markFailures(got.stages, result.Findings), report.VerdictOf(result.Findings, r.Strict)
+	if result.Removed || r.Before == nil || subject.Err != nil || c.base != nil && c.base.Err != nil {
 		return result
 	}
 	var before []finding.Finding
 	if c.base != nil {
-		_, before = r.evaluate(ctx, *c.base, nil, base, nil)
+		q := question{head: c.base, base: c.base, rebuild: true, around: r.around(r.baseIndex(), c.base)}
+		before = slices.Concat(r.ask(ctx, q, nil).findings, c.base.Objections, c.base.Warnings)
+		before = weighEnvironment(subject, comparableTo(result.Findings, before, asRebuild(cluster.FailOnRebuild)))
 	}
-	result.Compare(weighEnvironment(subject, before))
+	result.Compare(before)
 	result.Changes = report.DiffObjects(c.previous(), subject.Objects, subject.Namespace)
 	return result
 }
 
-// evaluate asks an environment's cluster about it. Findings are traced only if there is a tracer.
-func (r *run) evaluate(ctx context.Context, environment layout.Environment, previous []manifest.Object, owners owners, tracer *trace.Tracer) ([]admission.Resource, []finding.Finding) {
-	if environment.Err != nil {
-		return nil, append([]finding.Finding{r.renderTrouble(environment, tracer)}, environment.Objections...)
+// judgeMerge syncs the head over the base, and then on a cluster built from nothing.
+func (r *run) judgeMerge(ctx context.Context, c pair) answer {
+	head := c.head
+	if head.Err != nil {
+		return answer{findings: append([]finding.Finding{r.renderTrouble(*head, r.tracer)}, head.Objections...)}
 	}
-	cluster := r.cluster(environment.Cluster)
-	standing, _ := cluster.policies() // admit reports its failure.
-	environment = environment.Given(standing.Objects)
-	batch := admission.Batch{
-		Objects: environment.Objects, Previous: previous, Recreate: environment.Recreate, Namespace: environment.Namespace,
-		Apply: environment.Apply, User: sender(r.User, environment.User, cluster.Deployer), WarnOnPods: cluster.WarnOnPods,
-		Neighbours: environment.Neighbours,
+	q := question{head: head, base: c.deployed(), around: r.around(r.index, head)}
+	upgrade := head.Upgraded
+	upgrades := upgrade != nil && neighbours.ReleaseOf(head).Action(neighbours.ReleaseOf(q.base)) == deployer.Upgrade
+	if upgrades {
+		if q.head = head.AsUpgraded(); q.head.Err != nil {
+			return answer{findings: append([]finding.Finding{r.renderTrouble(*q.head, r.tracer)}, head.Objections...)}
+		}
 	}
-	outcome := refuseUnplaced(environment, cluster.admit(ctx, batch))
-	weighDoubts(outcome, environment.Doubts)
-	weighStandIns(outcome, environment, standing.Objects, func(other layout.Environment) []finding.Finding {
-		again := batch
-		again.Objects = other.Objects
-		return refuseUnplaced(other, cluster.admit(ctx, again)).All()
-	})
-	return outcome.Resources, slices.Concat(
-		findingsOf(batch, outcome, trace.Cause{Inputs: environment.ValuesFiles, Environment: environment.Name}, tracer),
-		environment.Objections,
-		environment.Warnings,
-		owners.conflicts(environment, outcome),
-	)
+	got := r.ask(ctx, q, r.tracer)
+	if q.base != nil {
+		q.head, q.rebuild = head, true
+		restate := asRebuild(r.cluster(head.Cluster).FailOnRebuild)
+		got.findings = withOther(got.findings, r.ask(ctx, q, r.tracer).findings, restate)
+	}
+	if upgrade != nil && !upgrades {
+		got.findings = withOther(got.findings, r.nextUpgrade(ctx, head, q.around), asNextUpgrade)
+	}
+	got.findings = slices.Concat(got.findings, head.Objections, head.Warnings)
+	return got
+}
+
+// nextUpgrade judges what a chart renders only for an upgrade, where this merge is none.
+func (r *run) nextUpgrade(ctx context.Context, installed *layout.Environment, around *neighbours.Around) []finding.Finding {
+	upgraded := installed.AsUpgraded()
+	if upgraded.Err != nil {
+		trouble := r.renderTrouble(*upgraded, r.tracer)
+		trouble.Result = finding.Deny
+		return []finding.Finding{trouble}
+	}
+	upgraded.Deployer.Helm.ByRevision = true
+	findings := r.ask(ctx, question{head: upgraded, base: installed, around: around}, r.tracer).findings
+	return slices.DeleteFunc(findings, func(found finding.Finding) bool { return found.Result != finding.Deny })
+}
+
+// judgeRemoval deletes what the deployer would along with an environment's declaration.
+func (r *run) judgeRemoval(ctx context.Context, base *layout.Environment) answer {
+	if !slices.ContainsFunc(base.Objects, func(o manifest.Object) bool { return neighbours.ReleaseOf(base).Prunes(nil, o) }) {
+		return answer{}
+	}
+	around := r.around(r.index, base)
+	if around.Orphaned {
+		return answer{}
+	}
+	return r.ask(ctx, question{base: base, around: around}, r.tracer)
+}
+
+// around looks up an environment's neighbours, and notes that the result rests on them.
+func (r *run) around(index *neighbours.Index, environment *layout.Environment) *neighbours.Around {
+	around := index.Around(environment, r.cluster(environment.Cluster).bundled())
+	for _, other := range around.Consulted {
+		r.consulted.Store(pair{other.Head, other.Base}, true)
+	}
+	return around
 }
 
 func (r *run) renderTrouble(environment layout.Environment, tracer *trace.Tracer) finding.Finding {
@@ -80,29 +116,4 @@ func (r *run) renderTrouble(environment layout.Environment, tracer *trace.Tracer
 		trouble.File, trouble.Line = tracer.Mentioned(trouble.Message)
 	}
 	return trouble
-}
-
-// sender picks the first user that has a name. Groups given without a name join that user's.
-func sender(asked admission.User, fallbacks ...admission.User) admission.User {
-	for _, fallback := range fallbacks {
-		if asked.Name == "" {
-			asked = admission.User{Name: fallback.Name, Groups: slices.Concat(asked.Groups, fallback.Groups)}
-		}
-	}
-	return asked
-}
-
-// findingsOf traces each finding from cause, which says what is known of the whole batch.
-func findingsOf(batch admission.Batch, outcome admission.Outcome, cause trace.Cause, tracer *trace.Tracer) []finding.Finding {
-	findings := slices.Clone(outcome.Findings)
-	for i, own := range outcome.ByObject {
-		for _, found := range own {
-			if cause.Object, cause.Field, cause.Message = batch.Objects[i], found.Field, found.Message; tracer != nil {
-				found = found.At(tracer.Locate(cause))
-			}
-			found.Field = ""
-			findings = append(findings, found)
-		}
-	}
-	return findings
 }

@@ -3,9 +3,10 @@ package predict
 import (
 	"cmp"
 	"slices"
+	"sync"
 
-	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/neighbours"
 )
 
 // pairUp matches the environments of two commits by key, and those that are left by name.
@@ -56,10 +57,24 @@ func (r *run) withoutArtefacts(pairs []pair) []pair {
 	})
 }
 
-// updated returns the objects that the head's would replace by an update.
-func (c pair) updated() []manifest.Object {
-	if c.base != nil && c.base.Release != c.head.Release {
+// indexAll makes the indices in which environments find their neighbours.
+func (r *run) indexAll(pairs []pair) {
+	var both, bases []neighbours.Pair
+	for _, c := range pairs {
+		if both = append(both, neighbours.Pair{Head: c.head, Base: c.base}); c.base != nil {
+			bases = append(bases, neighbours.Pair{Head: c.base, Base: c.base})
+		}
+	}
+	r.index = neighbours.NewIndex(both)
+	r.baseIndex = sync.OnceValue(func() *neighbours.Index { return neighbours.NewIndex(bases) })
+}
+
+// deployed returns the base as the head's cluster holds it, or nil if that holds nothing of it.
+func (c pair) deployed() *layout.Environment {
+	if c.base == nil || c.base.Err != nil || c.base.Cluster != c.head.Cluster {
 		return nil
 	}
-	return c.previous()
+	base := *c.base
+	base.Objects = c.previous()
+	return &base
 }

@@ -83,7 +83,7 @@ func (v Validator) Check(ctx context.Context, request Request) Result {
 		notes = append(notes, r.notesOnIdleFiles()...)
 	}
 	exit := newSecrets(head, base)
-	result := report.NewReport(r.judgeAll(ctx, pairs, newOwners(head), newOwners(base), exit))
+	result := report.NewReport(r.judgeAll(ctx, pairs, exit))
 	if head.OnceMerged != nil && !result.Verdict.Blocks() {
 		// Such settings have no say in this check, but would fail every later one.
 		broken := report.Unevaluated(settings.File, finding.StageLayout, head.OnceMerged)
@@ -95,7 +95,7 @@ func (v Validator) Check(ctx context.Context, request Request) Result {
 	}
 	r.Explain(&result)
 	exit.sealNotes(result.Notes)
-	return Result{Report: result, Reads: readsOf(pairs), Clusters: head.Clusters}
+	return Result{Report: result, Reads: r.readsOf(pairs), Clusters: head.Clusters}
 }
 
 func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, error) {
@@ -121,14 +121,14 @@ func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, err
 	return found, err
 }
 
-func (r *run) judgeAll(ctx context.Context, pairs []pair, head, base owners, exit *secrets) []report.Environment {
+func (r *run) judgeAll(ctx context.Context, pairs []pair, exit *secrets) []report.Environment {
 	environments := make([]report.Environment, len(pairs))
 	var judged atomic.Int64
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, each := range pairs {
 		group.Go(func() error {
-			environments[i] = r.judge(ctx, each, head, base)
+			environments[i] = r.judge(ctx, each)
 			exit.seal(&environments[i], each)
 			if done := judged.Add(1); r.progress != nil {
 				r.progress(int(done), len(pairs))

@@ -9,6 +9,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/installed"
 	"github.com/signalbox-dev/signalbox/internal/predict/memo"
+	"github.com/signalbox-dev/signalbox/internal/predict/neighbours"
 	"github.com/signalbox-dev/signalbox/internal/predict/schemas"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -28,6 +29,11 @@ type run struct {
 	progress  func(done, total int)
 	appConfig func(context.Context) ([]byte, error)
 	cluster   func(name string) *cluster
+	// index has the environments of both sides, and baseIndex those of the base alone.
+	index     *neighbours.Index
+	baseIndex func() *neighbours.Index
+	// consulted has each pair from which a judged environment has a neighbour.
+	consulted sync.Map
 }
 
 // cluster loads and compiles its policies when they are first needed.
@@ -36,6 +42,7 @@ type cluster struct {
 	policies func() (bundle.Bundle, error)
 	judge    func() (admission.Judge, error)
 	schemas  *schemas.Library
+	bundled  func() neighbours.Bundle
 }
 
 // newRun opens clusters and reads the application's settings under ctx, since all environments share them.
@@ -84,6 +91,10 @@ func (v Validator) open(ctx context.Context, clusters Clusters, name string, aro
 	c := &cluster{Cluster: clusters.Settings(ctx, name)}
 	c.schemas = schemas.Open(ctx, around.Scope, c.Schemas)
 	c.policies = sync.OnceValues(func() (bundle.Bundle, error) { return clusters.Policies(ctx, name) })
+	c.bundled = sync.OnceValue(func() neighbours.Bundle {
+		policies, _ := c.policies() // Judging reports its failure.
+		return neighbours.NewBundle(policies.Objects)
+	})
 	c.judge = sync.OnceValues(func() (admission.Judge, error) {
 		// Without its policies the cluster's environments fail later, but can still be rendered.
 		policies, _ := c.policies()

@@ -22,16 +22,23 @@ func (c pair) environment() layout.Environment { return *cmp.Or(c.head, c.base) 
 
 // touched pairs the environments of two commits and keeps, by name, those that the change touches.
 func (r *run) touched(head, base layout.Found) []pair {
-	pairs := slices.DeleteFunc(r.withoutArtefacts(pairUp(head, base)), func(c pair) bool {
+	pairs := r.withoutArtefacts(pairUp(head, base))
+	r.indexAll(pairs)
+	pairs = slices.DeleteFunc(pairs, func(c pair) bool {
 		return r.ignores(c.environment()) || c.head != nil && !r.touches(c)
 	})
-	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.environment().Name, b.environment().Name) })
+	for _, c := range pairs {
+		c.settleByBase()
+	}
+	slices.SortStableFunc(pairs, func(a, b pair) int {
+		return cmp.Compare(cmp.Or(a.head, a.base).Name, cmp.Or(b.head, b.base).Name)
+	})
 	return pairs
 }
 
 func (r *run) touches(c pair) bool {
 	return c.base == nil || !c.sameOutput() || r.After.Digest(c.head.Reads) != r.Before.Digest(c.head.Reads) ||
-		c.head.Definition != c.base.Definition || !c.sameRemarks()
+		c.head.Definition != c.base.Definition || !c.sameRemarks() || r.index.Affects(c.head)
 }
 
 // sameRemarks reports whether rendering had the same to say, wherever the causes have moved to.
@@ -43,10 +50,13 @@ func (c pair) sameRemarks() bool {
 // sameOutput reports whether the deployer would send the same requests to the same cluster.
 func (c pair) sameOutput() bool {
 	head, base := c.head, c.base
-	return head.Cluster == base.Cluster && head.Namespace == base.Namespace && head.Recreate == base.Recreate &&
-		head.Apply == base.Apply && head.Release == base.Release &&
+	// Definition stands for the declaration, and reads for the chart.
+	settings, former := head.Deployer, base.Deployer
+	settings.Declaration, settings.Helm.Digest = former.Declaration, former.Helm.Digest
+	return head.Cluster == base.Cluster && head.Namespace == base.Namespace && reflect.DeepEqual(settings, former) &&
 		reflect.DeepEqual(head.User, base.User) && fmt.Sprint(head.Err) == fmt.Sprint(base.Err) &&
-		slices.EqualFunc(head.Objects, base.Objects, sameContent) && slices.EqualFunc(head.Neighbours, base.Neighbours, sameContent)
+		slices.EqualFunc(head.Objects, base.Objects, sameContent) &&
+		slices.EqualFunc(head.Neighbours, base.Neighbours, sameContent)
 }
 
 func sameContent(a, b manifest.Object) bool { return reflect.DeepEqual(a.Content, b.Content) }
@@ -88,7 +98,8 @@ func notesOn(pairs []pair) []string {
 			notes = append(notes, c.head.Notes...)
 		}
 		if c.head != nil && c.head.Err == nil && c.base != nil && c.base.Err != nil {
-			notes = append(notes, fmt.Sprintf("%s does not render on the base commit, so its objects were judged as new and not as updates.", c.head.Name))
+			const format = "%s does not render on the base commit, so its objects were judged as new and not as updates."
+			notes = append(notes, fmt.Sprintf(format, c.head.Name))
 		}
 	}
 	return notes
@@ -104,7 +115,12 @@ func unique(notes []string) []string {
 	})
 }
 
-func readsOf(pairs []pair) tree.Reads {
+// readsOf returns what the pairs, and the neighbours that they consulted, were rendered from.
+func (r *run) readsOf(pairs []pair) tree.Reads {
+	pairs = slices.Clone(pairs)
+	for other := range r.consulted.Range {
+		pairs = append(pairs, other.(pair))
+	}
 	files, recorder := tree.Of(nil).Record()
 	for _, c := range pairs {
 		for _, side := range []*layout.Environment{c.head, c.base} {

@@ -36,8 +36,8 @@ const RuleUnknownKind = "api"
 // DefaultUser sends the requests when a batch names nobody.
 const DefaultUser = "system:serviceaccount:argocd:argocd-application-controller"
 
-// Apply says how a deployer sends its objects. If it is empty, a create is a plain one and an
-// update is a server-side apply.
+// Apply says how an object is sent. If it is empty, a create is a plain one, and an update is a three-way
+// patch that keeps no copy of the object.
 type Apply string
 
 // The ways to apply.
@@ -48,22 +48,16 @@ const (
 	ServerSide Apply = "server-side"
 )
 
-// Batch is what one environment sends to the cluster.
+// Batch is what one environment sends to the cluster. With the bundle, it is all that the answer depends on.
 type Batch struct {
 	Objects []manifest.Object `json:"objects"`
-	// Previous is what the cluster holds already. An object with a namesake here is also judged as
-	// an update, unless its annotations make it a hook or have the deployer replace it.
+	// Previous is what the cluster holds already of the environment.
 	Previous []manifest.Object `json:"previous,omitempty"`
-	// Neighbours are the Namespaces and CRDs that other environments deploy to the same cluster.
-	// They count as rendered, but are not judged.
-	Neighbours []manifest.Object `json:"neighbours,omitempty"`
+	// Sync has the steps in which the objects are sent. Without it, each is judged by itself: as an
+	// update if it has a namesake in Previous, and else as a create.
+	Sync *Sync `json:"sync,omitempty"`
 	// Schemas are CRDs for kinds that neither the cluster nor the render defines. They are not in the cluster.
 	Schemas []manifest.Object `json:"schemas,omitempty"`
-	// UpdateOnly leaves out the create of an object that is judged as an update.
-	UpdateOnly bool `json:"updateOnly,omitempty"`
-	// Recreate says that the deployer deletes and creates whatever it cannot update.
-	Recreate bool  `json:"recreate,omitempty"`
-	Apply    Apply `json:"apply,omitempty"`
 	// Namespace is for namespaced objects that name none; "default" if empty.
 	Namespace string `json:"namespace,omitempty"`
 	User      User   `json:"user"`
@@ -79,6 +73,8 @@ type Outcome struct {
 	ByObject [][]finding.Finding `json:"byObject"`
 	// Findings are about the cluster or the batch as a whole.
 	Findings []finding.Finding `json:"findings"`
+	// Stages are those of the batch's sync, as they would go.
+	Stages []StageResult `json:"stages,omitempty"`
 }
 
 // All returns every finding, those about no single object first.

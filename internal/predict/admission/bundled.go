@@ -2,6 +2,8 @@ package admission
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -59,6 +61,15 @@ var lookupKinds = map[GroupKind]bool{
 // IsPolicy reports whether the kind is a policy, a binding, an exception or a webhook.
 func (k GroupKind) IsPolicy() bool { return policyKinds[k] || k.Group == GatekeeperGroup }
 
+// IsEvaluated reports whether objects of the kind act on later requests once a release has deployed them.
+// What a webhook would say cannot be known, so only those of the bundle are named.
+func (k GroupKind) IsEvaluated() bool {
+	return k.IsPolicy() && !strings.HasSuffix(k.Kind, "WebhookConfiguration")
+}
+
+// LookedUpKinds returns the kinds that admission reads whatever the policies say, in no order.
+func LookedUpKinds() []GroupKind { return slices.Collect(maps.Keys(lookupKinds)) }
+
 // IsLookedUp reports whether admission reads this kind whatever the policies say.
 func (k GroupKind) IsLookedUp() bool { return lookupKinds[k] }
 
@@ -89,6 +100,8 @@ func SelectForBundle(objects []manifest.Object) []manifest.Object {
 	for _, object := range objects {
 		if needs.Has(object) {
 			selected = append(selected, object)
+		} else if ArgoConfig(object) != nil {
+			selected = append(selected, OnlyArgoConfig(object))
 		}
 	}
 	return selected
@@ -144,6 +157,8 @@ func (n Needs) Has(object manifest.Object) bool {
 	case object.Is("", "Secret"):
 		return false
 	case kind.IsPolicy(), kind.IsLookedUp(), IsKyvernoConfig(object):
+		return true
+	case kind == RoleKind, kind == ClusterRoleKind, kind == ProjectKind, IsListing(object), len(NodePorts(object)) > 0:
 		return true
 	case kind == ConfigMapKind && n.words[object.Name()]:
 		return true

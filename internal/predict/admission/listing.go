@@ -56,11 +56,7 @@ func WithListing(file []byte, objects []manifest.Object) []manifest.Object {
 	if !isSnapshot || len(objects) == 0 || slices.ContainsFunc(objects, IsListing) {
 		return objects
 	}
-	var complete []GroupKind
-	for kind := range lookupKinds {
-		complete = append(complete, kind)
-	}
-	listing := ListingObject(complete, nil, nil)
+	listing := ListingObject(LookedUpKinds(), nil, nil)
 	listing.File = objects[0].File
 	return append(objects, listing)
 }

@@ -140,3 +140,20 @@ func NodePorts(object manifest.Object) []int64 {
 	}
 	return slices.DeleteFunc(numbers, func(number int64) bool { return number == 0 })
 }
+
+// Subjects returns the users and groups that a RoleBinding or a ClusterRoleBinding in a namespace
+// names, as a request has them.
+func Subjects(binding manifest.Object, namespace string) []string {
+	if kind := KindOf(binding); kind != RoleBindingKind && kind != ClusterRoleBindingKind {
+		return nil
+	}
+	var names []string
+	for _, subject := range manifest.Maps(binding.Content, "subjects") {
+		name := manifest.String(subject, "name")
+		if subject["kind"] == ServiceAccountKind.Kind {
+			name = "system:serviceaccount:" + cmp.Or(manifest.String(subject, "namespace"), namespace) + ":" + name
+		}
+		names = append(names, name)
+	}
+	return names
+}

@@ -40,6 +40,7 @@ type Bundle struct {
 	KubeVersion   string
 	FeatureGates  string
 	HelmVersion   render.HelmVersion
+	FailOnRebuild bool
 	Schemas       []render.Source
 	DefaultChart  render.Source
 	Observability map[string]any

@@ -13,6 +13,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -75,7 +76,7 @@ func (l Local) read(ctx context.Context, name string) (content, error) {
 	if err != nil {
 		return content{}, err
 	}
-	return merge([]content{{objects: objects}})
+	return merge([]content{{objects: admission.WithListing(data, objects)}})
 }
 
 func (l Local) readDir(ctx context.Context, dir string) (content, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -127,6 +128,7 @@ func (r reader) parse(name string, total *atomic.Int64) (content, error) {
 		}
 		found.objects = append(found.objects, objects...)
 	}
+	found.objects = admission.WithListing(data, found.objects)
 	return found, nil
 }
 

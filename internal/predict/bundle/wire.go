@@ -59,6 +59,7 @@ type Response struct {
 	KubeVersion   string             `json:"kubeVersion,omitempty"`
 	FeatureGates  string             `json:"featureGates,omitempty"`
 	HelmVersion   render.HelmVersion `json:"helmVersion,omitempty"`
+	FailOnRebuild bool               `json:"failOnRebuild,omitempty"`
 	Schemas       []render.Source    `json:"schemas,omitempty"`
 	DefaultChart  render.Source      `json:"defaultChart,omitzero"`
 	Observability map[string]any     `json:"observability,omitempty"`
@@ -85,7 +86,7 @@ func (b Bundle) Response() (Response, error) {
 		RepoURL: b.Source.RepoURL, Path: b.Source.Path, Revision: b.Source.Revision, Commit: b.Source.Commit,
 		Documents: []json.RawMessage{}, Notes: b.Notes, NoPolicies: len(objects) == 0,
 		KubeVersion: b.KubeVersion, DefaultChart: b.DefaultChart, Observability: b.Observability,
-		FeatureGates: b.FeatureGates, HelmVersion: b.HelmVersion, Schemas: b.Schemas,
+		FeatureGates: b.FeatureGates, HelmVersion: b.HelmVersion, Schemas: b.Schemas, FailOnRebuild: b.FailOnRebuild,
 	}
 	files := map[string]bool{}
 	for _, object := range objects {
@@ -141,5 +142,6 @@ func (r Response) Bundle(cluster string) (Bundle, error) {
 	bundle.Notes, bundle.KubeVersion = r.Notes, r.KubeVersion
 	bundle.DefaultChart, bundle.Observability = r.DefaultChart, r.Observability
 	bundle.FeatureGates, bundle.HelmVersion, bundle.Schemas = r.FeatureGates, r.HelmVersion, r.Schemas
+	bundle.FailOnRebuild = r.FailOnRebuild
 	return bundle, nil
 }

@@ -1,12 +1,16 @@
 // Package cluster answers as a Kubernetes cluster would: it runs the stages of admission in the
-// API server's order.
+// API server's order, keeps what a sync's steps store, and runs the workloads' controllers.
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/utils/lru"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/kinds"
@@ -16,24 +20,26 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/kyverno"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission/native"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/plugins"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
 
 // Names of the stages that are no policy or plugin.
 const (
-	schemaStage = "Schema"
-	engineStage = "signalbox"
+	schemaStage  = "Schema"
+	engineStage  = "signalbox"
+	missingStage = "Missing"
 )
 
 // cluster is one cluster's version and bundled objects, compiled.
 type cluster struct {
 	kinds       *catalog.Catalog
-	bundled     *lookup.Bundle
+	objects     []manifest.Object
+	bundle      *lookup.Bundle
 	podSecurity *plugins.PodSecurity
-	native      *native.Policies
-	kyverno     *kyverno.Policies
+	bundled     *policies
+	// deployed keeps, by digest, a func() *policies for each set that releases have brought.
+	deployed *lru.Cache
 	// notes are findings about the cluster as a whole, which every batch gets.
 	notes []finding.Finding
 }
@@ -50,15 +56,15 @@ func Compile(ctx context.Context, kubeVersion string, bundled []manifest.Object)
 	}
 	builtIn = builtIn.WithInstalled(kyverno.Definition).WithAssumed(kinds.Definition)
 	c := &cluster{kinds: builtIn.WithDefinitions(bundled)}
-	var bundledErr, podSecurityErr, nativeErr, kyvernoErr error
-	c.bundled, bundledErr = lookup.NewBundle(c.kinds, bundled, isReadByPlugins)
+	c.objects, c.deployed = bundled, lru.New(keptPolicySets)
+	var bundleErr, podSecurityErr, policiesErr error
+	c.bundle, bundleErr = lookup.NewBundle(c.kinds, bundled, isReadByPlugins)
 	c.podSecurity, podSecurityErr = plugins.NewPodSecurity(version.Emulated())
-	c.native, nativeErr = native.Compile(ctx, c.kinds, bundled)
-	c.kyverno, kyvernoErr = kyverno.Compile(ctx, bundled)
-	if err := errors.Join(bundledErr, podSecurityErr, nativeErr, kyvernoErr); err != nil {
+	c.bundled, policiesErr = c.compileBundled(ctx)
+	if err := errors.Join(bundleErr, podSecurityErr, policiesErr); err != nil {
 		return nil, err
 	}
-	c.notes = slices.Concat(c.native.Orphans, c.kyverno.Notes())
+	c.notes = slices.Concat(c.notes, c.bundled.native.Orphans, c.bundled.kyverno.Notes())
 	if version.Minor != version.Emulated() {
 		c.notes = append(c.notes, finding.Finding{
 			Result: finding.Warn, Policy: engineStage, Rule: "kube-version",
@@ -77,17 +83,52 @@ func isReadByPlugins(object manifest.Object) bool {
 func (c *cluster) APIVersions() []string { return c.kinds.APIVersions() }
 
 func (c *cluster) Judge(ctx context.Context, batch admission.Batch) admission.Outcome {
-	release := c.newRelease(batch)
+	batch.Namespace = cmp.Or(batch.Namespace, "default")
 	outcome := admission.Unjudged(batch.Objects, slices.Clone(c.notes)...)
-	repeats := release.repeats()
-	request.Parallel(len(batch.Objects), func(i int) {
-		object := batch.Objects[i]
-		resource, findings := release.judge(ctx, object)
-		findings = append(findings, repeats[i]...)
-		for j := range findings {
-			findings[j].Resource, findings[j].Namespace = object.Ref(), resource.Namespace
+	// The batch's schemas are its own, so it gets a cluster of its own.
+	c = new(*c)
+	c.bundle = c.bundle.WithSchemas(batch.Schemas)
+	served := c.bundle.View().Kinds.WithDefinitions(everyObject(batch))
+	entries := make([]*lookup.Entry, len(batch.Objects))
+	for i, object := range batch.Objects {
+		entries[i] = lookup.NewEntry(served, object, batch.Namespace)
+		outcome.Resources[i].Namespace = entries[i].Namespace
+	}
+	if batch.Sync == nil {
+		for i, v := range c.evaluate(ctx, batch, entries) {
+			outcome.Resources[i].Admitted, outcome.ByObject[i] = v.admitted(), v.findings(batch.WarnOnPods)
 		}
-		outcome.Resources[i], outcome.ByObject[i] = resource, findings
-	})
+	} else if err := request.Guard(func() error {
+		s := c.newSyncing(ctx, batch, served, entries)
+		s.run(ctx)
+		s.tell(&outcome, batch.WarnOnPods)
+		return context.Cause(ctx)
+	}); err != nil {
+		return admission.Unjudged(batch.Objects, finding.Trouble(finding.StageEngine, err))
+	}
+	for i, repeat := range repeats(entries) {
+		outcome.ByObject[i] = append(outcome.ByObject[i], repeat)
+	}
+	for i, findings := range outcome.ByObject {
+		for j := range findings {
+			findings[j].Resource, findings[j].Namespace = batch.Objects[i].Ref(), entries[i].Namespace
+		}
+	}
 	return outcome
+}
+
+func senderOf(batch admission.Batch) user.Info {
+	return impersonate(cmp.Or(batch.User.Name, admission.DefaultUser), batch.User.Groups...)
+}
+
+// everyObject returns all that a batch holds, with its own objects last.
+func everyObject(batch admission.Batch) []manifest.Object {
+	if batch.Sync == nil {
+		return batch.Objects
+	}
+	var others []manifest.Object
+	for _, neighbour := range batch.Sync.Neighbours {
+		others = append(others, *cmp.Or(neighbour.After, neighbour.Before))
+	}
+	return slices.Concat(others, batch.Previous, batch.Objects)
 }

@@ -25,7 +25,9 @@ func TestADefinitionComesFromTheBundleTheRenderOrANeighbour(t *testing.T) {
 	expect(t, create(t, bare, badSignal), "unknown", "undecided Schema api | CustomResourceDefinition of Signal.rail.example.com")
 	expect(t, create(t, compile(t, signalDefinition), badSignal), "no", refusal)
 	expect(t, create(t, bare, badSignal, signalDefinition), "no yes", refusal)
-	expect(t, bare.Judge(t.Context(), admission.Batch{Objects: parse(t, badSignal), Neighbours: parse(t, signalDefinition)}), "no", refusal)
+	batch, definition := byArgo(t, admission.Batch{Objects: parse(t, badSignal)}), parse(t, signalDefinition)[0]
+	batch.Sync.Neighbours = []admission.Neighbour{{Key: admission.Scopes{}.Key(definition, ""), After: &definition}}
+	expect(t, bare.Judge(t.Context(), batch), "no", refusal)
 }
 
 func TestPoliciesSeeAnUnknownKindUnderItsGuessedPlural(t *testing.T) {

@@ -2,118 +2,180 @@ package cluster
 
 import (
 	"context"
-	"maps"
+	"fmt"
+	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apiserver/pkg/authentication/serviceaccount"
-	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/admission/plugins"
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
 
-// judgePod sends the pod that a workload's controller would make once the release is in.
-// It returns nil for an object that makes no pods.
-func (rel *release) judgePod(ctx context.Context, workload *request.Request) (*request.Request, error) {
-	if workload.Kind.IsCustom() {
-		return nil, nil
-	}
-	versioned, err := workload.Kind.Versioned(workload.GetObject(), workload.Kind.GVK)
-	if err != nil {
-		return nil, err
-	}
-	pod, controller := podOf(versioned.DeepCopyObject())
-	sender := impersonate(serviceaccount.MakeUsername(metav1.NamespaceSystem, controller))
-	if bare, ok := versioned.(*corev1.Pod); ok && workload.GetOldObject() == nil && plugins.RestrictsPods(rel.view) {
-		// The release's own LimitRange or quota is applied first, so the pod meets it too.
-		pod, sender = bare, rel.deployer
-	}
-	if pod == nil {
-		return nil, nil
-	}
-	pod.TypeMeta, pod.Namespace = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, workload.GetNamespace()
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pod)
-	if err != nil {
-		return nil, err
-	}
-	kind, err := rel.view.Kinds.Kind(pod.GroupVersionKind())
-	if err != nil {
-		return nil, err
-	}
-	chain, err := rel.laterChain()
-	if err != nil {
-		return nil, err
-	}
-	return rel.create(ctx, chain, kind, content, sender, workload), nil
-}
-
-// Stand-ins for the hashes and random suffixes that controllers choose.
-const (
-	templateHash = "7d9f8c6b5d"
-	nameSuffix   = "-x7k2p"
-)
-
-// podOf returns a workload's first pod, and the service account of the controller that creates it.
-func podOf(workload runtime.Object) (*corev1.Pod, string) {
-	switch w := workload.(type) {
-	case *appsv1.Deployment:
-		replicaSet := &metav1.ObjectMeta{Name: w.Name + "-" + templateHash, UID: w.UID}
-		return fromTemplate(&w.Spec.Template, replicaSet, "apps/v1", "ReplicaSet", map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: templateHash}), "replicaset-controller"
-	case *appsv1.ReplicaSet:
-		return fromTemplate(&w.Spec.Template, &w.ObjectMeta, "apps/v1", "ReplicaSet", nil), "replicaset-controller"
-	case *corev1.ReplicationController:
-		return fromTemplate(w.Spec.Template, &w.ObjectMeta, "v1", "ReplicationController", nil), "replication-controller"
-	case *appsv1.DaemonSet:
-		pod := fromTemplate(&w.Spec.Template, &w.ObjectMeta, "apps/v1", "DaemonSet", map[string]string{appsv1.DefaultDaemonSetUniqueLabelKey: templateHash})
-		daemonutil.AddOrUpdateDaemonPodTolerations(&pod.Spec)
-		return pod, "daemon-set-controller"
-	case *appsv1.StatefulSet:
-		return statefulPod(w), "statefulset-controller"
-	case *batchv1.Job:
-		return fromTemplate(&w.Spec.Template, &w.ObjectMeta, "batch/v1", "Job", nil), "job-controller"
-	case *batchv1.CronJob:
-		job := &metav1.ObjectMeta{Name: w.Name + "-29000000", UID: w.UID}
-		return fromTemplate(&w.Spec.JobTemplate.Spec.Template, job, "batch/v1", "Job", map[string]string{
-			batchv1.JobNameLabel: job.Name, "job-name": job.Name, batchv1.ControllerUidLabel: string(job.UID), "controller-uid": string(job.UID),
-		}), "job-controller"
-	}
-	return nil, ""
-}
-
-func fromTemplate(template *corev1.PodTemplateSpec, owner *metav1.ObjectMeta, apiVersion, kind string, labels map[string]string) *corev1.Pod {
-	const longestPrefix = 57
-	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
-		Name: owner.Name[:min(len(owner.Name), longestPrefix)] + nameSuffix, GenerateName: owner.Name + "-",
-		Labels: map[string]string{}, Annotations: template.Annotations, Finalizers: template.Finalizers,
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: owner.Name, UID: owner.UID, Controller: new(true), BlockOwnerDeletion: new(true)}},
-	}}
-	maps.Copy(pod.Labels, template.Labels)
-	maps.Copy(pod.Labels, labels)
-	return pod
-}
-
-// statefulPod has the labels that make a StatefulSet with a name over 52 characters run no pods.
-func statefulPod(set *appsv1.StatefulSet) *corev1.Pod {
-	name := set.Name + "-0"
-	pod := fromTemplate(&set.Spec.Template, &set.ObjectMeta, "apps/v1", "StatefulSet", map[string]string{
-		appsv1.StatefulSetRevisionLabel: set.Name + "-" + templateHash, appsv1.StatefulSetPodNameLabel: name, appsv1.PodIndexLabel: "0",
-	})
-	pod.Name, pod.Spec.Hostname, pod.Spec.Subdomain, pod.Spec.Volumes = name, name, set.Spec.ServiceName, nil
-	claimed := map[string]bool{}
-	for _, claim := range set.Spec.VolumeClaimTemplates {
-		claimed[claim.Name] = true
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name + "-" + name},
-		}})
-	}
-	for _, volume := range set.Spec.Template.Spec.Volumes {
-		if !claimed[volume.Name] {
-			pod.Spec.Volumes = append(pod.Spec.Volumes, volume)
+// await hands a step's object to its controller. Until that succeeds, the old pods run on.
+func (s *syncing) await(a *attempt) {
+	_, isControlled := controllers[a.entry.GroupKind]
+	if isControlled && a.verb != "" {
+		if s.outgoing[a.entry.Key] = a.old; a.verb == admission.Recreate {
+			s.outgoing[a.entry.Key] = nil
 		}
 	}
-	return pod
+	// An object that stays as it is gets new pods only on a schedule, or from another's template.
+	_, refers := admission.WorkloadRefOf(a.entry.Source, a.entry.Namespace)
+	isDue := a.verb != "" || refers || a.entry.Kind == "CronJob"
+	if !a.refused() && a.kind != nil && (isControlled && isDue || a.entry.Source.Is("", "Pod") && a.verb != "") {
+		a.triedAt, s.pending = -1, append(s.pending, a)
+	}
+}
+
+// isAwaited reports whether a deployer that waits does so for an object's pods.
+func isAwaited(a *attempt) bool { return a.entry.Kind != "CronJob" }
+
+// runControllers lets the controllers try until none gets further. Those that isFinal picks then fail.
+func (s *syncing) runControllers(ctx context.Context, isFinal func(*attempt) bool) {
+	// A Job's pods give their room back, so they go first.
+	slices.SortStableFunc(s.pending, func(a, b *attempt) int { return turnOf(a) - turnOf(b) })
+	for count := -1; count != len(s.pending); {
+		count = len(s.pending)
+		s.pending = slices.DeleteFunc(s.pending, func(a *attempt) bool {
+			if !isAwaited(a) && !isFinal(a) {
+				return false
+			}
+			if a.triedAt != s.revision {
+				a.children, a.start, a.triedAt = nil, request.Answer{}, s.revision
+				a.guard(ctx, func() error { return s.control(ctx, a) })
+			}
+			if a.lacksPods() && a.idle == "" {
+				return false
+			}
+			if old := s.outgoing[a.entry.Key]; old != nil && len(s.view.In(admission.QuotaKind, old.Namespace)) > 0 {
+				s.revision++
+			}
+			delete(s.outgoing, a.entry.Key)
+			return true
+		})
+	}
+	s.pending = slices.DeleteFunc(s.pending, isFinal)
+}
+
+func turnOf(a *attempt) int {
+	if a.entry.Kind == "Job" {
+		return 0
+	}
+	return 1
+}
+
+// rollout is a workload on its way from what it was, which is nil if it is new.
+type rollout struct {
+	made, was *workload
+	// replaces says that new pods take the place of old ones.
+	replaces bool
+	// claimed is how many of a StatefulSet's pods have their claims already.
+	claimed int64
+}
+
+// control sends the children that a step leads to, if it leads to any.
+func (s *syncing) control(ctx context.Context, a *attempt) (err error) {
+	if a.own == nil {
+		stored := s.objectOf(ctx, a.old)
+		if stored == nil {
+			return nil
+		}
+		a.own = request.New(a.kind, s.view, s.sender, stored, nil)
+	}
+	if a.entry.Source.Is("", "Pod") {
+		s.requireToStart(&a.start, a.own)
+		return nil
+	}
+	if a.made = s.workloadOf(&a.start, a.kind, a.own.GetObject()); a.made == nil {
+		return nil
+	}
+	r := s.rolloutOf(ctx, a)
+	isNew := r.was == nil || r.replaces || r.made.replicas > r.was.replicas
+	if !isNew && !r.made.scheduled {
+		return nil
+	}
+	if a.made.replicas == 0 {
+		a.idle = "it asks for none now"
+	}
+	if a.children, err = s.offspring(a.made, s.sendChild(ctx, a, r)); err != nil {
+		return err
+	}
+	if last := a.children[len(a.children)-1]; !last.Refused() {
+		s.requireToStart(&a.start, last)
+	}
+	if a.verb == "" && !isNew && a.lacksPods() && s.failedBefore(ctx, a, r.was) {
+		a.children, a.start = nil, request.Answer{}
+	}
+	return nil
+}
+
+func (s *syncing) rolloutOf(ctx context.Context, a *attempt) rollout {
+	r := rollout{made: a.made}
+	if a.old == nil {
+		return r
+	}
+	stored := a.own.GetOldObject()
+	if stored == nil {
+		stored = s.objectOf(ctx, a.old)
+	}
+	if r.was = s.formerWorkload(a.old, stored); r.was == nil {
+		return r
+	}
+	if r.claimed = r.was.replicas; a.verb == admission.Recreate {
+		r.was = nil
+	} else {
+		r.replaces = !r.made.frozen && !equality.Semantic.DeepEqual(r.was.template, r.made.template)
+	}
+	return r
+}
+
+// formerWorkload returns what a controller has made of a stored object, or nil.
+func (s *syncing) formerWorkload(entry *lookup.Entry, stored runtime.Object) *workload {
+	holder := s.holderOf(entry)
+	kind, err := holder.view.Kinds.Kind(catalog.GVKOf(entry.Source))
+	if err != nil {
+		return nil
+	}
+	return holder.workloadOf(&request.Answer{}, kind, stored)
+}
+
+// sendChild judges each child that is new, with all that are like it, and only finishes the others.
+func (s *syncing) sendChild(ctx context.Context, a *attempt, r rollout) func(sending) *request.Request {
+	fits := s.newFitting(ctx, a, r)
+	return func(w sending) *request.Request {
+		kind := w.kind.GVK.Kind
+		if kind == admission.ClaimKind.Kind {
+			s.possible[lookup.KeyOf(s.allKinds, manifest.Object{Content: w.content}, "")] = true
+		}
+		switch {
+		case kind == admission.ClaimKind.Kind && r.made.replicas <= r.claimed && r.claimed > 0,
+			kind == "ReplicaSet" && r.was != nil && !r.replaces:
+			return s.imagine(ctx, w)
+		}
+		child := s.create(ctx, w, a.own)
+		if child.Attributes != nil {
+			fits.check(child)
+		}
+		return child
+	}
+}
+
+// imagine returns the request that made an object which exists, whatever the policies say now.
+func (s *server) imagine(ctx context.Context, w sending) *request.Request {
+	stored := s.stored(ctx, w, s.mutating())
+	if stored == nil {
+		return refusedAtOnce(fmt.Errorf("its %s is not valid", w.kind.GVK.Kind))
+	}
+	return request.New(w.kind, s.view, w.sender, stored, nil)
+}
+
+// failedBefore reports whether a schedule's pods were refused already, so that this change is not to blame.
+func (s *syncing) failedBefore(ctx context.Context, a *attempt, was *workload) bool {
+	children, _ := s.before.offspring(was, func(w sending) *request.Request { return s.before.create(ctx, w, a.own) })
+	return slices.ContainsFunc(children, (*request.Request).Refused) ||
+		!slices.ContainsFunc(a.children, (*request.Request).Refused) && len(s.gone) == 0
 }

@@ -51,7 +51,7 @@ func (c recordedCase) prepare(t testing.TB) (admission.Judge, admission.Batch) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	batch := admission.Batch{UpdateOnly: true, User: admission.User{Name: manifest.String(c.content, "user", "name"), Groups: manifest.Strings(c.content, "user", "groups")}}
+	batch := admission.Batch{User: admission.User{Name: manifest.String(c.content, "user", "name"), Groups: manifest.Strings(c.content, "user", "groups")}}
 	for _, request := range manifest.Maps(c.content, "requests") {
 		batch.Objects = append(batch.Objects, manifest.Object{Content: manifest.Map(request, "object")})
 		if previous := manifest.Map(request, "previous"); previous != nil {

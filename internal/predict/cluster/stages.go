@@ -2,21 +2,18 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/registry/rest"
 
-	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/kyverno"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/plugins"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/quota"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
 
@@ -25,97 +22,82 @@ var (
 	validation = request.Source{Policy: schemaStage, Rule: "validation"}
 )
 
-// sent returns the content as the deployer sends it. It shares all but its metadata with content.
-func (rel *release) sent(kind *catalog.Kind, content map[string]any) map[string]any {
-	metadata, isMap := content["metadata"].(map[string]any)
-	if !isMap && content["metadata"] != nil {
-		return content
-	}
-	content = maps.Clone(content)
-	content["metadata"] = manifest.CloneMap(metadata)
-	if !kind.Namespaced {
-		delete(manifest.Map(content, "metadata"), "namespace")
-	} else if namespace := metadata["namespace"]; namespace == nil || namespace == "" {
-		manifest.Set(content, rel.batch.Namespace, "metadata", "namespace")
-	}
-	if rel.applyOf(content) == admission.ClientSide {
-		addLastApplied(content)
-	}
-	return content
+// server is the API server of a cluster at one time. It answers requests, and stores nothing.
+type server struct {
+	*cluster
+	view *lookup.View
+	// deployed are the policies in force besides the bundle's, or nil.
+	deployed *policies
+	// sync, if set, knows what is missing from the cluster and what is taken of it.
+	sync *syncing
+	// awaitsStatus leaves out a quota whose controller has not written its status.
+	awaitsStatus bool
 }
 
-// addLastApplied adds the copy of an object that `kubectl apply` keeps in an annotation, but only
-// where its size could get the object refused: no policy should have to quote it.
-func addLastApplied(content map[string]any) {
-	const nearAnnotationLimit = 128 << 10
-	if encoded, err := json.Marshal(content); err == nil && len(encoded) > nearAnnotationLimit {
-		manifest.Set(content, string(encoded), "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+// mutating is the stages that may change an object, in the API server's order.
+func (s *server) mutating() []request.Stage {
+	return []request.Stage{
+		plugins.Mutate,
+		s.each(func(p *policies) request.Stage { return p.native.Mutate }),
+		s.each(func(p *policies) request.Stage { return p.kyverno.Mutate }),
 	}
 }
 
-// refusedAtOnce is a request that got no further than decoding.
-func refusedAtOnce(err error) *request.Request {
-	r := &request.Request{}
-	r.Deny(decoding, err.Error())
-	return r
+// validating is the stages that see the finished object, or a delete, in the API server's order.
+func (s *server) validating() []request.Stage {
+	return []request.Stage{
+		plugins.Validate,
+		s.podSecurity.Validate,
+		s.each(func(p *policies) request.Stage { return p.native.Validate }),
+		kyverno.CheckPolicy,
+		s.each(func(p *policies) request.Stage { return p.kyverno.Validate }),
+		s.each(func(p *policies) request.Stage { return p.native.NameForeign }),
+		s.checkQuotas,
+	}
 }
 
-// create judges a create. madeBy is nil unless it is that of a workload's pod.
-func (rel *release) create(ctx context.Context, chain *plugins.Chain, kind *catalog.Kind, content map[string]any, sender user.Info, madeBy *request.Request) *request.Request {
-	object, err := kind.Decode(content)
-	if err == nil {
-		err = checkSize(content)
+// each runs an engine's stage for the bundle's policies, and then for the deployed ones.
+func (s *server) each(stage func(*policies) request.Stage) request.Stage {
+	return func(ctx context.Context, r *request.Request) {
+		if stage(s.bundled)(ctx, r); s.deployed != nil {
+			stage(s.deployed)(ctx, r)
+		}
 	}
-	if err == nil && madeBy == nil && rel.applyOf(content) == admission.ServerSide {
-		// This refuses what a plain create does not, such as two env entries of one name.
-		_, err = kind.ApplyServerSide(nil, content)
-	}
-	if err != nil {
-		return refusedAtOnce(err)
-	}
-	if accessor, err := meta.Accessor(object); err == nil {
-		rest.WipeObjectMetaSystemFields(accessor)
-		// The API server writes these anew.
-		accessor.SetManagedFields(nil)
-	}
-	r := request.New(kind, rel.view, sender, object, nil)
-	r.MadeBy = madeBy
-	return rel.admit(ctx, chain, r)
 }
 
 // admit takes a decoded request through the stages. The API server stops at the first refusal; once
 // the object is finished we go on, so that one run tells all that must change.
-func (rel *release) admit(ctx context.Context, chain *plugins.Chain, r *request.Request) *request.Request {
-	r.Mutate(ctx, chain.Mutate, rel.native.Mutate, rel.kyverno.Mutate)
+func (s *server) admit(ctx context.Context, r *request.Request) *request.Request {
+	if s.sync != nil {
+		s.sync.requireForPod(r)
+	}
+	if r.GetObject() != nil && !r.Refused() {
+		s.finish(r.WithWarnings(ctx, validation), r, s.mutating())
+	}
 	if !r.Refused() {
-		prepare(r.WithWarnings(ctx, validation), r)
-	}
-	if r.Refused() {
-		return r
-	}
-	for _, validate := range []request.Stage{
-		chain.Validate, rel.podSecurity.Validate, rel.native.Validate, kyverno.CheckPolicy, rel.kyverno.Validate, rel.native.NameForeign, chain.Quota,
-	} {
-		validate(ctx, r)
+		for _, validate := range s.validating() {
+			validate(ctx, r)
+		}
 	}
 	return r
 }
 
-// prepare lets the kind's registry finish and validate the object.
-func prepare(ctx context.Context, r *request.Request) {
+// finish lets the mutators, and then the kind's registry, finish and validate the object.
+func (s *server) finish(ctx context.Context, r *request.Request, mutators []request.Stage) {
+	if r.Mutate(ctx, mutators...); r.Refused() {
+		return
+	}
 	// A policy may have moved the object.
 	accessor, err := meta.Accessor(r.GetObject())
 	if err == nil {
-		err = rest.EnsureObjectNamespaceMatchesRequestNamespace(rest.ExpectedNamespaceForScope(r.GetNamespace(), r.Kind.Namespaced), accessor)
-	}
-	if err != nil {
-		r.DenyFor(validation, err)
-		return
+		expected := rest.ExpectedNamespaceForScope(r.GetNamespace(), r.Kind.Namespaced)
+		err = rest.EnsureObjectNamespaceMatchesRequestNamespace(expected, accessor)
 	}
 	var prepared runtime.Object
-	if old := r.GetOldObject(); old == nil {
+	ctx = catalog.WithNamespaces(ctx, s.view.Namespace)
+	if old := r.GetOldObject(); err == nil && old == nil {
 		prepared, err = r.Kind.Create(ctx, r.GetObject())
-	} else {
+	} else if err == nil {
 		prepared, err = r.Kind.Update(ctx, r.GetObject(), old)
 	}
 	if err != nil {
@@ -125,29 +107,35 @@ func prepare(ctx context.Context, r *request.Request) {
 	r.Replace(prepared)
 }
 
-// checkSize applies the API server's limit on a request's body.
-func checkSize(content map[string]any) error {
-	const maxRequestBytes = 3 << 20
-	if size := leastSize(content); size > maxRequestBytes {
-		return fmt.Errorf("the request is too large: at least %d bytes, and the API server takes %d", size, maxRequestBytes)
+// quotasOver returns the quotas that count a request's object.
+func (s *server) quotasOver(r *request.Request) []quota.Quota {
+	if !r.Kind.Namespaced {
+		return nil
 	}
-	return nil
+	var counting []quota.Quota
+	for _, object := range lookup.Typed[corev1.ResourceQuota](s.view.In(admission.QuotaKind, r.GetNamespace())...) {
+		hard := object.Spec.Hard
+		if s.awaitsStatus {
+			hard = object.Status.Hard
+		}
+		if q, counts := quota.Over(r, object, hard); counts {
+			counting = append(counting, q)
+		}
+	}
+	return counting
 }
 
-// leastSize is a lower bound on a value's size as JSON, found without encoding it.
-func leastSize(value any) int {
-	size := 1
-	switch typed := value.(type) {
-	case string:
-		size += len(typed) + 1
-	case []any:
-		for _, item := range typed {
-			size += leastSize(item) + 1
-		}
-	case map[string]any:
-		for key, item := range typed {
-			size += len(`"":,`) + len(key) + leastSize(item)
-		}
+// checkQuotas takes nothing to be used outside a sync. In one, a workload's children are counted
+// all at once, by their controller.
+func (s *server) checkQuotas(ctx context.Context, r *request.Request) {
+	if s.sync != nil && r.MadeBy != nil {
+		return
 	}
-	return size
+	for _, q := range s.quotasOver(r) {
+		var used corev1.ResourceList
+		if s.sync != nil {
+			used = s.sync.used(ctx, q, r)
+		}
+		q.Check(r, used, "")
+	}
 }

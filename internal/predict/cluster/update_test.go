@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/deployer"
 )
 
 func job(annotations, image string) string {
@@ -18,53 +19,80 @@ func change(t *testing.T, before, after string) admission.Batch {
 	return admission.Batch{Previous: parse(t, before), Objects: parse(t, after)}
 }
 
-func TestARefusalSaysWhichRequestItWas(t *testing.T) {
-	expect(t, compile(t).Judge(t.Context(), change(t, job("", "a"), job("", "b"))), "no", "deny Schema validation | on update: spec.template")
-
-	// Kyverno lets an old offender be updated, but not created again.
-	judge := compile(t, classicPolicy("ClusterPolicy", "ConfigMap", `validate: {failureAction: Enforce, pattern: {data: {owner: "?*"}}}`))
-	batch := change(t, configMap("a", "data: {a: b}"), configMap("a", "data: {a: c}"))
-	expect(t, judge.Judge(t.Context(), batch), "no", "deny ClusterPolicy/p | on create: ")
-	batch.UpdateOnly = true
-	expect(t, judge.Judge(t.Context(), batch), "yes")
+// syncedBy has a batch sent by a deployer, whose declaration has this spec.
+func syncedBy(t testing.TB, tool deployer.Tool, spec string, batch admission.Batch) admission.Batch {
+	t.Helper()
+	declaration := parse(t, "{apiVersion: v1, kind: Declaration, metadata: {name: a}, spec: {"+spec+"}}")[0]
+	settings := deployer.Settings{Tool: tool, Declaration: declaration.Content}
+	planned := deployer.Change{Head: &deployer.Release{Settings: settings, Objects: batch.Objects}}
+	if batch.Previous != nil {
+		planned.Base = &deployer.Release{Settings: settings, Objects: batch.Previous}
+	}
+	sync := deployer.Plan(planned)
+	batch.Previous, batch.Sync = sync.Deployed, &admission.Sync{Plan: sync.Plan}
+	return batch
 }
 
-func TestHooksAndReplacedObjectsAreOnlyCreated(t *testing.T) {
+func byArgo(t testing.TB, batch admission.Batch) admission.Batch {
+	t.Helper()
+	return syncedBy(t, deployer.ArgoCD, "syncPolicy: {automated: {prune: true}}", batch)
+}
+
+func byFlux(t testing.TB, batch admission.Batch) admission.Batch {
+	t.Helper()
+	return syncedBy(t, deployer.Kustomization, "prune: true", batch)
+}
+
+func TestARefusalSaysWhichRequestItWas(t *testing.T) {
+	immutable := change(t, job("", "a"), job("", "b"))
+	expect(t, compile(t).Judge(t.Context(), immutable), "no", "deny Schema validation | on update: spec.template")
+
+	// Kyverno lets an old offender be updated, but not created again.
+	const rule = `validate: {failureAction: Enforce, pattern: {data: {owner: "?*"}}}`
+	judge := compile(t, classicPolicy("ClusterPolicy", "ConfigMap", rule))
+	batch := change(t, configMap("a", "data: {a: b}"), configMap("a", "data: {a: c}"))
+	expect(t, judge.Judge(t.Context(), batch), "yes")
+	expect(t, judge.Judge(t.Context(), byFlux(t, batch)), "yes")
+	batch.Previous = nil
+	expect(t, judge.Judge(t.Context(), byFlux(t, batch)), "no", "deny ClusterPolicy/p")
+}
+
+func TestHooksAndReplacedObjectsAreCreatedAnew(t *testing.T) {
 	judge := compile(t)
-	for _, annotation := range []string{
-		"helm.sh/hook: pre-upgrade", "argocd.argoproj.io/hook: PreSync",
-		`argocd.argoproj.io/sync-options: "Force=true, Replace=true"`, "kustomize.toolkit.fluxcd.io/force: enabled",
-		"kustomize.toolkit.fluxcd.io/ssa: IfNotPresent",
+	for annotation, by := range map[string]func(testing.TB, admission.Batch) admission.Batch{
+		"helm.sh/hook: pre-upgrade": byArgo, "argocd.argoproj.io/hook: PreSync": byArgo,
+		`argocd.argoproj.io/sync-options: "Force=true, Replace=true"`: byArgo,
+		"kustomize.toolkit.fluxcd.io/force: enabled":                  byFlux, "kustomize.toolkit.fluxcd.io/ssa: IfNotPresent": byFlux,
 	} {
-		expect(t, judge.Judge(t.Context(), change(t, job(annotation, "a"), job(annotation, "b"))), "yes")
+		expect(t, judge.Judge(t.Context(), by(t, change(t, job(annotation, "a"), job(annotation, "b")))), "yes")
 	}
 	batch := change(t, job("", "a"), job("", "b"))
-	batch.Recreate = true
-	expect(t, judge.Judge(t.Context(), batch), "yes")
+	expect(t, judge.Judge(t.Context(), syncedBy(t, deployer.Kustomization, "force: true", batch)), "yes")
+	expect(t, judge.Judge(t.Context(), byFlux(t, batch)), "no", "deny Schema validation | on update: spec.template")
 }
 
 func TestAnObjectThatWasInvalidIsOnlyCreated(t *testing.T) {
-	expect(t, compile(t).Judge(t.Context(), change(t, job("", `""`), job("", "b"))), "yes")
+	batch := change(t, job("", `""`), job("", "b"))
+	expect(t, compile(t).Judge(t.Context(), batch), "yes")
+	expect(t, compile(t).Judge(t.Context(), byArgo(t, batch)), "yes")
 }
 
 func TestClientSideApplyHasItsOwnRules(t *testing.T) {
 	judge := compile(t)
 	recreate := change(t, workload("Deployment", "a", "", ""), workload("Deployment", "a", "strategy: {type: Recreate}", ""))
-	expect(t, judge.Judge(t.Context(), recreate), "no", "deny Schema | on update: spec.strategy.rollingUpdate")
-	recreate.Apply = admission.ClientSide
-	expect(t, judge.Judge(t.Context(), recreate), "yes")
+	expect(t, judge.Judge(t.Context(), byFlux(t, recreate)), "no", "deny Schema | on update: spec.strategy.rollingUpdate")
+	expect(t, judge.Judge(t.Context(), byArgo(t, recreate)), "yes")
 
 	large := admission.Batch{Objects: parse(t, configMap("a", "data: {a: "+strings.Repeat("x", 300<<10)+"}"))}
 	expect(t, judge.Judge(t.Context(), large), "yes")
-	large.Apply = admission.ClientSide
-	expect(t, judge.Judge(t.Context(), large), "no", "deny Schema | metadata.annotations: Too long")
+	expect(t, judge.Judge(t.Context(), byArgo(t, large)), "no", "deny Schema | metadata.annotations: Too long")
 }
 
 func TestACreateByServerSideApplyRefusesRepeatedListKeys(t *testing.T) {
-	batch := admission.Batch{Objects: parse(t, workload("Deployment", "a", "", "env: [{name: A, value: b}, {name: A, value: c}]"))}
+	const twice = "env: [{name: A, value: b}, {name: A, value: c}]"
+	batch := admission.Batch{Objects: parse(t, workload("Deployment", "a", "", twice))}
 	expect(t, compile(t).Judge(t.Context(), batch), "yes", "warn Schema | hides previous definition")
-	batch.Apply = admission.ServerSide
-	expect(t, compile(t).Judge(t.Context(), batch), "no", "deny Schema decoding | duplicate entries")
+	expect(t, compile(t).Judge(t.Context(), byFlux(t, batch)), "no", "deny Schema decoding | duplicate entries")
 }
 
 func TestAClaimGrowsOnlyIfItsClassAllows(t *testing.T) {
@@ -74,7 +102,7 @@ func TestAClaimGrowsOnlyIfItsClassAllows(t *testing.T) {
 	class := func(expands string) string {
 		return "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: disk}, provisioner: disk.example.com, allowVolumeExpansion: " + expands + "}"
 	}
-	grown := change(t, claim("1Gi"), claim("2Gi"))
+	grown := byArgo(t, change(t, claim("1Gi"), claim("2Gi")))
 	expect(t, compile(t, class("true")).Judge(t.Context(), grown), "yes")
 	expect(t, compile(t, class("false")).Judge(t.Context(), grown), "no", "deny PersistentVolumeClaimResize | must support resize")
 	expect(t, compile(t).Judge(t.Context(), grown), "unknown", "undecided PersistentVolumeClaimResize | StorageClass disk")

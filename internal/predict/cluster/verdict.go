@@ -1,102 +1,178 @@
 package cluster
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/plugins"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
-// verdict is the answers to the requests that were judged for one object.
+var servedAPI = request.Source{Policy: schemaStage, Rule: "api"}
+
+// verdict is the answers to the requests that one sending of an object leads to.
 type verdict struct {
 	// general is about the object whatever the request.
-	general             request.Answer
-	create, update, pod *request.Request
+	general request.Answer
+	// deletion, if any, comes before own, which is an update if updates is set and else a create.
+	deletion, own *request.Request
+	updates       bool
+	// children are what controllers send for the object, and start is why its pods would not start.
+	children []*request.Request
+	start    request.Answer
+	// idle, if set, is why the children are not sent now.
+	idle string
 }
 
-// admitted leaves out the pod, which is a request of its own.
+// guard runs work, and makes an error of its trouble.
+func (v *verdict) guard(ctx context.Context, work func() error) {
+	err := ctx.Err()
+	if err == nil {
+		err = request.Guard(work)
+	}
+	// A cancelled evaluation looks like a policy's error, so nothing that was found can be trusted.
+	if ctx.Err() != nil {
+		*v, err = verdict{}, context.Cause(ctx)
+	}
+	if err != nil {
+		v.general.Fail(request.Source{Policy: engineStage}, err)
+	}
+}
+
+// resolve returns an object's kind, or nil if that is not served, which refuses the object.
+func (v *verdict) resolve(kinds *catalog.Catalog, object manifest.Object) (*catalog.Kind, error) {
+	kind, err := kinds.Kind(catalog.GVKOf(object))
+	if notServed := (*catalog.NotServedError)(nil); errors.As(err, &notServed) {
+		v.general.Deny(servedAPI, notServed.Reason)
+		return nil, nil
+	}
+	return kind, err
+}
+
+// canConvert reports whether an update of a previous object can be judged without a webhook.
+func (v *verdict) canConvert(kind *catalog.Kind, previous manifest.Object) bool {
+	from := catalog.GVKOf(previous).Version
+	if !kind.ConvertsByWebhook || from == kind.GVK.Version {
+		return true
+	}
+	const format = "the webhook that converts %s from %s to %s, to judge the update"
+	v.general.Undecided(servedAPI, true, fmt.Sprintf(format, kind.GVK.Kind, from, kind.GVK.Version))
+	return false
+}
+
+// admitted leaves out the children, which are requests of their own.
 func (v *verdict) admitted() *bool {
-	answers := []*bool{v.general.Admitted()}
-	for _, r := range []*request.Request{v.create, v.update} {
+	admitted := v.general.Admitted()
+	for _, r := range []*request.Request{v.deletion, v.own} {
 		if r != nil {
-			answers = append(answers, r.Admitted())
+			admitted = both(admitted, r.Admitted())
 		}
 	}
-	if slices.ContainsFunc(answers, func(admitted *bool) bool { return admitted != nil && !*admitted }) {
-		return new(false)
-	}
-	if slices.Contains(answers, nil) {
-		return nil
-	}
-	return new(true)
+	return admitted
 }
 
-func findingsOf(r *request.Request) []finding.Finding {
-	if r == nil {
-		return nil
+// both is false if either answer is, and else unknown if either is.
+func both(a, b *bool) *bool {
+	if b != nil && !*b || a != nil && *a {
+		return b
 	}
-	return r.Findings
+	return a
+}
+
+func (v *verdict) refused() bool {
+	admitted := v.admitted()
+	return admitted != nil && !*admitted
+}
+
+// lacksPods reports whether a child is refused, or would not start.
+func (v *verdict) lacksPods() bool {
+	return v.start.Refused() || slices.ContainsFunc(v.children, (*request.Request).Refused)
 }
 
 // findings tells each thing once, and says which request it came from where that matters.
 func (v *verdict) findings(warnOnPods bool) []finding.Finding {
 	all := slices.Clone(v.general.Findings)
-	created, updated := findingsOf(v.create), findingsOf(v.update)
-	for _, found := range created {
-		if v.update != nil && found.Result == finding.Deny && !slices.Contains(updated, found) {
-			found.Message = "on create: " + found.Message
+	add := func(r *request.Request, operation finding.Operation) {
+		if r == nil {
+			return
 		}
-		found.Operation = finding.Create
-		all = append(all, found)
-	}
-	for _, found := range updated {
-		if !slices.Contains(created, found) {
-			found.Operation, found.Message = finding.Update, "on update: "+found.Message
+		for _, found := range r.Findings {
+			if found.Operation = operation; operation != finding.Create {
+				found.Message = "on " + string(operation) + ": " + found.Message
+			}
 			all = append(all, found)
 		}
 	}
-	return v.withPod(all, warnOnPods)
+	if add(v.deletion, finding.Delete); v.updates {
+		add(v.own, finding.Update)
+	} else {
+		add(v.own, finding.Create)
+	}
+	for _, child := range v.children {
+		all = v.withChild(all, child)
+	}
+	for _, found := range v.start.Findings {
+		found.Operation, found.Message = finding.CreatePod, "its pods would not start: "+found.Message
+		all = append(all, found)
+	}
+	for i := range all {
+		if all[i].Operation == finding.CreatePod && (warnOnPods || v.idle != "") {
+			all[i] = all[i].Doubted(v.idle)
+		}
+	}
+	return all
 }
 
-func (v *verdict) withPod(own []finding.Finding, warnOnPods bool) []finding.Finding {
+// childNames are the words for what controllers send; any other is a pod.
+var childNames = map[string]string{"ReplicaSet": "ReplicaSet", "Job": "Jobs", "PersistentVolumeClaim": "claims"}
+
+func (v *verdict) withChild(known []finding.Finding, child *request.Request) []finding.Finding {
+	name, isPod := "pods", true
+	if child.Kind != nil && childNames[child.Kind.GVK.Kind] != "" {
+		name, isPod = childNames[child.Kind.GVK.Kind], false
+	}
 	var added []finding.Finding
-	for _, found := range findingsOf(v.pod) {
+	for _, found := range child.Findings {
 		refusal := found.Result == finding.Deny
+		isSame := func(other finding.Finding) bool { return isSameRule(other, found) }
 		if refusal && found.Policy == plugins.PodSecurityName {
 			// The refusal says more than the warning that the workload got for the same thing.
-			own = slices.DeleteFunc(own, func(other finding.Finding) bool { return isSameRule(other, found) })
+			known = slices.DeleteFunc(known, isSame)
 		}
-		if !refusal && slices.ContainsFunc(own, func(other finding.Finding) bool { return isSameRule(other, found) }) ||
-			found.Result == finding.Warn && found.Policy == schemaStage {
+		if !refusal && slices.ContainsFunc(known, isSame) || found.Result == finding.Warn && found.Policy == schemaStage {
 			continue
 		}
-		found.Operation, found.Field = finding.CreatePod, v.templateField(found.Field)
-		if !refusal {
-			found.Message = "its pods: " + found.Message
-		} else if found.Message = "its pods would be refused: " + found.Message; warnOnPods {
-			found.Result = finding.Warn
+		if found.Operation = finding.CreatePod; isPod {
+			found.Field = v.templateField(found.Field)
+		} else if name != "ReplicaSet" {
+			found.Field = ""
+		}
+		if refusal {
+			found.Message = "its " + name + " would be refused: " + found.Message
+		} else {
+			found.Message = "its " + name + ": " + found.Message
 		}
 		added = append(added, found)
 	}
-	return append(own, added...)
+	return append(known, added...)
 }
 
-// isSameRule holds too for a rule and the one that Kyverno generated from it for workloads.
-func isSameRule(own, ofPod finding.Finding) bool {
-	return own.Policy == ofPod.Policy && (own.Rule == ofPod.Rule ||
-		strings.HasPrefix(own.Rule, "autogen-") && strings.HasSuffix(own.Rule, "-"+ofPod.Rule))
+// isSameRule holds too for a rule and those that Kyverno generated from it for workloads.
+func isSameRule(own, ofChild finding.Finding) bool {
+	rule := strings.TrimPrefix(ofChild.Rule, "autogen-")
+	return own.Policy == ofChild.Policy &&
+		(own.Rule == ofChild.Rule || strings.HasPrefix(own.Rule, "autogen-") && strings.HasSuffix(own.Rule, "-"+rule))
 }
 
 // templateField returns the place in the workload that a field of its pod came from.
 func (v *verdict) templateField(field string) string {
-	workload := v.create
-	if workload == nil {
-		workload = v.update
-	}
-	switch kind := workload.Kind.GVK.Kind; {
+	switch kind := v.own.Kind.GVK.Kind; {
 	case field == "" || kind == "Pod":
 		return field
 	case kind == "CronJob":

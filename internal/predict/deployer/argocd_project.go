@@ -37,7 +37,7 @@ func (p *planner) opposeProject() {
 	maps.Copy(config, p.ArgoConfig)
 	maps.Copy(config, p.Head.Argo.Config)
 	// A global project adds to others by their labels, so a project alone does not say what it permits.
-	if len(p.Projects) == 0 || config[globalProjectsKey] != "" {
+	if len(p.Projects) == 0 || config[admission.GlobalProjectsKey] != "" {
 		return
 	}
 	refusal := func(ask func(project) string) (why string) {
@@ -64,8 +64,9 @@ func (p *planner) opposeProject() {
 			}
 		}
 	}
-	if config[ImpersonationKey] == "true" {
-		p.impersonate(project{name, manifest.Map(p.Projects[0], "spec"), p.Head.Argo}, config[enforcementKey] != "false")
+	if config[admission.ImpersonationKey] == "true" {
+		enforced := config[admission.EnforcementKey] != "false"
+		p.impersonate(project{name, manifest.Map(p.Projects[0], "spec"), p.Head.Argo}, enforced)
 	}
 }
 

@@ -124,6 +124,13 @@ func Plan(change Change) Sync {
 // Leaves reports whether one of a release's objects stays on the cluster, as most hooks do not.
 func (r Release) Leaves(object manifest.Object) bool { return toolOf(r.Tool).leaves(r, object) }
 
+// Deployed returns the objects that a release leaves on the cluster under names that are known.
+func (r Release) Deployed() []manifest.Object {
+	return slices.DeleteFunc(slices.Clone(r.Objects), func(object manifest.Object) bool {
+		return manifest.String(object.Content, "metadata", "name") == "" || !r.Leaves(object)
+	})
+}
+
 // Prunes reports whether one of a base's objects is sure to be deleted once the head lacks it. Without
 // a head, it is the environment's declaration that is deleted.
 func (r Release) Prunes(head *Release, object manifest.Object) bool {
@@ -168,10 +175,9 @@ func newPlanner(change Change) *planner {
 		}
 	}
 	if base := change.Base; base != nil {
-		for _, object := range base.Objects {
-			if key := p.Scopes.Key(object, base.Namespace); key.Name != "" && base.Leaves(object) {
-				p.Deployed, p.deployed[key] = append(p.Deployed, object), object
-			}
+		p.Deployed = base.Deployed()
+		for _, object := range p.Deployed {
+			p.deployed[p.Scopes.Key(object, base.Namespace)] = object
 		}
 	}
 	for _, other := range change.Neighbours {

@@ -74,7 +74,7 @@ func (r Release) Action(base *Release) Action {
 	switch {
 	case base == nil || base.Tool != HelmRelease || base.Helm.Release != r.Helm.Release:
 		return Install
-	case base.Helm.Version != r.Helm.Version, base.Helm.Inputs != r.Helm.Inputs,
+	case base.Helm.Version != r.Helm.Version, base.Helm.Inputs != r.Helm.Inputs, r.Helm.ByRevision,
 		base.Helm.Digest != r.Helm.Digest && !r.Helm.ByVersion:
 		return Upgrade
 	}

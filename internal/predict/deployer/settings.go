@@ -1,7 +1,5 @@
 package deployer
 
-import "github.com/signalbox-dev/signalbox/internal/files/manifest"
-
 // Tool is a deployer. The zero value stands for an environment that none names.
 type Tool string
 
@@ -36,29 +34,8 @@ type Argo struct {
 	// ProjectRepositories and ProjectCluster are what Secrets add to that project.
 	ProjectRepositories []string
 	ProjectCluster      bool
-	// Config holds the entries of argocd-cm that ArgoConfig keeps.
+	// Config holds the entries of argocd-cm that admission.ArgoConfig keeps.
 	Config map[string]string
-}
-
-// The entries of argocd-cm that bear on a sync.
-const (
-	ImpersonationKey  = "application.sync.impersonation.enabled"
-	enforcementKey    = "application.sync.impersonation.enforced"
-	globalProjectsKey = "globalProjects"
-)
-
-// ArgoConfig returns the entries of argocd-cm that bear on a sync, and nil for any other object.
-func ArgoConfig(object manifest.Object) map[string]string {
-	if !object.Is("", "ConfigMap") || object.Name() != "argocd-cm" {
-		return nil
-	}
-	config := map[string]string{}
-	for _, key := range []string{ImpersonationKey, enforcementKey, globalProjectsKey} {
-		if value := manifest.String(object.Content, "data", key); value != "" {
-			config[key] = value
-		}
-	}
-	return config
 }
 
 // Helm is what rendering a HelmRelease has shown.
@@ -67,8 +44,8 @@ type Helm struct {
 	Release string
 	// Version and Digest are the chart's, and Inputs sums up the values and post-renderers.
 	Version, Digest, Inputs string
-	// ByVersion says that Flux packs the chart anew only when its version changes.
-	ByVersion bool
+	// ByVersion says that Flux packs the chart anew only when its version changes, and ByRevision at each commit.
+	ByVersion, ByRevision bool
 	// CRDs names those in the chart's crds directories.
 	CRDs []string
 	// RecordBytes is the size of the release in its Secret, if it may be near the limit.

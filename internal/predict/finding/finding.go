@@ -13,6 +13,10 @@ type Finding struct {
 	Namespace string    `json:"namespace,omitempty"`
 	Operation Operation `json:"operation,omitempty"`
 	Status    Status    `json:"status,omitempty"`
+	// Step names the stage of the sync that is refused, such as "PreSync wave 0".
+	Step string `json:"step,omitempty"`
+	// Rebuild marks what only a cluster built from nothing would refuse.
+	Rebuild bool `json:"rebuild,omitempty"`
 	// Field is the path at fault, such as spec.containers[0].image, until it is traced to File and Line.
 	Field string `json:"field,omitempty"`
 	// File and Line are in the repository being checked, where the cause can be traced.
@@ -42,7 +46,8 @@ type Operation string
 const (
 	Create Operation = "create"
 	Update Operation = "update"
-	// CreatePod is the request that a workload's controller would send afterwards.
+	Delete Operation = "delete"
+	// CreatePod is a request that a workload's controllers would send afterwards, for its pods.
 	CreatePod Operation = "pod"
 )
 
@@ -83,4 +88,14 @@ func (f Finding) IsTrouble() bool { return f.Result == Error && f.Resource == ""
 // Repeats reports whether two findings say the same of the same object, wherever it is written.
 func (f Finding) Repeats(other Finding) bool {
 	return f.Message == other.Message && f.Resource == other.Resource
+}
+
+// Doubted lowers a denial to a warning, and gives the reason if there is one.
+func (f Finding) Doubted(reason string) Finding {
+	if f.Result == Deny {
+		if f.Result = Warn; reason != "" {
+			f.Message += " (" + reason + ")"
+		}
+	}
+	return f
 }

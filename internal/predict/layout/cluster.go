@@ -22,6 +22,8 @@ type Cluster struct {
 	Ignored, Advisory bool
 	// WarnOnPods lowers the refusal of a workload's future pods to a warning.
 	WarnOnPods bool
+	// FailOnRebuild makes a denial of what only a cluster built from nothing would refuse.
+	FailOnRebuild bool
 
 	// RepoURL, Path, Revision and ValuesFiles say where a server reads the policies, with their placeholders.
 	RepoURL, Path, Revision string

@@ -12,10 +12,9 @@ func (e Environment) Given(held []manifest.Object) Environment {
 	if !e.MakesNamespace || !slices.ContainsFunc(held, isMade) {
 		return e
 	}
-	doubts := make(map[int]Doubt, len(e.Doubts))
-	for index, doubt := range e.Doubts {
-		doubts[index-1] = doubt
+	if e.Upgraded != nil && len(e.Upgraded.Objects) > 0 && isMade(e.Upgraded.Objects[0]) {
+		e.Upgraded = &Upgrade{Objects: e.Upgraded.Objects[1:]}
 	}
-	e.Objects, e.Doubts, e.MakesNamespace = e.Objects[1:], doubts, false
+	e.Objects, e.MakesNamespace = e.Objects[1:], false
 	return e
 }

@@ -93,10 +93,7 @@ type Environment struct {
 	// Deployer says how the objects are sent.
 	Deployer deployer.Settings
 	// Upgraded, if set, is how a HelmRelease renders for an upgrade, where that differs from an install.
-	Upgraded *Environment
-	// Recreate says that the deployer deletes and creates whatever it cannot update.
-	Recreate bool
-	Apply    admission.Apply
+	Upgraded *Upgrade
 	// Objects are as the deployer sends them. Their File is a path of Files, or empty.
 	Objects  []manifest.Object
 	Warnings []finding.Finding
@@ -125,16 +122,12 @@ type Environment struct {
 	Installation string
 	// Neighbours are the Namespaces and CRDs that Objects need and other environments deploy.
 	Neighbours []manifest.Object
-	// Doubts has, by index, the objects that the deployer does not or may not send.
-	Doubts map[int]Doubt
 	// StandIns are the fields of Objects that rest on a value which only the cluster knows.
 	StandIns []StandIn
 	// Provided says, of each ConfigMap and Secret that the declaration requires, whether the repository provides it.
 	Provided map[string]bool
 	// MakesNamespace says that the first object is a Namespace that is sent only where it is missing.
 	MakesNamespace bool
-	// Release, if it differs from the base's, has the deployer install anew and update nothing.
-	Release string
 	// Parents are the keys of what led to the environment's declaration.
 	Parents []string
 	// Inferred says that no deployer names the environment; it is one because nothing else uses its files.

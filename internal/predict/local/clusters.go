@@ -59,6 +59,7 @@ func (c *clusters) Settings(ctx context.Context, name string) layout.Cluster {
 	}
 	cluster.KubeVersion = cmp.Or(cluster.KubeVersion, served.KubeVersion)
 	cluster.HelmVersion = cmp.Or(cluster.HelmVersion, served.HelmVersion)
+	cluster.FailOnRebuild = cluster.FailOnRebuild || served.FailOnRebuild
 	cluster.FeatureGates = cmp.Or(cluster.FeatureGates, served.FeatureGates)
 	isOnServer := func(source render.Source) bool { return source.Kind() == render.LocalDirectory }
 	cluster.Schemas = slices.Concat(cluster.Schemas, slices.DeleteFunc(slices.Clone(served.Schemas), isOnServer))

@@ -43,6 +43,8 @@ type HelmRequest struct {
 	SkipTests  bool `json:"skipTests,omitempty"`
 	SkipHooks  bool `json:"skipHooks,omitempty"`
 	SkipSchema bool `json:"skipSchema,omitempty"`
+	// Records asks for the output's Record.
+	Records bool `json:"records,omitempty"`
 }
 
 // HelmVersion is a major version of Helm; 0 if it is not known.
@@ -117,4 +119,18 @@ const (
 // IsHelmHook reports whether Helm keeps the object apart from its release.
 func IsHelmHook(object manifest.Object) bool {
 	return manifest.String(object.Content, "metadata", "annotations", manifest.HelmHookAnnotation) != ""
+}
+
+// Record is what a deployer that really installs a release needs to know of it.
+type Record struct {
+	// Version and Digest are the chart's.
+	Version string `json:"version"`
+	Digest  string `json:"digest"`
+	// CRDs names the objects that came from crds directories.
+	CRDs []string `json:"crds,omitempty"`
+	// Bytes is the size of the release as Helm stores it, or 0 if that is far from a Secret's limit.
+	Bytes int `json:"bytes,omitempty"`
+	// TellsUpgrades says that a template may ask whether this is an upgrade, and LooksUp that one may call lookup.
+	TellsUpgrades bool `json:"tellsUpgrades,omitempty"`
+	LooksUp       bool `json:"looksUp,omitempty"`
 }

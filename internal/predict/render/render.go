@@ -106,6 +106,8 @@ type Output struct {
 	Warnings []finding.Finding `json:"warnings,omitempty"`
 	// Notes are worth a reader's while but are no cause for concern, such as what a range came to.
 	Notes []string `json:"notes,omitempty"`
+	// Record is set where a Helm request has asked for it.
+	Record *Record `json:"record,omitempty"`
 	// Lookups are those that a chart made, and Failure is as HelmRequest.Explains says.
 	Lookups []Lookup `json:"lookups,omitempty"`
 	Failure string   `json:"failure,omitempty"`

@@ -69,6 +69,8 @@ type Environment struct {
 	Removed   bool                 `json:"removed,omitempty"`
 	Resources []admission.Resource `json:"resources"`
 	Findings  []finding.Finding    `json:"findings"`
+	// Sync is the stages in which the deployer would send the change, in order.
+	Sync []admission.StageResult `json:"sync,omitempty"`
 	// Fixed holds the base commit's findings that the change has cured.
 	Fixed []finding.Finding `json:"fixed,omitempty"`
 	// Changes are the rendered objects that differ from the base commit's.

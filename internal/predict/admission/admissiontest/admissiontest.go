@@ -37,10 +37,14 @@ func (j judge) Judge(_ context.Context, batch admission.Batch) admission.Outcome
 	for i, object := range batch.Objects {
 		found := finding.Finding{Result: finding.Result(object.Labels()["result"]), Policy: "labels", Resource: object.Ref(), Message: message}
 		found.Namespace = cmp.Or(object.Namespace(), batch.Namespace, "default")
-		if slices.ContainsFunc(batch.Previous, func(old manifest.Object) bool {
+		step := stepOf(batch, i)
+		if step.Verb != admission.Create && slices.ContainsFunc(batch.Previous, func(old manifest.Object) bool {
 			return old.Ref() == object.Ref() && old.Labels()["fixed"] != object.Labels()["fixed"]
 		}) {
 			found.Result, found.Rule, found.Operation = finding.Deny, "fixed", finding.Update
+		}
+		if step.Doubt != "" {
+			found = found.Doubted(step.Doubt)
 		}
 		if found.Result != "" {
 			outcome.ByObject[i] = append(outcome.ByObject[i], found)
@@ -49,4 +53,26 @@ func (j judge) Judge(_ context.Context, batch admission.Batch) admission.Outcome
 		outcome.Resources[i].Admitted = new(found.Result != finding.Deny)
 	}
 	return outcome
+}
+
+// stepOf returns the last step that sends an object: a create, if the cluster no longer has it by then.
+func stepOf(batch admission.Batch, object int) admission.Step {
+	var last admission.Step
+	if batch.Sync == nil {
+		return last
+	}
+	isGone := batch.Sync.Rebuild
+	for _, stage := range batch.Sync.Stages {
+		for _, step := range stage.Steps {
+			if step.Object == object {
+				last = step
+			} else if step.Verb == admission.Delete && step.Sent != nil {
+				isGone = isGone || step.Sent.Ref() == batch.Objects[object].Ref()
+			}
+		}
+	}
+	if isGone {
+		last.Verb = admission.Create
+	}
+	return last
 }

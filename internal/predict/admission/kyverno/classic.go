@@ -123,6 +123,7 @@ func checkEnums(spec *kyvernov1.Spec) error {
 // validateClassic runs the checks of Kyverno's policy webhook that need no cluster.
 func validateClassic(policy kyvernov1.PolicyInterface) error {
 	checked := policy.CreateDeepCopy()
+	placeTargets(checked)
 	if spec := checked.GetSpec(); spec.CustomWebhookMatchConditions() {
 		if err := policyvalidation.ValidateCustomWebhookMatchConditions(spec.GetMatchConditions()); err != nil {
 			return err

@@ -11,7 +11,6 @@ import (
 	"github.com/kyverno/kyverno/pkg/cel/policies/gpol"
 	"github.com/kyverno/kyverno/pkg/cel/policies/mpol"
 	"github.com/kyverno/kyverno/pkg/image/verification/evaluator"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -20,7 +19,8 @@ import (
 
 // CheckPolicy refuses a rendered policy or exception that Kyverno would not accept.
 func CheckPolicy(_ context.Context, r *request.Request) {
-	if group := r.Kind.GVK.Group; group != admission.KyvernoGroup && group != admission.KyvernoCELGroup {
+	group := r.Kind.GVK.Group
+	if r.GetObject() == nil || group != admission.KyvernoGroup && group != admission.KyvernoCELGroup {
 		return
 	}
 	content, err := r.Kind.Content(r.GetObject(), r.Kind.GVK)
@@ -40,16 +40,10 @@ func CheckPolicy(_ context.Context, r *request.Request) {
 
 func checkClassic(r *request.Request, object manifest.Object) error {
 	compiled, err := compileClassic(object)
-	if err != nil || !compiled.policy.IsNamespaced() {
+	if err != nil {
 		return err
 	}
-	clusterWide := sets.New[string]()
-	for _, mapping := range r.View.Kinds.Served() {
-		if !mapping.Namespaced {
-			clusterWide.Insert(mapping.GVK.Kind, mapping.GVK.GroupVersion().String()+"/"+mapping.GVK.Kind)
-		}
-	}
-	_, errs := compiled.policy.Validate(clusterWide)
+	_, errs := compiled.policy.Validate(clusterWideKinds(r.View.Kinds, compiled.policy))
 	return errs.ToAggregate()
 }
 

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
@@ -70,7 +71,7 @@ type bundledList[T any] struct {
 }
 
 func (l bundledList[T]) List(labels.Selector) ([]*T, error) {
-	return lookup.Typed[T](l.view.Bundled(schema.GroupKind{Group: rbacv1.GroupName, Kind: l.kind})...), nil
+	return lookup.Typed[T](l.view.Bundle.All(admission.GroupKind{Group: rbacv1.GroupName, Kind: l.kind})...), nil
 }
 
 // review builds what the API server would send to a webhook that matched in this version.

@@ -1,8 +1,7 @@
 package lookup
 
 import (
-	"fmt"
-	"path"
+	"cmp"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -18,30 +17,38 @@ type UnknownError struct{ What string }
 
 func (e *UnknownError) Error() string { return "needs " + e.What }
 
-// Get returns a copy of a bundled object. The cluster holds more than is known here, so a miss is
-// an *UnknownError and never "not found".
+// Get returns a copy of a bundled object, or of a Namespace. The cluster holds more than is known
+// here, so a miss is an *UnknownError and never "not found".
 func (v *View) Get(kind schema.GroupKind, namespace, name string) (map[string]any, error) {
-	if kind == namespaceKind && (v.BundledNamespace(name) != nil || v.rendered.find(kind, "", name) != nil) {
+	key := admission.Key{GroupKind: admission.GroupKind(kind), Namespace: namespace, Name: name}
+	if key.GroupKind == admission.NamespaceKind && v.Find(admission.NamespaceKey(name)) != nil {
 		return runtime.DefaultUnstructuredConverter.ToUnstructured(v.Namespace(name))
 	}
-	if entry := v.bundled.find(kind, namespace, name); entry != nil {
+	clusterWide := admission.Key{GroupKind: key.GroupKind, Name: name}
+	if entry := cmp.Or(v.Bundle.Find(key), v.Bundle.Find(clusterWide)); entry != nil {
 		return manifest.CloneMap(entry.Content()), nil
 	}
-	return nil, &UnknownError{fmt.Sprintf("%s %s, which is not among the standing objects", kind.Kind, path.Join(namespace, name))}
+	return nil, &UnknownError{key.String() + ", which is not among the standing objects"}
 }
 
 // List returns copies of the bundled objects of a kind, in one namespace or all. It answers only
 // for the kinds that a bundle carries in full, and only if this one has any.
-func (v *View) List(kind schema.GroupKind, namespace string, selector labels.Selector) ([]unstructured.Unstructured, error) {
-	if !admission.GroupKind(kind).IsLookedUp() || len(v.bundled[kind]) == 0 {
-		return nil, &UnknownError{fmt.Sprintf("a live list of kind %s", kind.Kind)}
+func (v *View) List(
+	kind schema.GroupKind, namespace string, selector labels.Selector,
+) ([]unstructured.Unstructured, error) {
+	entries := v.Bundle.All(admission.GroupKind(kind))
+	if !admission.GroupKind(kind).IsLookedUp() || len(entries) == 0 {
+		return nil, &UnknownError{"a live list of kind " + kind.Kind}
 	}
 	var items []unstructured.Unstructured
-	for _, entry := range v.bundled[kind] {
-		content := entry.Content()
-		if (namespace == "" || entry.Namespace == namespace) && selector.Matches(labels.Set(manifest.StringMap(content, "metadata", "labels"))) {
-			items = append(items, unstructured.Unstructured{Object: manifest.CloneMap(content)})
+	for _, entry := range entries {
+		if (namespace == "" || entry.Namespace == namespace) && selector.Matches(labels.Set(entry.labels())) {
+			items = append(items, unstructured.Unstructured{Object: manifest.CloneMap(entry.Content())})
 		}
 	}
 	return items, nil
+}
+
+func (e *Entry) labels() map[string]string {
+	return manifest.StringMap(e.Content(), "metadata", "labels")
 }

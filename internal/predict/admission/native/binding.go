@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
@@ -129,7 +130,7 @@ func (p *bound) parameters(r *request.Request, b *binding) ([]runtime.Object, er
 		return generic.CollectParams(p.paramKind, nil, nil, b.paramRef, r.GetNamespace())
 	}
 	store := cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
-	for _, entry := range r.View.Parameters(gvk.GroupKind()) {
+	for _, entry := range r.View.Parameters(admission.GroupKind(gvk.GroupKind())) {
 		if err := store.Add(&unstructured.Unstructured{Object: entry.Content()}); err != nil {
 			return nil, err
 		}

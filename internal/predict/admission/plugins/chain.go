@@ -4,11 +4,12 @@ package plugins
 import (
 	"context"
 	"fmt"
-	"strings"
+	"sync"
 
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/initializer"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/client-go/informers"
 	"k8s.io/kubernetes/plugin/pkg/admission/certificates/subjectrestriction"
 	"k8s.io/kubernetes/plugin/pkg/admission/defaulttolerationseconds"
 	"k8s.io/kubernetes/plugin/pkg/admission/limitranger"
@@ -21,7 +22,6 @@ import (
 	"k8s.io/kubernetes/plugin/pkg/admission/storage/storageclass/setdefault"
 	"k8s.io/kubernetes/plugin/pkg/admission/storage/storageobjectinuseprotection"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
 
@@ -43,21 +43,20 @@ var ordered = []struct {
 	{defaultingressclass.PluginName, defaultingressclass.Register},
 }
 
-// Chain is the plugins, looking at one state of a cluster. It is safe for concurrent use.
-type Chain struct {
+// chain is the plugins, and the objects that they look up. It serves one request at a time.
+type chain struct {
 	state   *state
 	plugins []admission.Interface
 }
 
-// NewChain looks at the cluster as a release finds it or, with afterRelease, as it leaves it.
-func NewChain(view *lookup.View, afterRelease bool) (*Chain, error) {
-	state, err := newState(view, afterRelease)
-	if err != nil {
-		return nil, err
-	}
+// chains keeps each idle *chain, since starting the plugins costs more than most requests.
+var chains sync.Pool
+
+func newChain() (*chain, error) {
+	state := &state{informers: informers.NewSharedInformerFactory(client{}, 0)}
 	setUp := initializer.New(client{}, nil, state.informers, nil, utilfeature.DefaultFeatureGate, nil, nil, nil)
 	registry := admission.NewPlugins()
-	chain := &Chain{state: state}
+	started := &chain{state: state}
 	for _, entry := range ordered {
 		entry.register(registry)
 		plugin, err := registry.InitPlugin(entry.name, nil, setUp)
@@ -68,15 +67,15 @@ func NewChain(view *lookup.View, afterRelease bool) (*Chain, error) {
 		if waiting, ok := plugin.(interface{ SetReadyFunc(admission.ReadyFunc) }); ok {
 			waiting.SetReadyFunc(func() bool { return true })
 		}
-		chain.plugins = append(chain.plugins, plugin)
+		started.plugins = append(started.plugins, plugin)
 	}
-	return chain, nil
+	return started, nil
 }
 
 // Mutate lets the plugins change the object, or refuse it.
-func (c *Chain) Mutate(ctx context.Context, r *request.Request) {
+func Mutate(ctx context.Context, r *request.Request) {
 	r.MutateInPlace(func() {
-		c.each(r, func(plugin admission.Interface) error {
+		each(r, func(plugin admission.Interface) error {
 			if mutator, ok := plugin.(admission.MutationInterface); ok && !r.Refused() {
 				return mutator.Admit(ctx, r.Attributes, r.Kind.Types)
 			}
@@ -86,8 +85,8 @@ func (c *Chain) Mutate(ctx context.Context, r *request.Request) {
 }
 
 // Validate lets the plugins refuse the finished object.
-func (c *Chain) Validate(ctx context.Context, r *request.Request) {
-	c.each(r, func(plugin admission.Interface) error {
+func Validate(ctx context.Context, r *request.Request) {
+	each(r, func(plugin admission.Interface) error {
 		if validator, ok := plugin.(admission.ValidationInterface); ok {
 			return validator.Validate(ctx, r.Attributes, r.Kind.Types)
 		}
@@ -95,7 +94,20 @@ func (c *Chain) Validate(ctx context.Context, r *request.Request) {
 	})
 }
 
-func (c *Chain) each(r *request.Request, run func(admission.Interface) error) {
+func each(r *request.Request, run func(admission.Interface) error) {
+	c, isStarted := chains.Get().(*chain)
+	var err error
+	if !isStarted {
+		c, err = newChain()
+	}
+	if err == nil {
+		defer chains.Put(c)
+		err = c.state.load(r)
+	}
+	if err != nil {
+		r.Fail(request.Source{Policy: "signalbox"}, err)
+		return
+	}
 	for i, plugin := range c.plugins {
 		if !plugin.Handles(r.GetOperation()) {
 			continue
@@ -104,15 +116,7 @@ func (c *Chain) each(r *request.Request, run func(admission.Interface) error) {
 		if class := c.state.unknownClass(source.Policy, r); class != "" {
 			r.Undecided(source, true, class+", which is not among the standing objects")
 		} else if err := run(plugin); err != nil {
-			r.Deny(source, reason(err.Error()))
+			r.Deny(source, request.Reason(err.Error()))
 		}
 	}
-}
-
-// reason drops the opening words of a refusal, which only repeat the object's name.
-func reason(refusal string) string {
-	if _, why, found := strings.Cut(refusal, " is forbidden: "); found {
-		return why
-	}
-	return refusal
 }

@@ -39,7 +39,8 @@ func NewPodSecurity(minor int) (*PodSecurity, error) {
 
 // Validate refuses a pod below the enforced level, and warns for the warn and audit levels.
 func (p *PodSecurity) Validate(ctx context.Context, r *request.Request) {
-	if !r.IsNamespace() && !p.admission.PodSpecExtractor.HasPodSpec(r.Kind.Resource.GroupResource()) {
+	hasPods := p.admission.PodSpecExtractor.HasPodSpec(r.Kind.Resource.GroupResource())
+	if r.GetObject() == nil || !r.IsNamespace() && !hasPods {
 		return
 	}
 	source := request.Source{Policy: PodSecurityName}
@@ -60,7 +61,7 @@ func (p *PodSecurity) Validate(ctx context.Context, r *request.Request) {
 	response := inView.Validate(ctx, attributes)
 	if !response.Allowed {
 		source.Rule = response.AuditAnnotations[api.EnforcedPolicyAnnotationKey]
-		r.Deny(source, reason(response.Result.Message))
+		r.Deny(source, request.Reason(response.Result.Message))
 		return
 	}
 	for _, warning := range append(response.Warnings, response.AuditAnnotations[api.AuditViolationsAnnotationKey]) {

@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -10,7 +11,6 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -18,61 +18,61 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/apis/core/helper"
+	"k8s.io/kubernetes/pkg/apis/networking"
+	"k8s.io/kubernetes/pkg/apis/scheduling"
 	schedulinghelpers "k8s.io/kubernetes/pkg/apis/scheduling/v1"
 	"k8s.io/kubernetes/plugin/pkg/admission/priority"
 	"k8s.io/kubernetes/plugin/pkg/admission/runtimeclass"
 	"k8s.io/kubernetes/plugin/pkg/admission/storage/persistentvolume/resize"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
 
-var (
-	limitRangeKind     = schema.GroupKind{Kind: "LimitRange"}
-	quotaKind          = schema.GroupKind{Kind: "ResourceQuota"}
-	serviceAccountKind = schema.GroupKind{Kind: "ServiceAccount"}
-	priorityClassKind  = schema.GroupKind{Group: schedulingv1.GroupName, Kind: "PriorityClass"}
-	runtimeClassKind   = schema.GroupKind{Group: nodev1.GroupName, Kind: "RuntimeClass"}
-	storageClassKind   = schema.GroupKind{Group: storagev1.GroupName, Kind: "StorageClass"}
-	ingressClassKind   = schema.GroupKind{Group: networkingv1.GroupName, Kind: "IngressClass"}
-)
-
-// RestrictsPods reports whether a release brings an object by which the plugins refuse pods.
-func RestrictsPods(view *lookup.View) bool {
-	return view.Renders(limitRangeKind) || view.Renders(quotaKind)
-}
-
 // state is the objects that the plugins look up.
 type state struct {
 	informers informers.SharedInformerFactory
-	quotas    []*corev1.ResourceQuota
 }
 
-func newState(view *lookup.View, afterRelease bool) (*state, error) {
-	entries := view.Bundled
-	if afterRelease {
-		entries = view.AfterRelease
+// load puts in the informers what the plugins may look up for a request, in place of the last one's.
+func (s *state) load(r *request.Request) error {
+	view, namespace := r.View, r.GetNamespace()
+	limits := func() error {
+		ranges := lookup.Typed[corev1.LimitRange](view.In(admission.LimitRangeKind, namespace)...)
+		return fill(s.informers.Core().V1().LimitRanges().Informer(), ranges)
 	}
-	factory := informers.NewSharedInformerFactory(client{}, 0)
-	priorityClasses := append(schedulinghelpers.SystemPriorityClasses(), lookup.Typed[schedulingv1.PriorityClass](entries(priorityClassKind)...)...)
-	err := errors.Join(
-		fill(factory.Core().V1().LimitRanges().Informer(), lookup.Typed[corev1.LimitRange](entries(limitRangeKind)...)),
-		fill(factory.Core().V1().ServiceAccounts().Informer(), lookup.Typed[corev1.ServiceAccount](entries(serviceAccountKind)...)),
-		fill(factory.Scheduling().V1().PriorityClasses().Informer(), priorityClasses),
-		fill(factory.Node().V1().RuntimeClasses().Informer(), lookup.Typed[nodev1.RuntimeClass](entries(runtimeClassKind)...)),
-		fill(factory.Storage().V1().StorageClasses().Informer(), lookup.Typed[storagev1.StorageClass](entries(storageClassKind)...)),
-		fill(factory.Networking().V1().IngressClasses().Informer(), lookup.Typed[networkingv1.IngressClass](entries(ingressClassKind)...)),
-	)
-	return &state{informers: factory, quotas: unusedQuotas(lookup.Typed[corev1.ResourceQuota](entries(quotaKind)...), afterRelease)}, err
+	switch cmp.Or(r.GetObject(), r.GetOldObject()).(type) {
+	case *core.Pod:
+		accounts := lookup.Typed[corev1.ServiceAccount](view.In(admission.ServiceAccountKind, namespace)...)
+		priorities := lookup.Typed[schedulingv1.PriorityClass](view.All(admission.PriorityClassKind)...)
+		runtimes := lookup.Typed[nodev1.RuntimeClass](view.All(admission.RuntimeClassKind)...)
+		return errors.Join(limits(), s.fillPriorities(priorities),
+			fill(s.informers.Core().V1().ServiceAccounts().Informer(), accounts),
+			fill(s.informers.Node().V1().RuntimeClasses().Informer(), runtimes))
+	case *scheduling.PriorityClass:
+		return s.fillPriorities(lookup.Typed[schedulingv1.PriorityClass](view.All(admission.PriorityClassKind)...))
+	case *core.PersistentVolumeClaim:
+		classes := lookup.Typed[storagev1.StorageClass](view.All(admission.StorageClassKind)...)
+		return errors.Join(limits(), fill(s.informers.Storage().V1().StorageClasses().Informer(), classes))
+	case *networking.Ingress:
+		classes := lookup.Typed[networkingv1.IngressClass](view.All(admission.IngressClassKind)...)
+		return fill(s.informers.Networking().V1().IngressClasses().Informer(), classes)
+	}
+	return nil
+}
+
+func (s *state) fillPriorities(classes []*schedulingv1.PriorityClass) error {
+	informer := s.informers.Scheduling().V1().PriorityClasses().Informer()
+	return fill(informer, append(schedulinghelpers.SystemPriorityClasses(), classes...))
 }
 
 func fill[T any](informer cache.SharedIndexInformer, objects []*T) error {
-	for _, object := range objects {
-		if err := informer.GetStore().Add(object); err != nil {
-			return err
-		}
+	items := make([]any, len(objects))
+	for i, object := range objects {
+		items[i] = object
 	}
-	return nil
+	return informer.GetStore().Replace(items, "")
 }
 
 // unknownClass names a class that a plugin would look up for this request and not find. The plugin
@@ -84,10 +84,10 @@ func (s *state) unknownClass(plugin string, r *request.Request) string {
 			return ""
 		}
 		if name := object.Spec.PriorityClassName; plugin == priority.PluginName && name != "" {
-			return missing(s.informers.Scheduling().V1().PriorityClasses().Informer(), priorityClassKind, name)
+			return missing(s.informers.Scheduling().V1().PriorityClasses().Informer(), admission.PriorityClassKind, name)
 		}
 		if name := object.Spec.RuntimeClassName; plugin == runtimeclass.PluginName && name != nil {
-			return missing(s.informers.Node().V1().RuntimeClasses().Informer(), runtimeClassKind, *name)
+			return missing(s.informers.Node().V1().RuntimeClasses().Informer(), admission.RuntimeClassKind, *name)
 		}
 	case *core.PersistentVolumeClaim:
 		old, updated := r.GetOldObject().(*core.PersistentVolumeClaim)
@@ -96,7 +96,7 @@ func (s *state) unknownClass(plugin string, r *request.Request) string {
 			return ""
 		}
 		if name := helper.GetPersistentVolumeClaimClass(object); name != "" {
-			return missing(s.informers.Storage().V1().StorageClasses().Informer(), storageClassKind, name)
+			return missing(s.informers.Storage().V1().StorageClasses().Informer(), admission.StorageClassKind, name)
 		}
 		if object.Spec.StorageClassName == nil {
 			return "the default StorageClass"
@@ -105,7 +105,7 @@ func (s *state) unknownClass(plugin string, r *request.Request) string {
 	return ""
 }
 
-func missing(informer cache.SharedIndexInformer, kind schema.GroupKind, name string) string {
+func missing(informer cache.SharedIndexInformer, kind admission.GroupKind, name string) string {
 	if _, found, _ := informer.GetStore().GetByKey(name); found {
 		return ""
 	}

@@ -146,3 +146,11 @@ func (w warnings) AddWarning(_, text string) {
 		w.answer.Warn(w.source, text)
 	}
 }
+
+// Reason drops the opening words of a plugin's refusal, which only repeat the object's name.
+func Reason(refusal string) string {
+	if _, why, found := strings.Cut(refusal, " is forbidden: "); found {
+		return why
+	}
+	return refusal
+}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/user"
 
+	contract "github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 )
@@ -23,13 +24,13 @@ import (
 // Stage is one step of admission. It writes what it has to say into the request's answer.
 type Stage func(context.Context, *Request)
 
-// Request is one create or update. It is for one goroutine.
+// Request is one create, update or delete. It is for one goroutine.
 type Request struct {
 	admission.Attributes
 	Answer
 	Kind *catalog.Kind
 	View *lookup.View
-	// MadeBy is the request of the workload whose pod this is, or nil.
+	// MadeBy is the request of the workload for which a controller sends this one, or nil.
 	MadeBy *Request
 
 	// revision counts the changes to the object.
@@ -40,7 +41,7 @@ type Request struct {
 	reinvoking bool
 }
 
-// New starts a create, or an update if old is not nil.
+// New starts an update; or a create if old is nil, or a delete if object is.
 func New(kind *catalog.Kind, view *lookup.View, sender user.Info, object, old runtime.Object) *Request {
 	r := &Request{Kind: kind, View: view}
 	r.setAttributes(object, old, sender)
@@ -49,7 +50,7 @@ func New(kind *catalog.Kind, view *lookup.View, sender user.Info, object, old ru
 
 func (r *Request) setAttributes(object, old runtime.Object, sender user.Info) {
 	var name, namespace string
-	if accessor, err := meta.Accessor(object); err == nil {
+	if accessor, err := meta.Accessor(cmp.Or(object, old)); err == nil {
 		name, namespace = accessor.GetName(), accessor.GetNamespace()
 	}
 	if r.Attributes != nil {
@@ -61,7 +62,9 @@ func (r *Request) setAttributes(object, old runtime.Object, sender user.Info) {
 		namespace = name
 	}
 	operation, options := admission.Create, runtime.Object(&metav1.CreateOptions{TypeMeta: optionsType("CreateOptions")})
-	if old != nil {
+	if object == nil {
+		operation, options = admission.Delete, &metav1.DeleteOptions{TypeMeta: optionsType("DeleteOptions")}
+	} else if old != nil {
 		operation, options = admission.Update, &metav1.UpdateOptions{TypeMeta: optionsType("UpdateOptions")}
 	}
 	r.Attributes = admission.NewAttributesRecord(object, old, r.Kind.GVK, namespace, name, r.Kind.Resource, "", operation, options, false, sender)
@@ -91,7 +94,7 @@ func (r *Request) StoredNamespace() *corev1.Namespace {
 	if !r.IsNamespace() {
 		return r.Namespace()
 	}
-	bundled := r.View.BundledNamespace(r.GetName())
+	bundled := r.View.Bundle.Find(contract.NamespaceKey(r.GetName()))
 	old, err := meta.Accessor(r.GetOldObject())
 	if bundled == nil && err != nil {
 		return nil
@@ -123,10 +126,8 @@ func (r *Request) Versioned(gvk schema.GroupVersionKind) (*admission.VersionedAt
 	if versioned.VersionedObject, err = r.unstructured(r.GetObject(), gvk); err != nil {
 		return nil, err
 	}
-	if old := r.GetOldObject(); old != nil {
-		if versioned.VersionedOldObject, err = r.unstructured(old, gvk); err != nil {
-			return nil, err
-		}
+	if versioned.VersionedOldObject, err = r.unstructured(r.GetOldObject(), gvk); err != nil {
+		return nil, err
 	}
 	if r.versioned == nil {
 		r.versioned = map[schema.GroupVersionKind]*admission.VersionedAttributes{}
@@ -136,6 +137,9 @@ func (r *Request) Versioned(gvk schema.GroupVersionKind) (*admission.VersionedAt
 }
 
 func (r *Request) unstructured(object runtime.Object, gvk schema.GroupVersionKind) (runtime.Object, error) {
+	if object == nil {
+		return nil, nil
+	}
 	content, err := r.Kind.Content(object, gvk)
 	if err != nil {
 		return nil, fmt.Errorf("convert to %s: %w", gvk.GroupVersion(), err)

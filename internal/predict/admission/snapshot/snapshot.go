@@ -29,9 +29,11 @@ const requestTimeout = time.Minute
 func Read(ctx context.Context, kubeconfig, kubeContext string) (admission.LiveCluster, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: kubeContext}).ClientConfig()
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: kubeContext}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
 	if err != nil {
-		return admission.LiveCluster{}, fmt.Errorf("read the kubeconfig: %w; name one with --kubeconfig, and a context in it with --context", err)
+		const fix = "name one with --kubeconfig, and a context in it with --context"
+		return admission.LiveCluster{}, fmt.Errorf("read the kubeconfig: %w; %s", err, fix)
 	}
 	config.Timeout, config.QPS, config.Burst, config.WarningHandler = requestTimeout, 50, 100, rest.NoWarnings{}
 	cluster, version, err := connect(config)
@@ -45,8 +47,22 @@ func Read(ctx context.Context, kubeconfig, kubeContext string) (admission.LiveCl
 	}
 	needs := admission.NeedsOf(objects)
 	objects = append(objects, cluster.runs(ctx, config).Object())
-	needed, err := cluster.list(ctx, needs.HasSome, needs.Has)
-	return admission.LiveCluster{KubeVersion: version, Objects: append(objects, needed...)}, err
+	l := newListing(objects)
+	keeps := func(object manifest.Object) bool {
+		l.note(object)
+		return needs.Has(object) || admission.ArgoConfig(object) != nil
+	}
+	needed, err := cluster.list(ctx, needs.HasSome, keeps)
+	if err != nil {
+		return admission.LiveCluster{}, err
+	}
+	synced, err := cluster.forSyncs(ctx, l, func(object manifest.Object) bool {
+		// A parameter of one of these kinds has been read already.
+		return !needs.HasSome(admission.KindOf(object)) && keeps(object)
+	})
+	objects = admission.SelectForBundle(slices.Concat(objects, needed, synced))
+	objects = append(objects, admission.ListingObject(l.complete, l.names, l.aggregated))
+	return admission.LiveCluster{KubeVersion: version, Objects: objects}, err
 }
 
 type cluster struct {
@@ -80,7 +96,8 @@ func connect(config *rest.Config) (*cluster, string, error) {
 			return nil, "", err
 		}
 		for _, served := range list.APIResources {
-			c.resources = append(c.resources, resource{admission.GroupKind{Group: groupVersion.Group, Kind: served.Kind}, groupVersion.WithResource(served.Name)})
+			kind := admission.GroupKind{Group: groupVersion.Group, Kind: served.Kind}
+			c.resources = append(c.resources, resource{kind, groupVersion.WithResource(served.Name)})
 		}
 	}
 	slices.SortFunc(c.resources, func(a, b resource) int { return strings.Compare(a.name.String(), b.name.String()) })
@@ -101,7 +118,9 @@ func onlyAggregatedGroupsFailed(err error) bool {
 
 // list reads every page of the kinds that it wants. A kind that cannot be read is an error: a
 // snapshot that lacked a policy would pass what the cluster refuses.
-func (c *cluster) list(ctx context.Context, wants func(admission.GroupKind) bool, keeps func(manifest.Object) bool) ([]manifest.Object, error) {
+func (c *cluster) list(
+	ctx context.Context, wants func(admission.GroupKind) bool, keeps func(manifest.Object) bool,
+) ([]manifest.Object, error) {
 	var objects []manifest.Object
 	for _, r := range c.resources {
 		if !wants(r.kind) {
@@ -117,23 +136,32 @@ func (c *cluster) list(ctx context.Context, wants func(admission.GroupKind) bool
 			return nil
 		})
 		if err != nil {
-			return nil, fmt.Errorf("list %s: %w; the context's user needs to list them in all namespaces", r.name.GroupResource(), err)
+			const format = "list %s: %w; the context's user needs to list them in all namespaces"
+			return nil, fmt.Errorf(format, r.name.GroupResource(), err)
 		}
 	}
 	return objects, nil
 }
 
-// declared drops what changes by itself, so that two snapshots of the same policies are equal.
+// keptStatus has, by kind, the fields of a status that requests are judged by.
+var keptStatus = map[string][]string{"ResourceQuota": {"hard", "used"}, "CustomResourceDefinition": {"storedVersions"}}
+
+// declared drops the rest of what changes by itself, so that snapshots differ little.
 func declared(live *unstructured.Unstructured) manifest.Object {
 	for _, field := range []string{"managedFields", "resourceVersion", "uid", "generation", "creationTimestamp"} {
 		unstructured.RemoveNestedField(live.Object, "metadata", field)
 	}
 	unstructured.RemoveNestedField(live.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-	hard := manifest.Map(live.Object, "status", "hard")
+	status := manifest.Map(live.Object, "status")
 	delete(live.Object, "status")
-	if live.GetKind() == "ResourceQuota" && hard != nil {
-		// A quota binds by its status.
-		manifest.Set(live.Object, hard, "status", "hard")
+	for _, field := range keptStatus[live.GetKind()] {
+		if status[field] != nil {
+			manifest.Set(live.Object, status[field], "status", field)
+		}
+	}
+	if live.GetKind() == admission.ProjectKind.Kind {
+		// They name the tokens that have been issued, and have no say in a sync.
+		unstructured.RemoveNestedField(live.Object, "spec", "roles")
 	}
 	return manifest.Object{Content: live.Object}
 }

@@ -7,13 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -36,7 +34,7 @@ func (s *Server) Render(ctx context.Context, site *gitops.Site, object manifest.
 	if err := manifest.Decode(object.Content["spec"], &app.spec); err != nil {
 		return fmt.Errorf("spec.%w", err)
 	}
-	sources, options := app.spec.sources(), app.spec.SyncPolicy.Options
+	sources := app.spec.sources()
 	if len(sources) == 0 {
 		return errors.New("has neither spec.source nor spec.sources; add one")
 	}
@@ -47,12 +45,6 @@ func (s *Server) Render(ctx context.Context, site *gitops.Site, object manifest.
 	site.Unplaced = "has no namespace, and Argo CD does not sync it without one; " +
 		"set spec.destination.namespace in the Application"
 	site.Namespace, site.Deployer = app.spec.Destination.Namespace, s.deployerSettings(object, app.spec.Destination)
-	site.Recreate = slices.Contains(options, "Force=true")
-	if !slices.Contains(options, "Replace=true") {
-		if site.Apply = admission.ClientSide; slices.Contains(options, "ServerSideApply=true") {
-			site.Apply = admission.ServerSide
-		}
-	}
 	// Each source is rendered even after one has failed, so that all their files count as read.
 	var firstErr error
 	for _, each := range sources {

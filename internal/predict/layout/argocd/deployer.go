@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/deployer"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -33,7 +34,7 @@ func (s *Server) deployerSettings(application manifest.Object, target destinatio
 		case object.Is(Group, "AppProject") && object.Name() == project:
 			argo.Projects = append(argo.Projects, object.Content)
 		case isConfig(object):
-			maps.Copy(argo.Config, deployer.ArgoConfig(object))
+			maps.Copy(argo.Config, admission.ArgoConfig(object))
 		case object.Is("", "Secret") && object.Labels()[secretTypeLabel] == "repository":
 			if data := gitops.Data(object); data["project"] == project {
 				argo.ProjectRepositories = append(argo.ProjectRepositories, data["url"])
@@ -41,7 +42,7 @@ func (s *Server) deployerSettings(application manifest.Object, target destinatio
 		}
 	}
 	if s.Impersonation {
-		argo.Config[deployer.ImpersonationKey] = "true"
+		argo.Config[admission.ImpersonationKey] = "true"
 	}
 	settings.Argo = argo
 	return settings

@@ -193,10 +193,8 @@ func TestHooksAndOrder(t *testing.T) {
 		"apps.yaml":   application("helm", "path: helm") + application("mixed", "path: mixed"),
 		"helm/a.yaml": helmOnly, "mixed/a.yaml": job("post", "helm.sh/hook: post-install") + generated + generated + job("skip", "argocd.argoproj.io/hook: Skip"),
 	})
-	helm := found.env("helm").sends("Job/pre Namespace/z Deployment/web Thing/a Job/late Job/post Job/test")
-	helm.is("doubts", len(helm.Doubts), 1).is("the test hook's refusal", helm.Doubts[6].Result, "warn")
-	mixed := found.env("mixed").sends("Job/run- Job/run- Job/post")
-	mixed.is("doubts", len(mixed.Doubts), 1).is("the Helm hook's refusal", mixed.Doubts[2].Result, "undecided")
+	found.env("helm").sends("Job/pre Namespace/z Deployment/web Thing/a Job/late Job/post Job/test")
+	found.env("mixed").sends("Job/run- Job/run- Job/post")
 }
 
 func TestCreateNamespace(t *testing.T) {

@@ -46,7 +46,7 @@ func TestKustomizationEdits(t *testing.T) {
 	web := find(t, repo).are("web").env("web").sends("ConfigMap/a-extra-z "+ref).has(ref, imagePath, "mirror/shop:2").has(ref, "spec|replicas", 4).
 		has(ref, "metadata|namespace", "shop").has(ref, "metadata|annotations", map[string]string{"note": "x"}).
 		has(ref, "metadata|labels", map[string]string{"team": "b", "kustomize.toolkit.fluxcd.io/name": "web", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"})
-	web.is("cluster, user, recreate", []any{web.Cluster, web.User.Name, web.Recreate}, []any{"prod", "system:serviceaccount:flux-system:kustomize-controller", true})
+	web.is("cluster, user, tool", []any{web.Cluster, web.User.Name, string(web.Deployer.Tool)}, []any{"prod", "system:serviceaccount:flux-system:kustomize-controller", "Flux Kustomization"})
 	web.is("position", web.object(ref).Position(), "web/web.yaml:2").reads("web/web.yaml", "extra/extra.yaml")
 }
 

@@ -41,7 +41,7 @@ func TestReleaseNames(t *testing.T) {
 	for name, want := range map[string]string{
 		"own": "flux-system/own", "moved": "shop/shop-moved", "named": "shop/other", long: "shop/shop-" + long[:35] + "-0b1e5e615717",
 	} {
-		found.env(name).has("ConfigMap/probe", "data|release", want).is("release", found.env(name).Release, want)
+		found.env(name).has("ConfigMap/probe", "data|release", want).is("release", found.env(name).Deployer.Helm.Release, want)
 	}
 }
 
@@ -98,8 +98,13 @@ func TestWhatHelmControllerSends(t *testing.T) {
 func TestWhatOnlyALiveReleaseKnowsIsUndecided(t *testing.T) {
 	repo := probe("chart").with(files{"db.yaml": release("db", gitChart)})
 	find(t, repo.with(files{"chart/templates/x.yaml": `{{ $_ := lookup "v1" "Secret" "shop" "db" }}`})).env("db").warns("lookup?")
-	find(t, repo.with(files{"chart/templates/x.yaml": "{{ if .Release.IsUpgrade }}\n" + configMap("migrate") + "{{ end }}"})).
-		env("db").warns("upgrade?").sends("ConfigMap/probe ConfigMap/migrate")
+	onUpgrade := func(text string) files {
+		return repo.with(files{"chart/templates/x.yaml": "{{ if .Release.IsUpgrade }}\n" + text + "{{ end }}"})
+	}
+	db := find(t, onUpgrade(configMap("migrate"))).env("db").sends("ConfigMap/probe")
+	db.is("the upgrade", refs(db.Upgraded.Objects), "ConfigMap/probe ConfigMap/migrate")
+	find(t, onUpgrade(`{{ if not (lookup "v1" "Secret" "shop" "db") }}{{ fail "no password" }}{{ end }}`)).
+		env("db").warns("upgrade?")
 }
 
 func TestAReleaseIsTakenAsItsKustomizationBuildsIt(t *testing.T) {

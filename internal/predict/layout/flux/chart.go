@@ -1,15 +1,12 @@
 package flux
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
-	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
@@ -17,7 +14,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -109,7 +105,9 @@ func (r *reconciler) builtChart(
 	}
 	// source-controller marks a chart that it packs with the commit, and with the generation of its HelmChart.
 	var marks []string
-	if spec.Strategy == "Revision" && ref.Kind != helmRepository {
+	helm := &r.Deployer.Helm
+	helm.ByRevision = spec.Strategy == "Revision" && ref.Kind != helmRepository
+	if helm.ByVersion = spec.Strategy != "Revision" && ref.Kind != helmRepository; helm.ByRevision {
 		marks = append(marks, gitops.UnknownCommit[:shownDigest])
 	}
 	if len(spec.ValuesFiles) > 0 {
@@ -151,8 +149,7 @@ func (r *reconciler) ociChart(ctx context.Context, ref reference, request *rende
 	return place, nil
 }
 
-// install renders a release. Flux really installs and upgrades it, so what a chart looks up is not
-// known, and what only an upgrade sends is judged too.
+// install renders a release. Flux really installs it, so what a chart looks up is not known.
 func (r *reconciler) install(
 	ctx context.Context, chart gitops.Place, request render.HelmRequest,
 ) ([]manifest.Object, error) {
@@ -161,35 +158,10 @@ func (r *reconciler) install(
 		err = fmt.Errorf("some of its values are not known, and without them: %w", err)
 		return nil, layout.Because(layout.Unknowable, err)
 	}
-	if err == nil && tellsUpgrades(chart) {
-		request.IsUpgrade = true
-		upgraded, upgradeErr := r.Template(ctx, chart, request)
-		same := func(a, b manifest.Object) bool { return reflect.DeepEqual(a.Content, b.Content) }
-		if upgradeErr != nil || !slices.EqualFunc(objects, upgraded, same) {
-			const message = "the chart renders differently for an upgrade; the objects that both have were judged as installed"
-			r.Warn(render.Undecided("upgrade", message))
-		}
-		installed := map[string]bool{}
-		for _, object := range objects {
-			installed[object.Ref()] = true
-		}
-		objects = append(objects, slices.DeleteFunc(upgraded, func(o manifest.Object) bool { return installed[o.Ref()] })...)
-	}
 	for i, warning := range r.Warnings {
 		if warning.Rule == render.RuleLookup {
 			r.Warnings[i].Result = finding.Undecided
 		}
 	}
 	return objects, err
-}
-
-func tellsUpgrades(chart gitops.Place) bool {
-	tells := false
-	templates := path.Join(chart.Dir, "templates")
-	_ = chart.Files.Unrecorded().Walk(templates, func(name string, _ tree.Entry) error { // A chart may have none.
-		data, _ := chart.Files.Unrecorded().ReadFile(name)
-		tells = tells || bytes.Contains(data, []byte(".IsUpgrade")) || bytes.Contains(data, []byte(".IsInstall"))
-		return nil
-	})
-	return tells
 }

@@ -35,8 +35,11 @@ type releaseSpec struct {
 		CRDs            string `json:"crds"`
 		SkipCRDs        bool   `json:"skipCRDs"`
 	} `json:"install"`
-	Upgrade action `json:"upgrade"`
-	Test    struct {
+	Upgrade struct {
+		action
+		CRDs string `json:"crds"`
+	} `json:"upgrade"`
+	Test struct {
 		Enable bool `json:"enable"`
 	} `json:"test"`
 }
@@ -63,22 +66,34 @@ func (c *Controllers) renderHelmRelease(ctx context.Context, site *gitops.Site, 
 		ReleaseName: releaseName(r.name, spec), Namespace: site.Namespace, KubeVersion: site.KubeVersion(),
 		SkipCRDs: spec.Install.SkipCRDs || spec.Install.CRDs == "Skip", SkipTests: !spec.Test.Enable,
 		SkipHooks:  spec.Install.DisableHooks && spec.Upgrade.DisableHooks,
-		SkipSchema: spec.Install.DisableSchema && spec.Upgrade.DisableSchema,
+		SkipSchema: spec.Install.DisableSchema && spec.Upgrade.DisableSchema, Records: true,
 	}
-	site.Release = request.Namespace + "/" + request.ReleaseName
+	site.Deployer.Helm.Release = request.Namespace + "/" + request.ReleaseName
 	chart, err := r.chart(ctx, spec, &request)
 	valuesErr := r.addValues(ctx, spec, chart, &request)
 	if err = firstToTell(valuesErr, err); err != nil {
 		site.Touch(chart)
 		return err
 	}
-	if site.Objects, err = r.install(ctx, chart, request); err != nil {
+	if err := r.renderRelease(ctx, chart, spec, request); err != nil {
+		return err
+	}
+	r.describe(spec, request)
+	r.renderUpgrade(ctx, chart, spec, request)
+	return nil
+}
+
+// renderRelease renders the chart, and does to its objects what Flux and Helm do.
+func (r *reconciler) renderRelease(
+	ctx context.Context, chart gitops.Place, spec releaseSpec, request render.HelmRequest,
+) (err error) {
+	if r.Objects, err = r.install(ctx, chart, request); err != nil {
 		return err
 	}
 	if err := r.postRender(ctx, spec); err != nil {
 		return fmt.Errorf("its post-renderers: %w", err)
 	}
-	for _, object := range site.Objects {
+	for _, object := range r.Objects {
 		r.mark(object, spec.commonSpec, helmGroup)
 		if !render.IsHelmHook(object) && !object.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
 			gitops.Mark(object, "labels", map[string]string{"app.kubernetes.io/managed-by": "Helm"})
@@ -88,7 +103,7 @@ func (c *Controllers) renderHelmRelease(ctx context.Context, site *gitops.Site, 
 		}
 	}
 	if spec.Install.CreateNamespace && spec.TargetNamespace != "" {
-		site.MakeNamespace(site.Namespace, false, map[string]string{"name": site.Namespace}, nil)
+		r.MakeNamespace(r.Namespace, false, map[string]string{"name": r.Namespace}, nil)
 	}
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/deployer"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -109,7 +108,7 @@ func (c *Controllers) operate(site *gitops.Site, object manifest.Object, spec an
 	declaration := object.Clone()
 	declaration.Content["spec"] = map[string]any{"prune": true}
 	site.Deployer = deployer.Settings{Tool: deployer.Kustomization, Declaration: declaration.Content}
-	site.User, site.Apply = gitops.ServiceAccount(System, "flux-operator"), admission.ServerSide
+	site.User = gitops.ServiceAccount(System, "flux-operator")
 	site.Unplaced = "has no namespace, and Flux Operator gives it none; set metadata.namespace"
 	return r, err
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -23,7 +22,6 @@ type kustomizationSpec struct {
 	Components              []string       `json:"components"`
 	IgnoreMissingComponents bool           `json:"ignoreMissingComponents"`
 	BuildMetadata           []string       `json:"buildMetadata"`
-	Force                   bool           `json:"force"`
 	Decryption              map[string]any `json:"decryption"`
 	PostBuild               postBuild      `json:"postBuild"`
 }
@@ -68,9 +66,8 @@ func (c *Controllers) renderKustomization(ctx context.Context, site *gitops.Site
 	if err != nil {
 		return err
 	}
-	site.Namespace, site.Recreate = spec.TargetNamespace, spec.Force
+	site.Namespace = spec.TargetNamespace
 	site.User = r.user(spec.commonSpec, "kustomize-controller")
-	site.Apply = admission.ServerSide
 	site.Unplaced = "has no namespace, and Flux gives it none; " +
 		"set metadata.namespace, or spec.targetNamespace in the Kustomization"
 	variables, variablesErr := r.variables(spec.PostBuild)

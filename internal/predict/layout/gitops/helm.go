@@ -28,6 +28,7 @@ func (s *Site) Template(ctx context.Context, place Place, request render.HelmReq
 	isIdle := func(read tree.Read) bool { return err == nil && isBystander(place.Dir, read.Path) }
 	files.Replay(slices.DeleteFunc(recorder.Reads(), isIdle))
 	s.remark(place, output.Warnings, output.Notes)
+	s.Record = output.Record
 	if defaults := path.Join(place.Dir, "values.yaml"); place.Files.IsFile(defaults) {
 		stronger := s.ValuesFiles
 		s.ValuesFiles = nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 
@@ -29,6 +30,8 @@ type Site struct {
 	Inventory Inventory
 	// Around is the rest of the cluster, for a chart that asks.
 	Around *Surroundings
+	// Record is that of the last chart that was rendered, if its request asked for one.
+	Record *render.Record
 	// Claims are the paths that the environment speaks for, whether or not it read them.
 	Claims []string
 	// Generated are the declarations that a generator made. One that has no trouble of its own to

@@ -59,7 +59,11 @@ func (r *renderer) render(ctx context.Context, scope render.Scope, request rende
 		return render.Output{}, err
 	}
 	warnings := slices.Concat(lookupWarnings(lookups), other.warnings(r, files))
-	return render.Output{Objects: objects, Warnings: warnings, Notes: release.notes, Lookups: release.asked}, nil
+	output := render.Output{Objects: objects, Warnings: warnings, Notes: release.notes, Lookups: release.asked}
+	if request.Records {
+		output.Record = release.record(assembled.chart, files)
+	}
+	return output, nil
 }
 
 func (r *renderer) installable(ctx context.Context, scope render.Scope, request render.HelmRequest) (assembly, error) {

@@ -45,7 +45,9 @@ func (r *release) objects(files map[string]string) ([]manifest.Object, error) {
 			if object.File = file; file == "" || !document.verbatim {
 				object.Line = 0
 			}
-			objects = append(objects, object)
+			if objects = append(objects, object); document.verbatim {
+				r.crds = append(r.crds, object.Name())
+			}
 		}
 	}
 	return objects, nil

@@ -24,7 +24,9 @@ type release struct {
 	overrides   map[string]any
 	kubeVersion common.KubeVersion
 	apis        []string
-	asked       []render.Lookup
+	// crds names the objects of crds directories.
+	crds  []string
+	asked []render.Lookup
 }
 
 // prepare readies a copy of the assembled chart for the request's version of Helm.

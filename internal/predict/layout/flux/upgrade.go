@@ -1,0 +1,50 @@
+package flux
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
+)
+
+// describe tells the deployer what decides whether the release that was just rendered is upgraded.
+func (r *reconciler) describe(spec releaseSpec, request render.HelmRequest) {
+	inputs := []any{request.Values, request.Parameters, spec.PostRenderers, spec.CommonMetadata}
+	encoded, _ := json.Marshal(inputs) // JSON values always encode.
+	helm := &r.Deployer.Helm
+	helm.Version, helm.Digest, helm.CRDs = r.Record.Version, r.Record.Digest, r.Record.CRDs
+	helm.Inputs, helm.RecordBytes = fmt.Sprintf("%x", sha256.Sum256(encoded)), r.Record.Bytes
+}
+
+// renderUpgrade renders the release again as an upgrade, where that may differ from the install.
+func (r *reconciler) renderUpgrade(
+	ctx context.Context, chart gitops.Place, spec releaseSpec, request render.HelmRequest,
+) {
+	addsCRDs := request.SkipCRDs && spec.Upgrade.CRDs != "Skip"
+	if !r.Record.TellsUpgrades && !addsCRDs {
+		return
+	}
+	installed, makesNamespace, looksUp := r.Objects, r.MakesNamespace, r.Record.LooksUp
+	request.IsUpgrade, request.SkipCRDs = true, request.SkipCRDs && !addsCRDs
+	err := r.renderRelease(ctx, chart, spec, request)
+	upgraded := r.Objects
+	r.Objects, r.MakesNamespace = installed, makesNamespace
+	same := func(a, b manifest.Object) bool { return reflect.DeepEqual(a.Content, b.Content) }
+	switch {
+	case err == nil && slices.EqualFunc(installed, upgraded, same):
+	case err != nil && (looksUp || r.lacksValues) || r.Guessed:
+		r.Warn(render.Undecided("upgrade",
+			"what the chart renders for an upgrade rests on what only the cluster knows, so it was judged as installed"))
+	case err != nil:
+		r.Upgraded = &layout.Upgrade{Err: fmt.Errorf("as an upgrade: %w", err)}
+	default:
+		r.Upgraded, r.Deployer.Helm.CRDs = &layout.Upgrade{Objects: upgraded}, r.Record.CRDs
+	}
+}
