@@ -40,6 +40,8 @@ type syncing struct {
 	policiesChanged, tightened bool
 	// arriving are the neighbours that change only when this sync is far enough.
 	arriving map[admission.Order][]neighbour
+	// relinquished has the objects that move here from an environment which prunes them meanwhile.
+	relinquished map[admission.Key]bool
 	// written has the attempt that stored each entry; any other was there before, or is a neighbour's.
 	written map[*lookup.Entry]*attempt
 	// pending are the workloads whose controllers have yet to succeed, and outgoing the entries whose
@@ -67,7 +69,8 @@ func (c *cluster) newSyncing(
 		Sync: *batch.Sync, sender: senderOf(batch), namespace: batch.Namespace, allKinds: kinds, entries: entries,
 		presence: newPresence(), arriving: map[admission.Order][]neighbour{}, stage: &admission.Stage{},
 		written: map[*lookup.Entry]*attempt{}, outgoing: map[admission.Key]*lookup.Entry{},
-		objects: map[*lookup.Entry]runtime.Object{}, uses: map[*lookup.Entry][]quota.Use{},
+		relinquished: map[admission.Key]bool{},
+		objects:      map[*lookup.Entry]runtime.Object{}, uses: map[*lookup.Entry][]quota.Use{},
 	}
 	var deployed []*lookup.Entry
 	for _, object := range batch.Previous {
@@ -144,6 +147,12 @@ func (s *syncing) place(neighbours []neighbour) {
 	}
 	for _, n := range neighbours {
 		done, isKept := placed[n.Key]
+		if own[n.Key] && n.Pruned && !isKept && s.view.Deployed(n.Key) == n.before {
+			// It moves here. Its old deployer has deleted it by now, or does so while this one tries again.
+			if s.relinquished[n.Key] = n.Order == ""; n.Order == admission.Earlier {
+				s.view.Delete(n.Key)
+			}
+		}
 		if own[n.Key] || done || isKept && (n.after == nil || n.Incidental) {
 			continue
 		}

@@ -114,6 +114,8 @@ func (s *syncing) tryWrite(ctx context.Context, a *attempt) {
 		a.verb, a.updates, a.own = a.Verb, true, s.update(ctx, w, stored, s.mergeFor(a, w, isUnchanged))
 		if a.Force && slices.ContainsFunc(a.own.Findings, isInvalid) {
 			s.recreate(ctx, a, w, stored)
+		} else if a.own.Refused() && s.relinquished[a.entry.Key] {
+			a.verb, a.updates, a.own = admission.Recreate, false, s.create(ctx, w, nil)
 		}
 	}
 	if s.authorize(ctx, a, w.content); a.updates && isUnchanged {
