@@ -37,7 +37,7 @@ func argoApplication(name, source string) string {
 
 func fluxRelease(fields string) string {
 	return "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: release, namespace: flux-system}\n" +
-		"spec: {interval: 5m, chart: {spec: {chart: chart, sourceRef: {kind: GitRepository, name: flux-system}}}, " + fields + "}"
+		"spec: {interval: 5m, chart: {spec: {chart: chart, reconcileStrategy: Revision, sourceRef: {kind: GitRepository, name: flux-system}}}, " + fields + "}"
 }
 
 func fluxKustomization(fields string) string {

@@ -160,7 +160,7 @@ func (n Needs) Has(object manifest.Object) bool {
 		return true
 	case kind == RoleKind, kind == ClusterRoleKind, kind == ProjectKind, IsListing(object), len(NodePorts(object)) > 0:
 		return true
-	case kind == ConfigMapKind && n.words[object.Name()]:
+	case kind == ConfigMapKind && (n.words[object.Name()] || object.Name() == runsName):
 		return true
 	case kind == ServiceAccountKind && bearsOnPods(object):
 		return true
