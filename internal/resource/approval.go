@@ -127,15 +127,20 @@ func (v Vote) Voter() Subject {
 func (a *Approval) Missing() int {
 	missing := 0
 	for _, quorum := range a.Quorums() {
-		lacking := quorum.RequiredApprovals
-		for _, vote := range a.Status.Approvals {
-			if quorum.Counts(vote.Voter()) {
-				lacking--
-			}
-		}
-		missing = max(missing, lacking)
+		missing = max(missing, a.Lacks(quorum))
 	}
 	return missing
+}
+
+// Lacks returns how many more approvals a quorum needs.
+func (a *Approval) Lacks(quorum Quorum) int {
+	lacking := quorum.RequiredApprovals
+	for _, vote := range a.Status.Approvals {
+		if quorum.Counts(vote.Voter()) {
+			lacking--
+		}
+	}
+	return max(lacking, 0)
 }
 
 // PendingApproval is the index term of approvals that have not been settled.

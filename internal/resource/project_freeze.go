@@ -54,6 +54,13 @@ func (w FreezeWindow) around(now time.Time) (start, end time.Time, err error) {
 	return start, end, errors.New("needs either start and end, or cron and duration")
 }
 
+// Span gives the bounds of a window that does not recur, in a project's time zone.
+func (w FreezeWindow) Span(location *time.Location) string {
+	const layout = "Jan 2, 2006, 15:04"
+	start, end, _ := w.around(time.Now().In(location)) // A stored window is valid.
+	return start.In(location).Format(layout) + " to " + end.In(location).Format(layout)
+}
+
 func parseMoment(text string, location *time.Location) (time.Time, error) {
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		if moment, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), location); err == nil {

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
-const maxCommentBytes = 2000
+// MaxComment is how many characters a decision's comment may have.
+const MaxComment = 2000
 
 // errQuorate undoes a vote that completes the quorums: that one is stored together with the write.
 var errQuorate = errors.New("the request has enough approvals")
@@ -57,7 +59,8 @@ func (s *Service) vote(
 		if err := checkComment(action.Detail); err != nil {
 			return err
 		}
-		if err := addVote(ctx, tx, approval, resource.Vote{By: action.Subject, Comment: action.Detail}); err != nil {
+		vote := resource.Vote{By: action.Subject, Comment: action.Detail, Time: tx.Now}
+		if err := addVote(ctx, tx, approval, vote); err != nil {
 			return err
 		}
 		return then(tx, approval)
@@ -153,7 +156,7 @@ func (s *Service) Withdraw(ctx context.Context, action apply.Action) (*resource.
 }
 
 func end(tx *apply.Tx, approval *resource.Approval, state string, action apply.Action) error {
-	if err := errors.Join(checkComment(action.Detail), stillWaits(tx, approval)); err != nil {
+	if err := errors.Join(checkComment(action.Detail), stillWaits(approval, tx.Now)); err != nil {
 		return err
 	}
 	message := strings.ToLower(state) + " by " + action.Subject.String()
@@ -165,8 +168,8 @@ func end(tx *apply.Tx, approval *resource.Approval, state string, action apply.A
 }
 
 func checkComment(comment string) error {
-	if len(comment) > maxCommentBytes {
-		return resource.Invalidf("the comment is longer than %d bytes; shorten it", maxCommentBytes)
+	if utf8.RuneCountInString(comment) > MaxComment {
+		return resource.Invalidf("the comment is longer than %d characters; shorten it", MaxComment)
 	}
 	return nil
 }

@@ -17,16 +17,21 @@ type demand struct {
 func demandOn(
 	ctx context.Context, reader resource.Reader, verb string, object, previous resource.Object,
 ) (demand, error) {
+	policies, err := policiesOver(ctx, reader, object.Head().Metadata.Namespace)
+	return demandOf(policies, verb, object, previous), err
+}
+
+func policiesOver(ctx context.Context, reader resource.Reader, namespace string) ([]*resource.ApprovalPolicy, error) {
 	var policies []*resource.ApprovalPolicy
-	for _, namespace := range []string{object.Head().Metadata.Namespace, resource.Wildcard} {
-		query := resource.Query{Terms: []string{resource.Governs(namespace)}}
+	for _, governed := range []string{namespace, resource.Wildcard} {
+		query := resource.Query{Terms: []string{resource.Governs(governed)}}
 		found, err := resource.List[resource.ApprovalPolicy](ctx, reader, query)
 		if err != nil {
-			return demand{}, err
+			return nil, err
 		}
 		policies = append(policies, found...)
 	}
-	return demandOf(policies, verb, object, previous), nil
+	return policies, nil
 }
 
 // demandOf takes every policy that holds the write, so that adding one never weakens another.

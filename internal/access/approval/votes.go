@@ -5,34 +5,24 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/access/authz"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
 // addVote records an approval, by today's policies and among the earlier ones that still count.
-func addVote(ctx context.Context, tx *apply.Tx, approval *resource.Approval, vote resource.Vote) error {
-	if err := stillWaits(tx, approval); err != nil {
+func addVote(ctx context.Context, reader authz.Reader, approval *resource.Approval, vote resource.Vote) error {
+	if err := stillWaits(approval, vote.Time); err != nil {
 		return err
 	}
 	if samePerson(vote.By, approval.Spec.Requester) {
 		return resource.Forbiddenf("%s may not approve its own request; ask another approver", vote.By)
 	}
-	if err := addLaterQuorums(ctx, tx, approval); err != nil {
+	if err := recount(ctx, reader, approval); err != nil {
 		return err
 	}
-	var votes []resource.Vote
-	for _, earlier := range approval.Status.Approvals {
-		counts, err := weigh(ctx, tx, approval, &earlier)
-		if err != nil {
-			return err
-		}
-		if counts {
-			votes = append(votes, earlier)
-		}
-	}
-	approval.Status.Approvals = votes
+	votes := approval.Status.Approvals
 	if slices.ContainsFunc(votes, func(earlier resource.Vote) bool { return samePerson(earlier.By, vote.By) }) {
 		// A policy or a team may have changed so that the votes are now enough.
 		if approval.Missing() == 0 {
@@ -41,20 +31,19 @@ func addVote(ctx context.Context, tx *apply.Tx, approval *resource.Approval, vot
 		return resource.Conflictf("%s has approved %s already; %s from others",
 			vote.By, approval.Metadata.Name, waitMessage(approval))
 	}
-	counts, err := weigh(ctx, tx, approval, &vote)
+	counts, err := weigh(ctx, reader, approval, &vote)
 	if err != nil {
 		return err
 	}
 	if !counts {
 		return notAnApprover(vote.By, approval)
 	}
-	vote.Time = tx.Now
 	approval.Status.Approvals = append(approval.Status.Approvals, vote)
 	return nil
 }
 
-func stillWaits(tx *apply.Tx, approval *resource.Approval) error {
-	switch state := approval.State(tx.Now); state {
+func stillWaits(approval *resource.Approval, now time.Time) error {
+	switch state := approval.State(now); state {
 	case resource.ApprovalPending:
 		return nil
 	case resource.ApprovalExpired, resource.ApprovalFailed:
@@ -79,23 +68,45 @@ func samePerson(a, b resource.Subject) bool {
 	return a.String() == b.String() || a.Kind == b.Kind && same(a.UID, b.UID) || same(loginA, loginB) || same(idA, idB)
 }
 
-// addLaterQuorums keeps a request from slipping under a policy that came after it.
-func addLaterQuorums(ctx context.Context, tx *apply.Tx, approval *resource.Approval) error {
-	staged, err := approval.Staged()
+// recount brings a request's quorums up to date, and drops the votes that no longer count.
+func recount(ctx context.Context, reader authz.Reader, approval *resource.Approval) error {
+	policies, err := policiesOver(ctx, reader, approval.Metadata.Namespace)
 	if err != nil {
 		return err
 	}
-	now, err := demandOn(ctx, tx, approval.Spec.Verb, staged, nil)
-	approval.Status.LaterQuorums = slices.DeleteFunc(now.quorums, func(later resource.Quorum) bool {
+	if approval.Status.LaterQuorums, err = laterQuorums(policies, approval); err != nil {
+		return err
+	}
+	var votes []resource.Vote
+	for _, earlier := range approval.Status.Approvals {
+		counts, err := weigh(ctx, reader, approval, &earlier)
+		if err != nil {
+			return err
+		}
+		if counts {
+			votes = append(votes, earlier)
+		}
+	}
+	approval.Status.Approvals = votes
+	return nil
+}
+
+// laterQuorums keep a request from slipping under a policy that came after it.
+func laterQuorums(policies []*resource.ApprovalPolicy, approval *resource.Approval) ([]resource.Quorum, error) {
+	staged, err := approval.Staged()
+	if err != nil {
+		return nil, err
+	}
+	demanded := demandOf(policies, approval.Spec.Verb, staged, nil).quorums
+	return slices.DeleteFunc(demanded, func(later resource.Quorum) bool {
 		same := func(first resource.Quorum) bool { return reflect.DeepEqual(first, later) }
 		return later.Policy == "" || slices.ContainsFunc(approval.Spec.Quorums, same)
-	})
-	return err
+	}), nil
 }
 
 // weigh reports whether a vote counts now, and notes the teams through which it does.
-func weigh(ctx context.Context, tx *apply.Tx, approval *resource.Approval, vote *resource.Vote) (bool, error) {
-	grants, err := authz.GrantsOf(ctx, tx, vote.By)
+func weigh(ctx context.Context, reader authz.Reader, approval *resource.Approval, vote *resource.Vote) (bool, error) {
+	grants, err := authz.GrantsOf(ctx, reader, vote.By)
 	if err != nil {
 		return false, err
 	}
@@ -113,8 +124,8 @@ func notAnApprover(subject resource.Subject, approval *resource.Approval) error 
 		subject, approval.Metadata.Name, resource.JoinSubjects(approval.Approvers()))
 }
 
-func mayReject(ctx context.Context, tx *apply.Tx, approval *resource.Approval, subject resource.Subject) error {
-	grants, err := authz.GrantsOf(ctx, tx, subject)
+func mayReject(ctx context.Context, reader authz.Reader, approval *resource.Approval, subject resource.Subject) error {
+	grants, err := authz.GrantsOf(ctx, reader, subject)
 	if err != nil || grants.AllowsOn(resource.VerbWithdraw, approval) {
 		return err
 	}
