@@ -81,9 +81,6 @@ func TestReportsAreStoredUntilTheirRetentionEnds(t *testing.T) {
 		if older, err := reports.List(t.Context(), runner.Query{Before: newest[0].Started}); len(older) != 1 || older[0].ID != red {
 			t.Errorf("the next page: got %+v, %v", older, err)
 		}
-		if cells, err := reports.Grid(t.Context(), lint); len(cells) != 1 || cells[0] != (runner.Cell{Cluster: "prod-1", Verdict: report.Pass, Run: newest[0]}) {
-			t.Errorf("the grid: got %+v, %v", cells, err)
-		}
 
 		r.stop()
 		r.replica = r.start(rigOptions{store: s, retention: time.Microsecond})

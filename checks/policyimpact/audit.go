@@ -58,7 +58,7 @@ func (a Auditor) Enqueue(ctx context.Context, owner, cluster string) error {
 }
 
 func (a Auditor) audit(ctx context.Context, target bundle.Request) error {
-	owner := github.Repo{Owner: target.Owner}
+	owner, begun := github.Repo{Owner: target.Owner}, time.Now()
 	// One commit judges the whole cluster, unless each repository has policies of its own.
 	location, err := a.Broker.Locate(github.Repo{Owner: target.Owner, Name: "any"}, target.Cluster)
 	var shared bundle.Bundle
@@ -73,6 +73,9 @@ func (a Auditor) audit(ctx context.Context, target bundle.Request) error {
 		audit = failedAudit(target, err)
 	} else {
 		reports, err := a.survey(ctx, owner, a.judgeOn(target.Cluster, location.Private, shared))
+		if err == nil {
+			err = a.noteBranches(ctx, target.Cluster, begun, reports)
+		}
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/signalbox-dev/signalbox/checks/runner"
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
@@ -74,6 +77,20 @@ func (a Auditor) save(ctx context.Context, audit Audit) error {
 		ON CONFLICT (owner, cluster) DO UPDATE SET version = excluded.version, audit = excluded.audit`,
 		strings.ToLower(audit.Owner), audit.Cluster, auditVersion, encoded)
 	return err
+}
+
+// noteBranches tells the grid what an audit has found on the default branches.
+func (a Auditor) noteBranches(ctx context.Context, cluster string, at time.Time, all map[string]report.Report) error {
+	for name, found := range all {
+		repo, err := github.ParseRepo(name)
+		if err == nil {
+			err = runner.Reports{Store: a.Store}.NoteAudit(ctx, predict.Name, repo, cluster, at, found)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // LastAudit returns a cluster's newest audit. It decides no access.

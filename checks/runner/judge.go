@@ -150,6 +150,9 @@ func (v *visit) record(ctx context.Context, run *run, result Result, spoiled boo
 	if err != nil {
 		return err
 	}
+	if err := v.noteBase(ctx, run, result.Report); err != nil {
+		return err
+	}
 	run.state, run.result = judged, &result
 	run.Verdict, run.Conclusion = cmp.Or(result.Report.Verdict, report.Error), result.Report.Conclusion()
 	return v.store.Write(ctx, func(tx *store.Tx) error {

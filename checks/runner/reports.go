@@ -10,7 +10,6 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
-	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 
 // ErrNoRun means that a run never was, or is past its retention.
@@ -64,37 +63,6 @@ func (r Reports) List(ctx context.Context, query Query) ([]Run, error) {
 		listed[i] = run.Run
 	}
 	return listed, err
-}
-
-// Cell is the newest verdict on one repository's environments on one cluster.
-type Cell struct {
-	Cluster string
-	Verdict report.Verdict
-	Run     Run
-}
-
-// Grid returns a check's cells, by repository and cluster.
-func (r Reports) Grid(ctx context.Context, check string) ([]Cell, error) {
-	return store.All(ctx, r.Store, func(row store.Scanner) (Cell, error) {
-		var cell Cell
-		run, err := scanRun(trailing{row, []any{&cell.Cluster, &cell.Verdict}})
-		cell.Run = run.Run
-		return cell, err
-	}, `SELECT `+runColumns+`, cluster, cluster_verdict FROM (
-			SELECT check_runs.*, cluster, check_clusters.verdict AS cluster_verdict,
-				row_number() OVER (PARTITION BY repo, cluster ORDER BY started_at DESC) AS place
-			FROM check_runs JOIN check_clusters ON run_id = id WHERE name = $1
-		) AS ranked WHERE place = 1 ORDER BY repo, cluster`, check)
-}
-
-// trailing scans a row that has more columns after those that its reader knows.
-type trailing struct {
-	row  store.Scanner
-	more []any
-}
-
-func (t trailing) Scan(destinations ...any) error {
-	return t.row.Scan(append(destinations, t.more...)...)
 }
 
 // PolicyUse says that the result of an open pull request or a merge queue rests on a cluster's policies at a commit.

@@ -76,6 +76,7 @@ func New(options Options) *Runner {
 	repoJob.Handle(r.queue, r.sweepRepo)
 	sweepJob.Every(r.queue, options.SweepInterval, struct{}{})
 	r.queue.Prune("reports", options.Retention, r.prune)
+	r.queue.Prune("branch-verdicts", options.Retention, r.pruneBranchVerdicts)
 	return r
 }
 

@@ -23,7 +23,7 @@ var errMoved = errors.New("the pull request has moved on")
 // target is a subject as it is now.
 type target struct {
 	commit, branch, base string
-	closed               bool
+	closed, merged       bool
 }
 
 func (t target) wants(commit, branch string) bool {
@@ -90,7 +90,9 @@ func (v *visit) look(ctx context.Context, withComments bool) (target, github.Thr
 }
 
 func targetOf(pull github.PullRequest) target {
-	return target{commit: pull.Head.SHA, branch: pull.Base.Ref, base: pull.Base.SHA, closed: !pull.Open()}
+	return target{
+		commit: pull.Head.SHA, branch: pull.Base.Ref, base: pull.Base.SHA, closed: !pull.Open(), merged: pull.Merged,
+	}
 }
 
 // moved reports whether the subject is known to have changed since the visit began.
@@ -112,7 +114,7 @@ func (v *visit) update(ctx context.Context) error {
 		if run.Current && v.target.wants(run.Commit, run.Branch) && v.has(run.Check) && current[run.Check] == nil {
 			current[run.Check] = run
 		} else {
-			err = cmp.Or(err, v.supersede(ctx, run))
+			err = cmp.Or(err, v.noteMerge(ctx, run), v.supersede(ctx, run))
 		}
 	}
 	if v.target.closed {

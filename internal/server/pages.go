@@ -9,7 +9,7 @@ import (
 func (s *Server) wirePages(context.Context) error {
 	options := web.Options{
 		Store: s.store, Apply: s.apply, Authenticator: s.authenticator, Approvals: s.approvals,
-		Train: s.train, Rollbacks: s.rollbacks, Promotions: s.promotions,
+		Train: s.train, Ledger: s.ledger, Rollbacks: s.rollbacks, Promotions: s.promotions,
 		PublicURL: s.config.PublicURL, Banner: s.config.Banner, Logger: s.log,
 	}
 	if s.github != nil {

@@ -13,14 +13,14 @@ func (s *Server) wireReleases(context.Context) error {
 	sweep := s.config.GitHub.SweepInterval
 	trains := train.Options{Apply: s.apply, GitHub: s.github, OwnCheck: predict.Name, Checks: s.checks}
 	s.train = train.New(trains, s.queue, sweep)
-	releases := ledger.New(ledger.Options{
+	s.ledger = ledger.New(ledger.Options{
 		Apply: s.apply, Queue: s.queue, GitHub: s.github, Logger: s.log, SweepInterval: sweep,
 	})
 	s.rollbacks = rollback.New(rollback.Options{Apply: s.apply, Queue: s.queue, GitHub: s.github, SweepInterval: sweep})
-	s.api.AddReleases(s.train, releases, s.rollbacks)
+	s.api.AddReleases(s.train, s.ledger, s.rollbacks)
 	if s.webhook != nil {
 		s.webhook.Listen(s.train.Hear, train.Events()...)
-		s.webhook.Listen(releases.Hear, "deployment_status")
+		s.webhook.Listen(s.ledger.Hear, "deployment_status")
 		s.webhook.Listen(s.rollbacks.Hear, rollback.Events()...)
 	}
 	return nil

@@ -27,6 +27,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/version"
+	"github.com/signalbox-dev/signalbox/internal/release/ledger"
 	"github.com/signalbox-dev/signalbox/internal/release/rollback"
 	"github.com/signalbox-dev/signalbox/internal/release/train"
 	"github.com/signalbox-dev/signalbox/internal/server/api"
@@ -57,6 +58,7 @@ type Server struct {
 	auditor *policyimpact.Auditor
 
 	train      *train.Train
+	ledger     *ledger.Ledger
 	rollbacks  *rollback.Service
 	promotions *promotion.Service
 

@@ -38,6 +38,14 @@ type TrackState struct {
 	Scheduled *ScheduledMove `json:"scheduled,omitempty"`
 }
 
+// Upcoming is the move that will be made if nobody steps in: the scheduled one, or else the first that is due.
+func (t TrackState) Upcoming() *NextMove {
+	if t.Scheduled != nil {
+		return &t.Scheduled.NextMove
+	}
+	return t.Next
+}
+
 // ReleaseState is one release, with the tracks that are on it.
 type ReleaseState struct {
 	Version string `json:"version"`

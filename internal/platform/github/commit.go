@@ -15,7 +15,7 @@ func (s *Session) Resolve(ctx context.Context, revision string) (string, error) 
 	}
 	if revision == "HEAD" {
 		// GitHub takes HEAD too, but does not say so.
-		branch, err := s.defaultBranch(ctx)
+		branch, err := s.DefaultBranch(ctx)
 		if err != nil {
 			return "", err
 		}
@@ -36,8 +36,8 @@ func (s *Session) Tip(ctx context.Context, branch string) (string, error) {
 	return commit, err
 }
 
-// defaultBranch is empty if GitHub does not tell.
-func (s *Session) defaultBranch(ctx context.Context) (string, error) {
+// DefaultBranch is empty if GitHub does not tell.
+func (s *Session) DefaultBranch(ctx context.Context) (string, error) {
 	if s.grantedBranch != "" {
 		return s.grantedBranch, nil
 	}

@@ -8,6 +8,8 @@ type Outline struct {
 	Outcome, Scope                      string
 	Findings, Fixed                     []OutlineRow
 	Advice, Deletions, Remarks, Sources []string
+	// Effects say what merging would do, the weightiest first.
+	Effects []string
 }
 
 // OutlineRow is a finding with what is shown beside it.
@@ -26,6 +28,9 @@ func (r Report) Outline(retry string) Outline {
 	}
 	for _, change := range r.changes(Deleted) {
 		outline.Deletions = append(outline.Deletions, change.describe())
+	}
+	for _, effect := range r.effects() {
+		outline.Effects = append(outline.Effects, effect.describe())
 	}
 	for _, source := range r.Sources {
 		outline.Sources = append(outline.Sources, source.describe())

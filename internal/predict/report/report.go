@@ -63,6 +63,8 @@ type Environment struct {
 	Name    string  `json:"name"`
 	Cluster string  `json:"cluster,omitempty"`
 	Verdict Verdict `json:"verdict"`
+	// BaseVerdict is that on the environment without the change, where it exists there and was judged.
+	BaseVerdict Verdict `json:"baseVerdict,omitempty"`
 	// Advisory is set where the operator has said that this cluster does not block.
 	Advisory bool `json:"advisory,omitempty"`
 	// Removed is set where the change deletes the environment.

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/signalbox-dev/signalbox/internal/resource"
@@ -11,6 +12,7 @@ type auditPage struct {
 	Query    resource.AuditQuery
 	Kinds    []resource.Grantable
 	Outcomes []string
+	Filtered bool
 }
 
 type auditRow struct {
@@ -23,6 +25,8 @@ func showAudit(ctx context.Context, v *visit) (reply, error) {
 		Subject: v.param("subject"), Kind: v.param("kind"), Namespace: v.param("namespace"), Name: v.param("name"),
 		Outcome: v.param("outcome"), Continue: v.param("continue"),
 	}}
+	asked := data.Query
+	data.Filtered = cmp.Or(asked.Subject, asked.Kind, asked.Namespace, asked.Name, asked.Outcome) != ""
 	if !v.mayList(resource.KindAuditEvent, "") {
 		data.Barred = resource.KindAuditEvent
 		return page("audit", "Audit log", data), nil

@@ -78,7 +78,10 @@ func showChecks(ctx context.Context, v *visit) (reply, error) {
 			break
 		}
 	}
-	return page("checks", "Checks", data), err
+	answer := page("checks", "Checks", data)
+	answer.hasFields = true
+	answer.underWay = slices.ContainsFunc(data.Rows, func(run shownRun) bool { return run.Signal.Aspect == busy })
+	return answer, err
 }
 
 // repositoryReport is a report with the repository that its files are in.
@@ -142,7 +145,7 @@ func showCheck(ctx context.Context, v *visit) (reply, error) {
 	}
 	data.Newer, err = v.newerRun(ctx, run)
 	answer := page("check", run.Check+" of "+run.Repo.String(), data)
-	answer.unfinished = data.Run.Signal.Aspect == busy
+	answer.underWay = data.Run.Signal.Aspect == busy
 	return answer, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
@@ -54,12 +55,14 @@ func TestEachPersonSeesTheReportsThatTheyMayRead(t *testing.T) {
 	run.Add(fixedCheck{Report: denial("<b>own</b>"), Withheld: map[string]report.Report{"acme/shop": denial("of-shop"), "acme/search": denial("of-search")}})
 	queuetest.Run(t, r.queue)
 	commit := repos["Policies"].Commit("change", "Change", githubtest.Files{"README.md": "changed"})
+	pull := repos["Policies"].OpenPull(githubtest.PullOptions{Branch: "change"})
 	r.must(r.Store.Write(t.Context(), func(tx *store.Tx) error {
-		return run.CheckCommit(t.Context(), tx, github.Repo{Owner: "acme", Name: "Policies"}, commit, "main")
+		return run.CheckPull(t.Context(), tx, github.Repo{Owner: "acme", Name: "Policies"}, pull.Number)
 	}))
 	page := "/checks/" + strict.Concluded(t, repos["Policies"], commit, predict.Name, 1).ExternalID
 
-	r.admin().get(page).wants(http.StatusOK, "&lt;b&gt;own", "&lt;i&gt;new", "of-shop", "of-search", "/blob/"+commit+"/"+url.PathEscape("a b#c.yaml")+"#L7").
+	r.admin().get(page).wants(http.StatusOK, "&lt;b&gt;own", "&lt;i&gt;new", "prod-1/live: changes Deployment/shop",
+		"of-shop", "of-search", "/blob/"+commit+"/"+url.PathEscape("a b#c.yaml")+"#L7").
 		lacks("<b>", "<i>", "Not shown").get("/checks/absent").wants(http.StatusNotFound).get("/checks?repository=odd").wants(http.StatusBadRequest)
 	r.person("reviewer").wants(http.StatusOK, page, "prod-1").get("/checks").wants(http.StatusOK, page).
 		get(page).wants(http.StatusOK, "own", "of-shop", "Not shown: 1 report").lacks("search")
@@ -95,16 +98,27 @@ func TestEachPersonSeesTheReportsThatTheyMayRead(t *testing.T) {
 
 func TestTheGridHasPagesAndCountsThemAll(t *testing.T) {
 	var cells []runner.Cell
-	for i := range appsPerPage + 1 {
-		repo := github.Repo{Owner: "acme", Name: fmt.Sprintf("gitops-%03d", i)}
-		cells = append(cells, runner.Cell{Cluster: []string{"b", "a"}[i%2], Verdict: report.Pass, Run: runner.Run{Repo: repo}})
+	for i := range 2*appsPerPage + 2 {
+		cell := runner.Cell{Repo: github.Repo{Owner: "acme", Name: fmt.Sprintf("gitops-%03d", i)}, Cluster: "b"}
+		if cell.Branch.Verdict = report.Pass; i%2 == 1 {
+			cell.Cluster, cell.Open = "a", slices.Repeat([]runner.Seen{{Verdict: report.Error, Pull: 1}}, changesPerCell+2)
+		}
+		cells = append(cells, cell)
 	}
-	cells[appsPerPage].Verdict = report.Error
-	first, next := layOut(cells, "")
-	if len(first.Rows) != appsPerPage || first.Passed != appsPerPage || first.Blocked != 1 || first.Rows[0].Cells[0] != nil || first.Rows[0].Cells[1].Cluster != "b" {
-		t.Errorf("got %d rows, %d passed, %d blocked, and first %+v", len(first.Rows), first.Passed, first.Blocked, first.Rows[0])
+	cells[0].Branch.Verdict, cells[2].Branch.Verdict = report.Deny, ""
+	first, _ := layOut(appsOf(cells), "", "")
+	if len(first.Rows) != appsPerPage || first.Sound != 2*appsPerPage || first.RedBranches != 1 ||
+		first.RedChanges != appsPerPage+1 || first.Rows[0].Cells[0] != nil || first.Rows[1].Cells[0].More != 2 {
+		t.Errorf("got %+v", first)
 	}
-	if last, next := layOut(cells, next); len(last.Rows) != 1 || last.Rows[0].App != "100" || len(last.Clusters) != 1 || next != "" {
+	for show, want := range map[string]int{"red": appsPerPage + 2, "red-branch": 1, "red-change": appsPerPage + 1} {
+		if g, _ := layOut(appsOf(cells), show, ""); g.Apps != want {
+			t.Errorf("%s leaves %d apps, want %d", show, g.Apps, want)
+		}
+	}
+	_, next := layOut(appsOf(cells), "red-change", "")
+	last, next := layOut(appsOf(cells), "red-change", next)
+	if len(last.Rows) != 1 || last.Rows[0].App() != "201" || len(last.Clusters) != 1 || next != "" {
 		t.Errorf("got the last page %+v, and then %q", last, next)
 	}
 }

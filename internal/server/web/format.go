@@ -1,12 +1,16 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
+	"regexp"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
+	"github.com/signalbox-dev/signalbox/internal/access/approval"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
@@ -14,20 +18,26 @@ import (
 
 func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
-		"styleVersion": styleVersion,
-		"path":         pathTo,
-		"count":        phrase.Count,
-		"join":         strings.Join,
-		"subjects":     resource.JoinSubjects,
-		"short":        short,
-		"words":        words,
-		"sentence":     sentence,
-		"diff":         diffLines,
-		"verdict":      verdictSignal,
-		"condition":    conditionSignal,
-		"health":       healthSignal,
-		"day":          func(day tracks.Day) string { return day.Noon(time.UTC).Format("Jan 2") },
-		"relative":     func(moment time.Time) string { return relative(moment, s.Apply.Now()) },
+		"staticVersion": staticVersion,
+		"maxReason":     func() int { return resource.MaxReason },
+		"maxComment":    func() int { return approval.MaxComment },
+		"timed":         timed,
+		"outcome":       outcomeSignal,
+		"taint":         taintSignal,
+		"version":       versionOf,
+		"path":          pathTo,
+		"count":         phrase.Count,
+		"join":          strings.Join,
+		"subjects":      resource.JoinSubjects,
+		"short":         short,
+		"words":         words,
+		"sentence":      sentence,
+		"diff":          diffLines,
+		"verdict":       verdictSignal,
+		"condition":     conditionSignal,
+		"health":        healthSignal,
+		"day":           func(day tracks.Day) string { return day.Noon(time.UTC).Format("Jan 2") },
+		"relative":      func(moment time.Time) string { return relative(moment, s.Apply.Now()) },
 		"github": func(repository string, below ...any) string {
 			segments := strings.Split(repository, "/")
 			for _, part := range below {
@@ -35,61 +45,6 @@ func (s *site) functions() template.FuncMap {
 			}
 			return s.GitHubURL + pathTo(segments...)
 		},
-	}
-}
-
-// The aspects of a signal, which are classes in the stylesheet.
-const (
-	green = "green"
-	amber = "amber"
-	red   = "red"
-	busy  = "busy"
-	dark  = "dark"
-)
-
-// signal is a state as a lamp and in words, since colour alone tells some people nothing.
-type signal struct{ Aspect, Label, Detail string }
-
-// verdictSignal takes a checks.Verdict or an admission.Result.
-func verdictSignal(verdict any) signal {
-	switch fmt.Sprint(verdict) {
-	case "pass":
-		return signal{Aspect: green, Label: "Pass"}
-	case "warn":
-		return signal{Aspect: amber, Label: "Warn"}
-	case "undecided":
-		return signal{Aspect: amber, Label: "Undecided"}
-	case "deny":
-		return signal{Aspect: red, Label: "Deny"}
-	case "skipped":
-		return signal{Aspect: dark, Label: "Skipped"}
-	}
-	return signal{Aspect: red, Label: "Not evaluated"}
-}
-
-// conditionSignal is for a condition that is Unknown while something works, and then True or False.
-func conditionSignal(object resource.Object, conditionType string) signal {
-	condition := resource.StatusOf(object).Condition(conditionType)
-	shown := signal{Aspect: busy, Label: words(condition.Reason), Detail: condition.Message}
-	switch {
-	case condition.Status == resource.True:
-		shown.Aspect = green
-	case condition.Status == resource.False:
-		shown.Aspect = red
-	case condition.Reason == "":
-		shown.Label = "Starting"
-	}
-	return shown
-}
-
-func healthSignal(release *resource.Release) signal {
-	switch health := release.Status.Condition(resource.Healthy); health.Status {
-	case resource.True:
-		return signal{green, "Healthy", health.Message}
-	case resource.False:
-		return signal{red, "Unhealthy", health.Message}
-	default:
-		return signal{dark, "Health unknown", health.Message}
 	}
 }
 
@@ -114,6 +69,32 @@ func sentence(message string) string {
 		return message
 	}
 	return strings.ToUpper(message[:1]) + message[1:]
+}
+
+// moments finds the times that messages hold for scripts.
+var moments = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)`)
+})
+
+// passage is some text, and the time that follows it, if any.
+type passage struct {
+	Text string
+	Time time.Time
+}
+
+// timed splits a message at its times, so that a page can write those for people.
+func timed(message string) (passages []passage) {
+	from := 0
+	for _, at := range moments().FindAllStringIndex(message, -1) {
+		if moment, err := time.Parse(time.RFC3339, message[at[0]:at[1]]); err == nil {
+			passages, from = append(passages, passage{message[from:at[0]], moment}), at[1]
+		}
+	}
+	return append(passages, passage{Text: message[from:]})
+}
+
+func versionOf(release *resource.Release) string {
+	return cmp.Or(release.Version(), release.Metadata.Name)
 }
 
 // short cuts a commit or a digest, and leaves any other id whole.

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -21,10 +22,12 @@ import (
 //go:embed templates static
 var files embed.FS
 
-// styleVersion changes the stylesheet's address with its content, so browsers can keep it.
-var styleVersion = sync.OnceValue(func() string {
-	style, _ := files.ReadFile("static/style.css") // It is embedded.
-	sum := sha256.Sum256(style)
+// staticVersion changes the addresses of the stylesheet and the script with their content, so browsers can keep them.
+var staticVersion = sync.OnceValue(func() string {
+	// They are embedded.
+	style, _ := files.ReadFile("static/style.css")
+	script, _ := files.ReadFile("static/live.js")
+	sum := sha256.Sum256(slices.Concat(style, script))
 	return hex.EncodeToString(sum[:6])
 })
 
@@ -37,7 +40,7 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
 	// During an upgrade an older replica may be asked for the newer version.
-	if asked := r.URL.Query().Get("v"); asked == "" || asked == styleVersion() {
+	if asked := r.URL.Query().Get("v"); asked == "" || asked == staticVersion() {
 		w.Header().Set("Cache-Control", "public, max-age=86400")
 	}
 	http.ServeContent(w, r, r.PathValue("file"), time.Time{}, bytes.NewReader(content))
@@ -58,7 +61,9 @@ func (s *site) parseTemplates() map[string]*template.Template {
 
 // frame is what every template gets. Page is the handler's own data.
 type frame struct {
-	Title, Banner, Notice, Who, CSRF string
+	Title, Banner, Who, CSRF string
+	Notice                   signal
+	UnderWay, HasFields      bool
 	// Path is the page's own, to which its forms add their action.
 	Path string
 	Tabs []tab
@@ -78,6 +83,14 @@ func (f frame) May(verb string, object resource.Object) bool {
 	return f.visit.grants.AllowsOn(verb, object)
 }
 
+// FirstPage is where a list starts with the same filters, or empty if this is that page.
+func (f frame) FirstPage() string {
+	if f.visit.param("continue") == "" {
+		return ""
+	}
+	return f.visit.addressWith("continue", "")
+}
+
 func (v *visit) write(ctx context.Context, answer reply) {
 	if answer.location != "" {
 		// http.Redirect would clean the path, which localPath has judged as it is.
@@ -88,9 +101,10 @@ func (v *visit) write(ctx context.Context, answer reply) {
 	data := frame{
 		Title: answer.title, Banner: v.Banner, CSRF: v.cookie.sign("form"),
 		Path: v.request.URL.EscapedPath(), Page: answer.data, visit: v,
+		Notice: answer.notice, UnderWay: answer.underWay, HasFields: answer.hasFields,
 	}
 	if v.grants != nil {
-		data.Who, data.Tabs, data.Notice = v.subject.String(), v.tabs(ctx), noticeOf(v.param("done"))
+		data.Who, data.Tabs = v.subject.String(), v.tabs()
 	}
 	var body bytes.Buffer
 	if err := v.templates()[answer.template].ExecuteTemplate(&body, "layout", data); err != nil {
@@ -98,33 +112,36 @@ func (v *visit) write(ctx context.Context, answer reply) {
 		http.Error(v.writer, "the page could not be rendered; see the server's log", http.StatusInternalServerError)
 		return
 	}
-	if answer.unfinished {
-		v.writer.Header().Set("Refresh", "5")
-	}
 	v.writer.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.writer.WriteHeader(answer.status)
 	_, _ = body.WriteTo(v.writer) // The visitor has gone.
 }
 
-func (v *visit) tabs(ctx context.Context) []tab {
+func (v *visit) tabs() []tab {
 	section, _, _ := strings.Cut(strings.TrimPrefix(v.request.URL.Path, "/"), "/")
-	waiting, _ := v.waitingApprovals(ctx) // A count is not worth a page; the tab's own page shows the trouble.
+	waiting, _ := v.waiting() // A count is not worth a page; the tab's own page shows the trouble.
+	forMe := slices.DeleteFunc(slices.Clone(waiting), func(r request) bool { return !r.ForMe })
 	return []tab{
 		{"Apps", "/", section == "" || section == "clusters", 0},
 		{"Checks", "/checks", section == "checks", 0},
 		{"Trains", "/trains", section == "trains", 0},
 		{"Releases", "/releases", section == "releases", 0},
 		{"Tracks", "/tracks", section == "tracks" || section == "promotions", 0},
-		{"Approvals", "/approvals", section == "approvals", len(waiting)},
+		{"Approvals", "/approvals", section == "approvals", len(forMe)},
 		{"Audit log", "/audit", section == "audit", 0},
 	}
+}
+
+// refusalText leaves out the name of the step that refused.
+func refusalText(refusal string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(refusal, "forbidden: "), "validation: ")
 }
 
 type problemPage struct{ Message, Back string }
 
 // problem shows a refusal as it is. Trouble may quote the database or a registry, so it goes to the log.
 func (v *visit) problem(ctx context.Context, err error) reply {
-	status, data := api.StatusOf(err), problemPage{Message: strings.TrimPrefix(err.Error(), "forbidden: "), Back: "/"}
+	status, data := api.StatusOf(err), problemPage{Message: refusalText(err.Error()), Back: "/"}
 	if status == http.StatusInternalServerError {
 		if ctx.Err() == nil {
 			v.Logger.ErrorContext(ctx, "a page failed", "route", v.request.Pattern, "error", err)
@@ -137,6 +154,9 @@ func (v *visit) problem(ctx context.Context, err error) reply {
 	title := http.StatusText(status)
 	if v.request.Method == http.MethodPost {
 		title, data.Back = "That did not go through", v.parent()
+	} else if status != http.StatusNotFound && v.request.URL.RawQuery != "" {
+		// A filter may be at fault.
+		data.Back = localPath(v.request.URL.EscapedPath())
 	}
 	answer := page("problem", title, data)
 	answer.status = status

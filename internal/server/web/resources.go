@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"net/url"
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
@@ -60,41 +61,26 @@ func (v *visit) action(name string) apply.Action {
 	return apply.Action{Subject: v.subject, Source: apply.SourceWeb, Namespace: v.namespace(), Name: name}
 }
 
-// done leads back to the page of a form, which then shows a notice.
-func (v *visit) done(notice string, err error) (reply, error) {
-	return redirect(v.parent() + "?done=" + notice), err
+// done leads back to the page of a form, which then says what has become of the action on a resource.
+func (v *visit) done(action, name string, err error) (reply, error) {
+	return redirect(v.parent() + "?" + url.Values{"done": {action}, "of": {name}}.Encode()), err
 }
 
-// create applies a new resource as the visitor. If it has to wait, they are led to its approval.
-func (v *visit) create(ctx context.Context, object resource.Object, notice string) (reply, error) {
-	result, err := v.Apply.Apply(ctx, apply.Input{
-		Subject: v.subject, Source: apply.SourceWeb, Object: object, CreateOnly: true,
-	})
+// create applies a new resource as the visitor.
+func (v *visit) create(ctx context.Context, object resource.Object) (resource.Result, error) {
+	return v.Apply.Apply(ctx, apply.Input{Subject: v.subject, Source: apply.SourceWeb, Object: object, CreateOnly: true})
+}
+
+// created leads to the approval of a new resource that has to wait, and otherwise back to its form's page.
+func (v *visit) created(result resource.Result, err error) (reply, error) {
 	if result.Status == resource.Staged {
-		return redirect(pathTo("approvals", result.Namespace, result.Approval) + "?done=staged"), err
+		return redirect(pathTo("approvals", result.Namespace, result.Approval) + "?done=" + resource.Staged), err
 	}
-	return v.done(notice, err)
+	return v.done(resource.VerbCreate, result.Name, err)
 }
 
 func (v *visit) mayCreate(kind, accessName string) bool {
 	return v.grants.Allows(resource.Permission{
 		Verb: resource.VerbCreate, Kind: kind, Namespace: v.namespace(), Name: accessName,
 	})
-}
-
-// noticeOf words what a form has done. An address carries only the key, so no link can put words on a page.
-func noticeOf(key string) string {
-	return map[string]string{
-		"started":   "The release has started.",
-		"cancelled": "It is cancelled.",
-		"retried":   "The policy has its attempts back.",
-		"frozen":    "The project is frozen.",
-		"resumed":   "The project is resumed. Its freeze windows still hold.",
-		"rollback":  "The rollback has started. Automatic releases are paused until someone resumes the project.",
-		"promoting": "The promotion has started.",
-		"staged":    "Nothing has changed yet: your request waits for approval.",
-		"approve":   "Your approval is recorded.",
-		"reject":    "The request is rejected.",
-		"withdraw":  "The request is withdrawn.",
-	}[key]
 }

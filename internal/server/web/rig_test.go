@@ -38,7 +38,7 @@ const adminToken = "the-administrators-token"
 
 // rig is two replicas of the pages, which take turns to answer at one address. Its queue does not run.
 type rig struct {
-	*testing.T
+	testing.TB
 	Options
 	hub    *githubtest.Server
 	app    *github.App
@@ -49,8 +49,8 @@ type rig struct {
 	skew atomic.Int64
 }
 
-func newRig(t *testing.T, s *store.Store) *rig {
-	r := &rig{T: t, hub: strict.Start(t, githubtest.Options{}), queue: queuetest.New(t, s)}
+func newRig(t testing.TB, s *store.Store) *rig {
+	r := &rig{TB: t, hub: strict.Start(t, githubtest.Options{}), queue: queuetest.New(t, s)}
 	r.app = strict.App(t, r.hub)
 	replicas, turn := [2]*http.ServeMux{http.NewServeMux(), http.NewServeMux()}, new(atomic.Int64)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
@@ -61,7 +61,8 @@ func newRig(t *testing.T, s *store.Store) *rig {
 	r.tokens = identity.NewTokens(service, s)
 	r.ledger = ledger.New(ledger.Options{Apply: service, Queue: r.queue, SweepInterval: time.Hour})
 	r.Options = Options{
-		Store: s, Apply: service, Authenticator: identity.NewAuthenticator(service, adminToken, r.tokens), PublicURL: server.URL,
+		Ledger: r.ledger,
+		Store:  s, Apply: service, Authenticator: identity.NewAuthenticator(service, adminToken, r.tokens), PublicURL: server.URL,
 		Approvals: approval.New(service, r.queue, approval.Options{}),
 		Train:     train.New(train.Options{Apply: service, GitHub: r.app}, r.queue, time.Hour),
 		Rollbacks: rollback.New(rollback.Options{Apply: service, Queue: r.queue, SweepInterval: time.Hour}),

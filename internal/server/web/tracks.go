@@ -5,13 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 	"github.com/signalbox-dev/signalbox/internal/tracks/promotion"
 )
 
-const promotionsShown = 10
+const (
+	promotionsShown = 10
+	promotionWait   = time.Second
+)
 
 func showTrackSets(ctx context.Context, v *visit) (reply, error) {
 	sets, err := visiblePage[resource.TrackSet](ctx, v)
@@ -21,6 +25,7 @@ func showTrackSets(ctx context.Context, v *visit) (reply, error) {
 type trackSetPage struct {
 	promotion.Overview
 	Stream     []streamRow
+	Waiting    []request
 	MayPromote bool
 }
 
@@ -48,8 +53,8 @@ func drawStream(state tracks.State) []streamRow {
 	}
 	for _, track := range state.Tracks {
 		here, next := place(track.Version), -1
-		if track.Next != nil {
-			next = place(track.Next.Version)
+		if move := track.Upcoming(); move != nil {
+			next = place(move.Version)
 		}
 		top, bottom := min(here, next), max(here, next)
 		for i := range rows {
@@ -64,9 +69,19 @@ func drawStream(state tracks.State) []streamRow {
 
 func showTrackSet(ctx context.Context, v *visit) (reply, error) {
 	overview, err := v.Promotions.Overview(ctx, v.view, v.namespace(), v.name())
+	if err != nil {
+		return reply{}, err
+	}
 	overview.Promotions = newest(overview.Promotions, promotionsShown)
-	data := trackSetPage{overview, drawStream(overview.State), v.mayCreate(resource.KindPromotion, v.name())}
-	return page("trackset", "Tracks of "+v.name(), data), err
+	data := trackSetPage{
+		Overview: overview, Stream: drawStream(overview.State), MayPromote: v.mayCreate(resource.KindPromotion, v.name()),
+	}
+	data.Waiting, err = v.holdingUp(ctx, v.namespace(), v.name(), resource.KindPromotion, resource.KindTrackSet)
+	answer := page("trackset", "Tracks of "+v.name(), data)
+	answer.notice = workNotice(v, "promotion", overview.Promotions)
+	unfinished := func(p *resource.Promotion) bool { return !p.Finished() }
+	answer.underWay = len(data.Waiting) > 0 || slices.ContainsFunc(overview.Promotions, unfinished)
+	return answer, err
 }
 
 type planPage struct {
@@ -98,7 +113,13 @@ func promote(ctx context.Context, v *visit) (reply, error) {
 	if json.Unmarshal([]byte(v.field("plan")), &spec.Plan) != nil || spec.Plan == nil {
 		return reply{}, resource.Invalidf("the form holds no plan; preview the moves again")
 	}
-	return v.create(ctx, &resource.Promotion{Header: resource.Named(v.namespace(), ""), Spec: spec}, "promoting")
+	asked := &resource.Promotion{Header: resource.Named(v.namespace(), ""), Spec: spec}
+	result, err := v.create(ctx, asked)
+	if err == nil && result.Status != resource.Staged {
+		// Most end within a moment, and the next page then says how.
+		_, err = promotion.Await(ctx, v.Apply, result, promotionWait)
+	}
+	return v.created(result, err)
 }
 
 func showPromotion(ctx context.Context, v *visit) (reply, error) {
@@ -118,6 +139,6 @@ func showPromotion(ctx context.Context, v *visit) (reply, error) {
 		return reply{}, err
 	}
 	answer := page("promotion", "Promotion "+ref.Name, found)
-	answer.unfinished = !found.Finished()
+	answer.underWay = !found.Finished()
 	return answer, nil
 }

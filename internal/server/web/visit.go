@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
@@ -17,8 +18,9 @@ import (
 const (
 	maxFormBytes = 256 << 10
 
-	contentSecurityPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; " +
-		"frame-ancestors 'none'"
+	contentSecurityPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; script-src 'self'; " +
+		"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; " +
+		"require-trusted-types-for 'script'"
 )
 
 // visit is one request.
@@ -33,6 +35,8 @@ type visit struct {
 	subject resource.Subject
 	grants  *authz.Grants
 	view    apply.View
+	// waiting returns the requests that the visitor may see, and that have not been settled.
+	waiting func() ([]request, error)
 }
 
 // handler answers a visit with a reply, or with an error that becomes a page.
@@ -45,8 +49,10 @@ type reply struct {
 	template, title string
 	data            any
 	status          int
-	// unfinished has the browser load the page again shortly. Only pages without a text field set it.
-	unfinished bool
+	// notice says what has become of the action that led here.
+	notice signal
+	// underWay has the page keep itself current. Without its script it does so by loading again, unless it hasFields.
+	underWay, hasFields bool
 }
 
 func redirect(location string) reply { return reply{location: location} }
@@ -125,12 +131,20 @@ func signedIn(handle handler) handler {
 		} else if err != nil {
 			return reply{}, err
 		}
-		if v.grants, err = authz.GrantsOf(ctx, v.Apply, subject); err != nil {
-			return reply{}, fmt.Errorf("read the roles of %s: %w", subject, err)
+		if err := v.become(ctx, subject); err != nil {
+			return reply{}, err
 		}
-		v.subject, v.view = subject, v.Apply.As(subject, apply.SourceWeb)
 		return handle(ctx, v)
 	}
+}
+
+func (v *visit) become(ctx context.Context, subject resource.Subject) (err error) {
+	if v.grants, err = authz.GrantsOf(ctx, v.Apply, subject); err != nil {
+		return fmt.Errorf("read the roles of %s: %w", subject, err)
+	}
+	v.subject, v.view = subject, v.Apply.As(subject, apply.SourceWeb)
+	v.waiting = sync.OnceValues(func() ([]request, error) { return v.readWaiting(ctx) })
+	return nil
 }
 
 // identify checks a session's token again on every request, so revoking a token ends its sessions.
@@ -152,30 +166,4 @@ func (v *visit) identify(ctx context.Context) (resource.Subject, error) {
 		return subject, errors.Join(errNoSession, v.sessions.end(ctx, v.cookie))
 	}
 	return subject, err
-}
-
-func (v *visit) namespace() string { return v.request.PathValue("namespace") }
-func (v *visit) name() string      { return v.request.PathValue("name") }
-
-func (v *visit) param(name string) string { return strings.TrimSpace(v.request.URL.Query().Get(name)) }
-
-// field reads a form's field, with a browser's line ends made plain.
-func (v *visit) field(name string) string {
-	return strings.TrimSpace(strings.ReplaceAll(v.request.PostForm.Get(name), "\r\n", "\n"))
-}
-
-// parent is the page of a form, whose action is one segment below it.
-func (v *visit) parent() string {
-	path := v.request.URL.EscapedPath()
-	return "/" + strings.TrimPrefix(path[:strings.LastIndex(path, "/")], "/")
-}
-
-// nextPage is this page's address with another continue token, or empty on the last page.
-func (v *visit) nextPage(token string) string {
-	if token == "" {
-		return ""
-	}
-	query := v.request.URL.Query()
-	query.Set("continue", token)
-	return v.request.URL.EscapedPath() + "?" + query.Encode()
 }

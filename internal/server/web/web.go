@@ -1,5 +1,5 @@
-// Package web serves the pages. They are rendered on the server and hold no script. What a visitor
-// sees is decided by the access review, and what they change goes through apply.
+// Package web serves the pages. They are rendered on the server, and work without their one script. What a
+// visitor sees is decided by the access review, and what they change goes through apply.
 package web
 
 import (
@@ -17,6 +17,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/access/approval"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
+	"github.com/signalbox-dev/signalbox/internal/release/ledger"
 	"github.com/signalbox-dev/signalbox/internal/release/rollback"
 	"github.com/signalbox-dev/signalbox/internal/release/train"
 	"github.com/signalbox-dev/signalbox/internal/server/api"
@@ -39,6 +40,7 @@ type Options struct {
 	Authenticator api.Authenticator
 	Approvals     *approval.Service
 	Train         *train.Train
+	Ledger        *ledger.Ledger
 	Rollbacks     *rollback.Service
 	Promotions    *promotion.Service
 	// SignIn is nil where people sign in with tokens alone.
@@ -55,6 +57,7 @@ type site struct {
 	Options
 	reports   runner.Reports
 	sessions  sessions
+	changes   *train.Lookout
 	origins   *http.CrossOriginProtection
 	templates func() map[string]*template.Template
 }
@@ -64,7 +67,7 @@ func Mount(mux *http.ServeMux, options Options) error {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	options.GitHubURL = cmp.Or(options.GitHubURL, "https://github.com")
 	s := &site{
-		Options: options, reports: runner.Reports{Store: options.Store},
+		Options: options, reports: runner.Reports{Store: options.Store}, changes: train.NewLookout(options.Train),
 		sessions: sessions{options.Store, options.Apply.Now}, origins: http.NewCrossOriginProtection(),
 	}
 	s.templates = sync.OnceValue(s.parseTemplates)
@@ -75,6 +78,7 @@ func Mount(mux *http.ServeMux, options Options) error {
 		}
 	}
 	mux.HandleFunc("GET /static/{file}", serveStatic)
+	mux.Handle(anyPath, s.unrouted(mux))
 	for pattern, handle := range map[string]handler{
 		"GET /login":          showSignIn,
 		"POST /login":         signInWithToken,
@@ -107,6 +111,8 @@ func privateRoutes() map[string]handler {
 
 		"GET /releases":                              showTargets,
 		"GET /releases/{namespace}/{name}":           showTimeline,
+		"POST /releases/{namespace}/{name}/preview":  previewRollback,
+		"POST /releases/{namespace}/{name}/reject":   rejectRelease,
 		"POST /releases/{namespace}/{name}/rollback": rollBack,
 		"POST /releases/{namespace}/{name}/cancel":   cancelRollback,
 

@@ -26,12 +26,16 @@ type tab struct {
 	site    string
 }
 
-func openBrowser(t *testing.T, program, site string) tab {
+func chromium(t *testing.T) string {
+	return testenv.Tool(t, "chromium", "chromium-browser", "google-chrome")
+}
+
+func openBrowser(t *testing.T, program, site string, more ...chromedp.ExecAllocatorOption) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU,
 		chromedp.WSURLReadTimeout(testenv.Patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
 	t.Cleanup(stop)
 	browser, closeTab := chromedp.NewContext(allocator)
 	t.Cleanup(closeTab)
@@ -92,6 +96,50 @@ func (b tab) awaits(path, format string, args ...any) {
 		b.visit(path)
 		return evaluate[bool](b, format, args...)
 	})
+}
+
+// comesToShow waits for the page to bring itself to show a text.
+func (b tab) comesToShow(text string) {
+	b.Helper()
+	testenv.Eventually(b, "the page to show "+text, func() bool { return strings.Contains(b.text(), text) })
+}
+
+func (b tab) click(selector string) {
+	b.Helper()
+	ask(b, chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (b tab) enter(selector, text string) {
+	b.Helper()
+	ask(b, chromedp.SendKeys(chromedp.CSS(selector), text))
+}
+
+func (b tab) holds(format string, args ...any) {
+	b.Helper()
+	if !evaluate[bool](b, "!!("+format+")", args...) {
+		b.Errorf("%s does not hold in:\n%s", fmt.Sprintf(format, args...), b.text())
+	}
+}
+
+// isRefused presses a button, and expects a status and some texts.
+func (b tab) isRefused(button string, status int, texts ...string) {
+	b.Helper()
+	if got := b.follow(chromedp.Click(b.find("button", button))); got != status {
+		b.Errorf("got the status %d, want %d:\n%s", got, status, b.text())
+	}
+	b.shows(texts...)
+}
+
+// withoutScripts is for the length of a test.
+func (b tab) withoutScripts() {
+	disable := func(off bool) {
+		params := emulation.SetScriptExecutionDisabledParams{Value: off}
+		if _, err := chromedp.Call(b.browser, emulation.SetScriptExecutionDisabled, params); err != nil {
+			b.Error(err)
+		}
+	}
+	disable(true)
+	b.Cleanup(func() { disable(false) })
 }
 
 // press clicks the first link or button that can be seen and holds a text.

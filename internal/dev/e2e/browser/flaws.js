@@ -5,7 +5,10 @@
   const name = (element) => element.outerHTML.slice(0, 80);
   if (root.scrollWidth > root.clientWidth) flaws.push(`the page is ${root.scrollWidth}px wide`);
   if (document.querySelectorAll("h1").length !== 1) flaws.push("the page needs one h1");
-  if (document.querySelector("script, style, [style]")) flaws.push("the content security policy forbids something here");
+  if (document.querySelector("script:not([src^='/static/']), style, [style]")) flaws.push("the content security policy forbids something here");
+  for (const text of document.querySelectorAll("main p, main td, main dd, main li")) {
+    if (/\d-\d\dT\d\d:\d\d/.test(text.innerText)) flaws.push(`a raw time: ${name(text)}`);
+  }
   for (const field of document.querySelectorAll("input:not([type=hidden]), select, textarea")) {
     if (field.labels.length === 0) flaws.push(`no label: ${name(field)}`);
   }

@@ -10,7 +10,6 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/signalbox-dev/signalbox/internal/dev/e2e"
-	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
 )
 
 //go:embed flaws.js
@@ -25,8 +24,7 @@ func (b tab) signInAs(login string) {
 
 // TestThePages is one visit: each step starts where the one before has left the server.
 func TestThePages(t *testing.T) {
-	program := testenv.Tool(t, "chromium", "chromium-browser", "google-chrome")
-	b := openBrowser(t, program, e2e.StartDemo(t).URL)
+	b := openBrowser(t, chromium(t), e2e.StartDemo(t).URL)
 	b.emulate(1200, "light")
 	b.visit("/trains/default/shop")
 	b.photograph("signin")
@@ -37,6 +35,7 @@ func TestThePages(t *testing.T) {
 	b.run("each can be read in light, in dark and on a phone", func(b tab) { inspect(b, pages) })
 	b.run("a check shows its findings and diff", func(b tab) {
 		b.visit(pages["check"])
+		b.shows("What merging does", "→ latest")
 		b.shows("Pin the image to a version.", "pinned-images", "prod-1/live/values.yaml:2", "shop:latest", "not the pull request's newest run")
 		b.visit(pages["impact"])
 		b.shows("1 environment would start being refused", "acme/gitops-search", "One replica goes down")
@@ -45,18 +44,24 @@ func TestThePages(t *testing.T) {
 	b.run("a rollback starts from the timeline", func(b tab) {
 		b.visit(pages["timeline"])
 		version := evaluate[string](b, `document.querySelector(".timeline li:last-child h2").innerText`)
-		ask(b, chromedp.Click(chromedp.CSS(".timeline li:last-child summary")))
-		ask(b, chromedp.SendKeys(chromedp.CSS(".timeline details[open] [name=reason]"), "It leaks <b>memory</b>"))
+		b.click(".timeline li:last-child summary")
+		b.enter("details[open] [name=reason]", "It leaks <b>memory</b>")
+		b.click("details[open] [value=deployment]")
+		b.looksRight("rollback-form")
+		b.press("Review the rollback")
+		b.looksRight("rollback")
 		b.press("Roll back to")
-		b.shows("The rollback has started", "It leaks <b>memory</b>", "by user:maintainer")
-		b.awaits(pages["timeline"], `document.querySelector(".timeline .active").innerText.includes(%q)`, version)
+		b.shows("It leaks <b>memory</b>", "by user:maintainer")
+		b.comesToShow("The rollback has succeeded")
+		b.holds(`document.querySelector(".timeline .active").innerText.includes(%q)`, version)
 		b.visit("/audit?subject=user:maintainer&kind=Rollback")
 		b.shows("through web", "create Rollback/shop-")
 	})
 	b.run("a train leaves when it is told to", func(b tab) {
 		b.visit("/trains/default/search")
-		b.press("Release all green changes")
-		b.awaits("/trains/default/search", `document.body.innerText.includes("Released #1")`)
+		b.comesToShow("Rank by freshness")
+		b.press("Release 1 green change")
+		b.comesToShow("The run has succeeded: released #1")
 	})
 	b.run("an author sees one repository's checks and nothing else", func(b tab) {
 		b.press("Sign out")
@@ -96,16 +101,22 @@ func findPages(b tab) map[string]string {
 func inspect(b tab, pages map[string]string) {
 	for name, path := range pages {
 		b.visit(path)
-		for _, look := range []struct {
-			name, scheme string
-			width        int64
-		}{{"phone", "light", 360}, {"dark", "dark", 820}, {"light", "light", 1200}} {
-			b.emulate(look.width, look.scheme)
-			if found := evaluate[[]string](b, "%s", flaws); len(found) > 0 {
-				b.Errorf("%s, %s:\n%s", name, look.name, strings.Join(found, "\n"))
-			}
-			b.photograph(name + "-" + look.name)
+		b.looksRight(name)
+	}
+}
+
+// looksRight tries the page in three sizes and both schemes.
+func (b tab) looksRight(name string) {
+	b.Helper()
+	for _, look := range []struct {
+		name, scheme string
+		width        int64
+	}{{"phone", "light", 360}, {"dark", "dark", 820}, {"light", "light", 1200}} {
+		b.emulate(look.width, look.scheme)
+		if found := evaluate[[]string](b, "%s", flaws); len(found) > 0 {
+			b.Errorf("%s, %s:\n%s", name, look.name, strings.Join(found, "\n"))
 		}
+		b.photograph(name + "-" + look.name)
 	}
 }
 
@@ -128,5 +139,5 @@ func approveByKeyboard(b tab, approval string) {
 	ask(b, chromedp.KeyEvent("Agreed"))
 	tabTo("[value=approve]")
 	b.mustFollow(chromedp.KeyEvent(kb.Enter))
-	b.shows("Your approval is recorded", "Applied", "Agreed")
+	b.shows("Applied", "Agreed")
 }
