@@ -29,6 +29,9 @@ func newSecrets(sides ...layout.Found) *secrets {
 	}
 	s.Exit = report.NewExit(func() *report.Secrets {
 		var everyones report.Secrets
+		for _, side := range sides {
+			everyones.Rendered(side.Secrets...)
+		}
 		for _, environment := range all {
 			everyones.Read(environment.Inputs...)
 			everyones.Rendered(environment.Objects...)

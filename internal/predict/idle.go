@@ -2,7 +2,7 @@ package predict
 
 import (
 	"fmt"
-	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -16,16 +16,10 @@ func (r *run) notesOnIdleFiles() []string {
 	if r.Before == nil {
 		return nil
 	}
-	var changed []string
-	_ = r.After.Unrecorded().Walk(".", func(name string, entry tree.Entry) error { // The note is a courtesy.
-		if strings.HasPrefix(entry.Name, ".") || entry.Name == "node_modules" {
-			return fs.SkipDir
-		}
-		content := tree.Reads{{Aspect: tree.ReadContent, Path: name}}
-		if entry.Kind == tree.Regular && manifest.HasExtension(name) && r.After.Digest(content) != r.Before.Digest(content) {
-			changed = append(changed, name)
-		}
-		return nil
+	changed, _ := tree.Changed(r.Before, r.After) // The note is a courtesy.
+	changed = slices.DeleteFunc(changed, func(name string) bool {
+		isAside := strings.Contains("/"+name, "/.") || strings.Contains("/"+name, "/node_modules/")
+		return isAside || !manifest.HasExtension(name) || !r.After.IsFile(name)
 	})
 	if len(changed) == 0 {
 		return nil

@@ -98,6 +98,9 @@ func (r *run) judgeRemoval(ctx context.Context, base *layout.Environment) answer
 // around looks up an environment's neighbours, and notes that the result rests on them.
 func (r *run) around(index *neighbours.Index, environment *layout.Environment) *neighbours.Around {
 	around := index.Around(environment, r.cluster(environment.Cluster).bundled())
+	if r.Before != nil {
+		r.arounds.Store(around, nil)
+	}
 	for _, other := range around.Consulted {
 		r.consulted.Store(pair{other.Head, other.Base}, true)
 	}

@@ -36,6 +36,8 @@ type Validator struct {
 	Judges Judges
 	// Eager compiles every cluster's policies while the environments render, needed or not.
 	Eager bool
+	// SelectFrom, if set, is the size of repository, in files, from which only what a change needs is rendered.
+	SelectFrom int
 	// Progress, if set, is told how many environments have been judged. Calls may overlap.
 	Progress func(done, total int)
 }
@@ -55,7 +57,7 @@ func (v Validator) Environments(ctx context.Context, request Request) (layout.Fo
 	if err != nil {
 		return layout.Found{}, err
 	}
-	found, err := r.discover(ctx, r.After)
+	found, err := r.discover(ctx, r.After, nil)
 	sealRemarks(found)
 	found.Environments = slices.DeleteFunc(found.Environments, r.ignores)
 	return found, err
@@ -65,25 +67,18 @@ func (v Validator) Environments(ctx context.Context, request Request) (layout.Fo
 // if ctx ends first, the report says so and blocks.
 func (v Validator) Check(ctx context.Context, request Request) Result {
 	r, err := newRun(ctx, v, request)
-	var head, base layout.Found
+	var j judged
 	if err == nil {
-		head, err = r.discover(ctx, r.After)
+		j, err = r.judgeSelected(ctx, v.SelectFrom)
 	}
 	if err != nil {
 		return Result{Report: report.Unevaluated("repository", finding.StageLayout, err)}
 	}
-	notes := head.Notes
-	if r.Before != nil {
-		if base, err = r.discover(ctx, r.Before); err != nil {
-			notes = append(notes, "The base commit could not be read, so every environment was judged as new: "+err.Error())
-		}
-	}
-	pairs := r.touched(head, base)
+	head, pairs, notes := j.head, j.pairs, j.notes
 	if len(pairs) == 0 && len(head.Environments) > 0 {
 		notes = append(notes, r.notesOnIdleFiles()...)
 	}
-	exit := newSecrets(head, base)
-	result := report.NewReport(r.judgeAll(ctx, pairs, exit))
+	result := report.NewReport(j.environments)
 	if head.OnceMerged != nil && !result.Verdict.Blocks() {
 		// Such settings have no say in this check, but would fail every later one.
 		broken := report.Unevaluated(settings.File, finding.StageLayout, head.OnceMerged)
@@ -94,11 +89,11 @@ func (v Validator) Check(ctx context.Context, request Request) Result {
 		r.cluster(name).citePolicies(&result)
 	}
 	r.Explain(&result)
-	exit.sealNotes(result.Notes)
+	j.exit.sealNotes(result.Notes)
 	return Result{Report: result, Reads: r.readsOf(pairs), Clusters: head.Clusters}
 }
 
-func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, error) {
+func (r *run) discover(ctx context.Context, files *tree.Tree, selection *discover.Selection) (layout.Found, error) {
 	runner := &budget{runner: r.runner}
 	repo := layout.Repository{
 		Files: files, Trusted: r.Trusted, Name: r.name(), App: r.App, URL: r.URL, Branch: r.Branch, Runner: runner,
@@ -109,7 +104,7 @@ func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, err
 	if r.Sources != nil {
 		repo.Sources, repo.Revision, repo.AppConfig = r.Sources.For, r.Sources.Revision, r.appConfig
 	}
-	found, err := discover.All(ctx, repo)
+	found, err := discover.Selected(ctx, repo, selection)
 	for _, environment := range found.Environments {
 		found.Clusters = append(found.Clusters, environment.Cluster)
 	}
@@ -123,14 +118,14 @@ func (r *run) discover(ctx context.Context, files *tree.Tree) (layout.Found, err
 
 func (r *run) judgeAll(ctx context.Context, pairs []pair, exit *secrets) []report.Environment {
 	environments := make([]report.Environment, len(pairs))
-	var judged atomic.Int64
+	var finished atomic.Int64
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, each := range pairs {
 		group.Go(func() error {
 			environments[i] = r.judge(ctx, each)
 			exit.seal(&environments[i], each)
-			if done := judged.Add(1); r.progress != nil {
+			if done := finished.Add(1); r.progress != nil {
 				r.progress(int(done), len(pairs))
 			}
 			return nil

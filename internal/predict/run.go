@@ -34,6 +34,8 @@ type run struct {
 	baseIndex func() *neighbours.Index
 	// consulted has each pair from which a judged environment has a neighbour.
 	consulted sync.Map
+	// arounds has each look at an environment's neighbours, where there is a base.
+	arounds sync.Map
 }
 
 // cluster loads and compiles its policies when they are first needed.

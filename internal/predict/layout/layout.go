@@ -52,6 +52,8 @@ type Repository struct {
 	Images func(cluster string) string
 	// ServedAPIs, if set, lists a cluster's API versions and kinds.
 	ServedAPIs func(cluster string) []string
+	// Defers, if set, reports whether an environment that has read its values need not render its chart.
+	Defers func(environment *Environment, request render.HelmRequest) bool
 }
 
 // Scope returns the scope of a job that reads files for a cluster.
@@ -69,6 +71,8 @@ func (r Repository) Scope(files *tree.Tree, cluster string) render.Scope {
 // Found is what a commit declares.
 type Found struct {
 	Environments []Environment
+	// Secrets are those that the files of deferred environments spell out.
+	Secrets []manifest.Object
 	// Clusters are those that the environments name, ignored or not.
 	Clusters []string
 	// Notes say what was left out on purpose, and why.
@@ -134,6 +138,8 @@ type Environment struct {
 	Inferred bool
 	// Undeployed says that the repository declares what it deploys, and that this is no part of it.
 	Undeployed bool
+	// Deferred says that it was not rendered, since the change can neither alter nor need it.
+	Deferred bool
 }
 
 // Doubt lowers the refusal of an object to Result, for a reason.

@@ -76,6 +76,9 @@ func renderEnvironment(ctx context.Context, repo layout.Repository, config appCo
 		_, _, _ = readEither(files, configStem)
 	}
 	request, err := describe(&environment, files, repo, config, at)
+	if environment.Reads = recorder.Reads(); err == nil && repo.Defers != nil && repo.Defers(&environment, request) {
+		return environment
+	}
 	if err == nil {
 		var output render.Output
 		request.HelmVersion = repo.Cluster(at.cluster).HelmVersion

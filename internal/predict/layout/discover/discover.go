@@ -39,13 +39,23 @@ type discovery struct {
 	units       int
 	notes       []string
 	onceMerged  error
+	// selection is nil where everything is rendered. The three after it serve to tell what need not be.
+	selection       *Selection
+	hasArgoSettings bool
+	commonSettings  func() []byte
+	foreignSources  func() map[string]bool
 	// These name what was left out for such a reason.
 	excluded, policies, spare, chartless []string
 }
 
 // All implements layout.Discover.
 func All(ctx context.Context, repo layout.Repository) (layout.Found, error) {
-	d, err := newDiscovery(repo)
+	return Selected(ctx, repo, nil)
+}
+
+// Selected is All that renders only what a selection, which may be nil, needs. A change's head goes first.
+func Selected(ctx context.Context, repo layout.Repository, selection *Selection) (layout.Found, error) {
+	d, err := newDiscovery(repo, selection)
 	if err != nil {
 		return layout.Found{}, err
 	}
@@ -81,6 +91,8 @@ func All(ctx context.Context, repo layout.Repository) (layout.Found, error) {
 	if err := d.revisit(ctx); err != nil {
 		return layout.Found{}, err
 	}
+	d.noteQuestions()
+	found.Secrets = d.writtenSecrets()
 	found.Environments = d.environments(d.settle(found.Environments))
 	if !isLaidOut {
 		found.Environments = append(found.Environments, d.unreadChanges()...)
@@ -92,7 +104,7 @@ func All(ctx context.Context, repo layout.Repository) (layout.Found, error) {
 	return found, d.Budget.Exceeded()
 }
 
-func newDiscovery(repo layout.Repository) (*discovery, error) {
+func newDiscovery(repo layout.Repository, selection *Selection) (*discovery, error) {
 	if repo.Trusted == nil {
 		repo.Trusted = repo.Files
 	}
@@ -105,11 +117,18 @@ func newDiscovery(repo layout.Repository) (*discovery, error) {
 	if repo.Trusted != repo.Files {
 		trusted = repo.Trusted.Unrecorded()
 	}
-	if d.scan, err = scanTree(repo.Files.Unrecorded(), trusted, s); err != nil {
+	d.selection, repo.Defers = selection, d.defersRelease
+	d.scan, err = selection.scan(repo.Files, func(shared sharedScan) (*scan, error) {
+		return scanTree(repo.Files.Unrecorded(), trusted, s, shared)
+	})
+	if err != nil {
 		return nil, err
 	}
 	d.Commit = gitops.NewCommit(repo, s, &d.scan.budget, d.scan.sources())
-	d.argoCD = argocd.NewServer(s, append(d.scan.objects(argocd.Configures), d.scan.argoSettings()...))
+	argoSettings := d.scan.argoSettings()
+	d.argoCD = argocd.NewServer(s, append(d.scan.objects(argocd.Configures), argoSettings...))
+	d.hasArgoSettings = len(argoSettings) > 0
+	d.commonSettings, d.foreignSources = sync.OnceValue(d.sumCommonSettings), sync.OnceValue(d.findForeignSources)
 	d.argoCD.Locate(d.scan.objects(argocd.IsApplication))
 	d.Deployers = sync.OnceValue(d.scan.deployers)
 	d.excluded = d.scan.excluded

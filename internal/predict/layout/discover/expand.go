@@ -88,7 +88,9 @@ func giveUp(waiting []*unit) {
 func (d *discovery) finish(u *unit) []*unit {
 	r := u.root
 	r.units, d.units = append(r.units, u), d.units+1
-	d.claims.addUnit(u)
+	if d.claims.addUnit(u); u.Deferred {
+		return notFollowed(u.outlined)
+	}
 	if u.parent == nil && r.form == plain && !r.listed {
 		// Its declarations are roots of their own.
 		return nil
@@ -137,12 +139,25 @@ func (d *discovery) follow(u *unit) []*unit {
 		if d.inventory.add(u, sent); !isDeclaration(sent.Object) {
 			continue
 		}
-		child := d.newChild(u, sent)
-		if isItself := u.buildsRoot && child.Key == u.Key; !isItself && !u.root.followed[child.identity()] {
-			u.root.followed[child.identity()], children = true, append(children, child)
+		if child := d.newChild(u, sent); !u.buildsRoot || child.Key != u.Key {
+			children = append(children, child)
 		}
 	}
-	return children
+	return notFollowed(children)
+}
+
+// notFollowed keeps the units whose declarations their root meets for the first time.
+func notFollowed(units []*unit) []*unit {
+	return slices.DeleteFunc(units, func(u *unit) bool {
+		identity := u.identity()
+		if u.Deferred {
+			// It is not yet in its namespace.
+			identity += " " + u.parent.Key
+		}
+		followed := u.root.followed[identity]
+		u.root.followed[identity] = true
+		return followed
+	})
 }
 
 func (d *discovery) newChild(u *unit, sent gitops.Held) *unit {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -72,6 +73,7 @@ func (i *inventory) add(u *unit, sent gitops.Held) {
 func (d *discovery) lookUp(
 	u *unit, variant standin.Variant, need gitops.Need, matches func(manifest.Object) bool, name string,
 ) ([]gitops.Held, error) {
+	d.selection.ask(layout.Want{Kind: layout.AnyKind, Name: name})
 	for _, seed := range u.root.seeds {
 		if u.buildsRoot && matches(seed.Object) {
 			return []gitops.Held{seed}, nil

@@ -15,13 +15,14 @@ import (
 type kustomization struct {
 	file string
 	// isPart says that it is a component, which cannot be built alone.
-	isPart bool
-	paths  []string
+	isPart  bool
+	paths   []string
+	content map[string]any
 }
 
 func readKustomization(files *tree.Tree, name string) *kustomization {
 	content, paths := gitops.References(files, name)
-	return &kustomization{file: name, isPart: content["kind"] == "Component", paths: paths}
+	return &kustomization{file: name, isPart: content["kind"] == "Component", paths: paths, content: content}
 }
 
 // builtFrom returns the files and directories that a kustomization names, and those that they name.

@@ -33,6 +33,9 @@ type scan struct {
 	excluded []string
 	// configuring are the files of any kind that may hold settings of Argo CD.
 	configuring []*file
+	// visited counts what the walk met.
+	visited int
+	shared  sharedScan
 	// mentions keeps the answers of mentioning.
 	mentions sync.Map
 	// declaring has the files that hold a declaration.
@@ -49,10 +52,11 @@ func isForeign(name string) bool {
 	return false
 }
 
-func scanTree(files, trusted *tree.Tree, s settings.Settings) (*scan, error) {
-	found := &scan{tree: files, kustomizations: map[string]*kustomization{}}
+func scanTree(files, trusted *tree.Tree, s settings.Settings, shared sharedScan) (*scan, error) {
+	found := &scan{tree: files, shared: shared, kustomizations: map[string]*kustomization{}}
 	rootIsChart := found.enter(".")
 	err := files.Walk(".", func(name string, entry tree.Entry) error {
+		found.visited++
 		isChartsOwn := rootIsChart && slices.Contains([]string{"templates", "charts", "crds", "ci", render.ChartFile}, name)
 		isKustomization := slices.Contains(render.KustomizationNames(), entry.Name)
 		switch isDir := entry.Kind == tree.Directory; {
@@ -80,7 +84,15 @@ func scanTree(files, trusted *tree.Tree, s settings.Settings) (*scan, error) {
 		}
 		return names
 	})
-	inParallel(found.files, func(f *file) { f.look(files) })
+	var fresh []*file
+	for i, f := range found.files {
+		if shared.has(f.name) && shared.byName[f.name] != nil && shared.byName[f.name].inChart == f.inChart {
+			found.files[i] = shared.byName[f.name]
+		} else {
+			fresh = append(fresh, f)
+		}
+	}
+	inParallel(fresh, func(f *file) { f.look(files) })
 	found.configuring = slices.DeleteFunc(slices.Clone(found.files), func(f *file) bool { return !f.configuresArgo })
 	found.files = slices.DeleteFunc(found.files, func(f *file) bool {
 		return f.text == nil && f.err == nil || f.inChart && !f.forDeployer
@@ -102,7 +114,11 @@ func (s *scan) addTopOfChart(dir string, trusted *tree.Tree, given settings.Sett
 
 // enter notes a directory's kustomization or chart, and reports whether it is a chart.
 func (s *scan) enter(dir string) bool {
-	if file := render.KustomizationIn(s.tree, dir); file != "" {
+	switch file := render.KustomizationIn(s.tree, dir); {
+	case file == "":
+	case s.shared.has(file) && s.shared.scan.kustomizations[dir] != nil && s.shared.scan.kustomizations[dir].file == file:
+		s.kustomizations[dir] = s.shared.scan.kustomizations[dir]
+	default:
 		s.kustomizations[dir] = readKustomization(s.tree, file)
 	}
 	isChart := s.tree.IsFile(path.Join(dir, render.ChartFile))

@@ -19,7 +19,7 @@ import (
 
 // try renders the unit, and reports false if it must wait for others.
 func (d *discovery) try(ctx context.Context, u *unit) bool {
-	if u.excluded {
+	if u.excluded || u.Deferred || u.gaveUp+u.waitsFor == gitops.Now && d.defers(u) {
 		return true
 	}
 	site := d.renderVariant(ctx, u, standin.First)

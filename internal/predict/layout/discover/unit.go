@@ -39,6 +39,8 @@ type unit struct {
 	user        string
 	// mapped and listed say that the settings give its cluster and name it, or do so for a parent.
 	mapped, listed, excluded bool
+	// outlined are the units that it declares, if it is deferred.
+	outlined []*unit
 	// buildsRoot says that it is the Kustomization which builds the files that it lies in.
 	// superseded says that its build has changed it.
 	buildsRoot, superseded bool

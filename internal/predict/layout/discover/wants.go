@@ -1,0 +1,172 @@
+package discover
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+)
+
+// phraseIn is a question about the text of a reach.
+type phraseIn struct {
+	text string
+	in   textForm
+}
+
+// textForm is where, and how, a phrase is looked for.
+type textForm int
+
+const (
+	anywhere textForm = iota
+	wordAnywhere
+	wordInLoose
+	kindInManifests
+	nameInManifests
+)
+
+// meets reports whether the outline, or what it declares, may hold or refer to what is wanted.
+func (o *outline) meets(want layout.Want) bool {
+	mentions := func(word string) bool {
+		return word == "" || o.any(func(o *outline) bool { return hasWord(o.declared, word) || o.says(word, wordAnywhere) })
+	}
+	// A variable may stand for any namespace or name.
+	varies := o.any(func(o *outline) bool { return bytes.Contains(o.declared, []byte(`"substituteFrom"`)) })
+	if !varies && want.Namespace != "default" && !mentions(want.Namespace) {
+		return false
+	}
+	if want.Kind == "" {
+		return varies || mentions(want.Name) || o.any(func(o *outline) bool { return o.mayBuild(want.Name) })
+	}
+	return o.any(func(o *outline) bool {
+		hasText := want.Text == "" || varies || bytes.Contains(o.inline, []byte(want.Text)) || o.says(want.Text, anywhere)
+		return hasText && o.mayHold(want, varies)
+	})
+}
+
+func (o *outline) mayHold(want layout.Want, varies bool) bool {
+	renames := varies || o.renames || slices.ContainsFunc(o.reaches, func(r *reach) bool { return r.renames })
+	isNamedLoosely := func() bool {
+		return want.Name == "" || varies || hasWord(o.inline, want.Name) || o.says(want.Name, wordInLoose) ||
+			o.mayBuild(want.Name)
+	}
+	if want.Kind == layout.AnyKind {
+		return isNamedLoosely() || o.says(want.Name, nameInManifests) || renames && o.says(want.Name, wordAnywhere)
+	}
+	if o.says(want.Kind, kindInManifests) && (renames || isNamedLoosely() || o.says(want.Name, wordAnywhere)) {
+		return true
+	}
+	// A deployer may make a Namespace on the side, and a kustomization a ConfigMap or a Secret.
+	makesIt := want.Kind == admission.NamespaceKind.Kind && hasWord(o.declared, want.Name)
+	generator := strings.ToLower(want.Kind[:1]) + want.Kind[1:] + "Generator"
+	hasKind := hasWord(o.inline, want.Kind) || o.says(want.Kind, wordInLoose) || o.says(generator, wordInLoose)
+	return makesIt || hasKind && isNamedLoosely()
+}
+
+// mayBuild reports whether a name may be one that a template or a generator makes of another.
+func (o *outline) mayBuild(name string) bool {
+	parts := strings.Split(name, "-")
+	for from := range parts {
+		for to := from + 1; to <= len(parts); to++ {
+			stem := strings.Join(parts[from:to], "-")
+			if stem != "" && (slices.Contains(o.names, stem) || from == 0 && o.isNamedAfter(stem)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isNamedAfter reports whether the values or a kustomization give a word as the name of something.
+func (o *outline) isNamedAfter(stem string) bool {
+	if o.given == nil {
+		o.given = namesIn(o.inline)
+	}
+	return o.given[stem] || slices.ContainsFunc(o.reaches, func(r *reach) bool {
+		if r.given == nil {
+			r.given = namesIn(r.values...)
+		}
+		return r.given[stem]
+	})
+}
+
+var givenName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:[nN]ame(?:Override)?["']?: ?)["']?([a-z0-9][-a-z0-9.]*)`)
+})
+
+func namesIn(texts ...[]byte) map[string]bool {
+	names := map[string]bool{}
+	for _, text := range texts {
+		for _, match := range givenName().FindAllSubmatch(text, -1) {
+			names[string(match[1])] = true
+		}
+	}
+	return names
+}
+
+func (o *outline) says(text string, in textForm) bool {
+	return slices.ContainsFunc(o.reaches, func(r *reach) bool { return r.says(phraseIn{text, in}) })
+}
+
+func (r *reach) says(p phraseIn) bool {
+	said, known := r.said[p]
+	if known {
+		return said
+	}
+	has := func(text []byte) bool { return hasWord(text, p.text) }
+	inManifest := func(f *file) bool { return has(f.text) }
+	switch p.in {
+	case anywhere:
+		has = func(text []byte) bool { return bytes.Contains(text, []byte(p.text)) }
+	case wordInLoose:
+		inManifest = func(*file) bool { return false }
+	case kindInManifests:
+		isOfKind := func(o manifest.Object) bool { return o.Kind() == p.text }
+		inManifest = func(f *file) bool { return has(f.text) && f.holds(isOfKind) }
+	case nameInManifests:
+		inManifest = func(f *file) bool {
+			return has(f.text) && f.holds(func(o manifest.Object) bool {
+				return o.Name() == p.text || slices.Contains(admission.MadeNames(o), p.text) || o.Kind() == p.text
+			})
+		}
+	case wordAnywhere:
+	}
+	said = slices.ContainsFunc(r.manifests, inManifest) || p.in < kindInManifests && slices.ContainsFunc(r.loose, has)
+	if r.said == nil {
+		r.said = map[phraseIn]bool{}
+	}
+	r.said[p] = said
+	return said
+}
+
+// holds takes a file that does not parse to hold anything.
+func (f *file) holds(matches func(manifest.Object) bool) bool {
+	objects, err := f.objects()
+	return err != nil || slices.ContainsFunc(objects, matches)
+}
+
+// hasWord reports whether text has a word that is no part of a longer name.
+func hasWord(text []byte, word string) bool {
+	inName := func(at int) bool {
+		if at < 0 || at >= len(text) {
+			return false
+		}
+		c := rune(text[at])
+		return c == '-' || c == '_' || unicode.IsLetter(c) || unicode.IsDigit(c)
+	}
+	for from := 0; word != ""; from++ {
+		at := bytes.Index(text[from:], []byte(word))
+		if at < 0 {
+			return false
+		}
+		if from += at; !inName(from-1) && !inName(from+len(word)) {
+			return true
+		}
+	}
+	return true
+}
