@@ -16,7 +16,7 @@ SCALE ?= 1
 SHARED ?= ../shared
 PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 
-.PHONY: build install example test lint docs bench conformance fuzz faults simulate load dist clean help
+.PHONY: build install example test lint docs bench conformance scenarios fuzz faults simulate load dist clean help
 
 build: ## Build bin/signalbox; the first build takes several minutes
 	go build $(BUILD) -o bin/signalbox ./cmd/signalbox
@@ -48,6 +48,9 @@ bench: build ## Run the benchmarks that match BENCH
 
 conformance: build ## Compare eval with a real cluster's recorded verdicts in SHARED
 	python3 $(SHARED)/conformance/score.py bin/signalbox $(SHARED)/conformance/cases/*.jsonl $(SCORE_FLAGS)
+
+scenarios: build ## Replay the changes recorded against Argo CD and Flux, and the scenarios in SHARED
+	SIGNALBOX_TEST_SHARED='$(abspath $(SHARED))' $(TEST) ./internal/dev/scenarios -shared
 
 fuzz: ## Run every fuzz target for FUZZTIME
 	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' $(patsubst %/...,%,$(PACKAGES)) | while IFS=': ' read -r file _ name; do \
