@@ -97,7 +97,8 @@ func manifestsAt(path string) ([]string, error) {
 		}
 		if entry.Kind == tree.Symlink {
 			if info, err := os.Stat(full); err == nil && info.IsDir() {
-				return fmt.Errorf("%s is a symlink to a directory, which is not entered; name it as an argument and move it out of %s", full, path)
+				const fix = "name it as an argument and move it out of"
+				return fmt.Errorf("%s is a symlink to a directory, which is not entered; %s %s", full, fix, path)
 			}
 		}
 		if entry.Kind != tree.Directory && manifest.HasExtension(name) {

@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -23,7 +24,7 @@ func (r *run) judge(ctx context.Context, c pair) report.Environment {
 	var got answer
 	if result.Removed = c.head == nil; result.Removed {
 		got = r.judgeRemoval(ctx, c.base)
-		result.Changes = report.DiffObjects(c.base.Objects, nil, c.base.Namespace)
+		result.Changes = r.withMoves(report.DiffObjects(c.base.Objects, nil, c.base.Namespace), c.base)
 	} else {
 		got = r.judgeMerge(ctx, c)
 	}
@@ -39,7 +40,7 @@ func (r *run) judge(ctx context.Context, c pair) report.Environment {
 		before = weighEnvironment(subject, comparableTo(result.Findings, before, asRebuild(cluster.FailOnRebuild)))
 	}
 	result.Compare(before)
-	result.Changes = report.DiffObjects(c.previous(), subject.Objects, subject.Namespace)
+	result.Changes = r.withMoves(report.DiffObjects(c.previous(), subject.Objects, subject.Namespace), c.head)
 	return result
 }
 
@@ -64,15 +65,17 @@ func (r *run) judgeMerge(ctx context.Context, c pair) answer {
 		got.findings = withOther(got.findings, r.ask(ctx, q, r.tracer).findings, restate)
 	}
 	if upgrade != nil && !upgrades {
-		got.findings = withOther(got.findings, r.nextUpgrade(ctx, head, q.around), asNextUpgrade)
+		got.findings = withOther(got.findings, r.nextUpgrade(ctx, head, cmp.Or(q.base, head), q.around), asNextUpgrade)
 	}
 	got.findings = slices.Concat(got.findings, head.Objections, head.Warnings)
 	return got
 }
 
 // nextUpgrade judges what a chart renders only for an upgrade, where this merge is none.
-func (r *run) nextUpgrade(ctx context.Context, installed *layout.Environment, around *neighbours.Around) []finding.Finding {
-	upgraded := installed.AsUpgraded()
+func (r *run) nextUpgrade(
+	ctx context.Context, head, installed *layout.Environment, around *neighbours.Around,
+) []finding.Finding {
+	upgraded := head.AsUpgraded()
 	if upgraded.Err != nil {
 		trouble := r.renderTrouble(*upgraded, r.tracer)
 		trouble.Result = finding.Deny
@@ -85,7 +88,8 @@ func (r *run) nextUpgrade(ctx context.Context, installed *layout.Environment, ar
 
 // judgeRemoval deletes what the deployer would along with an environment's declaration.
 func (r *run) judgeRemoval(ctx context.Context, base *layout.Environment) answer {
-	if !slices.ContainsFunc(base.Objects, func(o manifest.Object) bool { return neighbours.ReleaseOf(base).Prunes(nil, o) }) {
+	release := neighbours.ReleaseOf(base)
+	if !slices.ContainsFunc(base.Objects, func(o manifest.Object) bool { return release.Prunes(nil, o) }) {
 		return answer{}
 	}
 	around := r.around(r.index, base)

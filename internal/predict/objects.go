@@ -30,7 +30,8 @@ func (v Validator) Evaluate(ctx context.Context, request Objects) report.Report 
 	outcome := c.admit(ctx, request.Batch)
 	findings := findingsOf(request.Batch, outcome, trace.Cause{}, request.Tracer)
 	environment := report.Environment{
-		Name: request.Name, Verdict: report.VerdictOf(findings, request.Strict), Resources: outcome.Resources, Findings: findings,
+		Name: request.Name, Verdict: report.VerdictOf(findings, request.Strict),
+		Resources: outcome.Resources, Findings: findings,
 	}
 	var secrets report.Secrets
 	secrets.Rendered(slices.Concat(request.Batch.Objects, request.Batch.Previous)...)

@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/neighbours"
+	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
@@ -40,4 +42,24 @@ func warnOfSharing(environment *layout.Environment, around *neighbours.Around, o
 			Resource: object.Ref(), Namespace: outcome.Resources[i].Namespace, File: object.File, Line: object.Line,
 		})
 	}
+}
+
+// withMoves tells the objects that move to another environment from those that an environment deletes.
+func (r *run) withMoves(changes []report.ObjectChange, environment *layout.Environment) []report.ObjectChange {
+	if !slices.ContainsFunc(changes, func(change report.ObjectChange) bool { return change.Action == report.Deleted }) {
+		return changes
+	}
+	heirs := map[[2]string]string{}
+	for _, other := range slices.Backward(r.index.Around(environment, neighbours.Bundle{}).Neighbours) {
+		if other.TakesOver() {
+			heirs[[2]string{other.After.Ref(), other.Key.Namespace}] = other.Environment
+		}
+	}
+	for i, change := range changes {
+		heir := cmp.Or(heirs[[2]string{change.Resource, change.Namespace}], heirs[[2]string{change.Resource}])
+		if change.Action == report.Deleted && heir != "" {
+			changes[i].Action, changes[i].To = report.Moved, heir
+		}
+	}
+	return changes
 }

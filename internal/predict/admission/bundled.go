@@ -181,7 +181,8 @@ func bearsOnPods(account manifest.Object) bool {
 
 // couldSelect errs toward yes for a selector's expressions; the engine applies them exactly.
 func couldSelect(paramRef map[string]any, object manifest.Object) bool {
-	if namespace := manifest.String(paramRef, "namespace"); namespace != "" && object.Namespace() != "" && namespace != object.Namespace() {
+	namespace := manifest.String(paramRef, "namespace")
+	if namespace != "" && object.Namespace() != "" && namespace != object.Namespace() {
 		return false
 	}
 	if manifest.Field(paramRef, "selector") == nil {

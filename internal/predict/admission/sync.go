@@ -74,6 +74,8 @@ type Step struct {
 	OnlyIfChanged bool `json:"onlyIfChanged,omitempty"`
 	// Force deletes and creates an object whose update is invalid.
 	Force bool `json:"force,omitempty"`
+	// ReadsNamespace says that the sender first gets the object's Namespace, changed or not.
+	ReadsNamespace bool `json:"readsNamespace,omitempty"`
 	// Normalize passes a built-in kind through its Go type first, as a Flux Kustomization does.
 	Normalize bool `json:"normalize,omitempty"`
 	// Doubt, if set, is why the merge may not lead to this step. Its refusal is then a warning.
@@ -105,6 +107,12 @@ type Neighbour struct {
 	Pruned bool `json:"pruned,omitempty"`
 	// Incidental marks a Namespace that a deployer makes on the side, and nobody owns.
 	Incidental bool `json:"incidental,omitempty"`
+}
+
+// TakesOver reports whether the neighbour keeps its object on the cluster when this environment drops it.
+// One that waits for this environment comes too late to keep it from being pruned.
+func (n Neighbour) TakesOver() bool {
+	return n.After != nil && n.Environment != "" && !n.Incidental && (n.Order != Later || n.Before != nil)
 }
 
 // StageResult is a stage as it would go. Its JSON is a public interface.

@@ -68,7 +68,8 @@ func Compile(ctx context.Context, kubeVersion string, bundled []manifest.Object)
 	if version.Minor != version.Emulated() {
 		c.notes = append(c.notes, finding.Finding{
 			Result: finding.Warn, Policy: engineStage, Rule: "kube-version",
-			Message: fmt.Sprintf("Kubernetes 1.%d is judged as 1.%d, the nearest version that can be emulated", version.Minor, version.Emulated()),
+			Message: fmt.Sprintf("Kubernetes 1.%d is judged as 1.%d, the nearest version that can be emulated",
+				version.Minor, version.Emulated()),
 		})
 	}
 	return c, nil

@@ -207,7 +207,8 @@ func hasEntry(entry *lookup.Entry, name string) bool {
 }
 
 func (s *syncing) bringsEntry(need admission.Reference) bool {
-	return slices.ContainsFunc(s.entries, func(e *lookup.Entry) bool { return e.Key == need.Key && hasEntry(e, need.Entry) })
+	brings := func(entry *lookup.Entry) bool { return entry.Key == need.Key && hasEntry(entry, need.Entry) }
+	return slices.ContainsFunc(s.entries, brings)
 }
 
 // lacksEntry reports whether a deployed ConfigMap or Secret is known to lack a key. One that is empty,

@@ -41,7 +41,8 @@ func noteService(answer *request.Answer, r *request.Request, written manifest.Ob
 	const firstNodePort, lastNodePort = 30000, 32767
 	for _, port := range manifest.Maps(written.Content, "spec", "ports") {
 		if number, _ := port["nodePort"].(int64); number != 0 && (number < firstNodePort || number > lastNodePort) {
-			answer.Warn(allocation, fmt.Sprintf("nodePort %d is outside the default range of %d-%d, so most clusters refuse it", number, firstNodePort, lastNodePort))
+			const format = "nodePort %d is outside the default range of %d-%d, so most clusters refuse it"
+			answer.Warn(allocation, fmt.Sprintf(format, number, firstNodePort, lastNodePort))
 		}
 	}
 	if r.GetOldObject() != nil || service.Spec.Type == core.ServiceTypeExternalName {
@@ -50,7 +51,8 @@ func noteService(answer *request.Answer, r *request.Request, written manifest.Ob
 	spec := manifest.Map(written.Content, "spec")
 	headless := service.Spec.ClusterIP == core.ClusterIPNone
 	if !headless && (manifest.String(spec, "clusterIP") != "" || len(manifest.Strings(spec, "clusterIPs")) > 0) {
-		answer.Undecided(allocation, true, "the cluster's service range, to know whether clusterIP "+service.Spec.ClusterIP+" is in it and free")
+		const format = "the cluster's service range, to know whether clusterIP %s is in it and free"
+		answer.Undecided(allocation, true, fmt.Sprintf(format, service.Spec.ClusterIP))
 	}
 	wantsIPv6 := manifest.String(spec, "ipFamilyPolicy") == string(core.IPFamilyPolicyRequireDualStack) ||
 		slices.Contains(manifest.Strings(spec, "ipFamilies"), string(core.IPv6Protocol))

@@ -208,7 +208,8 @@ func (s *syncing) knownRights() *rbac.Sender {
 	if !isKnown || s.Partial {
 		return nil
 	}
-	return &rbac.Sender{Info: s.sender, View: s.view, IsAbsent: func(key admission.Key) bool { return s.absence(key) != "" }}
+	isAbsent := func(key admission.Key) bool { return s.absence(key) != "" }
+	return &rbac.Sender{Info: s.sender, View: s.view, IsAbsent: isAbsent}
 }
 
 func (s *syncing) entryOf(step admission.Step) *lookup.Entry {

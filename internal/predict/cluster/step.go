@@ -84,6 +84,10 @@ func (s *syncing) tryWrite(ctx context.Context, a *attempt) {
 		// Of an object that is given twice the cluster gets one, so neither is an update of the other.
 		a.old = s.written[a.old].old
 	}
+	if a.ReadsNamespace && s.rights != nil && a.entry.Namespace != "" {
+		key := admission.NamespaceKey(a.entry.Namespace)
+		s.rights.Authorize(ctx, rbac.Request{Key: key, Resource: "namespaces", Verbs: []string{"get"}}, &a.general)
+	}
 	isUnchanged := a.old != nil && sameContent(a.old.Source, a.entry.Source)
 	mayExist := a.old != nil || s.possible[a.entry.Key] && s.rights != nil
 	if a.Verb == admission.Ensure && mayExist || a.OnlyIfChanged && isUnchanged {
@@ -232,6 +236,9 @@ func (s *syncing) authorize(ctx context.Context, a *attempt, content map[string]
 	}[a.verb]
 	if a.Apply == admission.ServerSide && a.verb != admission.Patch {
 		verbs = slices.Insert(verbs, 0, "patch")
+	} else if a.Apply != admission.ServerSide && a.Verb == admission.Patch {
+		// A three-way patch is made from the live object.
+		verbs = append(verbs, "get")
 	}
 	asked := rbac.Request{Key: a.entry.Key, Resource: a.kind.Resource.Resource, Verbs: verbs, Content: content}
 	s.rights.Authorize(ctx, asked, &a.general)

@@ -52,7 +52,10 @@ func (s *syncing) begin(stage *admission.Stage) []*attempt {
 func (s *syncing) sendAndRetry(ctx context.Context) {
 	left := s.begin(s.stage)
 	s.attempts = append(s.attempts, left...)
-	for round := 0; round <= maxRetries; round++ {
+	for round := 0; round <= maxRetries && len(left) > 0; round++ {
+		if round > 0 {
+			s.enforce(ctx)
+		}
 		left = slices.DeleteFunc(left, func(a *attempt) bool {
 			if round == 0 || a.triedAt != s.revision {
 				s.try(ctx, a)
@@ -105,7 +108,7 @@ func (s *syncing) reconcile(ctx context.Context) {
 	}
 	s.stage = &admission.Stage{Name: "next reconciliation"}
 	for _, first := range slices.Clone(s.attempts) {
-		if first.Verb != admission.Patch || first.refused() || s.view.Deployed(first.entry.Key) != first.entry {
+		if first.Verb != admission.Patch || first.refused() || s.view.Deployed(first.entry.Key) == nil {
 			continue
 		}
 		again := &attempt{Step: first.Step, stage: s.stage, entry: first.entry}

@@ -70,7 +70,9 @@ func useOf(child *request.Request, replicas int64) quota.Use {
 
 // usesIn returns the deployed objects of a request's resource and namespace, and such children of
 // workloads. The children of one workload are left out, and so is an object that the request creates.
-func (s *syncing) usesIn(ctx context.Context, view *lookup.View, r *request.Request, without admission.Key) []quota.Use {
+func (s *syncing) usesIn(
+	ctx context.Context, view *lookup.View, r *request.Request, without admission.Key,
+) []quota.Use {
 	resource, own := r.Kind.Resource.GroupResource(), admission.GroupKind(r.Kind.GVK.GroupKind())
 	isChild := resource == podsResource || resource == claimsResource || resource == setsResource
 	var uses []quota.Use

@@ -128,15 +128,25 @@ func (p *planner) argoStep(i int, runs bool) admission.Step {
 		}
 	case serverSide && !hasOption(object, "ServerSideApply=false"):
 		step.Apply, step.OnlyIfChanged = admission.ServerSide, false
-	case head.Declaration != nil || hasOption(object, "ServerSideApply=false"):
-		step.Apply, step.Force = admission.ClientSide, annotated("Force=true")
+		if annotated("Force=true") && runs {
+			p.oppose(finding.Deny, "force", i, "Force=true cannot be used with server-side apply, and counts while "+
+				"the deployed object has it too; add Replace=true, or ServerSideApply=false")
+		}
 	default:
-		step.Force = annotated("Force=true")
+		if head.Declaration != nil || hasOption(object, "ServerSideApply=false") {
+			step.Apply = admission.ClientSide
+		}
+		// `kubectl auth reconcile` comes first, and makes a binding anew for another role.
+		isRBAC := object.Group() == admission.RoleKind.Group
+		step.Force, step.ReadsNamespace = annotated("Force=true") || isRBAC, isRBAC
 	}
 	if !isArgoHook(object) {
 		step.OnlyIfChanged = step.OnlyIfChanged || !runs || head.option("ApplyOutOfSyncOnly=true")
 	} else if deletesHook(object, "BeforeHookCreation", beforeCreation) {
 		step.Verb, step.OnlyIfChanged = admission.Recreate, false
+	} else if deletesHook(object, "HookFailed", "hook-failed") {
+		// A refused update is a failure, so the retry finds it deleted.
+		step.Force = true
 	}
 	if !runs && (isArgoHook(object) || p.isChanged(i)) {
 		step.Doubt = noSync

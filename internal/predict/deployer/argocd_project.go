@@ -54,7 +54,8 @@ func (p *planner) opposeProject() {
 	}
 	for i, object := range p.Head.Objects {
 		_, exists := p.deployed[p.keys[i]]
-		if phasesOf(object)[0] == outOfSync || i == 0 && p.Head.MakesNamespace && exists {
+		isTask := phasesOf(object)[0] != outOfSync || slices.Contains(listed(object, manifest.ArgoHookAnnotation), "SyncFail")
+		if !isTask || i == 0 && p.Head.MakesNamespace && exists {
 			continue
 		}
 		for _, scope := range []Scope{Namespaced, ClusterWide} {

@@ -33,7 +33,7 @@ type Change struct {
 type Surroundings struct {
 	Neighbours []admission.Neighbour
 	Scopes     admission.Scopes
-	// Live are the namesakes of the head's objects in a snapshot.
+	// Live are the namesakes of the head's objects in the bundle.
 	Live []manifest.Object
 	// Projects are the versions of an Application's AppProject, of which the cluster has one.
 	Projects       []map[string]any
@@ -213,8 +213,7 @@ func (p *planner) removed() []manifest.Object {
 	var removed []manifest.Object
 	for _, object := range slices.Backward(p.Deployed) {
 		key := p.Scopes.Key(object, p.Base.Namespace)
-		moved := slices.ContainsFunc(p.others[key], func(other admission.Neighbour) bool { return other.After != nil })
-		if !kept[key] && !moved {
+		if !kept[key] && !slices.ContainsFunc(p.others[key], admission.Neighbour.TakesOver) {
 			kept[key], removed = true, append(removed, object)
 		}
 	}

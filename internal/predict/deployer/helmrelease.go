@@ -206,7 +206,7 @@ func (h *helmAction) templateStep(step admission.Step) admission.Step {
 	return step
 }
 
-// liveOwnerOf looks in the snapshot for an object that is new to the release and is not marked as its own.
+// liveOwnerOf looks in the bundle for an object that is new to the release and is not marked as its own.
 func (h *helmAction) liveOwnerOf(object int) string {
 	_, isOurs := h.deployed[h.keys[object]]
 	for _, live := range h.Live {
@@ -229,27 +229,38 @@ func (h *helmAction) uninstall() []admission.Step {
 	return steps
 }
 
-// record creates the Secret in which Helm keeps the release. Its content is left out.
+// record creates the Secret in which Helm keeps the release, beside that of an earlier one.
 func (h *helmAction) record() []admission.Step {
-	_, name, _ := strings.Cut(h.Head.Helm.Release, "/")
-	version := map[Action]string{Install: "1", Upgrade: "2"}[h.action]
-	secret := "sh.helm.release.v1." + name + ".v" + version
+	secret := h.Head.recordSecret(1, "pending-install")
+	if h.action == Upgrade {
+		h.Deployed = append(h.Deployed, h.Head.recordSecret(1, "deployed"))
+		secret = h.Head.recordSecret(2, "pending-upgrade")
+	}
 	if size := h.Head.Helm.RecordBytes; size > maxRecordBytes {
 		h.oppose(finding.Deny, "size", admission.NoObject, "Helm's record of the release packs to %d bytes, and "+
-			"the Secret %s holds %d; split the chart, or list large files in .helmignore", size, secret, maxRecordBytes)
+			"its %s holds %d; split the chart, or list large files in .helmignore", size, secret.Ref(), maxRecordBytes)
 	}
-	storage := manifest.String(h.Head.Declaration, "spec", "storageNamespace")
-	return []admission.Step{{Verb: admission.Create, Object: admission.NoObject, Sent: &manifest.Object{
-		Content: map[string]any{
-			"apiVersion": "v1", "kind": "Secret", "type": "helm.sh/release.v1", "data": map[string]any{"release": ""},
-			"metadata": map[string]any{
-				"name": secret, "namespace": cmp.Or(storage, h.Head.DeclarationKey().Namespace),
-				"labels": map[string]any{
-					"name": name, "owner": "helm", "status": "pending-" + string(h.action), "version": version,
-				},
-			},
+	return []admission.Step{{Verb: admission.Create, Object: admission.NoObject, Sent: &secret}}
+}
+
+// StorageNamespace returns the namespace of a HelmRelease's records, and "" for any other environment.
+func (s Settings) StorageNamespace() string {
+	if s.Tool != HelmRelease {
+		return ""
+	}
+	return cmp.Or(manifest.String(s.Declaration, "spec", "storageNamespace"), s.DeclarationKey().Namespace)
+}
+
+// recordSecret returns the Secret of one version of a release, less its content.
+func (s Settings) recordSecret(version int, status string) manifest.Object {
+	_, name, _ := strings.Cut(s.Helm.Release, "/")
+	return manifest.Object{Content: map[string]any{
+		"apiVersion": "v1", "kind": "Secret", "type": "helm.sh/release.v1", "data": map[string]any{"release": ""},
+		"metadata": map[string]any{
+			"name": fmt.Sprintf("sh.helm.release.v1.%s.v%d", name, version), "namespace": s.StorageNamespace(),
+			"labels": map[string]any{"name": name, "owner": "helm", "status": status, "version": strconv.Itoa(version)},
 		},
-	}}}
+	}}
 }
 
 // runHooks sends the hooks of an event, each once the last has finished.

@@ -2,6 +2,7 @@ package deployer
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -80,7 +81,11 @@ func syncKustomization(p *planner) {
 		p.stage(stage)
 	}
 	p.stage(admission.Stage{Name: "prune", Steps: p.deletions(), Retries: true})
-	p.stage(admission.Stage{Name: "health checks", Waits: p.Head.Waits(), Cure: cure})
+	checksPods := slices.ContainsFunc(manifest.Maps(p.Head.Declaration, "spec", "healthChecks"),
+		func(check map[string]any) bool {
+			return admission.IsWorkload(admission.KindOf(manifest.Object{Content: check}))
+		})
+	p.stage(admission.Stage{Name: "health checks", Waits: p.Head.Waits() || checksPods, Cure: cure})
 	p.Reconciles = true
 }
 

@@ -50,7 +50,7 @@ func (x *Index) Around(environment *layout.Environment, bundle Bundle) *Around {
 	a.addLoose(m.Head)
 	for _, object := range m.Head.Objects {
 		key := x.scopes.Key(object, m.Head.Namespace)
-		if live, isHeld := bundle.objects[key]; isHeld && bundle.listing.IsComplete(key.GroupKind) {
+		if live, isHeld := bundle.objects[key]; isHeld {
 			a.Live = append(a.Live, live)
 		}
 	}

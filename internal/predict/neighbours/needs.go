@@ -67,11 +67,7 @@ func (s *search) findNeeds(environment *layout.Environment, bundle Bundle) {
 			s.kinds = append(s.kinds, key.GroupKind)
 			s.find(definitionOf(key.GroupKind), serviceOf(key.Group))
 		}
-		if key.Namespace != "" && !s.asked[every(admission.QuotaKind, key.Namespace)] {
-			s.namespaces = append(s.namespaces, key.Namespace)
-			s.find(admission.NamespaceKey(key.Namespace),
-				every(admission.LimitRangeKind, key.Namespace), every(admission.QuotaKind, key.Namespace))
-		}
+		s.findNamespace(key.Namespace)
 		s.findForPods(object, key.Namespace)
 		switch key.Kind {
 		case admission.ClaimKind.Kind, "StatefulSet":
@@ -82,9 +78,17 @@ func (s *search) findNeeds(environment *layout.Environment, bundle Bundle) {
 			s.find(every(admission.PriorityClassKind, ""))
 		}
 	}
+	s.findNamespace(environment.Deployer.StorageNamespace())
 	from := len(s.keys)
 	s.find(policies)
 	s.findParameters(slices.Concat(s.found(from), bundle.native))
+}
+
+func (s *search) findNamespace(name string) {
+	if name != "" && !s.asked[every(admission.QuotaKind, name)] {
+		s.namespaces = append(s.namespaces, name)
+		s.find(admission.NamespaceKey(name), every(admission.LimitRangeKind, name), every(admission.QuotaKind, name))
+	}
 }
 
 func (s *search) findForPods(object manifest.Object, namespace string) {

@@ -15,17 +15,23 @@ type graph struct {
 	parents map[*member]*member
 	// declared has each environment by its declaration; under no cluster too, for those that deploy to another.
 	declared map[place]*member
+	// named has a declaration of each name, and hasBase says that some environment was there before.
+	named   map[place]admission.Key
+	hasBase bool
 	// awaited returns all that come before an environment: true for those that are ready by then, and
 	// false for those that have only declared it.
 	awaited func(*member) (map[*member]bool, error)
 }
 
 func newGraph(members []*member) graph {
-	g := graph{parents: map[*member]*member{}, declared: map[place]*member{}}
+	g := graph{parents: map[*member]*member{}, declared: map[place]*member{}, named: map[place]admission.Key{}}
 	byKey := map[string]*member{}
 	for _, m := range members {
 		environment := cmp.Or(m.Head, m.Base)
-		byKey[environment.Key] = m
+		byKey[environment.Key], g.hasBase = m, g.hasBase || m.Base != nil
+		if key := environment.Deployer.DeclarationKey(); m.Head != nil && !dependsOnNamesake(environment.Deployer) {
+			g.named[place{m.pool, admission.Key{Name: key.Name}}] = key
+		}
 		for _, cluster := range []string{m.cluster, anyCluster} {
 			at := place{pool{cluster, m.installation}, environment.Deployer.DeclarationKey()}
 			if known := g.declared[at]; at.Name != "" && (known == nil || known.Head == nil) {
@@ -46,6 +52,12 @@ func newGraph(members []*member) graph {
 }
 
 const anyCluster = "/"
+
+// dependsOnNamesake holds for a declaration that cannot be what its own dependsOn means.
+func dependsOnNamesake(settings deployer.Settings) bool {
+	name := settings.DeclarationKey().Name
+	return slices.ContainsFunc(settings.DependsOn(), func(key admission.Key) bool { return key.Name == name })
+}
 
 // deletesDeclaration reports whether a removed environment's declaration leaves the cluster. One that no
 // environment sends is taken to be deleted by whoever applied it.
@@ -143,11 +155,16 @@ func (x *Index) absent(m *member, bundle Bundle) []deployer.Absence {
 	var absent []deployer.Absence
 	for _, key := range m.Head.Deployer.DependsOn() {
 		target, sent := x.target(m, key), x.holders[place{m.pool, key}]
+		isAdded := x.hasBase && (m.Base == nil || !slices.Contains(m.Base.Deployer.DependsOn(), key))
 		switch {
 		case target != nil && (target.Head != nil || target.isOrphaned), sent != nil && len(sent.kept) > 0:
 		case target != nil:
 			absent = append(absent, deployer.Absence{Key: key, Why: "this change removes"})
 		case bundle.listing.Names(key):
+		case isAdded && x.named[place{m.pool, admission.Key{Name: key.Name}}].Name != "":
+			// Only by a slip would a change name what the repository has, in another namespace or of another kind.
+			meant := x.named[place{m.pool, admission.Key{Name: key.Name}}]
+			absent = append(absent, deployer.Absence{Key: key, Why: "is not the " + meant.String() + " of this repository"})
 		case bundle.listing.IsComplete(key.GroupKind) && !x.partial[m.pool]:
 			absent = append(absent, deployer.Absence{Key: key, Why: "neither the snapshot nor this repository has"})
 		default:

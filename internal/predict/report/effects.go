@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -56,7 +57,7 @@ func (e Environment) effects() []effect {
 	var added, deleted []string
 	// The objects of one chart often all change in the same label.
 	var edits []string
-	edited := map[string][]string{}
+	edited, moved := map[string][]string{}, map[string][]string{}
 	for _, change := range e.Changes {
 		for _, image := range change.Images {
 			effects = append(effects, effect{kind: newImage, text: image.describe()})
@@ -64,6 +65,8 @@ func (e Environment) effects() []effect {
 		switch fields := phrase.Some(change.Fields, 4); {
 		case change.Action == Added:
 			added = append(added, change.Resource)
+		case change.Action == Moved:
+			moved[change.To] = append(moved[change.To], change.Resource)
 		case change.Action == Deleted && change.takesAlong() != "":
 			effects = append(effects, effect{kind: deletion, text: "deletes " + change.Resource + change.takesAlong()})
 		case change.Action == Deleted:
@@ -80,6 +83,9 @@ func (e Environment) effects() []effect {
 	}
 	if deleted != nil {
 		effects = append(effects, effect{kind: deletion, text: "deletes " + SomeOf(deleted)})
+	}
+	for _, to := range slices.Sorted(maps.Keys(moved)) {
+		effects = append(effects, effect{kind: edit, text: "hands " + phrase.Some(moved[to], 3) + " over to " + to})
 	}
 	for _, fields := range edits {
 		text := "changes " + joinNonEmpty(" of ", fields, phrase.Some(edited[fields], 3))

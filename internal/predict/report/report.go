@@ -87,6 +87,8 @@ const (
 	Added    Action = "added"
 	Modified Action = "modified"
 	Deleted  Action = "deleted"
+	// Moved is an object that another environment of the cluster has from now on.
+	Moved Action = "moved"
 )
 
 // ObjectChange is the difference in one rendered object, with Secret values masked.
@@ -94,6 +96,8 @@ type ObjectChange struct {
 	Action    Action `json:"action"`
 	Resource  string `json:"resource"`
 	Namespace string `json:"namespace,omitempty"`
+	// To is the environment that an object has moved to.
+	To string `json:"to,omitempty"`
 	// Images are those of its containers that come or change.
 	Images []ImageChange `json:"images,omitempty"`
 	// Fields are the paths of the first of its other fields that change.

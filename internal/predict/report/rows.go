@@ -146,13 +146,18 @@ func (r row) label() string { return labelOf(r.result()) }
 
 // subject names the resource and the request that the finding is about.
 func (r row) subject() string {
-	switch {
-	case r.Resource == "" || r.Operation == "":
-		return r.Resource
-	case r.Operation == finding.CreatePod:
-		return r.Resource + " (create pod)"
+	request := string(r.Operation)
+	if r.Operation == finding.CreatePod {
+		request = "create pod"
 	}
-	return r.Resource + " (" + string(r.Operation) + ")"
+	// The step says something only where the sync has several.
+	if r.Result == finding.Deny && r.environment != nil && len(r.environment.Sync) > 1 {
+		request = joinNonEmpty(", ", request, r.Step)
+	}
+	if r.Resource == "" || request == "" {
+		return r.Resource
+	}
+	return r.Resource + " (" + request + ")"
 }
 
 func (r row) policyAndRule() string { return joinNonEmpty(" / ", r.Policy, r.Rule) }

@@ -62,7 +62,7 @@ func (r Report) table(style Style) string {
 	isOld := func(r row) bool { return r.isBystander() || r.Status == finding.Fixed }
 	isNew := func(r row) bool { return !isOld(r) }
 	t.findings(slices.Concat(slices.DeleteFunc(slices.Clone(shown), isOld), slices.DeleteFunc(shown, isNew)))
-	if changes := r.changes(Added, Modified, Deleted); changes != nil {
+	if changes := r.changes(Added, Modified, Moved, Deleted); changes != nil {
 		t.paragraph("Objects: "+tallyChanges(changes)+". --output markdown shows the diff.", "")
 	}
 	if passed := r.namesWhere(func(e Environment) bool { return e.Verdict == Pass && !e.Removed }); passed != nil {

@@ -33,9 +33,11 @@ func (judge) APIVersions() []string { return nil }
 
 func (j judge) Judge(_ context.Context, batch admission.Batch) admission.Outcome {
 	outcome := admission.Unjudged(batch.Objects)
-	message := fmt.Sprintf("%s %v in %s on %s with %d policies", batch.User.Name, batch.User.Groups, batch.Namespace, j.kubeVersion, j.bundled)
+	const format = "%s %v in %s on %s with %d policies"
+	message := fmt.Sprintf(format, batch.User.Name, batch.User.Groups, batch.Namespace, j.kubeVersion, j.bundled)
 	for i, object := range batch.Objects {
-		found := finding.Finding{Result: finding.Result(object.Labels()["result"]), Policy: "labels", Resource: object.Ref(), Message: message}
+		result := finding.Result(object.Labels()["result"])
+		found := finding.Finding{Result: result, Policy: "labels", Resource: object.Ref(), Message: message}
 		found.Namespace = cmp.Or(object.Namespace(), batch.Namespace, "default")
 		step := stepOf(batch, i)
 		if step.Verb != admission.Create && slices.ContainsFunc(batch.Previous, func(old manifest.Object) bool {

@@ -25,7 +25,8 @@ func (k *Kind) ApplyServerSide(live runtime.Object, content map[string]any) (run
 	if k.IsCustom() {
 		newManager = managedfields.NewDefaultCRDFieldManager
 	}
-	manager, err := newManager(converter, k.Types.GetObjectConvertor(), k.Types.GetObjectDefaulter(), k.Types.GetObjectCreater(), k.GVK, k.hub, "", nil)
+	convertor, defaulter := k.Types.GetObjectConvertor(), k.Types.GetObjectDefaulter()
+	manager, err := newManager(converter, convertor, defaulter, k.Types.GetObjectCreater(), k.GVK, k.hub, "", nil)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +36,8 @@ func (k *Kind) ApplyServerSide(live runtime.Object, content map[string]any) (run
 		}
 		live.GetObjectKind().SetGroupVersionKind(k.GVK)
 	}
-	return manager.Apply(live.DeepCopyObject(), &unstructured.Unstructured{Object: manifest.CloneMap(content)}, "deployer", true)
+	applied := &unstructured.Unstructured{Object: manifest.CloneMap(content)}
+	return manager.Apply(live.DeepCopyObject(), applied, "deployer", true)
 }
 
 // ApplyClientSide patches live with the three-way difference that `kubectl apply` would send.

@@ -57,7 +57,8 @@ func newBuiltIn(minor int) (*builtIn, error) {
 				if !ok || strings.Contains(resource, "/") {
 					continue
 				}
-				kind, err := newBuiltInKind(schema.GroupVersionResource{Group: group, Version: version, Resource: resource}, creatable, info.Scheme, equivalents, minor)
+				name := schema.GroupVersionResource{Group: group, Version: version, Resource: resource}
+				kind, err := newBuiltInKind(name, creatable, info.Scheme, equivalents, minor)
 				if err != nil {
 					return nil, fmt.Errorf("resource %s: %w", resource, err)
 				}
@@ -94,7 +95,8 @@ func newBuiltInKind(resource schema.GroupVersionResource, registry creator, sche
 	kind := &Kind{
 		Mapping: Mapping{GVK: gvk, Resource: resource, Namespaced: scoper != nil && scoper.NamespaceScoped()},
 		Types: &admission.RuntimeObjectInterfaces{
-			ObjectCreater: scheme, ObjectTyper: scheme, ObjectDefaulter: scheme, ObjectConvertor: scheme, EquivalentResourceMapper: equivalents,
+			ObjectCreater: scheme, ObjectTyper: scheme, ObjectDefaulter: scheme, ObjectConvertor: scheme,
+			EquivalentResourceMapper: equivalents,
 		},
 		registry:      registry,
 		hub:           schema.GroupVersion{Group: gvk.Group, Version: runtime.APIVersionInternal},
@@ -104,7 +106,8 @@ func newBuiltInKind(resource schema.GroupVersionResource, registry creator, sche
 	example.GetObjectKind().SetGroupVersionKind(gvk)
 	switch {
 	case !isStable(gvk.Version):
-		kind.Warning = fmt.Sprintf("Kubernetes 1.%d serves %s %s only where it has been switched on", minor, gvk.GroupVersion(), gvk.Kind)
+		const format = "Kubernetes 1.%d serves %s %s only where it has been switched on"
+		kind.Warning = fmt.Sprintf(format, minor, gvk.GroupVersion(), gvk.Kind)
 	case deprecation.IsDeprecated(example, 1, minor):
 		kind.Warning = deprecation.WarningMessage(example)
 	}
@@ -126,7 +129,8 @@ func (k knownKind) Interpret([]byte) (*schema.GroupVersionKind, error) {
 }
 
 func builtInDecoder(kind *Kind, scheme *runtime.Scheme, minor int) func(map[string]any) (runtime.Object, error) {
-	serializer := jsonserializer.NewSerializerWithOptions(knownKind(kind.GVK), scheme, scheme, jsonserializer.SerializerOptions{Strict: true})
+	strict := jsonserializer.SerializerOptions{Strict: true}
+	serializer := jsonserializer.NewSerializerWithOptions(knownKind(kind.GVK), scheme, scheme, strict)
 	return func(content map[string]any) (runtime.Object, error) {
 		data, err := json.Marshal(content)
 		if err != nil {

@@ -36,7 +36,9 @@ type coreProvider struct{}
 
 func (coreProvider) GroupName() string { return "" }
 
-func (coreProvider) NewRESTStorage(_ serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (server.APIGroupInfo, error) {
+func (coreProvider) NewRESTStorage(
+	_ serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter,
+) (server.APIGroupInfo, error) {
 	configMaps, configMapErr := configmapstore.NewREST(options)
 	endpoints, endpointsErr := endpointsstore.NewREST(options)
 	events, eventErr := eventstore.NewREST(options, 0)
@@ -59,7 +61,7 @@ func (coreProvider) NewRESTStorage(_ serverstorage.APIResourceConfigSource, opti
 		podErr, podTemplateErr, controllerErr, quotaErr, secretErr, accountErr, serviceErr); err != nil {
 		return server.APIGroupInfo{}, err
 	}
-	return server.APIGroupInfo{Scheme: legacyscheme.Scheme, VersionedResourcesStorageMap: map[string]map[string]rest.Storage{"v1": {
+	registries := map[string]rest.Storage{
 		"bindings":               pods.LegacyBinding,
 		"configmaps":             configMaps,
 		"endpoints":              endpoints,
@@ -76,7 +78,9 @@ func (coreProvider) NewRESTStorage(_ serverstorage.APIResourceConfigSource, opti
 		"secrets":                secrets,
 		"serviceaccounts":        accounts,
 		"services":               services,
-	}}}, nil
+	}
+	versions := map[string]map[string]rest.Storage{"v1": registries}
+	return server.APIGroupInfo{Scheme: legacyscheme.Scheme, VersionedResourcesStorageMap: versions}, nil
 }
 
 // freeAddresses grants any cluster IP, since the range and what is taken are the live cluster's.

@@ -97,7 +97,8 @@ var errValidated = errors.New("validated")
 // validating admission is shown. It changes its argument.
 func (k *Kind) Create(ctx context.Context, object runtime.Object) (runtime.Object, error) {
 	var prepared runtime.Object
-	_, err := k.registry.Create(registryContext(ctx, k, object), object, func(_ context.Context, final runtime.Object) error {
+	ctx = registryContext(ctx, k, object)
+	_, err := k.registry.Create(ctx, object, func(_ context.Context, final runtime.Object) error {
 		prepared = final
 		return errValidated
 	}, &metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})

@@ -107,11 +107,14 @@ type singleProvider struct {
 
 func (p singleProvider) GroupName() string { return p.group }
 
-func (p singleProvider) NewRESTStorage(_ serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (server.APIGroupInfo, error) {
+func (p singleProvider) NewRESTStorage(
+	_ serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter,
+) (server.APIGroupInfo, error) {
 	scheme := runtime.NewScheme()
 	p.install(scheme)
 	registry, err := p.newRegistry(scheme, options)
-	return server.APIGroupInfo{Scheme: scheme, VersionedResourcesStorageMap: map[string]map[string]rest.Storage{"v1": {p.resource: registry}}}, err
+	versions := map[string]map[string]rest.Storage{"v1": {p.resource: registry}}
+	return server.APIGroupInfo{Scheme: scheme, VersionedResourcesStorageMap: versions}, err
 }
 
 // defaultAPIs switches on what a cluster serves by default, which is the stable versions. It adds

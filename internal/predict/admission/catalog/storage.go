@@ -17,6 +17,8 @@ import (
 // the registries are stopped before they would write.
 type noStorage struct{ storage.Interface }
 
+type keyFunc = func(runtime.Object) (string, error)
+
 type storedKey struct{}
 
 func withStored(ctx context.Context, object runtime.Object) context.Context {
@@ -40,7 +42,7 @@ func (noStorage) GetRESTOptions(resource schema.GroupResource, _ runtime.Object)
 	return generic.RESTOptions{
 		StorageConfig:  &storagebackend.ConfigForResource{GroupResource: resource},
 		ResourcePrefix: resource.String(),
-		Decorator: func(*storagebackend.ConfigForResource, string, func(runtime.Object) (string, error), func() runtime.Object,
+		Decorator: func(*storagebackend.ConfigForResource, string, keyFunc, func() runtime.Object,
 			func() runtime.Object, storage.AttrFunc, storage.IndexerFuncs, *cache.Indexers,
 		) (storage.Interface, factory.DestroyFunc, error) {
 			return noStorage{}, func() {}, nil

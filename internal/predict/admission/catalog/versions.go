@@ -35,7 +35,8 @@ func newCustomVersions(crd *apiextensionsv1.CustomResourceDefinition) *customVer
 	versions := &customVersions{crd: crd, byName: map[string]func() (*customVersion, error){}}
 	versions.typeConverter = sync.OnceValues(versions.newTypeConverter)
 	for i, declared := range crd.Spec.Versions {
-		versions.byName[declared.Name] = sync.OnceValues(func() (*customVersion, error) { return newCustomVersion(&crd.Spec.Versions[i]) })
+		compile := func() (*customVersion, error) { return newCustomVersion(&crd.Spec.Versions[i]) }
+		versions.byName[declared.Name] = sync.OnceValues(compile)
 		if declared.Storage || i == 0 {
 			versions.storage = declared.Name
 		}
@@ -44,8 +45,10 @@ func newCustomVersions(crd *apiextensionsv1.CustomResourceDefinition) *customVer
 }
 
 func newCustomVersion(declared *apiextensionsv1.CustomResourceDefinitionVersion) (*customVersion, error) {
-	version := &customVersion{properties: &apiextensions.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}}
-	err := apiextensionsv1.Convert_v1_CustomResourceDefinitionVersion_To_apiextensions_CustomResourceDefinitionVersion(declared, &version.CustomResourceDefinitionVersion, nil)
+	anything := &apiextensions.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
+	version := &customVersion{properties: anything}
+	err := apiextensionsv1.Convert_v1_CustomResourceDefinitionVersion_To_apiextensions_CustomResourceDefinitionVersion(
+		declared, &version.CustomResourceDefinitionVersion, nil)
 	if err != nil {
 		return nil, err
 	}

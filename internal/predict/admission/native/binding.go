@@ -36,12 +36,14 @@ func compileBinding(ctx context.Context, kinds *catalog.Catalog, object manifest
 	if object.Kind() == validatingKind+"Binding" {
 		var typed registrationv1.ValidatingAdmissionPolicyBinding
 		err = admit(ctx, kinds, object, &typed)
-		b.policy, b.paramRef, resources = validatingKind+"/"+typed.Spec.PolicyName, typed.Spec.ParamRef, typed.Spec.MatchResources
+		b.policy = validatingKind + "/" + typed.Spec.PolicyName
+		b.paramRef, resources = typed.Spec.ParamRef, typed.Spec.MatchResources
 		b.denies = slices.Contains(typed.Spec.ValidationActions, registrationv1.Deny)
 	} else {
 		var typed registrationv1.MutatingAdmissionPolicyBinding
 		err = admit(ctx, kinds, object, &typed)
-		b.policy, b.paramRef, resources = mutatingKind+"/"+typed.Spec.PolicyName, typed.Spec.ParamRef, typed.Spec.MatchResources
+		b.policy = mutatingKind + "/" + typed.Spec.PolicyName
+		b.paramRef, resources = typed.Spec.ParamRef, typed.Spec.MatchResources
 	}
 	if err != nil {
 		return nil, err
@@ -60,9 +62,13 @@ type bound struct {
 	bindings    []*binding
 }
 
-func newBound(object manifest.Object, constraints *registrationv1.MatchResources, paramKind *registrationv1.ParamKind, onFailure *registrationv1.FailurePolicyType) (bound, error) {
+func newBound(
+	object manifest.Object, constraints *registrationv1.MatchResources, paramKind *registrationv1.ParamKind,
+	onFailure *registrationv1.FailurePolicyType,
+) (bound, error) {
 	criteria, err := request.NewCriteria(constraints)
-	return bound{name: object.Ref(), criteria: criteria, paramKind: paramKind, failsClosed: onFailure == nil || *onFailure == registrationv1.Fail}, err
+	failsClosed := onFailure == nil || *onFailure == registrationv1.Fail
+	return bound{name: object.Ref(), criteria: criteria, paramKind: paramKind, failsClosed: failsClosed}, err
 }
 
 // invocation is one evaluation of a policy, for one binding and one parameter object.
@@ -96,7 +102,8 @@ func (p *bound) invocations(r *request.Request) []invocation {
 		if err != nil {
 			r.Violation(source, p.failsClosed, "failed to configure binding: "+err.Error(), "")
 		} else if matches && len(parameters) == 0 && b.paramRef.Name != "" && b.paramRef.Namespace != "" {
-			r.Warn(source, fmt.Sprintf("skipped: its parameters, %s %s/%s, are not among the standing objects", p.paramKind.Kind, b.paramRef.Namespace, b.paramRef.Name))
+			const format = "skipped: its parameters, %s %s/%s, are not among the standing objects"
+			r.Warn(source, fmt.Sprintf(format, p.paramKind.Kind, b.paramRef.Namespace, b.paramRef.Name))
 		}
 		for _, parameter := range parameters {
 			invocations = append(invocations, invocation{match, source, b, parameter})
@@ -129,7 +136,8 @@ func (p *bound) parameters(r *request.Request, b *binding) ([]runtime.Object, er
 	if !served {
 		return generic.CollectParams(p.paramKind, nil, nil, b.paramRef, r.GetNamespace())
 	}
-	store := cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
+	byNamespace := cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
+	store := cache.NewIndexer(cache.MetaNamespaceKeyFunc, byNamespace)
 	for _, entry := range r.View.Parameters(admission.GroupKind(gvk.GroupKind())) {
 		if err := store.Add(&unstructured.Unstructured{Object: entry.Content()}); err != nil {
 			return nil, err
@@ -139,7 +147,8 @@ func (p *bound) parameters(r *request.Request, b *binding) ([]runtime.Object, er
 	if mapping.Namespaced {
 		scope = meta.RESTScopeNamespace
 	}
-	return generic.CollectParams(p.paramKind, filledInformer{lister: cache.NewGenericLister(store, mapping.Resource.GroupResource())}, scope, b.paramRef, r.GetNamespace())
+	informer := filledInformer{lister: cache.NewGenericLister(store, mapping.Resource.GroupResource())}
+	return generic.CollectParams(p.paramKind, informer, scope, b.paramRef, r.GetNamespace())
 }
 
 // filledInformer is an informer that has nothing to wait for.

@@ -37,7 +37,8 @@ func compileMutating(ctx context.Context, kinds *catalog.Catalog, object manifes
 	if err != nil {
 		return nil, err
 	}
-	policy := &mutatingPolicy{expressions: compiled, reinvocable: spec.ReinvocationPolicy == registrationv1.IfNeededReinvocationPolicy}
+	reinvocable := spec.ReinvocationPolicy == registrationv1.IfNeededReinvocationPolicy
+	policy := &mutatingPolicy{expressions: compiled, reinvocable: reinvocable}
 	withPatchTypes := compiled.declared
 	withPatchTypes.HasPatchTypes = true
 	compile := func(accessor plugincel.ExpressionAccessor) plugincel.MutatingEvaluator {
@@ -45,9 +46,11 @@ func compileMutating(ctx context.Context, kinds *catalog.Catalog, object manifes
 	}
 	for _, mutation := range spec.Mutations {
 		if mutation.PatchType == registrationv1.PatchTypeJSONPatch {
-			policy.patchers = append(policy.patchers, patch.NewJSONPatcher(compile(&patch.JSONPatchCondition{Expression: mutation.JSONPatch.Expression})))
+			evaluator := compile(&patch.JSONPatchCondition{Expression: mutation.JSONPatch.Expression})
+			policy.patchers = append(policy.patchers, patch.NewJSONPatcher(evaluator))
 		} else {
-			policy.patchers = append(policy.patchers, patch.NewApplyConfigurationPatcher(compile(&patch.ApplyConfigurationCondition{Expression: mutation.ApplyConfiguration.Expression})))
+			evaluator := compile(&patch.ApplyConfigurationCondition{Expression: mutation.ApplyConfiguration.Expression})
+			policy.patchers = append(policy.patchers, patch.NewApplyConfigurationPatcher(evaluator))
 		}
 	}
 	policy.bound, err = newBound(object, spec.MatchConstraints, spec.ParamKind, spec.FailurePolicy)
@@ -111,7 +114,8 @@ func applyPatch(ctx context.Context, r *request.Request, call invocation, patche
 		return err
 	}
 	patched, err := patcher.Patch(ctx, patch.Request{
-		MatchedResource: call.Resource, VersionedAttributes: versioned, ObjectInterfaces: r.Kind.Types, Namespace: r.Namespace(), TypeConverter: converter,
+		MatchedResource: call.Resource, VersionedAttributes: versioned, ObjectInterfaces: r.Kind.Types,
+		Namespace: r.Namespace(), TypeConverter: converter,
 		OptionalVariables: plugincel.OptionalVariableBindings{VersionedParams: call.parameter, Authorizer: &r.Answer},
 	}, celconfig.RuntimeCELCostBudget)
 	if err != nil {

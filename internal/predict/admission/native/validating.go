@@ -28,14 +28,19 @@ type expressions struct {
 	matcher  matchconditions.Matcher
 }
 
-func newExpressions(hasParams bool, variables []registrationv1.Variable, conditions []registrationv1.MatchCondition, onFailure *registrationv1.FailurePolicyType) (*expressions, error) {
+func newExpressions(
+	hasParams bool, variables []registrationv1.Variable, conditions []registrationv1.MatchCondition,
+	onFailure *registrationv1.FailurePolicyType,
+) (*expressions, error) {
 	compiler, err := plugincel.NewCompositedCompiler(request.BaseEnvironment())
 	if err != nil {
 		return nil, err
 	}
-	e := &expressions{CompositedCompiler: compiler, declared: plugincel.OptionalVariableDeclarations{HasParams: hasParams, HasAuthorizer: true}}
+	declared := plugincel.OptionalVariableDeclarations{HasParams: hasParams, HasAuthorizer: true}
+	e := &expressions{CompositedCompiler: compiler, declared: declared}
 	for _, variable := range variables {
-		compiler.CompileAndStoreVariable(&validating.Variable{Name: variable.Name, Expression: variable.Expression}, e.declared, environment.StoredExpressions)
+		accessor := &validating.Variable{Name: variable.Name, Expression: variable.Expression}
+		compiler.CompileAndStoreVariable(accessor, declared, environment.StoredExpressions)
 	}
 	if len(conditions) > 0 {
 		e.matcher = matchconditions.NewMatcher(e.compile(request.Conditions(conditions)), onFailure, "policy", "validate", "")
@@ -60,16 +65,19 @@ func compileValidating(ctx context.Context, kinds *catalog.Catalog, object manif
 	var validations, annotations []plugincel.ExpressionAccessor
 	messages := make([]plugincel.ExpressionAccessor, len(spec.Validations))
 	for i, v := range spec.Validations {
-		validations = append(validations, &validating.ValidationCondition{Expression: v.Expression, Message: v.Message, Reason: v.Reason})
+		condition := &validating.ValidationCondition{Expression: v.Expression, Message: v.Message, Reason: v.Reason}
+		validations = append(validations, condition)
 		if v.MessageExpression != "" {
 			messages[i] = &validating.MessageExpressionCondition{MessageExpression: v.MessageExpression}
 		}
 	}
 	for _, a := range spec.AuditAnnotations {
-		annotations = append(annotations, &validating.AuditAnnotationCondition{Key: a.Key, ValueExpression: a.ValueExpression})
+		condition := &validating.AuditAnnotationCondition{Key: a.Key, ValueExpression: a.ValueExpression}
+		annotations = append(annotations, condition)
 	}
 	withoutAuthorizer := plugincel.OptionalVariableDeclarations{HasParams: spec.ParamKind != nil}
-	policy := &validatingPolicy{validator: validating.NewValidator(compiled.compile(validations), compiled.matcher, compiled.compile(annotations),
+	conditions, audits := compiled.compile(validations), compiled.compile(annotations)
+	policy := &validatingPolicy{validator: validating.NewValidator(conditions, compiled.matcher, audits,
 		compiled.CompileCondition(messages, withoutAuthorizer, environment.StoredExpressions), spec.FailurePolicy, nil)}
 	policy.bound, err = newBound(object, spec.MatchConstraints, spec.ParamKind, spec.FailurePolicy)
 	return policy, err
@@ -91,7 +99,8 @@ func (p *validatingPolicy) validate(ctx context.Context, r *request.Request, cal
 		r.Violation(call.source, p.failsClosed, err.Error(), "")
 		return
 	}
-	result := p.validator.Validate(ctx, call.Resource, versioned, call.parameter, r.Namespace(), celconfig.RuntimeCELCostBudget, &r.Answer)
+	const budget = celconfig.RuntimeCELCostBudget
+	result := p.validator.Validate(ctx, call.Resource, versioned, call.parameter, r.Namespace(), budget, &r.Answer)
 	if r.SettleNeeds(call.source, call.binding.denies) {
 		return
 	}

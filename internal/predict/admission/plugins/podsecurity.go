@@ -83,7 +83,8 @@ func LoweredPodSecurity(before, after map[string]string) []string {
 	}
 	// An absent version comes back as latest.
 	was, _ := api.ParseVersion(before[api.EnforceVersionLabel])
-	if now, err := api.ParseVersion(after[api.EnforceVersionLabel]); err == nil && now.Older(was) && levelOf(before[api.EnforceLevelLabel]) != api.LevelPrivileged {
+	wasEnforced := levelOf(before[api.EnforceLevelLabel]) != api.LevelPrivileged
+	if now, err := api.ParseVersion(after[api.EnforceVersionLabel]); err == nil && now.Older(was) && wasEnforced {
 		lowered = append(lowered, fmt.Sprintf("this change lowers %s from %s to %s", api.EnforceVersionLabel, was, now))
 	}
 	return lowered

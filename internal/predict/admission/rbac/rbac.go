@@ -88,8 +88,8 @@ func (s Sender) refusal(ctx context.Context, known *roles, asked Request) string
 			scope = fmt.Sprintf("in the namespace %q", asked.Namespace)
 		}
 		if !s.may(ctx, known, verb, asked.Resource, key) {
-			return fmt.Sprintf("User %q cannot %s resource %q in API group %q %s; bind it to a role that may, or have "+
-				"another account deploy %s", s.GetName(), verb, asked.Resource, asked.Group, scope, asked.Key)
+			return fmt.Sprintf("User %q cannot %s resource %q in API group %q %s, for %s; bind it to a role "+
+				"that may, or deploy as another account", s.GetName(), verb, asked.Resource, asked.Group, scope, asked.Key)
 		}
 	}
 	return ""

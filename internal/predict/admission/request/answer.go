@@ -39,7 +39,8 @@ func (a *Answer) Admitted() *bool {
 }
 
 func (a *Answer) add(result finding.Result, source Source, message, field string) {
-	found := finding.Finding{Result: result, Policy: source.Policy, Rule: source.Rule, Message: strings.TrimSpace(message), Field: field}
+	message = strings.TrimSpace(message)
+	found := finding.Finding{Result: result, Policy: source.Policy, Rule: source.Rule, Message: message, Field: field}
 	if !slices.Contains(a.Findings, found) {
 		a.Findings = append(a.Findings, found)
 	}

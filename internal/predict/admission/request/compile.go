@@ -16,7 +16,10 @@ import (
 
 // CompileEach compiles the objects that pick accepts on every core, in order of namespace and name.
 // Its error names the file and the policy of each that failed.
-func CompileEach[T any](ctx context.Context, objects []manifest.Object, pick func(manifest.Object) bool, compile func(manifest.Object) (T, error)) ([]T, error) {
+func CompileEach[T any](
+	ctx context.Context, objects []manifest.Object, pick func(manifest.Object) bool,
+	compile func(manifest.Object) (T, error),
+) ([]T, error) {
 	picked := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return !pick(object) })
 	slices.SortStableFunc(picked, func(a, b manifest.Object) int {
 		return cmp.Or(cmp.Compare(a.Namespace(), b.Namespace()), cmp.Compare(a.Name(), b.Name()))
@@ -31,7 +34,8 @@ func CompileEach[T any](ctx context.Context, objects []manifest.Object, pick fun
 			return err
 		})
 		if err != nil {
-			errs[i] = fmt.Errorf("%s: %s is not valid, so no cluster could hold it: %w; correct it", picked[i].Position(), picked[i].Ref(), err)
+			const format = "%s: %s is not valid, so no cluster could hold it: %w; correct it"
+			errs[i] = fmt.Errorf(format, picked[i].Position(), picked[i].Ref(), err)
 		}
 	})
 	if err := ctx.Err(); err != nil {

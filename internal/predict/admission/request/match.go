@@ -66,7 +66,8 @@ type Match struct {
 
 // Matches applies criteria with the API server's matcher.
 func (r *Request) Matches(criteria *Criteria) (Match, bool, error) {
-	matches, resource, kind, err := matching.NewMatcher(NamespaceLister(r.View), nil).Matches(r.Attributes, r.Kind.Types, criteria)
+	matcher := matching.NewMatcher(NamespaceLister(r.View), nil)
+	matches, resource, kind, err := matcher.Matches(r.Attributes, r.Kind.Types, criteria)
 	return Match{resource, kind}, matches, err
 }
 
@@ -92,7 +93,9 @@ func BaseEnvironment() *environment.EnvSet {
 	return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion())
 }
 
-var webhookCompiler = sync.OnceValue(func() plugincel.ConditionCompiler { return plugincel.NewConditionCompiler(BaseEnvironment()) })
+var webhookCompiler = sync.OnceValue(func() plugincel.ConditionCompiler {
+	return plugincel.NewConditionCompiler(BaseEnvironment())
+})
 
 // Conditions lists match conditions as the CEL compiler takes them.
 func Conditions(conditions []registrationv1.MatchCondition) []plugincel.ExpressionAccessor {
@@ -110,12 +113,15 @@ type WebhookConditions struct {
 
 // NewWebhookConditions compiles on first use. If the API server could not compile one of the
 // conditions, a webhook has none.
-func NewWebhookConditions(conditions []registrationv1.MatchCondition, failurePolicy registrationv1.FailurePolicyType) WebhookConditions {
+func NewWebhookConditions(
+	conditions []registrationv1.MatchCondition, failurePolicy registrationv1.FailurePolicyType,
+) WebhookConditions {
 	if len(conditions) == 0 {
 		return WebhookConditions{}
 	}
 	return WebhookConditions{sync.OnceValue(func() matchconditions.Matcher {
-		compiled := webhookCompiler().CompileCondition(Conditions(conditions), plugincel.OptionalVariableDeclarations{HasAuthorizer: true}, environment.StoredExpressions)
+		declared := plugincel.OptionalVariableDeclarations{HasAuthorizer: true}
+		compiled := webhookCompiler().CompileCondition(Conditions(conditions), declared, environment.StoredExpressions)
 		if len(compiled.CompilationErrors()) > 0 {
 			return nil
 		}
@@ -157,7 +163,8 @@ func (r *Request) Equivalents() []Match {
 func (r *Request) MatchesAs(sent Match, criteria *Criteria) bool {
 	exact := *criteria
 	exact.resources.MatchPolicy = new(registrationv1.Exact)
-	matches, _, _, _ := matching.NewMatcher(NamespaceLister(r.View), nil).Matches(inVersion{r.Attributes, sent.Resource}, r.Kind.Types, &exact)
+	matcher := matching.NewMatcher(NamespaceLister(r.View), nil)
+	matches, _, _, _ := matcher.Matches(inVersion{r.Attributes, sent.Resource}, r.Kind.Types, &exact)
 	return matches
 }
 

@@ -67,7 +67,8 @@ func (r *Request) setAttributes(object, old runtime.Object, sender user.Info) {
 	} else if old != nil {
 		operation, options = admission.Update, &metav1.UpdateOptions{TypeMeta: optionsType("UpdateOptions")}
 	}
-	r.Attributes = admission.NewAttributesRecord(object, old, r.Kind.GVK, namespace, name, r.Kind.Resource, "", operation, options, false, sender)
+	r.Attributes = admission.NewAttributesRecord(
+		object, old, r.Kind.GVK, namespace, name, r.Kind.Resource, "", operation, options, false, sender)
 	r.versioned = nil
 }
 

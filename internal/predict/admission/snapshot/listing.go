@@ -57,7 +57,9 @@ func (l *listing) note(object manifest.Object) {
 }
 
 // forSyncs reads the kinds that only syncs depend on, as far as the user may.
-func (c *cluster) forSyncs(ctx context.Context, l *listing, keeps func(manifest.Object) bool) ([]manifest.Object, error) {
+func (c *cluster) forSyncs(
+	ctx context.Context, l *listing, keeps func(manifest.Object) bool,
+) ([]manifest.Object, error) {
 	var objects []manifest.Object
 	for _, r := range c.resources {
 		isWhole := slices.Contains(heldKinds, r.kind) || slices.Contains(namedKinds, r.kind)

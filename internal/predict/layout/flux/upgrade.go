@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"path"
 	"reflect"
 	"slices"
 
@@ -23,12 +24,30 @@ func (r *reconciler) describe(spec releaseSpec, request render.HelmRequest) {
 	helm.Inputs, helm.RecordBytes = fmt.Sprintf("%x", sha256.Sum256(encoded)), r.Record.Bytes
 }
 
+// packedChart returns the chart that Flux has packed, if the change edits it under the same version.
+func (r *reconciler) packedChart(
+	ctx context.Context, chart gitops.Place, request render.HelmRequest,
+) (gitops.Place, bool) {
+	commit, file := r.Commit, chart.Position(path.Join(chart.Dir, render.ChartFile))
+	if !r.Deployer.Helm.ByVersion || commit.Trusted == commit.Files || !commit.Trusted.Unrecorded().IsFile(file) {
+		return chart, false
+	}
+	packed := gitops.Place{Files: commit.Trusted.Unrecorded(), Dir: path.Dir(file)}
+	trial := gitops.Site{Commit: commit, Files: packed.Files, Environment: layout.Environment{Cluster: r.Cluster}}
+	trial.Deployer, trial.Around = r.Deployer, r.Around
+	_, err := trial.Template(ctx, packed, request)
+	isStale := err == nil && trial.Record.Version == r.Record.Version && trial.Record.Digest != r.Record.Digest
+	return packed, isStale
+}
+
 // renderUpgrade renders the release again as an upgrade, where that may differ from the install.
 func (r *reconciler) renderUpgrade(
 	ctx context.Context, chart gitops.Place, spec releaseSpec, request render.HelmRequest,
 ) {
 	addsCRDs := request.SkipCRDs && spec.Upgrade.CRDs != "Skip"
-	if !r.Record.TellsUpgrades && !addsCRDs {
+	if packed, isStale := r.packedChart(ctx, chart, request); isStale {
+		chart = packed
+	} else if !r.Record.TellsUpgrades && !addsCRDs {
 		return
 	}
 	installed, makesNamespace, looksUp := r.Objects, r.MakesNamespace, r.Record.LooksUp
