@@ -152,6 +152,8 @@ func (c changeRow) describe() string {
 	text := c.environment + ": " + joinNonEmpty(" in namespace ", c.Resource, c.Namespace)
 	if c.Action == Deleted {
 		text += c.takesAlong()
+	} else if c.Action == Moved {
+		text += ", to " + c.To
 	}
 	return text
 }
