@@ -50,6 +50,8 @@ func NewEntry(kinds *catalog.Catalog, object manifest.Object, namespace string) 
 		content, err := kind.Content(decoded, kind.GVK)
 		if err == nil && entry.Namespace != "" {
 			manifest.Set(content, entry.Namespace, "metadata", "namespace")
+		} else {
+			delete(manifest.Map(content, "metadata"), "namespace")
 		}
 		return content, err
 	})

@@ -2,6 +2,7 @@ package snapshot_test
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +18,14 @@ import (
 
 const applied = `
 {apiVersion: v1, kind: Namespace, metadata: {name: shop}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: web, namespace: shop}}
+---
+{apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: shop}, spec: {hard: {pods: 4}}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: gate, namespace: shop}, spec: {type: NodePort, ports: [{port: 80}]}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm, namespace: shop}, data: {oidc.config: swordfish}}
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: limit, namespace: shop}, stringData: {password: swordfish}}
 ---
@@ -58,6 +67,30 @@ func TestSnapshotOfARealCluster(t *testing.T) {
 		}
 		if !strings.HasPrefix(bundled.KubeVersion, "v1.") {
 			t.Errorf("the version is %q", bundled.KubeVersion)
+		}
+	})
+
+	t.Run("says what it listed, also through a broker", func(t *testing.T) {
+		status := []string{"patch", "quota", "q", "-n", "shop", "--subresource=status", "--patch", `{"status":{"used":{"pods":"3"}}}`}
+		if err := server.run(t, "", status...); err != nil {
+			t.Fatal(err)
+		}
+		live, err := snapshot.Read(t.Context(), server.kubeconfig, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		served := map[string]map[string]any{}
+		for _, object := range admission.SelectForBundle(live.Objects) {
+			served[object.Ref()] = object.Content
+		}
+		if manifest.String(served["ResourceQuota/q"], "status", "used", "pods") != "3" ||
+			served["Service/gate"] == nil || served["Service/kubernetes"] != nil || served["ClusterRole/admin"] == nil {
+			t.Errorf("got %v and the rest of %v", served["ResourceQuota/q"], slices.Collect(maps.Keys(served)))
+		}
+		listing := admission.ListingOf(admission.SelectForBundle(live.Objects))
+		account := admission.Key{GroupKind: admission.ServiceAccountKind, Namespace: "shop", Name: "web"}
+		if !listing.IsComplete(account.GroupKind) || !listing.Names(account) || listing.IsComplete(admission.SecretKind) {
+			t.Errorf("the listing is %+v", listing)
 		}
 	})
 
