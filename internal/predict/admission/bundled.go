@@ -20,8 +20,6 @@ const (
 	NativeGroup     = "admissionregistration.k8s.io"
 	KyvernoGroup    = "kyverno.io"
 	KyvernoCELGroup = "policies.kyverno.io"
-	// GatekeeperGroup holds constraints, each of a kind of its own.
-	GatekeeperGroup = "constraints.gatekeeper.sh"
 )
 
 var policyKinds = map[GroupKind]bool{
@@ -59,7 +57,7 @@ var lookupKinds = map[GroupKind]bool{
 }
 
 // IsPolicy reports whether the kind is a policy, a binding, an exception or a webhook.
-func (k GroupKind) IsPolicy() bool { return policyKinds[k] || k.Group == GatekeeperGroup }
+func (k GroupKind) IsPolicy() bool { return policyKinds[k] || k.IsGatekeepers() }
 
 // IsEvaluated reports whether objects of the kind act on later requests once a release has deployed them.
 // What a webhook would say cannot be known, so only those of the bundle are named.
@@ -82,7 +80,7 @@ func HasBundleKinds(group string) bool {
 			}
 		}
 	}
-	return group == GatekeeperGroup
+	return strings.HasSuffix(group, ".gatekeeper.sh")
 }
 
 // BearsOnAdmission reports whether an object of this kind can bear on admission by itself.
@@ -113,11 +111,14 @@ type Needs struct {
 	parameters map[GroupKind][]map[string]any
 	// words holds every name that occurs in a Kyverno policy.
 	words map[string]bool
+	// Inventory has the kinds that Gatekeeper's templates can read.
+	Inventory []GroupKind
 }
 
 // NeedsOf reads the policies among the objects.
 func NeedsOf(objects []manifest.Object) Needs {
 	needs := Needs{parameters: map[GroupKind][]map[string]any{}, words: map[string]bool{}}
+	needs.Inventory = InventoryKinds(objects)
 	parameterKinds := map[string]GroupKind{}
 	for _, object := range objects {
 		if kind := manifest.Map(object.Content, "spec", "paramKind"); kind != nil && object.Group() == NativeGroup {
@@ -159,6 +160,8 @@ func (n Needs) Has(object manifest.Object) bool {
 	case kind.IsPolicy(), kind.IsLookedUp(), IsKyvernoConfig(object):
 		return true
 	case kind == RoleKind, kind == ClusterRoleKind, kind == ProjectKind, IsListing(object), len(NodePorts(object)) > 0:
+		return true
+	case slices.Contains(n.Inventory, kind), IsGatekeeperController(object):
 		return true
 	case kind == ConfigMapKind && (n.words[object.Name()] || object.Name() == runsName):
 		return true

@@ -85,12 +85,12 @@ func (s Scopes) Learn(object manifest.Object) {
 
 // IsClusterWide reports whether objects of the kind have no namespace.
 func (s Scopes) IsClusterWide(kind GroupKind) bool {
-	if len(s) > 0 && !kind.IsBuiltIn() {
+	if len(s) > 0 && !kind.IsBuiltIn() && kind.Group != ConstraintGroup {
 		if wide, known := s[kind.String()]; known {
 			return wide
 		}
 	}
-	return strings.HasPrefix(kind.Kind, "Cluster") || kind.Group == NativeGroup || kind.Group == GatekeeperGroup ||
+	return strings.HasPrefix(kind.Kind, "Cluster") || kind.Group == NativeGroup || kind.IsGatekeeperWide() ||
 		slices.Contains(clusterWide[kind.Group], kind.Kind)
 }
 
@@ -112,8 +112,12 @@ func (k GroupKind) IsBuiltIn() bool {
 		strings.HasSuffix(k.Group, ".k8s.io") && clusterWide[k.Group] != nil
 }
 
-// DefinedBy returns the kinds that a CRD or a Crossplane XRD defines, and none for any other object.
+// DefinedBy returns the kinds that a CRD, a Crossplane XRD or a ConstraintTemplate defines, and none for
+// any other object.
 func DefinedBy(object manifest.Object) []GroupKind {
+	if KindOf(object) == TemplateKind {
+		return []GroupKind{ConstraintKindOf(object)}
+	}
 	if kind := KindOf(object); kind != DefinitionKind && kind != CompositeKind {
 		return nil
 	}

@@ -2,8 +2,10 @@ package admission
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
@@ -23,6 +25,8 @@ type Listing struct {
 	names map[string]bool
 	// groups are the API groups that are served with no CRD.
 	groups map[string]bool
+	// onlyNamed has the kinds of which it names an object that it does not hold.
+	onlyNamed func() map[string]bool
 }
 
 // ListingObject returns the object that stands for a listing in a bundle.
@@ -74,7 +78,24 @@ func ListingOf(objects []manifest.Object) Listing {
 			}
 		}
 	}
+	l.onlyNamed = sync.OnceValue(func() map[string]bool {
+		left, kinds := maps.Clone(l.names), map[string]bool{}
+		for _, object := range objects {
+			delete(left, listed(Key{KindOf(object), object.Namespace(), object.Name()}))
+		}
+		for name := range left {
+			group, rest, _ := strings.Cut(name, "/")
+			kind, _, _ := strings.Cut(rest, "/")
+			kinds[GroupKind{group, kind}.String()] = true
+		}
+		return kinds
+	})
 	return l
+}
+
+// HoldsAll reports whether the snapshot holds every object of a kind.
+func (l Listing) HoldsAll(kind GroupKind) bool {
+	return l.IsComplete(kind) && !l.onlyNamed()[kind.String()]
 }
 
 // IsComplete reports whether the snapshot holds or names every object of a kind.

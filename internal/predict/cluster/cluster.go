@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/utils/lru"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/gatekeeper"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/kyverno"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/plugins"
@@ -54,17 +56,18 @@ func Compile(ctx context.Context, kubeVersion string, bundled []manifest.Object)
 	if err != nil {
 		return nil, err
 	}
-	builtIn = builtIn.WithInstalled(kyverno.Definition).WithAssumed(kinds.Definition)
+	builtIn = builtIn.WithInstalled(engineDefinition).WithAssumed(kinds.Definition)
 	c := &cluster{kinds: builtIn.WithDefinitions(bundled)}
 	c.objects, c.deployed = bundled, lru.New(keptPolicySets)
-	var bundleErr, podSecurityErr, policiesErr error
+	var bundleErr, podSecurityErr, policiesErr, gatekeeperErr error
 	c.bundle, bundleErr = lookup.NewBundle(c.kinds, bundled, isReadByPlugins)
 	c.podSecurity, podSecurityErr = plugins.NewPodSecurity(version.Emulated())
 	c.bundled, policiesErr = c.compileBundled(ctx)
-	if err := errors.Join(bundleErr, podSecurityErr, policiesErr); err != nil {
+	c.bundled.gatekeeper, gatekeeperErr = gatekeeper.Compile(ctx, bundled)
+	if err := errors.Join(bundleErr, podSecurityErr, policiesErr, gatekeeperErr); err != nil {
 		return nil, err
 	}
-	c.notes = slices.Concat(c.notes, c.bundled.native.Orphans, c.bundled.kyverno.Notes())
+	c.notes = slices.Concat(c.notes, c.bundled.native.Orphans, c.bundled.kyverno.Notes(), c.bundled.gatekeeper.Notes)
 	if version.Minor != version.Emulated() {
 		c.notes = append(c.notes, finding.Finding{
 			Result: finding.Warn, Policy: engineStage, Rule: "kube-version",
@@ -73,6 +76,14 @@ func Compile(ctx context.Context, kubeVersion string, bundled []manifest.Object)
 		})
 	}
 	return c, nil
+}
+
+// engineDefinition returns the CRD of a policy engine's kind.
+func engineDefinition(kind schema.GroupKind) (manifest.Object, bool) {
+	if crd, found := gatekeeper.Definition(kind); found {
+		return crd, true
+	}
+	return kyverno.Definition(kind)
 }
 
 // isReadByPlugins leaves out definitions, which are large and are decoded only when used.

@@ -32,7 +32,7 @@ func newPresence() presence {
 	return presence{
 		coming: map[admission.Key]string{}, gone: map[admission.Key]string{}, swept: map[admission.Key]admission.Key{},
 		possible: map[admission.Key]bool{}, definitions: map[admission.GroupKind]admission.Key{},
-		aggregated: map[string]bool{admission.GatekeeperGroup: true},
+		aggregated: map[string]bool{},
 	}
 }
 
@@ -157,9 +157,13 @@ func (s *syncing) requireKind(answer *request.Answer, kind admission.GroupKind) 
 	} else if s.bundle.IsComplete(admission.DefinitionKind) && !s.Partial {
 		why = notInSnapshot
 	}
+	definer := "CRD"
+	if kind.Group == admission.ConstraintGroup {
+		definer = admission.TemplateKind.Kind
+	}
 	if why != "" {
 		answer.Deny(request.Source{Policy: missingStage, Rule: admission.DefinitionKind.Kind},
-			fmt.Sprintf("no matches for kind %s in %s: its CRD %s", kind.Kind, kind.Group, why))
+			fmt.Sprintf("no matches for kind %s in %s: its %s %s", kind.Kind, kind.Group, definer, why))
 	}
 	return why != ""
 }

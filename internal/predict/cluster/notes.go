@@ -71,7 +71,8 @@ func (c *cluster) noteNamespace(answer *request.Answer, view *lookup.View, objec
 	for _, lowered := range plugins.LoweredPodSecurity(before, after) {
 		answer.Warn(request.Source{Policy: plugins.PodSecurityName, Rule: "namespace"}, lowered)
 	}
-	for _, reach := range slices.Concat(c.bundled.native.Reaches(), c.bundled.kyverno.Reaches()) {
+	p := c.bundled
+	for _, reach := range slices.Concat(p.native.Reaches(), p.gatekeeper.Reaches(), p.kyverno.Reaches()) {
 		if reach.Covers(before) && !reach.Covers(after) {
 			answer.Warn(request.Source{Policy: reach.Policy, Rule: "namespaceSelector"},
 				"this change takes namespace "+key.Name+" out of the policy's selector")

@@ -44,7 +44,7 @@ func TestFault19WhatNeedsTheOutsideIsUndecidedAndMakesNoRequest(t *testing.T) {
 		{"webhook", fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: mesh}, webhooks: [{name: inject.example.com,
   clientConfig: {url: %q}, rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}]}`, server.URL), "MutatingWebhookConfiguration/mesh inject.example.com"},
 		{"constraint", `{apiVersion: constraints.gatekeeper.sh/v1beta1, kind: RequiredLabels, metadata: {name: owner},
-  spec: {match: {kinds: [{apiGroups: [""], kinds: [Pod]}], excludedNamespaces: ["kube-*"]}}}`, "RequiredLabels/owner | Gatekeeper"},
+  spec: {match: {kinds: [{apiGroups: [""], kinds: [Pod]}], excludedNamespaces: ["kube-*"]}}}`, "RequiredLabels/owner | a ConstraintTemplate"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			expect(t, create(t, compile(t, tc.bundled), pod, configMap("unrelated", "")), "unknown yes", "undecided "+tc.finding)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/gatekeeper"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/kyverno"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/native"
@@ -25,6 +26,8 @@ const keptPolicySets = 16
 type policies struct {
 	native  *native.Policies
 	kyverno *kyverno.Policies
+	// gatekeeper is one whole: in a deployed set it has the bundle's policies too.
+	gatekeeper *gatekeeper.Policies
 }
 
 func (c *cluster) compile(ctx context.Context, objects []manifest.Object) (*policies, error) {
@@ -105,6 +108,7 @@ func (c *cluster) compileDeployed(ctx context.Context, objects []manifest.Object
 	if err != nil {
 		return nil
 	}
+	compiled.gatekeeper = c.bundled.gatekeeper.Beside(ctx, objects)
 	return compiled
 }
 

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,6 +40,7 @@ func (s *server) mutating() []request.Stage {
 	return []request.Stage{
 		plugins.Mutate,
 		s.each(func(p *policies) request.Stage { return p.native.Mutate }),
+		cmp.Or(s.deployed, s.bundled).gatekeeper.Mutate,
 		s.each(func(p *policies) request.Stage { return p.kyverno.Mutate }),
 	}
 }
@@ -49,6 +51,7 @@ func (s *server) validating() []request.Stage {
 		plugins.Validate,
 		s.podSecurity.Validate,
 		s.each(func(p *policies) request.Stage { return p.native.Validate }),
+		cmp.Or(s.deployed, s.bundled).gatekeeper.Validate,
 		kyverno.CheckPolicy,
 		s.each(func(p *policies) request.Stage { return p.kyverno.Validate }),
 		s.each(func(p *policies) request.Stage { return p.native.NameForeign }),

@@ -11,6 +11,9 @@ import (
 // typed returns the schema of a Go type of an API module.
 func typed[T any]() node { return schemaOf(reflect.TypeFor[T]()) }
 
+// SchemaOf returns the OpenAPI schema of a Go type, as JSON values.
+func SchemaOf[T any]() map[string]any { return typed[T]() }
+
 func schemaOf(t reflect.Type) node {
 	switch {
 	case t.Kind() == reflect.Pointer:
@@ -21,6 +24,8 @@ func schemaOf(t reflect.Type) node {
 		return anything()
 	}
 	switch t.Kind() { // The rest are whole numbers.
+	case reflect.Interface:
+		return anything()
 	case reflect.String:
 		return node{"type": "string"}
 	case reflect.Bool:

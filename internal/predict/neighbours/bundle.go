@@ -15,6 +15,8 @@ type Bundle struct {
 	argoConfig map[string]string
 	// native are the API server's policies and bindings.
 	native []manifest.Object
+	// gatekeepers are Gatekeeper's objects.
+	gatekeepers []manifest.Object
 }
 
 // NewBundle reads a bundle's objects.
@@ -32,6 +34,8 @@ func NewBundle(objects []manifest.Object) Bundle {
 			b.projects[key.Name] = append(b.projects[key.Name], object.Content)
 		case key.Group == admission.NativeGroup:
 			b.native = append(b.native, object)
+		case key.IsGatekeepers():
+			b.gatekeepers = append(b.gatekeepers, object)
 		case admission.ArgoConfig(object) != nil:
 			b.argoConfig = admission.ArgoConfig(object)
 		}

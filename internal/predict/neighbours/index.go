@@ -148,6 +148,9 @@ func (x *Index) enter(at place, h holding) {
 		all = &holders{}
 		x.holders[at] = all
 		among := place{at.pool, every(at.GroupKind, at.Namespace)}
+		if all := (place{at.pool, anywhere(at.GroupKind)}); x.topics[among] == nil {
+			x.topics[all] = append(x.topics[all], among.Key)
+		}
 		x.topics[among] = append(x.topics[among], at.Key)
 	}
 	if h.after != nil {

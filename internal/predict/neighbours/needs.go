@@ -81,7 +81,9 @@ func (s *search) findNeeds(environment *layout.Environment, bundle Bundle) {
 	s.findNamespace(environment.Deployer.StorageNamespace())
 	from := len(s.keys)
 	s.find(policies)
-	s.findParameters(slices.Concat(s.found(from), bundle.native))
+	deployed := s.found(from)
+	s.findParameters(slices.Concat(deployed, bundle.native))
+	s.findForGatekeeper(environment.Objects, slices.Concat(deployed, bundle.gatekeepers))
 }
 
 func (s *search) findNamespace(name string) {

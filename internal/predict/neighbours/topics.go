@@ -16,6 +16,7 @@ func topic(kind admission.GroupKind, namespace, about string) admission.Key {
 func every(kind admission.GroupKind, namespace string) admission.Key {
 	return topic(kind, namespace, "")
 }
+func anywhere(kind admission.GroupKind) admission.Key     { return topic(kind, "", "anywhere") }
 func definitionOf(kind admission.GroupKind) admission.Key { return topic(kind, "", "definition") }
 func serviceOf(group string) admission.Key                { return topic(admission.APIServiceKind, "", group) }
 func makerOf(namespace, name string) admission.Key {
@@ -31,8 +32,9 @@ func bindingsOf(subject, namespace string) admission.Key {
 }
 
 var (
-	policies   = topic(admission.GroupKind{}, "", "policies")
-	aggregable = topic(admission.ClusterRoleKind, "", "labelled")
+	policies             = topic(admission.GroupKind{}, "", "policies")
+	gatekeeperController = topic(admission.DeploymentKind, "", "gatekeeper")
+	aggregable           = topic(admission.ClusterRoleKind, "", "labelled")
 )
 
 func topicsOf(object manifest.Object, key admission.Key) []admission.Key {
@@ -52,6 +54,8 @@ func topicsOf(object manifest.Object, key admission.Key) []admission.Key {
 	switch {
 	case key.IsEvaluated():
 		topics = append(topics, policies)
+	case admission.IsGatekeeperController(object):
+		topics = append(topics, gatekeeperController)
 	case key.GroupKind == admission.APIServiceKind:
 		topics = append(topics, serviceOf(manifest.String(object.Content, "spec", "group")))
 	case key.GroupKind == admission.ClusterRoleKind && isAggregable(object):

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/kinds"
 )
 
@@ -28,6 +29,8 @@ func definitionsIn(object manifest.Object, served *builtIn) []*definition {
 	switch {
 	case GVKOf(object) == crdKind:
 		return []*definition{newDefinition(object, served)}
+	case admission.KindOf(object) == admission.TemplateKind:
+		return []*definition{constraintDefinition(object, served)}
 	case object.Is("apiextensions.crossplane.io", "CompositeResourceDefinition"):
 		var definitions []*definition
 		for _, crd := range crossplaneCRDs(object) {
@@ -39,12 +42,17 @@ func definitionsIn(object manifest.Object, served *builtIn) []*definition {
 }
 
 func newDefinition(crd manifest.Object, served *builtIn) *definition {
+	return outlinedDefinition(crd, func() (*customVersions, error) { return decodeCRD(crd, served.kinds[crdKind]) })
+}
+
+// outlinedDefinition reads only the names, scope and versions of crd, and has the rest from decode.
+func outlinedDefinition(crd manifest.Object, decode func() (*customVersions, error)) *definition {
 	spec := manifest.Map(crd.Content, "spec")
 	d := &definition{
 		groupKind: schema.GroupKind{Group: manifest.String(spec, "group"), Kind: manifest.String(spec, "names", "kind")},
 		versions:  map[string]func() (*Kind, error){},
 	}
-	decoded := sync.OnceValues(func() (*customVersions, error) { return decodeCRD(crd, served.kinds[crdKind]) })
+	decoded := sync.OnceValues(decode)
 	equivalents := runtime.NewEquivalentResourceRegistry()
 	for _, version := range manifest.Maps(spec, "versions") {
 		gvk := d.groupKind.WithVersion(manifest.String(version, "name"))
@@ -79,6 +87,10 @@ func decodeCRD(crd manifest.Object, kind *Kind) (*customVersions, error) {
 	if err != nil {
 		return nil, err
 	}
+	return convertCRD(internal, kind)
+}
+
+func convertCRD(internal runtime.Object, kind *Kind) (*customVersions, error) {
 	typed := &apiextensionsv1.CustomResourceDefinition{}
 	if err := kind.Types.GetObjectConvertor().Convert(internal, typed, nil); err != nil {
 		return nil, err
@@ -118,7 +130,8 @@ func (b *builtIn) installedDefinition(groupKind schema.GroupKind, installed, ass
 
 func guessedMapping(gvk schema.GroupVersionKind) Mapping {
 	resource := gvk.GroupVersion().WithResource(kinds.Plural(gvk.Kind))
-	return Mapping{GVK: gvk, Resource: resource, Namespaced: !kinds.SoundsClusterWide(gvk.Kind)}
+	isWide := kinds.SoundsClusterWide(gvk.Kind) || admission.GroupKind(gvk.GroupKind()).IsGatekeeperWide()
+	return Mapping{GVK: gvk, Resource: resource, Namespaced: !isWide}
 }
 
 // guessedKind accepts any content under a guessed plural.

@@ -27,13 +27,25 @@ type listing struct {
 	aggregated []string
 	// limited has the namespaces that have a quota.
 	limited map[string]bool
+	// inventory has the kinds that only Gatekeeper's templates read.
+	inventory     []admission.GroupKind
+	hasGatekeeper bool
 }
 
-func newListing(objects []manifest.Object) *listing {
+func newListing(objects []manifest.Object, needs admission.Needs) *listing {
 	// Every account and ConfigMap is read, to find those that admission needs.
 	l := &listing{limited: map[string]bool{}}
 	l.complete = append(admission.LookedUpKinds(), admission.ServiceAccountKind, admission.ConfigMapKind)
+	l.complete = append(l.complete, admission.AssignKind, admission.GatekeeperConfigKind)
+	for _, kind := range needs.Inventory {
+		if kind.IsPolicy() || kind.IsLookedUp() || needs.HasSome(kind) {
+			l.complete = append(l.complete, kind)
+		} else {
+			l.inventory = append(l.inventory, kind)
+		}
+	}
 	for _, object := range objects {
+		l.hasGatekeeper = l.hasGatekeeper || slices.Contains(admission.DefinedBy(object), admission.TemplateKind)
 		if admission.KindOf(object) == admission.QuotaKind {
 			l.limited[object.Namespace()] = true
 		}
@@ -62,10 +74,12 @@ func (c *cluster) forSyncs(
 ) ([]manifest.Object, error) {
 	var objects []manifest.Object
 	for _, r := range c.resources {
-		isWhole := slices.Contains(heldKinds, r.kind) || slices.Contains(namedKinds, r.kind)
+		isWhole := slices.Contains(slices.Concat(heldKinds, namedKinds, l.inventory), r.kind)
 		// Jobs and ReplicaSets come and go, and have an owner that is named.
 		isCounted := len(l.limited) > 0 && admission.IsWorkload(r.kind) && r.kind.Kind != "Job" && r.kind.Kind != "ReplicaSet"
-		if !isWhole && !isCounted && r.kind != admission.ServiceKind && r.kind != admission.APIServiceKind {
+		isSearched := r.kind == admission.ServiceKind || r.kind == admission.APIServiceKind ||
+			r.kind == admission.DeploymentKind && l.hasGatekeeper
+		if !isWhole && !isCounted && !isSearched {
 			continue
 		}
 		found, err := c.list(ctx, func(kind admission.GroupKind) bool { return kind == r.kind }, keeps)

@@ -47,7 +47,7 @@ func Read(ctx context.Context, kubeconfig, kubeContext string) (admission.LiveCl
 	}
 	needs := admission.NeedsOf(objects)
 	objects = append(objects, cluster.runs(ctx, config).Object())
-	l := newListing(objects)
+	l := newListing(objects, needs)
 	keeps := func(object manifest.Object) bool {
 		l.note(object)
 		return needs.Has(object) || admission.ArgoConfig(object) != nil

@@ -24,7 +24,7 @@ func wordsOfRule(denial finding.Finding, policies []manifest.Object) (w words, i
 		case policy.Kind() == "ConstraintTemplate" && manifest.String(spec, "crd", "spec", "names", "kind") == kind:
 			w.add(spec["targets"])
 		case policy.Kind() != kind || !isNamed:
-		case policy.Group() == admission.GatekeeperGroup:
+		case policy.Group() == admission.ConstraintGroup:
 			isPolicy = true
 			w.add(spec)
 		default:
