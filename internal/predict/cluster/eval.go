@@ -38,6 +38,8 @@ func (c *cluster) evaluate(ctx context.Context, batch admission.Batch, entries [
 	forPlugins := func(entry *lookup.Entry) bool { return slices.Contains(pluginKinds, entry.GroupKind) }
 	e.first.view.Put(slices.DeleteFunc(slices.Clone(entries), forPlugins)...)
 	e.after = &server{cluster: c, view: e.first.view.Clone()}
+	e.first.withoutBatch = c.bundle.View()
+	e.first.withoutBatch.Kinds = e.first.view.Kinds
 	for _, entry := range entries {
 		if forPlugins(entry) {
 			e.after.view.Put(entry)
@@ -47,6 +49,7 @@ func (c *cluster) evaluate(ctx context.Context, batch admission.Batch, entries [
 	for _, object := range batch.Previous {
 		if entry := lookup.NewEntry(e.first.view.Kinds, object, batch.Namespace); entry.Name != "" {
 			e.previous[entry.Key] = entry
+			e.first.withoutBatch.Put(entry)
 		}
 	}
 	verdicts := make([]verdict, len(entries))

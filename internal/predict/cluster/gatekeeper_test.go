@@ -62,7 +62,7 @@ func TestGatekeepersMessagesAreThoseOfARealCluster(t *testing.T) {
 					compared++
 					// What is denied is not also warned of.
 					if !slices.ContainsFunc(outcome.ByObject[i], func(f finding.Finding) bool {
-						line, _, _ := strings.Cut(f.Message, "\n")
+						line, _, _ := strings.Cut(strings.TrimPrefix(f.Message, "on update: "), "\n")
 						return (f.Result == result || f.Result == finding.Deny) && strings.HasSuffix(f.Policy, "/"+said[1]) &&
 							line == strings.TrimSpace(said[2])
 					}) {
@@ -171,6 +171,7 @@ func TestAGatekeeperPolicyThatIsNotValidIsNamed(t *testing.T) {
 	for want, bundled := range map[string][]string{
 		"var unsafe is unsafe":     {broken, ruleFor("ConfigMap")},
 		"no rule named violation":  {regoTemplate("deny { true }"), ruleFor("ConfigMap")},
+		"bad import":               {regoTemplate("import rego.v1\nviolation contains {} if true"), ruleFor("ConfigMap")},
 		"data.secrets":             {regoTemplate(violatedIf("data.secrets.a")), ruleFor("ConfigMap")},
 		"unknown fields: [spec.ma": {sound, strings.Replace(ruleFor("ConfigMap"), "match", "mach", 1)},
 	} {

@@ -27,6 +27,8 @@ var (
 type server struct {
 	*cluster
 	view *lookup.View
+	// withoutBatch is set if view has objects that are not stored yet.
+	withoutBatch *lookup.View
 	// deployed are the policies in force besides the bundle's, or nil.
 	deployed *policies
 	// sync, if set, knows what is missing from the cluster and what is taken of it.
@@ -71,7 +73,7 @@ func (s *server) each(stage func(*policies) request.Stage) request.Stage {
 // admit takes a decoded request through the stages. The API server stops at the first refusal; once
 // the object is finished we go on, so that one run tells all that must change.
 func (s *server) admit(ctx context.Context, r *request.Request) *request.Request {
-	if s.sync != nil {
+	if r.Stored = s.withoutBatch; s.sync != nil {
 		s.sync.requireForPod(r)
 	}
 	if r.GetObject() != nil && !r.Refused() {

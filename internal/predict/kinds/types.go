@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -20,7 +21,8 @@ func schemaOf(t reflect.Type) node {
 		return schemaOf(t.Elem())
 	case t == reflect.TypeFor[metav1.Duration]():
 		return duration()
-	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()):
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()),
+		t == reflect.TypeFor[apiextensionsv1.JSONSchemaProps](): // It contains itself.
 		return anything()
 	}
 	switch t.Kind() { // The rest are whole numbers.

@@ -42,7 +42,7 @@ type inventory struct {
 	storage.Store
 	view     *lookup.View
 	settings *settings
-	// absent is the object that is being created, which the view of an eval has already.
+	// absent is the object that is being created, which the view still has if it was deleted for that.
 	absent admission.Key
 }
 

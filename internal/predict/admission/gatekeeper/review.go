@@ -1,6 +1,7 @@
 package gatekeeper
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"sync"
@@ -48,7 +49,7 @@ func newReview(r *request.Request, sent request.Match, settings *settings) (*rev
 	v := &review{
 		request: plugincel.CreateAdmissionRequest(
 			r.Attributes, metav1.GroupVersionResource(sent.Resource), metav1.GroupVersionKind(sent.Kind)),
-		namespace: r.Namespace(), inventory: &inventory{view: r.View, settings: settings},
+		namespace: r.Namespace(), inventory: &inventory{view: cmp.Or(r.Stored, r.View), settings: settings},
 	}
 	v.object, _ = versioned.VersionedObject.(*unstructured.Unstructured)
 	v.old, _ = versioned.VersionedOldObject.(*unstructured.Unstructured)
@@ -85,12 +86,16 @@ func (v *review) ready() *review {
 
 // regoInput goes through JSON as Gatekeeper does, which shows in how large numbers are printed.
 func (v *review) regoInput() (ast.Value, error) {
+	var namespace any = struct{}{}
+	if v.namespace != nil {
+		namespace = v.namespace
+	}
 	encoded, err := json.Marshal(struct {
 		*admissionv1.AdmissionRequest
 		Object    *unstructured.Unstructured `json:"object"`
 		OldObject *unstructured.Unstructured `json:"oldObject"`
-		Namespace *corev1.Namespace          `json:"namespaceObject"`
-	}{v.request, v.object, v.old, v.namespace})
+		Namespace any                        `json:"namespaceObject"`
+	}{v.request, v.object, v.old, namespace})
 	var decoded map[string]any
 	if err := errors.Join(err, json.Unmarshal(encoded, &decoded)); err != nil {
 		return nil, err

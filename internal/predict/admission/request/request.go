@@ -30,6 +30,8 @@ type Request struct {
 	Answer
 	Kind *catalog.Kind
 	View *lookup.View
+	// Stored is set if View also has objects that are only sent beside this one, and lacks those.
+	Stored *lookup.View
 	// MadeBy is the request of the workload for which a controller sends this one, or nil.
 	MadeBy *Request
 

@@ -135,4 +135,6 @@ func TestSnapshotOfARealCluster(t *testing.T) {
 			t.Errorf("eval exited %d:\n%s", eval.ProcessState.ExitCode(), output)
 		}
 	})
+
+	t.Run("holds Gatekeeper's objects and its inventory", func(t *testing.T) { testGatekeepersKinds(t, server) })
 }
