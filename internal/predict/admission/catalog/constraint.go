@@ -1,11 +1,13 @@
 package catalog
 
 import (
+	"context"
 	"strings"
 
 	"github.com/open-policy-agent/frameworks/constraint/pkg/apis/templates/v1alpha1"
 	"github.com/open-policy-agent/frameworks/constraint/pkg/apis/templates/v1beta1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -28,13 +30,13 @@ func constraintDefinition(template manifest.Object, served *builtIn) *definition
 		},
 	}
 	return outlinedDefinition(outline, func() (*customVersions, error) {
+		var internal runtime.Object
 		decoded, err := templates.Decode(template)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			internal, err = templates.Definition(context.Background(), decoded)
 		}
-		internal, err := templates.Definition(decoded)
 		if err != nil {
-			return nil, err
+			return nil, &NotServedError{"Gatekeeper creates no kind for it, since " + err.Error()}
 		}
 		return convertCRD(internal, served.kinds[crdKind])
 	})

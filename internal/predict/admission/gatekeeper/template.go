@@ -6,12 +6,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/open-policy-agent/frameworks/constraint/pkg/client"
 	regoschema "github.com/open-policy-agent/frameworks/constraint/pkg/client/drivers/rego/schema"
 	core "github.com/open-policy-agent/frameworks/constraint/pkg/core/templates"
 	celschema "github.com/open-policy-agent/gatekeeper/v3/pkg/drivers/k8scel/schema"
-	"github.com/open-policy-agent/gatekeeper/v3/pkg/target"
-	"github.com/open-policy-agent/gatekeeper/v3/pkg/util"
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -45,23 +42,13 @@ type answer struct {
 // policyError is a fault that Gatekeeper reports as a violation of each of the template's constraints.
 type policyError struct{ error }
 
-// checker applies Gatekeeper's own checks to templates. It runs none of them, so it has no driver.
-var checker = sync.OnceValues(func() (*client.Client, error) {
-	return client.NewClient(
-		client.Targets(&target.K8sValidationTarget{}), client.EnforcementPoints(util.WebhookEnforcementPoint))
-})
-
 func newTemplate(ctx context.Context, object manifest.Object) (*template, error) {
 	decoded, err := templates.Decode(object)
 	if err != nil {
 		return nil, err
 	}
-	check, err := checker()
-	if err != nil {
-		return nil, err
-	}
 	t := &template{source: object, program: sync.OnceValues(func() (program, error) { return compileCode(decoded) })}
-	if t.definition, err = check.CreateCRD(ctx, decoded); err != nil {
+	if t.definition, err = templates.Definition(ctx, decoded); err != nil {
 		return nil, err
 	}
 	t.operations = decoded.Spec.Targets[0].Operations

@@ -2,10 +2,13 @@
 package templates
 
 import (
+	"context"
+
 	"github.com/open-policy-agent/frameworks/constraint/pkg/apis/templates/v1beta1"
-	"github.com/open-policy-agent/frameworks/constraint/pkg/client/crds"
+	"github.com/open-policy-agent/frameworks/constraint/pkg/client"
 	core "github.com/open-policy-agent/frameworks/constraint/pkg/core/templates"
 	"github.com/open-policy-agent/gatekeeper/v3/pkg/target"
+	"github.com/open-policy-agent/gatekeeper/v3/pkg/util"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -29,7 +32,13 @@ func Decode(object manifest.Object) (*core.ConstraintTemplate, error) {
 	return typed.ToVersionless()
 }
 
-// Definition returns the CRD that Gatekeeper creates for a template's constraints.
-func Definition(template *core.ConstraintTemplate) (*apiextensions.CustomResourceDefinition, error) {
-	return crds.CreateCRD(template, crds.CreateSchema(template, &target.K8sValidationTarget{}))
+// Definition applies the checks of Gatekeeper's webhook to a template, and returns its CRD.
+func Definition(ctx context.Context, t *core.ConstraintTemplate) (*apiextensions.CustomResourceDefinition, error) {
+	// It runs no template, so it needs no driver.
+	checker, err := client.NewClient(
+		client.Targets(&target.K8sValidationTarget{}), client.EnforcementPoints(util.WebhookEnforcementPoint))
+	if err != nil {
+		return nil, err
+	}
+	return checker.CreateCRD(ctx, t)
 }
