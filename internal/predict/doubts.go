@@ -1,6 +1,9 @@
 package predict
 
 import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+
 	"fmt"
 	"maps"
 	"slices"
@@ -72,6 +75,31 @@ func weighEnvironment(environment layout.Environment, findings []finding.Finding
 			findings[i].Result = finding.Warn
 		case isUnrendered && layout.CauseOf(environment.Err) == layout.Unknowable:
 			findings[i].Result, findings[i].Message = finding.Undecided, "not checked: "+found.Message
+		}
+	}
+	return findings
+}
+
+// weighVersion lowers the refusal of a built-in API that the base branch uses already, where nobody has said which
+// Kubernetes the cluster runs: it is more likely an older one than the newest.
+func (c pair) weighVersion(cluster layout.Cluster, findings []finding.Finding) []finding.Finding {
+	if cluster.KubeVersion != "" || c.base == nil || c.head == nil {
+		return findings
+	}
+	isDeployed := func(object manifest.Object) bool {
+		isBuiltIn := scheme.Scheme.Recognizes(schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind()))
+		return isBuiltIn && slices.ContainsFunc(c.base.Objects, func(old manifest.Object) bool {
+			return old.Kind() == object.Kind() && old.APIVersion() == object.APIVersion()
+		})
+	}
+	const reason = "the base branch uses it too, so the cluster may be older; give its Kubernetes version"
+	for i, found := range findings {
+		if found.Result != finding.Deny || found.Policy != "Schema" || found.Rule != "api" {
+			continue
+		}
+		isNew := func(object manifest.Object) bool { return object.Ref() == found.Resource && !isDeployed(object) }
+		if !slices.ContainsFunc(c.head.Objects, isNew) {
+			findings[i] = lowered(found, layout.Doubt{Result: finding.Undecided, Reason: reason})
 		}
 	}
 	return findings

@@ -29,6 +29,7 @@ func (r *run) judge(ctx context.Context, c pair) report.Environment {
 		got = r.judgeMerge(ctx, c)
 	}
 	result.Resources, result.Findings = got.resources, weighEnvironment(subject, got.findings)
+	result.Findings = c.weighVersion(cluster.Cluster, result.Findings)
 	result.Sync, result.Verdict = markFailures(got.stages, result.Findings), report.VerdictOf(result.Findings, r.Strict)
 	if result.Removed || r.Before == nil || subject.Err != nil || c.base != nil && c.base.Err != nil {
 		return result
@@ -39,7 +40,7 @@ func (r *run) judge(ctx context.Context, c pair) report.Environment {
 		before = slices.Concat(r.ask(ctx, q, nil).findings, c.base.Objections, c.base.Warnings)
 		before = weighEnvironment(subject, comparableTo(result.Findings, before, asRebuild(cluster.FailOnRebuild)))
 	}
-	result.Compare(before)
+	result.Compare(c.weighVersion(cluster.Cluster, before))
 	result.Changes = r.withMoves(report.DiffObjects(c.previous(), subject.Objects, subject.Namespace), c.head)
 	return result
 }

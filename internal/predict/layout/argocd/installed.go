@@ -32,6 +32,14 @@ func SettingsIn(file string, text []byte) []manifest.Object {
 	return search.found
 }
 
+// GeneratedSettings returns the argocd-cm that a kustomization generates, and the plugins in it.
+func GeneratedSettings(file string, data map[string]any) []manifest.Object {
+	search := settingsSearch{file: file}
+	search.add("ConfigMap", "argocd-cm", "data", data)
+	search.fields(data)
+	return search.found
+}
+
 type settingsSearch struct {
 	file  string
 	found []manifest.Object

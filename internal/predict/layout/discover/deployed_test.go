@@ -151,3 +151,11 @@ func TestAKustomizePluginIsUndecidedButUnderFlux(t *testing.T) {
 	web := find(t, repo.with(files{"app.yaml": kustomization("web", "path: site")})).fails("web", "Maker").named("web")
 	web.is("cause", layout.CauseOf(web.Err), "")
 }
+
+func TestArgoCDsSettingsMayBeGenerated(t *testing.T) {
+	find(t, files{
+		"argo/kustomization.yaml": "configMapGenerator: [{name: argocd-cm, envs: [all.env], files: [application.instanceLabelKey=key]}]",
+		"argo/all.env":            "# how\r\napplication.resourceTrackingMethod=label\r\n", "argo/key": "owner",
+		"app.yaml": application("web", "path: web"), "web/a.yaml": configMap("a"),
+	}).env("web").has("ConfigMap/a", "metadata|labels|owner", "web")
+}

@@ -251,23 +251,3 @@ func (s *scan) templates() []string {
 	}
 	return names
 }
-
-// argoSettings returns the plugins and the argocd-cm that Helm values and other files give Argo CD.
-func (s *scan) argoSettings() []manifest.Object {
-	var names []string
-	for _, f := range s.configuring {
-		names = append(names, f.name)
-	}
-	for _, dir := range s.charts {
-		if data, _ := s.tree.ReadFile(path.Join(dir, render.ChartFile)); containsAny(data, "argo-cd") {
-			names = append(names, path.Join(dir, "values.yaml"))
-		}
-	}
-	var found []manifest.Object
-	for _, name := range names {
-		data, _ := s.tree.ReadFile(name) // One that is broken is reported where it is rendered.
-		objects, _ := s.budget.Parse(func() ([]manifest.Object, error) { return argocd.SettingsIn(name, data), nil })
-		found = append(found, objects...)
-	}
-	return found
-}
