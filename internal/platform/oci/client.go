@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -48,6 +50,8 @@ type Options struct {
 	Backoff time.Duration
 	// Transport replaces the network.
 	Transport http.RoundTripper
+	// Resolver replaces DNS for the hosts that must be public.
+	Resolver Resolver
 }
 
 // Client opens repositories. It is safe for concurrent use.
@@ -58,6 +62,9 @@ type Client struct {
 	// registries is transport, with what a registry's login needs on top.
 	registries http.RoundTripper
 	ages       ageCache
+	public     func() http.RoundTripper
+	// resolved, if set, keeps the keychain's answer for each host.
+	resolved *sync.Map
 }
 
 // New returns a Client.
@@ -70,8 +77,11 @@ func New(options Options) *Client {
 		backoff:   cmp.Or(options.Backoff, defaultBackoff),
 	}}
 	if client.registries = client.transport; options.AWS {
-		client.registries = &ecrTransport{next: client.transport}
+		client.registries = &ecrTransport{next: client.transport, logins: &sync.Map{}}
 	}
+	client.public = sync.OnceValue(func() http.RoundTripper {
+		return newPublicTransport(cmp.Or[Resolver](options.Resolver, net.DefaultResolver))
+	})
 	for host, credential := range options.Credentials {
 		client.logins[resource.RegistryHost(host)] = credential
 	}
@@ -131,9 +141,9 @@ func (c *Client) authenticator(ctx context.Context, repository name.Repository) 
 		return &authn.Basic{Username: login.Username, Password: login.Password}, nil
 	}
 	if c.options.Keychain {
-		found, err := authn.Resolve(ctx, authn.DefaultKeychain, repository)
+		found, err := c.fromKeychain(ctx, repository)
 		if err != nil {
-			return nil, fmt.Errorf("read Docker's credentials for %s: %w", host, err)
+			return nil, fmt.Errorf("%w for %s: %w", errKeychain, host, err)
 		}
 		if found != authn.Anonymous {
 			return found, nil
@@ -143,4 +153,16 @@ func (c *Client) authenticator(ctx context.Context, repository name.Repository) 
 		return &authn.Basic{Username: hub.Username, Password: hub.Password}, nil
 	}
 	return authn.Anonymous, nil
+}
+
+var errKeychain = errors.New("read Docker's credentials")
+
+// fromKeychain may run a credential helper, which can take a second.
+func (c *Client) fromKeychain(ctx context.Context, repository name.Repository) (authn.Authenticator, error) {
+	resolve := func() (authn.Authenticator, error) { return authn.Resolve(ctx, authn.DefaultKeychain, repository) }
+	if c.resolved == nil {
+		return resolve()
+	}
+	once, _ := c.resolved.LoadOrStore(repository.RegistryStr(), sync.OnceValues(resolve))
+	return once.(func() (authn.Authenticator, error))()
 }

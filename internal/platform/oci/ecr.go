@@ -19,7 +19,7 @@ import (
 type ecrTransport struct {
 	next http.RoundTripper
 	// logins holds, by host, the last Authorization header from AWS that worked.
-	logins sync.Map
+	logins *sync.Map
 }
 
 func (t *ecrTransport) RoundTrip(request *http.Request) (*http.Response, error) {

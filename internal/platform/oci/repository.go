@@ -41,7 +41,7 @@ func (r *Repository) Digest(ctx context.Context, tag string) (string, error) {
 		return head.Digest.String(), nil
 	}
 	// Some registries leave out HEAD, or its digest header. GET comes second as it counts as a pull.
-	if statusOf(err) == http.StatusMethodNotAllowed || strings.Contains(err.Error(), "response did not include") {
+	if lacksHead(err) {
 		var manifest *remote.Descriptor
 		if manifest, err = remote.Get(r.reference(tag), options...); err == nil {
 			return manifest.Digest.String(), nil
