@@ -147,3 +147,6 @@ func (r *Registry) Open() *oci.Repository {
 	}
 	return repository
 }
+
+// Direct reaches the registry round the proxy.
+func (r *Registry) Direct() ocitest.Pusher { return r.direct }

@@ -63,6 +63,8 @@ type Batch struct {
 	User      User   `json:"user"`
 	// WarnOnPods lowers the refusal of a workload's future pods from a denial to a warning.
 	WarnOnPods bool `json:"warnOnPods,omitempty"`
+	// Replies are what registries have said to the Asks of earlier outcomes.
+	Replies []Reply `json:"replies,omitempty"`
 }
 
 // Outcome is the cluster's answer to a batch.
@@ -75,6 +77,10 @@ type Outcome struct {
 	Findings []finding.Finding `json:"findings"`
 	// Stages are those of the batch's sync, as they would go.
 	Stages []StageResult `json:"stages,omitempty"`
+	// Pulls are the images that a sync adds to pods.
+	Pulls []Pull `json:"pulls,omitempty"`
+	// Asks are what policies would ask of registries. Without the replies, their rules are undecided.
+	Asks []Question `json:"asks,omitempty"`
 }
 
 // All returns every finding, those about no single object first.
