@@ -96,6 +96,7 @@ func (c *cluster) APIVersions() []string { return c.kinds.APIVersions() }
 
 func (c *cluster) Judge(ctx context.Context, batch admission.Batch) admission.Outcome {
 	batch.Namespace = cmp.Or(batch.Namespace, "default")
+	ctx, shelf := kyverno.WithShelf(ctx, batch.Replies)
 	outcome := admission.Unjudged(batch.Objects, slices.Clone(c.notes)...)
 	// The batch's schemas are its own, so it gets a cluster of its own.
 	c = new(*c)
@@ -113,11 +114,14 @@ func (c *cluster) Judge(ctx context.Context, batch admission.Batch) admission.Ou
 	} else if err := request.Guard(func() error {
 		s := c.newSyncing(ctx, batch, served, entries)
 		s.run(ctx)
-		s.tell(&outcome, batch.WarnOnPods)
+		if s.tell(&outcome, batch.WarnOnPods); !batch.Sync.Rebuild {
+			outcome.Pulls = s.pulls(ctx, batch.WarnOnPods)
+		}
 		return context.Cause(ctx)
 	}); err != nil {
 		return admission.Unjudged(batch.Objects, finding.Trouble(finding.StageEngine, err))
 	}
+	outcome.Asks = shelf.Asked()
 	for i, repeat := range repeats(entries) {
 		outcome.ByObject[i] = append(outcome.ByObject[i], repeat)
 	}

@@ -30,8 +30,6 @@ type celPolicy[T any] struct {
 	// refuses says that a violation, or a mutation's error, refuses the request.
 	refuses bool
 	mutates bool
-	// needs is set for a probe, whose violation means only that the real policy would have run.
-	needs string
 	// readsRequest and readsObjects say that an expression may read the `request` variable, and the
 	// objects inside it. Converting what none reads would take longer than evaluating.
 	readsRequest, readsObjects bool
@@ -199,12 +197,8 @@ func (p *celPolicy[T]) run(ctx context.Context, s *session, evaluate func(T, cal
 			r.Fail(source, err)
 			continue
 		}
-		p.library.serve(r, func() { err = evaluate(compiled, input) })
-		switch {
-		case r.SettleNeeds(source, p.refuses || p.mutates) || err == nil:
-		case p.needs != "":
-			r.Undecided(source, p.refuses, p.needs)
-		default:
+		p.library.serve(ctx, r, func() { err = evaluate(compiled, input) })
+		if !r.SettleNeeds(source, p.refuses || p.mutates) && err != nil {
 			r.Violation(source, p.refuses, err.Error(), "")
 		}
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/kyverno/kyverno/pkg/cel/policies/vpol/compiler"
 	"github.com/kyverno/kyverno/pkg/cel/policies/vpol/engine"
 	engineapi "github.com/kyverno/kyverno/pkg/engine/api"
-	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -26,10 +25,7 @@ import (
 type validator = engine.Policy
 
 func compileValidating(object manifest.Object, all *exceptions) (*celPolicy[validator], error) {
-	exceptions, name, needs := all.of(object), object.Ref(), ""
-	if isCEL(object, "ImageValidatingPolicy") {
-		object, needs = imageProbe(object), "a registry, to verify the images"
-	}
+	exceptions := all.of(object)
 	var typed policiesv1.ValidatingPolicyLike = &policiesv1.ValidatingPolicy{}
 	if strings.HasPrefix(object.Kind(), "Namespaced") {
 		typed = &policiesv1.NamespacedValidatingPolicy{}
@@ -39,12 +35,9 @@ func compileValidating(object manifest.Object, all *exceptions) (*celPolicy[vali
 		return nil, err
 	}
 	spec := typed.GetValidatingPolicySpec()
-	for _, action := range spec.ValidationActions() {
-		if err := oneOf("a validation action", &action, registrationv1.Deny, registrationv1.Audit, registrationv1.Warn); err != nil {
-			return nil, err
-		}
+	if p.refuses, err = denies(spec.ValidationActions()); err != nil {
+		return nil, err
 	}
-	p.name, p.needs, p.refuses = name, needs, slices.Contains(spec.ValidationActions(), registrationv1.Deny)
 	if err := addValidator(p, typed, false); err != nil {
 		return nil, err
 	}
@@ -109,19 +102,6 @@ func addValidator(p *celPolicy[validator], policy policiesv1.ValidatingPolicyLik
 		}
 		return validator{Policy: policy, CompiledPolicy: compiled, ExtractionMode: extracts}, errs.ToAggregate()
 	})
-}
-
-// imageProbe makes of an ImageValidatingPolicy a policy that fails wherever that one would run.
-func imageProbe(policy manifest.Object) manifest.Object {
-	spec := map[string]any{"validations": []any{map[string]any{"expression": "false"}}}
-	for _, key := range []string{"matchConstraints", "matchConditions", "validationActions", "failurePolicy", "autogen", "evaluation"} {
-		if value := manifest.Field(policy.Content, "spec", key); value != nil {
-			spec[key] = value
-		}
-	}
-	policy.Content = maps.Clone(policy.Content)
-	policy.Content["kind"], policy.Content["spec"] = strings.Replace(policy.Kind(), "Image", "", 1), spec
-	return policy
 }
 
 // validateWithCEL takes an error for a violation, as Kyverno does whatever the failurePolicy.

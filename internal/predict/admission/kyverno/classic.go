@@ -36,8 +36,8 @@ type classicPolicy struct {
 	conditions   request.WebhookConditions
 	// byAction is Kyverno's own sorting of rules into enforced and audited ones.
 	byAction policycache.Cache
-	// outside holds, by name, the rules that only a registry or a key can decide.
-	outside map[string]outsideRule
+	// probes are the names of the rules that verify a manifest's signature.
+	probes []string
 	// expanded keeps each kyvernov1.PolicyInterface that expand has made.
 	expanded sync.Map
 }
@@ -56,11 +56,12 @@ func compileClassic(object manifest.Object) (*classicPolicy, error) {
 	if err := errors.Join(checkEnums(spec), validateClassic(policy)); err != nil {
 		return nil, err
 	}
+	prepareVerifications(spec, object)
 	onFailure := spec.GetFailurePolicy(context.Background())
 	p := &classicPolicy{
 		name: object.Ref(), policy: policy, failsClosed: onFailure == kyvernov1.Fail, byAction: policycache.NewCache(),
 		conditions: request.NewWebhookConditions(spec.GetMatchConditions(), registrationv1.FailurePolicyType(onFailure)),
-		outside:    probeOutsideRules(spec),
+		probes:     probeManifestRules(spec),
 	}
 	if !policy.AdmissionProcessingEnabled() {
 		return p, nil
@@ -136,6 +137,8 @@ func validateClassic(policy kyvernov1.PolicyInterface) error {
 }
 
 func (p *classicPolicy) mutates() bool { return p.policy.GetSpec().HasMutateStandard() }
+
+func (p *classicPolicy) verifies() bool { return p.policy.GetSpec().HasVerifyImages() }
 
 func (p *classicPolicy) hasKind(kind schema.GroupVersionKind) bool {
 	has, known := p.matchedKinds.Load(kind)

@@ -22,6 +22,8 @@ type contextLoader struct {
 	// rule is the one being evaluated: the engine asks for a loader as it starts on each.
 	rule  string
 	needs map[string]string
+	// skippedLog has the rules that verified a signature without the transparency log that they want.
+	skippedLog map[string]bool
 }
 
 func (l *contextLoader) forRule(policy kyvernov1.PolicyInterface, rule kyvernov1.Rule) engineapi.ContextLoader {
@@ -66,12 +68,10 @@ func (l offlineLoader) Load(ctx context.Context, jp jmespath.Interface, raw engi
 		switch {
 		case entry.APICall != nil && entry.APICall.URLPath == "":
 			err = l.deferNeed(values, entry.Name, "an HTTP call to a service")
-		case entry.ImageRegistry != nil:
-			err = l.deferNeed(values, entry.Name, "a registry")
 		case entry.GlobalReference != nil:
 			err = l.deferNeed(values, entry.Name, "the global context entry "+entry.GlobalReference.Name)
 		default:
-			err = l.inner.Load(ctx, jp, raw, nil, entries[i:i+1], values)
+			err = l.inner.Load(ctx, jp, raw, readers{l.r}, entries[i:i+1], values)
 		}
 		if err != nil {
 			return err

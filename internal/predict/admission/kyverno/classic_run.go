@@ -3,9 +3,11 @@ package kyverno
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
+	kyvernov1 "github.com/kyverno/kyverno/api/kyverno/v1"
 	"github.com/kyverno/kyverno/pkg/engine"
 	engineapi "github.com/kyverno/kyverno/pkg/engine/api"
 	kyvernoexceptions "github.com/kyverno/kyverno/pkg/exceptions"
@@ -36,7 +38,8 @@ func (s *session) newClassicState(match request.Match) (*classicState, error) {
 	}
 	loader := &contextLoader{r: s.r}
 	return &classicState{
-		engine:  engine.NewEngine(s.settings, s.settings.jmespath, client{s.r}, nil, nil, loader.forRule, kyvernoexceptions.New(s.exceptions), nil),
+		engine: engine.NewEngine(s.settings, s.settings.jmespath, client{s.r}, verifiers{loader}, nil,
+			loader.forRule, kyvernoexceptions.New(s.exceptions), nil),
 		context: policyContext,
 		loader:  loader,
 	}, nil
@@ -72,7 +75,7 @@ func (s *session) meets(ctx context.Context, source request.Source, conditions r
 }
 
 func (s *session) validateWithClassic(ctx context.Context, policy *classicPolicy) {
-	if !policy.policy.GetSpec().HasValidate() {
+	if !policy.policy.GetSpec().HasValidate() && !policy.verifies() {
 		return
 	}
 	defer watchdog.Step(ctx, policy.name)()
@@ -86,24 +89,35 @@ func (s *session) validateWithClassic(ctx context.Context, policy *classicPolicy
 			// The workload has had this policy's warnings.
 			continue
 		}
-		part := policy.validatingRules(enforced, namespace, match.Kind.Kind)
-		if part == nil {
-			continue
+		if part := policy.validatingRules(enforced, namespace, match.Kind.Kind); part != nil {
+			s.validatePart(ctx, policy, part, match, enforced)
 		}
-		state := s.classicState[match.Kind]
-		if state == nil {
-			var err error
-			if state, err = s.newClassicState(match); err != nil {
-				s.r.Violation(request.Source{Policy: policy.name}, enforced, err.Error(), "")
-				return
-			}
-			if s.classicState == nil {
-				s.classicState = map[schema.GroupVersionKind]*classicState{}
-			}
-			s.classicState[match.Kind] = state
-		}
-		s.report(policy, state, state.engine.Validate(ctx, state.context.WithPolicy(part)), enforced)
 	}
+	s.requireVerified(ctx, policy, match)
+}
+
+// validatePart runs some of a policy's rules.
+func (s *session) validatePart(
+	ctx context.Context, policy *classicPolicy, part kyvernov1.PolicyInterface, match request.Match, enforced bool,
+) {
+	state := s.classicState[match.Kind]
+	if state == nil {
+		var err error
+		if state, err = s.newClassicState(match); err != nil {
+			s.r.Violation(request.Source{Policy: policy.name}, enforced, err.Error(), "")
+			return
+		}
+		if s.classicState == nil {
+			s.classicState = map[schema.GroupVersionKind]*classicState{}
+		}
+		s.classicState[match.Kind] = state
+	}
+	response := state.engine.Validate(ctx, state.context.WithPolicy(part))
+	// That an image is not verified follows from what its verification has said.
+	response.PolicyResponse.Rules = slices.DeleteFunc(response.PolicyResponse.Rules, func(r engineapi.RuleResponse) bool {
+		return r.RuleType() == engineapi.ImageVerify && s.hasSpoken(request.Source{Policy: policy.name, Rule: r.Name()})
+	})
+	s.report(policy, state, response, enforced)
 }
 
 // mutateWithClassic is one of Kyverno's two webhooks, for the policies that fail closed or open.
@@ -129,6 +143,7 @@ func (s *session) mutateWithClassic(ctx context.Context, failsClosed bool) {
 				s.mutateOnce(ctx, policy, sent)
 			}
 		}
+		s.verifyWithClassic(ctx, failsClosed)
 	})
 }
 
@@ -159,12 +174,9 @@ func (s *session) report(policy *classicPolicy, state *classicState, response en
 		source := request.Source{Policy: policy.name, Rule: rule.Name()}
 		alone := response
 		alone.PolicyResponse.Rules = []engineapi.RuleResponse{rule}
-		outside, isProbe := policy.outsideRule(rule.Name())
 		switch status := rule.Status(); {
-		case status == engineapi.RuleStatusFail && isProbe:
-			if outside.appliesTo(state.context.JSONContext()) {
-				s.r.Undecided(source, waits && alone.HasEnforcedFailure(), outside.needs)
-			}
+		case status == engineapi.RuleStatusFail && policy.isProbe(rule.Name()):
+			s.r.Undecided(source, waits && alone.HasEnforcedFailure(), "the manifest's signature to be verified")
 		case status == engineapi.RuleStatusFail:
 			s.r.Violation(source, waits && alone.HasEnforcedFailure(), strings.TrimPrefix(rule.Message(), "validation error: "), fieldIn(rule.Message()))
 		case status == engineapi.RuleStatusError:

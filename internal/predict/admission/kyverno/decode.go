@@ -26,9 +26,7 @@ func isCEL(object manifest.Object, kind string) bool {
 	return object.Is(admission.KyvernoCELGroup, kind) || object.Is(admission.KyvernoCELGroup, "Namespaced"+kind)
 }
 
-func isValidating(object manifest.Object) bool {
-	return isCEL(object, "ValidatingPolicy") || isCEL(object, "ImageValidatingPolicy")
-}
+func isValidating(object manifest.Object) bool { return isCEL(object, "ValidatingPolicy") }
 
 func isMutating(object manifest.Object) bool { return isCEL(object, "MutatingPolicy") }
 

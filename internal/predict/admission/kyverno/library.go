@@ -1,15 +1,16 @@
 package kyverno
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 	"sync"
 
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 	celcompiler "github.com/kyverno/kyverno/pkg/cel/compiler"
 	"github.com/kyverno/kyverno/pkg/cel/libs"
+	"github.com/kyverno/sdk/extensions/imagedataloader"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -24,6 +25,10 @@ type library struct {
 	libs.Context
 	inUse sync.Mutex
 	r     *request.Request
+	fetch func(image string) (*imagedataloader.ImageData, error)
+	// needs and skipsLog are as in registry, for a policy that verifies images.
+	needs    string
+	skipsLog bool
 }
 
 // compiling guards libs.LibraryContext, the global from which Kyverno's compilers take the library.
@@ -46,12 +51,12 @@ func (l *library) bind(compile func()) {
 }
 
 // serve runs an evaluation whose lookups are answered for r.
-func (l *library) serve(r *request.Request, evaluate func()) {
+func (l *library) serve(ctx context.Context, r *request.Request, evaluate func()) {
 	if l != nil {
 		l.inUse.Lock()
 		defer l.inUse.Unlock()
-		l.r = r
-		defer func() { l.r = nil }()
+		l.r, l.fetch = r, l.fetcher(ctx, r)
+		defer func() { l.r, l.fetch = nil, nil }()
 	}
 	evaluate()
 }
@@ -118,18 +123,9 @@ func (l *library) GetGlobalReference(name, _ string) (any, error) {
 	return nil, l.need("the global context entry " + name)
 }
 
-func (l *library) GetImageData(image string, _ []remote.Option) (map[string]any, error) {
-	if image == httpMarker {
-		return nil, l.need("an HTTP call to a service")
-	}
-	return nil, l.need("a registry")
-}
-
 func (*library) GenerateResources(string, []map[string]any) error { return errNoLibrary }
 
 func (*library) GetHTTPMocks() map[string]any { return nil }
-
-const httpMarker = "signalbox.invalid/http"
 
 // withoutHTTP puts a call to the library in front of each expression that uses http. Kyverno lets
 // us replace no HTTP client, but that call fails first, so the request is never made.
@@ -138,7 +134,7 @@ func withoutHTTP(policy manifest.Object) manifest.Object {
 		if !strings.Contains(expression, "http") || !celcompiler.ExpressionsUseHTTP(expression) {
 			return expression
 		}
-		return fmt.Sprintf("dyn(image.GetMetadata(%q)) == null ? (%[2]s\n) : (%[2]s\n)", httpMarker, expression)
+		return fmt.Sprintf("%s == null ? (%[2]s\n) : (%[2]s\n)", needing("an HTTP call to a service"), expression)
 	})
 	return policy
 }

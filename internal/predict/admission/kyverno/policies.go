@@ -25,6 +25,7 @@ type Policies struct {
 	classic    []*classicPolicy
 	validating []*celPolicy[validator]
 	mutating   []*celPolicy[mutator]
+	verifying  []*celPolicy[*verifier]
 }
 
 var setUpProcess = sync.OnceValue(func() error {
@@ -40,7 +41,7 @@ func Compile(ctx context.Context, bundled []manifest.Object) (*Policies, error) 
 		return nil, err
 	}
 	p := &Policies{}
-	var settingsErr, exceptionErr, classicErr, validatingErr, mutatingErr error
+	var settingsErr, exceptionErr, classicErr, validatingErr, mutatingErr, verifyingErr error
 	p.settings, settingsErr = newSettings(bundled)
 	p.exceptions, exceptionErr = newExceptions(ctx, bundled)
 	if err := errors.Join(settingsErr, exceptionErr); err != nil {
@@ -54,19 +55,24 @@ func Compile(ctx context.Context, bundled []manifest.Object) (*Policies, error) 
 		func(object manifest.Object) (*celPolicy[mutator], error) {
 			return compileMutating(object, p.exceptions)
 		})
+	p.verifying, verifyingErr = request.CompileEach(ctx, bundled, isVerifying,
+		func(object manifest.Object) (*celPolicy[*verifier], error) {
+			return compileVerifying(object, p.exceptions)
+		})
 	p.classic, classicErr = request.CompileEach(ctx, bundled, isClassic, compileClassic)
-	if err := errors.Join(validatingErr, mutatingErr, classicErr); err != nil {
+	if err := errors.Join(validatingErr, mutatingErr, verifyingErr, classicErr); err != nil {
 		return nil, err
 	}
 	shareWebhooks(p.validating)
 	shareWebhooks(p.mutating)
+	shareWebhooks(p.verifying)
 	sortByWebhook(p.mutating)
 	return p, nil
 }
 
 // Notes warns of the rules that can match no request.
 func (p *Policies) Notes() []finding.Finding {
-	return slices.Concat(idleNotes(p.validating), idleNotes(p.mutating))
+	return slices.Concat(idleNotes(p.validating), idleNotes(p.mutating), idleNotes(p.verifying))
 }
 
 func idleNotes[T any](policies []*celPolicy[T]) []finding.Finding {
@@ -81,22 +87,25 @@ func idleNotes[T any](policies []*celPolicy[T]) []finding.Finding {
 
 // Mutate runs the mutating policies in the order of their webhooks' names.
 func (p *Policies) Mutate(ctx context.Context, r *request.Request) {
-	if len(p.mutating) == 0 && !slices.ContainsFunc(p.classic, (*classicPolicy).mutates) {
+	changes := func(policy *classicPolicy) bool { return policy.mutates() || policy.verifies() }
+	if len(p.mutating)+len(p.verifying) == 0 && !slices.ContainsFunc(p.classic, changes) {
 		return
 	}
 	s := p.open(r)
 	if s == nil {
 		return
 	}
+	s.pinWithCEL(ctx, false)
 	s.mutateWithCEL(ctx, false)
 	s.mutateWithClassic(ctx, true)
 	s.mutateWithClassic(ctx, false)
+	s.pinWithCEL(ctx, true)
 	s.mutateWithCEL(ctx, true)
 }
 
 // Validate runs every validating policy, in audit mode too.
 func (p *Policies) Validate(ctx context.Context, r *request.Request) {
-	if len(p.validating)+len(p.classic) == 0 {
+	if len(p.validating)+len(p.verifying)+len(p.classic) == 0 {
 		return
 	}
 	s := p.open(r)
@@ -109,4 +118,5 @@ func (p *Policies) Validate(ctx context.Context, r *request.Request) {
 	for _, policy := range p.validating {
 		s.validateWithCEL(ctx, policy)
 	}
+	s.verifyWithCEL(ctx)
 }

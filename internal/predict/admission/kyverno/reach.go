@@ -19,10 +19,13 @@ func (p *Policies) Reaches() []request.Reach {
 	for _, policy := range p.mutating {
 		reaches = append(reaches, policy.reach()...)
 	}
+	for _, policy := range p.verifying {
+		reaches = append(reaches, policy.reach()...)
+	}
 	for _, policy := range p.classic {
 		reaches = append(reaches, policy.reaches()...)
 	}
-	if len(p.validating)+len(p.mutating)+len(p.classic) > 0 {
+	if len(p.validating)+len(p.mutating)+len(p.verifying)+len(p.classic) > 0 {
 		reaches = append(reaches, request.Reach{Policy: "Kyverno", Covers: p.settings.webhook.CoversNamespace})
 	}
 	return append(reaches, p.exceptions.reaches()...)

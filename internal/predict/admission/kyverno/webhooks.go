@@ -26,7 +26,7 @@ func (p *celPolicy[T]) webhookKey() string {
 	if p.namespace != "" {
 		resources.NamespaceSelector = nil
 	}
-	key, _ := json.Marshal([]any{p.namespace, p.onFailure, p.needs, resources.NamespaceSelector, resources.ObjectSelector})
+	key, _ := json.Marshal([]any{p.namespace, p.onFailure, resources.NamespaceSelector, resources.ObjectSelector})
 	return string(key)
 }
 
@@ -105,6 +105,8 @@ func (p *classicPolicy) registers(r *request.Request, mutating bool) bool {
 	return p.hasKind(r.Kind.GVK) && slices.ContainsFunc(p.policy.GetSpec().Rules, func(rule kyvernov1.Rule) bool {
 		matched := rule.MatchResources
 		filters := slices.Concat(matched.Any, matched.All, kyvernov1.ResourceFilters{{ResourceDescription: matched.ResourceDescription}})
-		return (mutating && rule.HasMutateStandard() || !mutating && rule.HasValidate()) && slices.ContainsFunc(filters, lists)
+		runs := mutating && (rule.HasMutateStandard() || rule.HasVerifyImages()) ||
+			!mutating && (rule.HasValidate() || rule.HasVerifyImageChecks())
+		return runs && slices.ContainsFunc(filters, lists)
 	})
 }
