@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -159,6 +160,7 @@ func (t target) explainedBy(s setting) int {
 		return 0
 	}
 	key, shared := t.keys[len(t.keys)-1], min(sharedSuffix(t.keys, s.keys), sharedKeys)
+	isTag := key == "image" && s.isTagOf(t.text)
 	switch {
 	case !t.isScalar && isCommonKey(key):
 		return 0
@@ -168,11 +170,12 @@ func (t target) explainedBy(s setting) int {
 		return 10 + shared
 	case s.value == t.text && (resemble(key, s.keys[len(s.keys)-1]) || isDistinctive(s.value)):
 		return 6
-	case s.value == t.text || !slices.Contains(t.parts, s.value):
+	case s.value == t.text || !slices.Contains(t.parts, s.value) && !isTag:
 		return 0
 	}
 	// The setting is a piece of the value, as a tag is of an image. The message may say which piece.
-	if !isDistinctive(s.value) && !slices.ContainsFunc(s.keys, func(other string) bool { return resemble(key, other) }) {
+	isRelated := isTag || slices.ContainsFunc(s.keys, func(other string) bool { return resemble(key, other) })
+	if !isDistinctive(s.value) && !isRelated {
 		return 0
 	}
 	rest := strings.ToLower(strings.ReplaceAll(t.message, t.text, ""))
@@ -184,6 +187,15 @@ func (t target) explainedBy(s setting) int {
 		return 4
 	}
 	return 3
+}
+
+// isTagOf reports whether a setting is an image's tag, which Helm may have read as a number and printed otherwise.
+func (s setting) isTagOf(image string) bool {
+	if !strings.HasSuffix(strings.ToLower(s.keys[len(s.keys)-1]), "tag") {
+		return false
+	}
+	number, err := strconv.ParseFloat(s.value, 64)
+	return strings.HasSuffix(image, ":"+s.value) || err == nil && strings.HasSuffix(image, fmt.Sprint(":", number))
 }
 
 // resemble reports whether keys are alike, as replicas and replicaCount are.
