@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/images"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -30,23 +31,24 @@ type PolicyValidation struct {
 
 // ClusterSettings are the keys that can be set for all clusters and for one.
 type ClusterSettings struct {
-	RepoURL        string         `json:"repoURL,omitempty" yaml:"repoURL,omitempty" doc:"The repository that holds the policies, with {owner}, {cluster} and {repo}. By default the owner's gitops-{cluster}."`
-	Path           string         `json:"path,omitempty" yaml:"path,omitempty" doc:"The directory or file of the policies, with {cluster}. By default 30-policy."`
-	Revision       string         `json:"revision,omitempty" yaml:"revision,omitempty" doc:"The branch, tag or commit of the policies. By default main."`
-	ValuesFiles    []string       `json:"valuesFiles,omitempty" yaml:"valuesFiles,omitempty" doc:"Values files for policies that are a Helm chart, from the repository's root, with {cluster}."`
-	NoPolicies     *bool          `json:"noPolicies,omitempty" yaml:"noPolicies,omitempty" doc:"The cluster has no policies, so only what is built into Kubernetes applies."`
-	Required       *bool          `json:"required,omitempty" yaml:"required,omitempty" doc:"With false the check is advisory, and concludes neutral where it would fail."`
-	KubeVersion    string         `json:"kubeVersion,omitempty" yaml:"kubeVersion,omitempty" doc:"The cluster's Kubernetes version, such as 1.34. By default the newest known."`
-	FeatureGates   string         `json:"featureGates,omitempty" yaml:"featureGates,omitempty" doc:"The API server's feature gates, as in A=true,B=false. They lie over those that a snapshot or the repository shows."`
-	HelmVersion    int            `json:"helmVersion,omitempty" yaml:"helmVersion,omitempty" doc:"3 or 4. By default that of the Argo CD or Flux which the repository installs, and else 4."`
-	Schemas        []string       `json:"schemas,omitempty" yaml:"schemas,omitempty" doc:"Catalogues of CRDs or JSON schemas: git URLs, directories of the repository being checked, or absolute ones on the server. A pull request can read them."`
-	DefaultChart   Chart          `json:"defaultChart,omitzero" yaml:"defaultChart,omitempty" doc:"The chart of environments that name none: one line as for --default-chart, or the keys repoURL, path or chart, and targetRevision."`
-	AllowedSources []string       `json:"allowedSources,omitempty" yaml:"allowedSources,omitempty" doc:"Where charts and other sources may come from, besides the repository being checked and the default chart."`
-	NamespaceType  string         `json:"namespaceType,omitempty" yaml:"namespaceType,omitempty" doc:"What starts a namespace named type-app-environment. By default app."`
-	Deployer       Deployer       `json:"deployer,omitzero" yaml:"deployer,omitempty" doc:"Who sends the requests of environments that name nobody. By default Argo CD's controller."`
-	WarnOnPods     *bool          `json:"warnOnPods,omitempty" yaml:"warnOnPods,omitempty" doc:"Lowers the refusal of a workload's future pods to a warning."`
-	FailOnRebuild  *bool          `json:"failOnRebuild,omitempty" yaml:"failOnRebuild,omitempty" doc:"Makes a denial of what only a cluster built from nothing would refuse, which is otherwise a warning."`
-	Observability  map[string]any `json:"observability,omitempty" yaml:"observability,omitempty" doc:"Values that only the default chart gets."`
+	RepoURL           string         `json:"repoURL,omitempty" yaml:"repoURL,omitempty" doc:"The repository that holds the policies, with {owner}, {cluster} and {repo}. By default the owner's gitops-{cluster}."`
+	Path              string         `json:"path,omitempty" yaml:"path,omitempty" doc:"The directory or file of the policies, with {cluster}. By default 30-policy."`
+	Revision          string         `json:"revision,omitempty" yaml:"revision,omitempty" doc:"The branch, tag or commit of the policies. By default main."`
+	ValuesFiles       []string       `json:"valuesFiles,omitempty" yaml:"valuesFiles,omitempty" doc:"Values files for policies that are a Helm chart, from the repository's root, with {cluster}."`
+	NoPolicies        *bool          `json:"noPolicies,omitempty" yaml:"noPolicies,omitempty" doc:"The cluster has no policies, so only what is built into Kubernetes applies."`
+	Required          *bool          `json:"required,omitempty" yaml:"required,omitempty" doc:"With false the check is advisory, and concludes neutral where it would fail."`
+	KubeVersion       string         `json:"kubeVersion,omitempty" yaml:"kubeVersion,omitempty" doc:"The cluster's Kubernetes version, such as 1.34. By default the newest known."`
+	FeatureGates      string         `json:"featureGates,omitempty" yaml:"featureGates,omitempty" doc:"The API server's feature gates, as in A=true,B=false. They lie over those that a snapshot or the repository shows."`
+	HelmVersion       int            `json:"helmVersion,omitempty" yaml:"helmVersion,omitempty" doc:"3 or 4. By default that of the Argo CD or Flux which the repository installs, and else 4."`
+	Schemas           []string       `json:"schemas,omitempty" yaml:"schemas,omitempty" doc:"Catalogues of CRDs or JSON schemas: git URLs, directories of the repository being checked, or absolute ones on the server. A pull request can read them."`
+	DefaultChart      Chart          `json:"defaultChart,omitzero" yaml:"defaultChart,omitempty" doc:"The chart of environments that name none: one line as for --default-chart, or the keys repoURL, path or chart, and targetRevision."`
+	AllowedSources    []string       `json:"allowedSources,omitempty" yaml:"allowedSources,omitempty" doc:"Where charts and other sources may come from, besides the repository being checked and the default chart."`
+	AllowedRegistries []string       `json:"allowedRegistries,omitempty" yaml:"allowedRegistries,omitempty" doc:"Where the server may look images up: host[:port][/path], with *, {owner}, {repo} and {app}. By default nowhere."`
+	NamespaceType     string         `json:"namespaceType,omitempty" yaml:"namespaceType,omitempty" doc:"What starts a namespace named type-app-environment. By default app."`
+	Deployer          Deployer       `json:"deployer,omitzero" yaml:"deployer,omitempty" doc:"Who sends the requests of environments that name nobody. By default Argo CD's controller."`
+	WarnOnPods        *bool          `json:"warnOnPods,omitempty" yaml:"warnOnPods,omitempty" doc:"Lowers the refusal of a workload's future pods to a warning."`
+	FailOnRebuild     *bool          `json:"failOnRebuild,omitempty" yaml:"failOnRebuild,omitempty" doc:"Makes a denial of what only a cluster built from nothing would refuse, which is otherwise a warning."`
+	Observability     map[string]any `json:"observability,omitempty" yaml:"observability,omitempty" doc:"Values that only the default chart gets."`
 }
 
 // Chart says where a Helm chart is. It converts to render.Source.
@@ -94,6 +96,7 @@ func (p PolicyValidation) For(name string) layout.Cluster {
 		Deployer:       admission.User(p.Deployer),
 		Observability:  p.Observability,
 	}
+	cluster.AllowedRegistries = overrideList(p.AllowedRegistries, own.AllowedRegistries)
 	if own.Deployer.Name != "" || own.Deployer.Groups != nil {
 		cluster.Deployer = admission.User{Name: cmp.Or(own.Deployer.Name, p.Deployer.Name), Groups: own.Deployer.Groups}
 	}
@@ -189,6 +192,12 @@ func (s ClusterSettings) problems(prefix string) []error {
 			complain(key, "%q leaves the repository; write it from the repository's root", name)
 		} else if strings.ContainsAny(strings.ReplaceAll(name, "{cluster}", ""), "{}") {
 			complain(key, "%q has an unknown placeholder; only {cluster} is filled in", name)
+		}
+	}
+	for i, entry := range s.AllowedRegistries {
+		// It is not quoted, since it may hold a password.
+		if err := images.CheckEntry(entry); err != nil {
+			complain("allowedRegistries", "entry %d %v", i+1, err)
 		}
 	}
 	checkPath("path", s.Path)

@@ -14,6 +14,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/images"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
@@ -33,6 +34,8 @@ type Check struct {
 	Broker   Broker
 	// Remote returns, for one request, what fetches sources that the App is not installed on.
 	Remote func() render.Sources
+	// Images say how registries are reached, within what Settings allow.
+	Images images.Options
 }
 
 // Name implements runner.Check.
@@ -52,7 +55,7 @@ func (c Check) Run(ctx context.Context, change *runner.Change) (runner.Result, e
 		result.Environments[i].Advisory = environment.Advisory || c.Settings.AllAdvisory()
 	}
 	reads, all := basisOf(result, change.Change)
-	return runner.Result{Report: result.Report, Reads: reads, RestsOnAll: all}, nil
+	return runner.Result{Report: result.Report, Reads: reads, RestsOnAll: all, Awaits: encodeWaits(result.Waits)}, nil
 }
 
 func isClusterDirectory(environment report.Environment) bool {
@@ -68,6 +71,7 @@ func (c Check) Request(ctx context.Context, change *runner.Change) (_ predict.Re
 func (c Check) request(ctx context.Context, change *runner.Change) (predict.Request, *reach) {
 	reach := c.reach(ctx, change.Repo, change.Session, change.Trouble)
 	request := predict.Request{Change: change.Change, Sources: reach, Clusters: clusters{reach, c.Broker.Pinned()}}
+	request.Registries = reach.registries
 	request.Name, request.App = change.Repo.Name, predict.AppOf(change.Repo.Name)
 	request.URL = c.GitHub.WebURL() + "/" + change.Repo.String()
 	return request, reach

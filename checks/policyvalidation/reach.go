@@ -17,6 +17,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict"
+	"github.com/signalbox-dev/signalbox/internal/predict/images"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/memo"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -26,12 +27,13 @@ import (
 // reach is what one request may read besides its own commits. It opens each repository and
 // resolves each revision once, so that the head and the base see the same.
 type reach struct {
-	checked github.Repo
-	app     *github.App
-	trouble *github.Trouble
-	remote  render.Sources
-	session func(github.Repo) (*github.Session, error)
-	fetch   func(revision) (render.Fetched, error)
+	checked    github.Repo
+	app        *github.App
+	trouble    *github.Trouble
+	remote     render.Sources
+	registries *images.Session
+	session    func(github.Repo) (*github.Session, error)
+	fetch      func(revision) (render.Fetched, error)
 	// holdsPolicies is the broker's.
 	holdsPolicies func(github.Repo) (bool, error)
 	close         func()
@@ -71,7 +73,9 @@ func (c Check) reach(ctx context.Context, checked github.Repo, own *github.Sessi
 		fetched, err := r.read(ctx, wanted)
 		return fetched, trouble.Note(err)
 	})
+	r.registries = c.registries(ctx, checked)
 	r.close = func() {
+		r.registries.Close()
 		for session := range opened.Range {
 			session.(*github.Session).Close(ctx)
 		}

@@ -50,6 +50,8 @@ type Result struct {
 	Reads tree.Reads `json:"-"`
 	// RestsOnAll has any push do so. That goes without saying for a skipped result that names no reads.
 	RestsOnAll bool `json:"-"`
+	// Awaits, if set, is given back to an Awaiting check at each sweep.
+	Awaits string `json:"-"`
 
 	basis basis
 }

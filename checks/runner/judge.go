@@ -165,6 +165,9 @@ func (v *visit) record(ctx context.Context, run *run, result Result, spoiled boo
 				return err
 			}
 		}
+		if err := noteAwaited(ctx, tx, run, result.Awaits); err != nil {
+			return err
+		}
 		if err := insertResult(ctx, tx, run.ID, encoded, result.Report); err != nil {
 			return err
 		}

@@ -74,6 +74,7 @@ func New(options Options) *Runner {
 	sweepJob.Handle(r.queue, r.sweep)
 	installationJob.Handle(r.queue, r.sweepInstallation)
 	repoJob.Handle(r.queue, r.sweepRepo)
+	awaitJob.Handle(r.queue, r.lookAgain)
 	sweepJob.Every(r.queue, options.SweepInterval, struct{}{})
 	r.queue.Prune("reports", options.Retention, r.prune)
 	r.queue.Prune("branch-verdicts", options.Retention, r.pruneBranchVerdicts)

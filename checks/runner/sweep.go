@@ -64,7 +64,7 @@ func (r *Runner) Forget(ctx context.Context, tx *store.Tx, repo github.Repo) err
 
 // sweep does first what needs no GitHub.
 func (r *Runner) sweep(ctx context.Context, job queue.Job[struct{}]) error {
-	if err := cmp.Or(r.expireMergeGroups(ctx), r.resume(ctx)); err != nil {
+	if err := cmp.Or(r.expireMergeGroups(ctx), r.resume(ctx), r.sweepAwaiting(ctx)); err != nil {
 		return err
 	}
 	installations, err := r.app.Installations(ctx)

@@ -19,6 +19,7 @@ func (v Validator) ComparePolicies(ctx context.Context, request Request, old Loa
 		return Result{Report: report.Unevaluated("repository", finding.StageLayout, err)}
 	}
 	v.Runner, request.Change = render.Once(v.Runner), merge.Whole()
+	v.comparesPolicies = true
 	after := v.Check(ctx, request)
 	request.Clusters = WithPolicies(request.Clusters, old)
 	after.Report = contrast(v.Check(ctx, request).Report, after.Report)

@@ -5,7 +5,6 @@ package predict
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/images"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/discover"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
@@ -40,6 +40,8 @@ type Validator struct {
 	SelectFrom int
 	// Progress, if set, is told how many environments have been judged. Calls may overlap.
 	Progress func(done, total int)
+
+	comparesPolicies bool
 }
 
 // Result is a report, and what it rests on.
@@ -49,6 +51,8 @@ type Result struct {
 	Reads tree.Reads
 	// Clusters are those of all the head's environments, by name.
 	Clusters []string
+	// Waits are what registries have said that a denial rests on.
+	Waits []images.Wait
 }
 
 // Environments finds and renders the environments of the request's head.
@@ -84,13 +88,13 @@ func (v Validator) Check(ctx context.Context, request Request) Result {
 		broken := report.Unevaluated(settings.File, finding.StageLayout, head.OnceMerged)
 		result = report.NewReport(append(result.Environments, broken.Environments...))
 	}
-	result.App, result.Notes = request.App, unique(slices.Concat(notes, notesOn(pairs)))
+	result.App, result.Notes = request.App, unique(slices.Concat(notes, notesOn(pairs), images.Notes(r.seen.gaps)))
 	for _, name := range clustersOf(pairs) {
 		r.cluster(name).citePolicies(&result)
 	}
 	r.Explain(&result)
 	j.exit.sealNotes(result.Notes)
-	return Result{Report: result, Reads: r.readsOf(pairs), Clusters: head.Clusters}
+	return Result{Report: result, Reads: r.readsOf(pairs), Clusters: head.Clusters, Waits: r.seen.waits}
 }
 
 func (r *run) discover(ctx context.Context, files *tree.Tree, selection *discover.Selection) (layout.Found, error) {
@@ -118,11 +122,14 @@ func (r *run) discover(ctx context.Context, files *tree.Tree, selection *discove
 
 func (r *run) judgeAll(ctx context.Context, pairs []pair, exit *secrets) []report.Environment {
 	environments := make([]report.Environment, len(pairs))
+	r.seen = sightings{}
 	var finished atomic.Int64
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(maxUnderWay)
 	for i, each := range pairs {
 		group.Go(func() error {
+			r.turns.take()
+			defer r.turns.give()
 			environments[i] = r.judge(ctx, each)
 			exit.seal(&environments[i], each)
 			if done := finished.Add(1); r.progress != nil {

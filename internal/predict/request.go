@@ -6,6 +6,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/images"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -17,6 +18,8 @@ type Request struct {
 	Sources Sources
 	// Clusters, if set, says what they are. Without it, only what is built into Kubernetes applies.
 	Clusters Clusters
+	// Registries, if set, looks up images.
+	Registries images.Registries
 	// User, if set, sends every request, whoever the deployer is.
 	User admission.User
 	// Strict makes what is undecided an error.

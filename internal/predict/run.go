@@ -36,6 +36,10 @@ type run struct {
 	consulted sync.Map
 	// arounds has each look at an environment's neighbours, where there is a base.
 	arounds sync.Map
+	turns   turns
+	seen    sightings
+	// comparesPolicies leaves out the search for missing images, which is no policy's doing.
+	comparesPolicies bool
 }
 
 // cluster loads and compiles its policies when they are first needed.
@@ -54,6 +58,7 @@ func newRun(ctx context.Context, v Validator, request Request) (*run, error) {
 		return nil, err
 	}
 	r := &run{Request: request, Merge: merge, runner: v.Runner, progress: v.Progress}
+	r.turns, r.comparesPolicies = newTurns(), v.comparesPolicies
 	r.tracer = trace.New(r.After.Unrecorded().ReadFile)
 	if r.Before != nil {
 		r.runner = render.Once(v.Runner)

@@ -86,7 +86,7 @@ func (r *run) outcomeOf(ctx context.Context, cluster *cluster, q question) (admi
 		return batch, cluster.admit(ctx, batch)
 	}
 	batch.Objects = q.head.Objects
-	outcome := cluster.admit(ctx, batch)
+	outcome := r.consult(ctx, cluster, q.head, batch)
 	addObjections(&outcome, q.head, sync.Objections)
 	return batch, outcome
 }

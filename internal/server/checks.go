@@ -8,6 +8,7 @@ import (
 	"github.com/signalbox-dev/signalbox/checks/policyvalidation"
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/oci"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -25,6 +26,7 @@ func newCheck(
 	check := policyvalidation.Check{
 		Checkers: checkers, GitHub: app, Settings: settings, Broker: policies, Remote: sources.New(remote).Session,
 	}
+	check.Images.Client = func() *oci.Client { return remote.Registry }
 	policies.Sources = check.Sources
 	return check, policies
 }
@@ -66,9 +68,11 @@ func (s *Server) wireChecks() {
 		return nil
 	})
 	go s.logConfinement(pool)
-	checkers := checkersOf(pool, s.openResults())
+	kept := s.openResults()
+	checkers := checkersOf(pool, kept)
 	remote := sources.Options{CacheDir: filepath.Join(s.cacheDir, "sources"), Registry: s.registries}
 	check, policies := newCheck(s.github, s.config.PolicyValidation, checkers, remote)
+	check.Images.Kept = kept
 	s.checks.Add(check)
 	s.mux.Handle("POST "+bundle.Route, s.api.PolicyBundle(policies))
 

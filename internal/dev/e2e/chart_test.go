@@ -52,7 +52,7 @@ func TestOurChartPassesOurCheckUnderRestrictedPodSecurity(t *testing.T) {
 		"replicas of SQLite": {"replicas: 2", 3, "SQLite serves one replica"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			result := ownChart(t, tc.values).Run(t, "check", "--all", "--strict", "--policies", "../namespace.yaml", "--output", "json")
+			result := ownChart(t, tc.values).Run(t, "check", "--all", "--strict", "--offline", "--policies", "../namespace.yaml", "--output", "json")
 			if result.Code != tc.code || !strings.Contains(result.Stdout, tc.says) {
 				t.Errorf("got %+v", result)
 			}

@@ -31,6 +31,8 @@ type Cluster struct {
 	NoPolicies              bool
 	// AllowedSources are where a server may fetch from, besides the repository and the default chart.
 	AllowedSources []string
+	// AllowedRegistries are where a server may look images up.
+	AllowedRegistries []string
 
 	DefaultChart render.Source
 	// Observability has the values that only the default chart gets.

@@ -13,6 +13,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/images"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
@@ -79,6 +80,11 @@ func (r *Repository) Environments(ctx context.Context) (layout.Found, error) {
 func (r *Repository) Check(ctx context.Context, oldPolicies []string) predict.Result {
 	validator := r.tools.Validator
 	validator.Eager = !r.clusters.served
+	if !r.tools.options.Offline {
+		registries := images.NewSession(ctx, r.tools.images)
+		defer registries.Close()
+		r.Registries = registries
+	}
 	var result predict.Result
 	if old := r.tools.ReadPolicies(ctx, oldPolicies); old != nil {
 		result = validator.ComparePolicies(ctx, r.Request, old)

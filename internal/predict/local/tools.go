@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/signalbox-dev/signalbox/internal/platform/oci"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/images"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/sources"
@@ -43,6 +45,7 @@ type Tools struct {
 	pool      *worker.Pool
 	inWorkers bool
 	sources   render.Sources
+	images    images.Options
 	// directories are those outside the repository that the user named as sources.
 	directories []string
 	// scratch stands in for the cache where there is no place for one.
@@ -62,6 +65,7 @@ func NewTools(compile admission.Compile, runner render.Runner, options Options) 
 		runner = t.pool
 	}
 	t.Runner, t.Judges = render.Cached(runner, kept), t.pool
+	t.images = images.Options{Kept: kept, Client: func() *oci.Client { return sources.AsUser(cacheDir).Registry }}
 	session := sync.OnceValue(func() render.Sources {
 		asUser := sources.AsUser(cacheDir)
 		asUser.Offline, asUser.Directories = options.Offline, t.directories

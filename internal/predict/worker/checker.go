@@ -8,6 +8,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/images"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker/link"
@@ -27,6 +28,7 @@ type Checker struct {
 type errand struct {
 	Request                 predict.Request
 	HasSources, HasClusters bool
+	HasRegistries           bool
 	Place                   bundle.Place
 	Result                  plainResult
 }
@@ -36,16 +38,19 @@ type plainResult struct {
 	Report   report.Report
 	Reads    tree.Reads
 	Clusters []string
+	Waits    []images.Wait
 }
 
 func send[Result any](ctx context.Context, c Checker, topic string, e errand, answers link.Topics) (Result, error) {
 	request := &e.Request
 	e.HasSources, e.HasClusters = request.Sources != nil, request.Clusters != nil
+	e.HasRegistries = request.Registries != nil
 	back := link.Topics{taskRender: relayRenders(c.Runner), taskJudge: answerCases(c.Decide)}
 	maps.Copy(back, requestAnswers(ctx, *request))
 	maps.Copy(back, answers)
 	trees := []*tree.Tree{request.Head, request.Base, request.Tip}
 	request.Head, request.Base, request.Tip, request.Sources, request.Clusters = nil, nil, nil, nil, nil
+	request.Registries = nil
 	result, _, err := link.Ask[Result](ctx, func(ctx context.Context, call link.Call) (link.Message, error) {
 		call.Trees, call.Back = trees, back.Handle
 		return c.Pool.runCheck(ctx, call)
@@ -57,7 +62,7 @@ func resultOf(result plainResult, err error) predict.Result {
 	if err != nil {
 		return predict.Result{Report: report.Unevaluated("repository", finding.StageEngine, err)}
 	}
-	return predict.Result{Report: result.Report, Reads: result.Reads, Clusters: result.Clusters}
+	return predict.Result{Report: result.Report, Reads: result.Reads, Clusters: result.Clusters, Waits: result.Waits}
 }
 
 // Check implements predict.Checker.
@@ -95,7 +100,7 @@ func (c Checker) Explain(ctx context.Context, change predict.Change, result pred
 }
 
 func plain(result predict.Result) plainResult {
-	return plainResult{Report: result.Report, Reads: result.Reads, Clusters: result.Clusters}
+	return plainResult{Report: result.Report, Reads: result.Reads, Clusters: result.Clusters, Waits: result.Waits}
 }
 
 // sourceFor is a question about a source of one cluster's environments.
@@ -119,6 +124,9 @@ func requestAnswers(ctx context.Context, request predict.Request) link.Topics {
 			reply.Data, err = sources.AppConfig(ctx)
 			return reply, err
 		})
+	}
+	if request.Registries != nil {
+		answers[askRegistries] = answerQuestions(ctx, request.Registries)
 	}
 	if clusters := request.Clusters; clusters != nil {
 		answers[askSettings] = answer(func(name string) (link.Message, error) {

@@ -89,7 +89,7 @@ func TestACheckInAWorkerSaysWhatOneInThisProcessSays(t *testing.T) {
 }
 
 func TestAResultCrossesWhole(t *testing.T) {
-	if fields := reflect.TypeFor[predict.Result]().NumField(); fields != 3 {
+	if fields := reflect.TypeFor[predict.Result]().NumField(); fields != 4 {
 		t.Errorf("predict.Result has %d fields; carry the new one in plainResult", fields)
 	}
 }

@@ -74,6 +74,9 @@ func (cs checks) task(do func(context.Context, *check) (any, error)) link.Handle
 		if e.HasClusters {
 			c.Request.Clusters = c
 		}
+		if e.HasRegistries {
+			c.Request.Registries = c
+		}
 		result, err := do(ctx, c)
 		return link.Message{Value: result}, cmp.Or(context.Cause(ctx), err)
 	})

@@ -29,6 +29,7 @@ const (
 	askClusterFor  = "source-for-cluster"
 	askRevision    = "revision"
 	askAppConfig   = "app-config"
+	askRegistries  = "registries"
 	askSettings    = "settings"
 	askPolicies    = "policies"
 	askOldPolicies = "old-policies"
