@@ -68,6 +68,17 @@ func (s *Service) auditRefusals(ctx context.Context, refusals ...resource.AuditE
 	}
 }
 
+// RefusedTooOften says how long it is until a caller's refusals are within their rate again, or zero.
+func (s *Service) RefusedTooOften(subject resource.Subject) time.Duration {
+	s.allowances.mu.Lock()
+	defer s.allowances.mu.Unlock()
+	caller, known := s.allowances.byCaller.Peek(subject.String())
+	if !known {
+		return 0
+	}
+	return time.Duration(max(1-caller.TokensAt(s.Now()), 0) * float64(refusalInterval))
+}
+
 // allowances hold how many more refusals each recent caller may have recorded.
 type allowances struct {
 	mu       sync.Mutex

@@ -101,6 +101,16 @@ func (g *Grants) gather(ctx context.Context, reader Reader) (err error) {
 	return nil
 }
 
+// None reports whether the subject holds no right at all.
+func (g *Grants) None() bool {
+	for _, rules := range g.rules {
+		if len(rules) > 0 {
+			return false
+		}
+	}
+	return !g.All()
+}
+
 // Usurps says why a user, team or repository is not the one that its name is pinned to, if it is not.
 func Usurps(ctx context.Context, reader Reader, subject resource.Subject) (string, error) {
 	if !subject.IsOnGitHub() || subject.UID == "" {

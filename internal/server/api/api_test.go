@@ -26,8 +26,10 @@ type apiRig struct {
 	server  *api.Server
 }
 
-func newAPIRig(t *testing.T, s *store.Store) apiRig {
-	service := apply.New(s, apply.Options{})
+func newAPIRig(t *testing.T, s *store.Store) apiRig { return newAPIRigWith(t, s, apply.Options{}) }
+
+func newAPIRigWith(t *testing.T, s *store.Store, options apply.Options) apiRig {
+	service := apply.New(s, options)
 	tokens := identity.NewTokens(service, s)
 	server := api.New(service, identity.NewAuthenticator(service, "root", tokens), nil)
 	server.AddTokens(tokens)

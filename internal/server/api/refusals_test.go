@@ -7,7 +7,9 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	. "github.com/signalbox-dev/signalbox/internal/access/apply/applytest" //nolint:revive // The tests' own vocabulary.
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
@@ -56,5 +58,41 @@ func TestOneRequestRecordsFewRefusals(t *testing.T) {
 		if len(events) != 21 || !strings.HasPrefix(events[0].Detail, "280 more") {
 			t.Errorf("%s: %d events, the last %+v", line, len(events), events[0])
 		}
+	}
+}
+
+func TestACallerWhoIsRefusedTooOftenIsToldToWaitAndKeepsTheirRights(t *testing.T) {
+	now := time.Now()
+	r := newAPIRigWith(t, storetest.SQLite(t), apply.Options{Now: func() time.Time { return now }})
+	nobody, quiet, reader := r.tokenOf("nobody"), r.tokenOf("quiet"), r.tokenOf("reader")
+	Account(t, r.service, "default", "reader", Rule("list", resource.KindProject))
+	ask := func(token resource.Token, line string) *httptest.ResponseRecorder {
+		method, target, _ := strings.Cut(line, " ")
+		request, reply := httptest.NewRequest(method, target, http.NoBody), httptest.NewRecorder()
+		request.Header.Set("Authorization", "Bearer "+token.Secret)
+		r.server.ServeHTTP(reply, request)
+		return reply
+	}
+	for _, token := range []resource.Token{nobody, reader} {
+		refused, reply := 0, ask(token, "GET /v0/roles")
+		for ; reply.Code == http.StatusForbidden && refused < 1000; refused++ {
+			reply = ask(token, "GET /v0/roles")
+		}
+		if refused != 100 || reply.Code != http.StatusTooManyRequests || reply.Header().Get("Retry-After") != "10" {
+			t.Errorf("%s, after %d refusals: %d %s", token.ServiceAccount, refused, reply.Code, reply.Body)
+		}
+	}
+	if reply := ask(reader, "GET /v0/projects"); reply.Code != http.StatusOK {
+		t.Errorf("what is allowed: %d %s", reply.Code, reply.Body)
+	}
+	if reply := ask(quiet, "GET /v0/roles"); reply.Code != http.StatusForbidden {
+		t.Errorf("another caller: %d %s", reply.Code, reply.Body)
+	}
+	if reply := ask(nobody, "POST /v0/apply?dryRun=true"); reply.Code != http.StatusTooManyRequests {
+		t.Errorf("a write with no role: %d %s", reply.Code, reply.Body)
+	}
+	now = now.Add(11 * time.Second)
+	if reply := ask(nobody, "GET /v0/whoami"); reply.Code != http.StatusOK {
+		t.Errorf("after the wait: %d %s", reply.Code, reply.Body)
 	}
 }

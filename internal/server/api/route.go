@@ -85,13 +85,16 @@ func Handle[In, Out any](s *Server, described Route, serve func(ctx context.Cont
 	s.routes = append(s.routes, route{Route: described, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out]()})
 	s.mux.HandleFunc(described.Pattern, func(w http.ResponseWriter, r *http.Request) {
 		subject, _ := r.Context().Value(subjectKey{}).(resource.Subject)
-		var body In
-		if err := cmp.Or(described.checkQuery(r), readBody(w, r, &body)); err != nil {
-			s.fail(w, r, err)
-			return
-		}
-		call := Call{Request: r, Subject: subject, View: s.apply.As(subject, apply.SourceAPI)}
-		answer, err := serve(r.Context(), call, body)
+		var answer Out
+		err := s.throttle(r.Context(), subject, func() (err error) {
+			var body In
+			if err := cmp.Or(described.checkQuery(r), readBody(w, r, &body)); err != nil {
+				return err
+			}
+			call := Call{Request: r, Subject: subject, View: s.apply.As(subject, apply.SourceAPI)}
+			answer, err = serve(r.Context(), call, body)
+			return err
+		})
 		if err != nil {
 			s.fail(w, r, err)
 			return

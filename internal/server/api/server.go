@@ -9,6 +9,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
@@ -85,6 +86,8 @@ func StatusOf(err error) int {
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)):
 		return http.StatusRequestEntityTooLarge
+	case errors.As(err, new(throttledError)):
+		return http.StatusTooManyRequests
 	case errors.Is(err, resource.ErrUnauthenticated):
 		return http.StatusUnauthorized
 	case errors.Is(err, resource.ErrForbidden):
@@ -104,6 +107,9 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status, message := StatusOf(err), err.Error()
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="signalbox"`)
+	}
+	if throttled, is := errors.AsType[throttledError](err); is {
+		w.Header().Set("Retry-After", strconv.Itoa(throttled.seconds()))
 	}
 	if status == http.StatusInternalServerError && r.Context().Value(subjectKey{}) == nil {
 		message = "the server could not check the token; try again, and see its log if this lasts"
