@@ -23,7 +23,11 @@ const adminToken = "the-token-of-the-tests-administrator"
 // newApp wires a server for a fake GitHub, with more variables given as names and values. It runs no job.
 func newApp(t *testing.T, more ...string) *Server {
 	t.Helper()
-	hub := strict.Start(t, githubtest.Options{})
+	return newAppFor(t, strict.Start(t, githubtest.Options{}), more...)
+}
+
+func newAppFor(t *testing.T, hub *githubtest.Server, more ...string) *Server {
+	t.Helper()
 	variables := map[string]string{
 		"SIGNALBOX_ADMIN_TOKEN": adminToken, "SIGNALBOX_GITHUB_URL": hub.URL, "SIGNALBOX_GITHUB_APP_ID": "1",
 		"SIGNALBOX_GITHUB_PRIVATE_KEY": string(hub.PrivateKey()), "SIGNALBOX_GITHUB_WEBHOOK_SECRET": "secret",

@@ -3,7 +3,6 @@ package server
 import (
 	"bytes"
 	"compress/gzip"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -23,17 +22,21 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/access/authz"
 	"github.com/signalbox-dev/signalbox/internal/access/identity"
 	"github.com/signalbox-dev/signalbox/internal/dev/testenv"
-	"github.com/signalbox-dev/signalbox/internal/platform/queue"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue/queuetest"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
+	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
+	"github.com/signalbox-dev/signalbox/internal/sim/ocitest"
 )
 
 const (
 	earlierState = "testdata/schema-7/"
 	// earlierToken is the one token in that state.
 	earlierToken = "sbx_qoey5zkh6v2d_jtkonk5a43kude43tzvy34ypg2e7qpjv5rpnu4tute3vpevwqukr"
+	// earlierRegistry is where its TrackSet's repository was.
+	earlierRegistry = "127.0.0.1:36311"
 )
 
 // earlierJobs counts that state's unfinished jobs. Equal ones count once, as a restore merges them.
@@ -84,10 +87,16 @@ func TestWhatAnEarlierVersionStoredOpensWhole(t *testing.T) {
 }
 
 func checkUpgrade(t *testing.T, options store.Options) {
-	s := newApp(t, "SIGNALBOX_DATA_DIR", options.DataDir, "SIGNALBOX_DATABASE", options.URL)
+	asked := new(sync.Map)
+	hub := strict.Start(t, githubtest.Options{Observe: func(exchange githubtest.Exchange) {
+		var body struct{ Variables struct{ Name, Number any } }
+		_ = json.Unmarshal(exchange.RequestBody, &body) // Only GraphQL has variables.
+		asked.Store(fmt.Sprintf("%v#%v", body.Variables.Name, body.Variables.Number), true)
+	}})
+	s := newAppFor(t, hub, "SIGNALBOX_DATA_DIR", options.DataDir, "SIGNALBOX_DATABASE", options.URL)
 	checkAnswers(t, s)
-	checkJobs(t, s.store)
 	checkAccess(t, s.store)
+	checkJobs(t, s, hub, asked)
 }
 
 func checkAnswers(t *testing.T, s *Server) {
@@ -134,34 +143,42 @@ func lost(want, got any) string {
 	return ""
 }
 
-// checkJobs has stand-ins work the jobs, since the GitHub and the registry that those name are gone.
-func checkJobs(t *testing.T, s *store.Store) {
-	var handled strings.Builder
-	for _, family := range must(newApp(t, "SIGNALBOX_DATA_DIR", t.TempDir()).metrics.Gather()) {
-		if family.GetName() == "signalbox_queue_depth" {
-			handled.WriteString(family.String())
+// checkJobs has the server's own handlers work the jobs, with a new GitHub and registry in place of the state's.
+func checkJobs(t *testing.T, s *Server, hub *githubtest.Server, asked *sync.Map) {
+	ctx, registry := t.Context(), must(ocitest.Start(t.Context()))
+	defer registry.Close()
+	must(s.store.Exec(ctx, `UPDATE resources SET body = replace(body, $1, $2)`, earlierRegistry, registry.Host))
+	checked := []string{"gitops-search", "gitops-payments", "gitops-accounts"}
+	for _, name := range checked {
+		// No sweep asks about a closed pull request.
+		hub.CreateRepo("acme/"+name, nil).OpenPull(githubtest.PullOptions{Files: githubtest.Files{"a": "b"}}).Close()
+	}
+	count := func(condition string) (jobs int) {
+		if err := s.store.QueryRow(ctx, `SELECT count(*) FROM river_job WHERE `+condition).Scan(&jobs); err != nil {
+			t.Fatal(err)
+		}
+		return jobs
+	}
+	for kind, want := range earlierJobs {
+		if got := count(`finalized_at IS NULL AND queue = '` + kind + `'`); got < want {
+			t.Errorf("%d jobs of the kind %s are left of %d", got, kind, want)
 		}
 	}
-	jobs, worked := queuetest.New(t, s), new(sync.Map)
-	for _, depth := range must(jobs.Depths(t.Context())) {
-		if !strings.Contains(handled.String(), `"`+depth.Kind+`"`) {
-			t.Errorf("the server no longer works jobs of the kind %s", depth.Kind)
+	// A job's creation time marks it as one of these.
+	must(s.store.Exec(ctx, `UPDATE river_job SET state = 'available', created_at = '2000-01-01 00:00:00',
+		scheduled_at = '2000-01-01 00:00:00' WHERE finalized_at IS NULL`))
+	const earlier = `created_at < '2001-01-01 00:00:00' AND `
+	defer queuetest.Run(t, s.queue)()
+	testenv.Eventually(t, "every job to be worked", func() bool {
+		return count(earlier+`(state = 'running' OR finalized_at IS NULL AND scheduled_at < '2001-01-01 00:00:00')`) == 0
+	})
+	if failed := count(earlier + `errors IS NOT NULL`); failed > 0 {
+		t.Errorf("%d jobs failed", failed)
+	}
+	for _, name := range checked {
+		if _, was := asked.Load(name + "#1"); !was {
+			t.Errorf("no job looked at %s#1", name)
 		}
-		queue.Kind[any]{Name: depth.Kind}.Handle(jobs, func(_ context.Context, job queue.Job[any]) error {
-			worked.Store(fmt.Sprint(depth.Kind, job.Args), depth.Kind)
-			return nil
-		})
-	}
-	must(s.Exec(t.Context(),
-		`UPDATE river_job SET state = 'available', scheduled_at = '2000-01-01 00:00:00' WHERE finalized_at IS NULL`))
-	defer queuetest.Run(t, jobs)()
-	testenv.Eventually(t, "every job to be worked", func() bool { return len(must(jobs.Depths(t.Context()))) == 0 })
-	found := map[string]int{}
-	for _, kind := range worked.Range {
-		found[kind.(string)]++
-	}
-	if !reflect.DeepEqual(found, earlierJobs) {
-		t.Errorf("the unfinished jobs are %v, and were %v", found, earlierJobs)
 	}
 }
 
