@@ -24,7 +24,7 @@ type ReleasePolicySpec struct {
 	Enabled bool `json:"enabled,omitempty"`
 	// MaxAttempts is how many runs one set of changes gets; 3 by default.
 	MaxAttempts *int `json:"maxAttempts,omitempty"`
-	// Isolate releases the other changes without a culprit, and without a change that conflicts with the branch.
+	// Isolate releases the other changes without a culprit, or one that fails a check or conflicts with the branch.
 	Isolate bool `json:"isolate,omitempty"`
 }
 

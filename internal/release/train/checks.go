@@ -38,6 +38,14 @@ func (r requirements) isPublishContext(name string) bool {
 	return r.project.Publish != nil && name == r.project.Publish.StatusContext
 }
 
+// isRuledRun reports whether a rule asks for a check run. That counts even if it has the name of the publish
+// status, or a project could be rid of any rule's check by giving its status that name.
+func (r requirements) isRuledRun(result github.CheckResult) bool {
+	apps, ruled := r.rules.Checks[result.Name]
+	return ruled && !result.IsStatus() && r.isPublishContext(result.Name) &&
+		(len(apps) == 0 || slices.Contains(apps, result.App))
+}
+
 // pinned says who must report a check for a project: each App that it or a rule pins the name to.
 func (r requirements) pinned(project resource.ProjectSpec, name string) (checks []requiredCheck) {
 	if name == r.ownCheck {
@@ -93,7 +101,7 @@ func (r requirements) unmet(results []github.CheckResult, more []string) unmetCh
 	var found unmetChecks
 	required, reported := r.required(more), map[requiredCheck]bool{}
 	for _, result := range results {
-		counts := r.isOwn(result) || r.countsUnnamed(result)
+		counts := r.isOwn(result) || r.countsUnnamed(result) || r.isRuledRun(result)
 		for _, check := range required {
 			if check.isMetBy(result) {
 				counts, reported[check] = true, true

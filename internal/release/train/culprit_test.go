@@ -151,12 +151,20 @@ func TestIsolateReleasesTheOthers(t *testing.T) {
 		y.runCI("success")
 		y.wantMerged(1, 2, 3)
 	})
-	t.Run("but not past a red change", func(t *testing.T) {
+	t.Run("of one that is red by itself, but only once every check has ended", func(t *testing.T) {
 		y := newYard(t)
-		y.repo.AddCheckRun(y.changes(2)[1].Head(), "ci", "failure")
+		slow := y.repo.OpenPull(githubtest.PullOptions{Files: githubtest.Files{"slow": "x"}})
+		y.change()
 		y.enable("isolate: true")
 		y.settle()
-		y.wantReady(0, resource.True, ChangesNotGreen, "#2 is failing ci")
+		y.wantReady(0, resource.True, ChangesNotGreen, "#1 has no result from ci")
+		y.repo.AddCheckRun(slow.Head(), "ci", "failure")
+		y.runCI("success")
+		y.wantMerged(2)
+		y.wantReady(1, resource.True, ChangesNotGreen, "#1 is failing ci")
+		if skipped := y.last().Status.Skipped; len(skipped) != 1 || skipped[0].Reason != "is failing ci" {
+			t.Errorf("the release skipped %+v", skipped)
+		}
 	})
 }
 

@@ -17,13 +17,13 @@ func culpritAmong(policy *resource.ReleasePolicy, pins []resource.Pin) int {
 	return 0
 }
 
-// isolate leaves out the culprits, and the changes that conflict with the branch. When only culprits
-// are left each is tried alone, since a flaky check or a broken branch may have got it the blame.
+// isolate leaves out the culprits, and the changes that fail a check or conflict with the branch. When only
+// culprits are left each is tried alone, since a flaky check or a broken branch may have got it the blame.
 func isolate(policy *resource.ReleasePolicy, needs requirements, changes []github.OpenChange) []github.OpenChange {
 	var culprits, others []github.OpenChange
 	for _, change := range changes {
 		switch {
-		case change.Conflicting:
+		case change.Conflicting || len(needs.unmet(change.Checks, nil).failed) > 0:
 		case slices.Contains(policy.Status.Culprits, pinOf(change)):
 			culprits = append(culprits, change)
 		default:

@@ -1,12 +1,12 @@
 package train
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,13 +21,10 @@ func (in inspection) codeOwners(ctx context.Context, rule github.Rule) (string, 
 	if !rule.CodeOwners {
 		return "", nil
 	}
-	name, content, err := in.readCodeOwners(ctx)
-	if name == "" || err != nil {
+	content, err := in.readCodeOwners(ctx)
+	owners := parseCodeOwners(string(content))
+	if len(owners) == 0 || err != nil {
 		return "", err
-	}
-	owners, err := codeowners.ParseFile(bytes.NewReader(content))
-	if err != nil {
-		return fmt.Sprintf("waits for %s on %s to be corrected: %v", name, in.branch, err), nil
 	}
 	files, err := in.session.ChangedFiles(ctx, in.base, in.Head)
 	if err != nil {
@@ -35,7 +32,7 @@ func (in inspection) codeOwners(ctx context.Context, rule github.Rule) (string, 
 	}
 	reviewers, met := approvers(in.OpenChange, rule.DismissStale), map[int]bool{}
 	for _, file := range files {
-		line, err := owners.Match(file.Path)
+		line, err := owners.Match(spelledOut(file.Path))
 		if err != nil {
 			return "", err
 		}
@@ -49,21 +46,50 @@ func (in inspection) codeOwners(ctx context.Context, rule github.Rule) (string, 
 	return "", nil
 }
 
-// readCodeOwners takes the first of the files that GitHub looks for. With none, name is empty.
-func (in inspection) readCodeOwners(ctx context.Context) (name string, content []byte, err error) {
+// readCodeOwners takes the first of the files that GitHub looks for, if there is one.
+func (in inspection) readCodeOwners(ctx context.Context) ([]byte, error) {
 	files, err := in.session.Tree(ctx, in.base)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	for _, name := range []string{".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"} {
-		if content, err := files.ReadFile(name); !errors.Is(err, fs.ErrNotExist) {
-			if err == nil {
-				content, err = manifest.Text(content)
-			}
-			return name, content, err
+		if content, err := files.ReadFile(name); err == nil {
+			return manifest.Text(content)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
 		}
 	}
-	return "", nil, nil
+	return nil, nil
+}
+
+var (
+	ownedPattern = regexp.MustCompile(`^(?:\\.|[^\s#])+`)
+	// unparsed are the characters that GitHub takes in a pattern and the parser does not.
+	unparsed = regexp.MustCompile(`[^\w\s*?./@+\\()-]`)
+)
+
+// spelledOut writes a path or a pattern in the characters that the parser takes.
+func spelledOut(text string) string {
+	return unparsed.ReplaceAllStringFunc(text, func(character string) string { return fmt.Sprintf("(%x)", character) })
+}
+
+// parseCodeOwners skips an invalid line, as GitHub does. The parser by itself would refuse the file.
+func parseCodeOwners(text string) (rules codeowners.Ruleset) {
+	anyAddress := codeowners.OwnerMatchFunc(func(owner string) (codeowners.Owner, error) {
+		if strings.Index(owner, "@") <= 0 {
+			return codeowners.Owner{}, codeowners.ErrNoMatch
+		}
+		return codeowners.Owner{Value: owner, Type: codeowners.EmailOwner}, nil
+	})
+	owners := codeowners.WithOwnerMatchers(append(slices.Clone(codeowners.DefaultOwnerMatchers), anyAddress))
+	for line := range strings.Lines(text) {
+		line = ownedPattern.ReplaceAllStringFunc(strings.TrimSpace(line), spelledOut)
+		if parsed, _ := codeowners.ParseFile(strings.NewReader(line), owners); len(parsed) == 1 {
+			parsed[0].LineNumber = len(rules)
+			rules = append(rules, parsed[0])
+		}
+	}
+	return rules
 }
 
 // anyOwnerAmong cannot tell who is behind an email address, which therefore approves nothing.

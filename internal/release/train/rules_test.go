@@ -1,11 +1,13 @@
 package train
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 )
@@ -248,4 +250,49 @@ func TestOpenChangesListsAllThatEachNeedsWithNoPolicy(t *testing.T) {
 	if open := y.listChanges().Open; len(open) != 3 || open[1].Exclusion != "is a draft" || open[2].Exclusion != "" || open[2].Needs != nil {
 		t.Errorf("got %+v", open)
 	}
+}
+
+func TestAFileOverTheRulesSizeHoldsItsChange(t *testing.T) {
+	y := newYard(t)
+	y.rule(githubtest.Rule{Type: "max_file_size", Parameters: parameters{"max_file_size": 1}})
+	pull := y.green(githubtest.PullOptions{Files: githubtest.Files{"dump": strings.Repeat("x", 1<<20)}})
+	y.wantNeeds()
+	y.push(pull, "ann", githubtest.Files{"dump": strings.Repeat("x", 1<<20+1)})
+	y.wantNeeds("dump, a file of over 1 MB")
+}
+
+func TestCopilotsChangeNeedsOneMoreApprovalIfTheRuleSaysSo(t *testing.T) {
+	rule := github.Rule{RuleParameters: github.RuleParameters{Approvals: 1, ExtraForCopilot: true}}
+	needs := requirements{rules: github.BranchRules{Others: []github.Rule{rule}}}
+	for author, want := range map[string][]string{"ann": nil, "copilot-swe-agent": {"has 1 of 2 approving reviews"}} {
+		change := github.OpenChange{Author: author, Approvals: []github.Approval{{Reviewer: "bob"}}}
+		if got := needs.reviewProblems(change); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", author, got, want)
+		}
+	}
+}
+
+func TestCodeOwnersAreReadAsGitHubReadsThem(t *testing.T) {
+	owners := parseCodeOwners(strings.Join([]string{
+		"* @all", "/typo/ all", "/commas/ @a, @b", "/{{name}}/ @template # why", "/b\u00fccher/*.md @books",
+		`/two\ words/ @words`, "/mail/ ann@acme.software", "/free/", "# /comment/ @nobody",
+	}, "\r\n"))
+	for path, want := range map[string]string{
+		"typo/a": "[@all]", "commas/a": "[@all]", "{{name}}/a": "[@template]", "b\u00fccher/\u00e4.md": "[@books]",
+		"b\u00f6cher/a.md": "[@all]", "two words/a": "[@words]", "mail/a": "[ann@acme.software]", "free/a": "[]",
+		"comment/a": "[@all]",
+	} {
+		if line, err := owners.Match(spelledOut(path)); err != nil || fmt.Sprint(line.Owners) != want {
+			t.Errorf("%s: got %v (%v), want %s", path, line, err, want)
+		}
+	}
+}
+
+func TestAPublishStatusCannotTakeThePlaceOfARulesCheckRun(t *testing.T) {
+	y := newYard(t, "publish: {statusContext: audit}")
+	y.repo.Protect("main", githubtest.Protection{Checks: map[string]int64{"audit": 0}})
+	pull := y.change()
+	y.wantNeeds()
+	y.repo.AddCheckRun(pull.Head(), "audit", "failure")
+	y.wantNeeds("is failing audit")
 }
