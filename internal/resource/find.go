@@ -13,3 +13,11 @@ func Find[T any, P Pointer[T]](ctx context.Context, reader Reader, namespace, na
 	}
 	return object, err
 }
+
+// UnlessGone is for work on a resource that may have been deleted meanwhile, which is no error.
+func UnlessGone(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}

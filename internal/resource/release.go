@@ -128,7 +128,7 @@ func AtCommit(repository, commit string) string {
 // ActiveOf is the index term of a target's active release.
 func ActiveOf(target string) string { return "active:" + target }
 
-// IndexTerms lets a release be found by its target, by its commits and as the active one.
+// IndexTerms lets a release be found by its target, by its commits, and as active or rejected.
 func (r *Release) IndexTerms() []string {
 	terms := []string{OfTarget(r.Config.TargetName)}
 	for _, revision := range r.Config.Revisions {
@@ -138,6 +138,9 @@ func (r *Release) IndexTerms() []string {
 	}
 	if r.Status.IsTrue(Active) {
 		terms = append(terms, Active, ActiveOf(r.Config.TargetName))
+	}
+	if r.Status.IsTrue(ReleaseRejected) {
+		terms = append(terms, ReleaseRejected)
 	}
 	return terms
 }

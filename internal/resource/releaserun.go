@@ -226,6 +226,19 @@ func (r *ReleaseRun) IndexTerms() (terms []string) {
 	return terms
 }
 
+// RunLanding is the reason of Landed while GitHub is being asked to move the branch.
+const RunLanding = "Landing"
+
+// MayHaveLanded reports whether the run has got as far as asking GitHub to move the branch.
+func (r *ReleaseRun) MayHaveLanded() bool {
+	return r.Status.Condition(Landed).Reason == RunLanding || r.Status.IsTrue(Landed)
+}
+
+// Takes reports whether a pull request is among the run's changes.
+func (r *ReleaseRun) Takes(pull int) bool {
+	return slices.ContainsFunc(r.Status.Changes, func(change Change) bool { return change.Number == pull })
+}
+
 // StrandedOf is the index term of a target's runs that published a version, or may have, and did not land it.
 func StrandedOf(target string) string { return "stranded:" + target }
 

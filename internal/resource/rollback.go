@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ type Rollback struct {
 // RollbackSpec says where to go back to, why and how. It never changes.
 type RollbackSpec struct {
 	ToReleaseRef ReleaseRef `json:"toReleaseRef"`
-	// From, if set, is the release to leave. The rollback is refused if it would leave another.
+	// From is the release to leave, which the server fills in. The rollback is refused if it would leave another.
 	From   string `json:"from,omitempty"`
 	Reason string `json:"reason"`
 	// InitiatedBy is the caller's word on whose behalf it asks. The status says who did ask.
@@ -75,10 +76,11 @@ func (r *Rollback) Default() {
 	}
 }
 
-// Inherit keeps the release that was chosen, so that the same document can be applied again.
+// Inherit keeps the releases that were chosen, so that the same document can be applied again.
 func (r *Rollback) Inherit(previous Object) {
-	if first, ok := previous.(*Rollback); ok && r.Spec.ToReleaseRef.Name == "" {
-		r.Spec.ToReleaseRef.Name = first.Spec.ToReleaseRef.Name
+	if first, ok := previous.(*Rollback); ok {
+		r.Spec.From = cmp.Or(r.Spec.From, first.Spec.From)
+		r.Spec.ToReleaseRef.Name = cmp.Or(r.Spec.ToReleaseRef.Name, first.Spec.ToReleaseRef.Name)
 	}
 }
 
@@ -109,8 +111,16 @@ func RollbackOf(pause *Hold) string { return strings.TrimPrefix(pause.By, paused
 // Active reports whether the rollback has yet to succeed or fail.
 func (r *Rollback) Active() bool { return r.Status.Condition(Succeeded).Status == Unknown }
 
-// RollbackMerged is the reason of Succeeded once a rollback's pull request is merged.
-const RollbackMerged = "PullRequestMerged"
+// The reasons of a rollback's Succeeded that others go by.
+const (
+	RollbackMerged    = "PullRequestMerged"
+	RollbackCancelled = "Cancelled"
+)
+
+// WasCancelled reports whether someone called the rollback off.
+func (r *Rollback) WasCancelled() bool {
+	return r.Status.Condition(Succeeded).Reason == RollbackCancelled
+}
 
 // WasMerged reports whether the rollback has seen its pull request merged.
 func (r *Rollback) WasMerged() bool { return r.Status.Condition(Succeeded).Reason == RollbackMerged }

@@ -23,7 +23,8 @@ type Taint struct {
 
 // TaintReport says how the taint of one image went in one TrackSet.
 type TaintReport struct {
-	// Namespace is that of the TrackSet and of the Promotion that writes the taint.
+	// Namespace is that of the TrackSet and of the Promotion that writes the taint. Both are empty
+	// for a TrackSet that the release has no right to.
 	Namespace string `json:"namespace"`
 	TrackSet  string `json:"trackSet"`
 	Promotion string `json:"promotion,omitempty"`
@@ -35,9 +36,17 @@ type TaintReport struct {
 	Tracks []string `json:"tracks,omitempty"`
 }
 
+// IsAboutSame reports whether another report is of the same image in the same TrackSet.
+func (r TaintReport) IsAboutSame(other TaintReport) bool {
+	return r.Namespace == other.Namespace && r.TrackSet == other.TrackSet && r.Image == other.Image
+}
+
 // String says how it went, and what is left to do.
 func (r TaintReport) String() string {
-	where := fmt.Sprintf("TrackSet %s/%s: %s", r.Namespace, r.TrackSet, r.Image)
+	where := r.Image
+	if r.TrackSet != "" {
+		where = fmt.Sprintf("TrackSet %s/%s: %s", r.Namespace, r.TrackSet, r.Image)
+	}
 	switch {
 	case r.Tainted == False:
 		return where + " was not tainted: " + r.Message

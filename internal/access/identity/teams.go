@@ -162,10 +162,7 @@ func (t *teams) note(ctx context.Context, object resource.Object, condition reso
 	case *resource.ApprovalPolicy:
 		err = setCondition[resource.ApprovalPolicy](ctx, t.service, object, condition)
 	}
-	if errors.Is(err, resource.ErrNotFound) {
-		return nil
-	}
-	return err
+	return resource.UnlessGone(err)
 }
 
 func setCondition[T any, P resource.Pointer[T]](

@@ -70,10 +70,13 @@ func Destination(releases []*resource.Release) *resource.Release {
 }
 
 // NearestHealthy returns the good release that was active most lately before the one that is now, or nil.
+// It is never one that the rollback to the active release went back past, which would undo that rollback.
 func NearestHealthy(releases []*resource.Release) (nearest *resource.Release) {
 	active := activeAmong(releases)
+	wentBack := active != nil && active.Status.Condition(resource.Active).Reason == RolledBackTo
 	for _, release := range releases {
-		if release != active && isGood(release) && lastID(release) > 0 &&
+		passedOver := wentBack && release.Metadata.CreationTimestamp.After(active.Metadata.CreationTimestamp)
+		if release != active && isGood(release) && !passedOver && lastID(release) > 0 &&
 			(nearest == nil || lastID(release) > lastID(nearest)) {
 			nearest = release
 		}

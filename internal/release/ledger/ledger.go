@@ -47,6 +47,7 @@ func New(options Options) *Ledger {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	l := &Ledger{options}
 	apply.Register(options.Apply, apply.Hooks[resource.Release]{Check: initialise})
+	apply.Register(options.Apply, apply.Hooks[resource.TrackSet]{Written: taintInNewTrackSet})
 	if options.GitHub != nil {
 		l.followDeployments()
 	}

@@ -34,16 +34,18 @@ func (l *Ledger) Reject(ctx context.Context, action apply.Action, rejection Reje
 		if release.Status.SetCondition(verdict, tx.Now); rejection.Undo {
 			return nil
 		}
-		releases, err := OfTarget[resource.Release](ctx, tx, release.Metadata.Namespace, release.Config.TargetName)
-		if err != nil {
-			return err
+		tainting, err := taintingOfRejection(ctx, tx, release)
+		if tainting.By = action.Subject; err == nil {
+			release.Status.Taints, err = tainting.start(ctx, tx, nil)
 		}
-		release.Status.Taints, err = Taint(ctx, tx, Tainting{
-			Bad: release, Good: stayingAfter(release, releases),
-			By: action.Subject, Cause: resource.RefOf(release), Reason: release.Metadata.Name + " was " + verdict.Message,
-		})
 		return err
 	})
+}
+
+func taintingOfRejection(ctx context.Context, reader resource.Reader, bad *resource.Release) (Tainting, error) {
+	releases, err := OfTarget[resource.Release](ctx, reader, bad.Metadata.Namespace, bad.Config.TargetName)
+	reason := bad.Metadata.Name + " was " + bad.Status.Condition(resource.ReleaseRejected).Message
+	return Tainting{Bad: bad, Good: stayingAfter(bad, releases), cause: resource.RefOf(bad), reason: reason}, err
 }
 
 // stayingAfter returns the good release that runs in place of a bad one, or would, or nil.

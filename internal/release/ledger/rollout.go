@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/resource"
@@ -67,39 +66,4 @@ func activeAmong(releases []*resource.Release) *resource.Release {
 
 func isUnhealthy(release *resource.Release) bool {
 	return release.Status.Condition(resource.Healthy).Status == resource.False
-}
-
-// MarkRolledBack records that a rollback has left a release, which may never have been active.
-func MarkRolledBack(ctx context.Context, tx *apply.Tx, rollback *resource.Rollback) error {
-	namespace, from := rollback.Metadata.Namespace, rollback.Status.FromReleaseRef
-	mark := func(_ *apply.Tx, release *resource.Release) error {
-		release.Status.RolledBackBy = rollback.Metadata.Name
-		if activation := release.LastActivation(); activation != nil {
-			activation.RolledBackBy = rollback.Metadata.Name
-		}
-		return nil
-	}
-	if _, err := apply.SetStatus(ctx, tx, component, namespace, from.Name, mark); unlessGone(err) != nil {
-		return err
-	}
-	// A pull request ends a failed rollout without any activation.
-	active, err := ActiveRelease(ctx, tx, namespace, from.Target)
-	if active == nil {
-		return err
-	}
-	settle := func(_ *apply.Tx, active *resource.Release) error {
-		if failed := active.LastActivation().FailedRollout; failed != nil && failed.ReleaseRef == from.Name {
-			active.LastActivation().FailedRollout = nil
-		}
-		return nil
-	}
-	_, err = apply.SetStatus(ctx, tx, component, namespace, active.Metadata.Name, settle)
-	return err
-}
-
-func unlessGone(err error) error {
-	if errors.Is(err, resource.ErrNotFound) {
-		return nil
-	}
-	return err
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
 
-// admit is the apply path's check of a new rollback. It fixes the release to go back to, so that
-// whoever approves the rollback sees which.
+// admit is the apply path's check of a new rollback. It fixes both releases, so that whoever approves
+// the rollback sees which, and a late approval cannot take back a release that has come since.
 func (s *Service) admit(ctx context.Context, tx *apply.Tx, change apply.Change[resource.Rollback]) error {
 	if change.Previous != nil {
 		return nil
@@ -20,7 +20,7 @@ func (s *Service) admit(ctx context.Context, tx *apply.Tx, change apply.Change[r
 	if err != nil {
 		return err
 	}
-	rollback.Spec.ToReleaseRef.Name = to.Metadata.Name
+	rollback.Spec.From, rollback.Spec.ToReleaseRef.Name = from.Metadata.Name, to.Metadata.Name
 	status := &rollback.Status
 	status.FromReleaseRef = resource.ReleaseRef{Target: from.Config.TargetName, Name: from.Metadata.Name}
 	status.Actor, status.StartTime = change.Subject, tx.Now
@@ -33,23 +33,6 @@ func (s *Service) admit(ctx context.Context, tx *apply.Tx, change apply.Change[r
 		return resource.Invalidf("spec.method: %s cannot be restored by a %s, as %s", to.Metadata.Name, method, why)
 	}
 	return recordState(ctx, tx, rollback, underWay(Starting, "going back to %s", to.Metadata.Name))
-}
-
-func taintImages(ctx context.Context, tx *apply.Tx, rollback *resource.Rollback) (err error) {
-	namespace, from := rollback.Metadata.Namespace, rollback.Status.FromReleaseRef.Name
-	tainting := ledger.Tainting{
-		By: rollback.Status.Actor, Cause: resource.RefOf(rollback),
-		Reason: from + " was rolled back: " + rollback.Spec.Reason,
-	}
-	if tainting.Bad, err = resource.Get[resource.Release](ctx, tx, namespace, from); err != nil {
-		return err
-	}
-	tainting.Good, err = resource.Get[resource.Release](ctx, tx, namespace, rollback.Spec.ToReleaseRef.Name)
-	if err != nil {
-		return err
-	}
-	rollback.Status.Taints, err = ledger.Taint(ctx, tx, tainting)
-	return err
 }
 
 // choose finds both ends of a rollback, or refuses it.

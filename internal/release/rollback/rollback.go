@@ -36,7 +36,7 @@ const (
 	Forbidden         = "Forbidden"
 	GitHubRefused     = "GitHubRefused"
 	TimedOut          = "TimedOut"
-	Cancelled         = "Cancelled"
+	Cancelled         = resource.RollbackCancelled
 )
 
 // Options are what a Service works with.
@@ -158,7 +158,7 @@ func (s *Service) written(ctx context.Context, tx *apply.Tx, change apply.Change
 			return err
 		}
 	}
-	taint := func(tx *apply.Tx, stored *resource.Rollback) error { return taintImages(ctx, tx, stored) }
+	taint := func(tx *apply.Tx, stored *resource.Rollback) error { return ledger.TaintRolledBack(ctx, tx, stored) }
 	if _, err := apply.SetStatus(ctx, tx, component, namespace, rollback.Metadata.Name, taint); err != nil {
 		return err
 	}

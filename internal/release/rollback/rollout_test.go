@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/access/apply/applytest"
+	"github.com/signalbox-dev/signalbox/internal/access/approval"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/platform/queue/queuetest"
+	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/release/ledger"
 	"github.com/signalbox-dev/signalbox/internal/release/rollback"
 	"github.com/signalbox-dev/signalbox/internal/resource"
@@ -175,5 +179,72 @@ func TestAMethodThatCannotWorkIsRefused(t *testing.T) {
 	_, err := applytest.Try(t, s.apply, resource.Admin(), document("back", "", "method: deployment"))
 	if !errors.Is(err, resource.ErrInvalid) || !strings.Contains(err.Error(), "no GitHub credentials") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAMergedPullRequestActivatesWhatItRestoredUnlessAnotherReleaseIsComing(t *testing.T) {
+	for name, meanwhile := range map[string]func(*site){
+		"nothing else":   nil,
+		"a newer record": func(s *site) { s.record(nil) },
+		"the train": func(s *site) {
+			applytest.Apply(s.t, s.apply, "kind: Project\nmetadata: {name: web}\nspec: {repository: acme/gitops-web}")
+			applytest.Apply(s.t, s.apply, "kind: ReleaseRun\nmetadata: {name: run}\nspec: {projectRef: {name: web}}")
+			s.must(apply.SetStatus(s.t.Context(), s.apply, "test", namespace, "run", func(tx *apply.Tx, run *resource.ReleaseRun) error {
+				run.Status.Project.Repository, run.Status.Project.TargetName = "acme/gitops-web", "web"
+				run.Status.Changes = []resource.Change{{Pin: resource.Pin{Number: 1}}}
+				run.Status.SetCondition(resource.Condition{Type: resource.Landed, Status: resource.Unknown, Reason: resource.RunLanding}, tx.Now)
+				return nil
+			}))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, true)
+			gitops := s.hub.CreateRepo("acme/gitops-web", githubtest.Files{"live.yaml": "tag: 1.3.0\n"})
+			v1, v2, v3 := s.ship(resource.True, nil), s.ship(resource.True, nil), s.ship(resource.False, nil)
+			s.rollBack("back", "", "pullRequest: {repository: acme/gitops-web, paths: [live.yaml]}")
+			if s.await("back", rollback.PullRequestOpened, "#1"); meanwhile != nil {
+				meanwhile(s)
+			}
+			gitops.Pulls()[0].Merge()
+			if s.await("back", rollback.PullRequestMerged, "#1"); !get[resource.Release](s, v3).WasRolledBack() {
+				t.Error("the ledger does not say that it was rolled back")
+			}
+			if meanwhile != nil {
+				s.wantRoute(v3, v2)
+				return
+			}
+			await[resource.Release](s, v2, resource.Active, ledger.RolledBackTo, "rollback back")
+			s.wantRoute(v2, v1)
+		})
+	}
+}
+
+func TestARollbackDoesNotGoForwardToAReleaseThatTheLastOneWentBackPast(t *testing.T) {
+	s := newSite(t, false)
+	v1, v2 := s.ship(resource.True, nil), s.ship(resource.True, nil)
+	s.ship(resource.True, nil)
+	s.ship(resource.False, nil)
+	s.rollBack("back", v2, "")
+	s.activate(v2)
+	s.await("back", rollback.ReleaseActivated, "")
+	s.wantRoute(v2, v1)
+}
+
+func TestALateApprovalDoesNotRollBackTheFix(t *testing.T) {
+	t.Parallel()
+	db := storetest.SQLite(t)
+	s := newSiteOn(t, db, false, time.Hour)
+	approvals := approval.New(s.apply, queuetest.New(t, db), approval.Options{})
+	s.ship(resource.True, nil)
+	s.ship(resource.False, nil)
+	oncall := applytest.Account(t, s.apply, namespace, "oncall", applytest.Rule("create", resource.KindRollback, "web"))
+	applytest.Apply(t, s.apply, "kind: ApprovalPolicy\nmetadata: {name: rollbacks}\nspec: {kinds: [Rollback]}")
+	staged, err := applytest.Try(t, s.apply, oncall, document("back", "", ""))
+	s.must(nil, err)
+	fix := s.ship(resource.True, nil)
+	_, _ = approvals.Approve(t.Context(), byAdmin(staged.Approval))
+	request := get[resource.Approval](s, staged.Approval)
+	if len(s.all()) > 0 || !strings.Contains(fmt.Sprint(request.Status), "would now leave "+fix) {
+		t.Errorf("there are %d rollbacks, and the request is %+v", len(s.all()), request.Status)
 	}
 }

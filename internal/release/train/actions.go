@@ -16,7 +16,7 @@ func (t *Train) Cancel(ctx context.Context, action apply.Action) (*resource.Rele
 			return nil
 		case !run.Active():
 			return resource.Conflictf("run %s has already ended: %s", action.Name, end.Reason)
-		case mayHaveLanded(run):
+		case run.MayHaveLanded():
 			branch := run.Status.Project.Branch
 			return resource.Conflictf("run %s is already moving %s; roll the release back instead", action.Name, branch)
 		}

@@ -2,7 +2,6 @@ package train
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -66,8 +65,5 @@ func amendPolicy(
 		return nil
 	}
 	_, err := apply.SetStatus(ctx, tx, component, run.Metadata.Namespace, run.Spec.PolicyRef.Name, change)
-	if errors.Is(err, resource.ErrNotFound) {
-		return nil
-	}
-	return err
+	return resource.UnlessGone(err)
 }

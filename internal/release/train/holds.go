@@ -37,11 +37,15 @@ func explainHold(hold resource.ProjectHold, namespace string) (reason, message s
 	if hold.Kind != resource.HoldPause {
 		return Frozen, fmt.Sprintf("project %s is frozen %s", nameFrom(namespace, hold.Project), hold.Hold)
 	}
-	resume := "signalbox release resume " + hold.Project.Name
-	if hold.Project.Namespace != namespace {
-		resume += " -n " + hold.Project.Namespace
-	}
+	resume := resumeCommand(hold.Project, namespace)
 	return Paused, fmt.Sprintf("automatic releases are paused %s; go on with `%s`", hold.Hold, resume)
+}
+
+func resumeCommand(project resource.Ref, namespace string) string {
+	if project.Namespace != namespace {
+		return "signalbox release resume " + project.Name + " -n " + project.Namespace
+	}
+	return "signalbox release resume " + project.Name
 }
 
 // FreezeRequest says why a project is frozen, and for how long.

@@ -62,7 +62,7 @@ func (t *Train) runDeleted(ctx context.Context, tx *apply.Tx, change apply.Chang
 		return nil
 	}
 	cancelIfActive := func(tx *apply.Tx, run *resource.ReleaseRun) error {
-		if !run.Active() || mayHaveLanded(run) {
+		if !run.Active() || run.MayHaveLanded() {
 			return nil
 		}
 		return cancel(ctx, tx, run, change.Subject)

@@ -2,7 +2,6 @@ package train
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -22,7 +21,7 @@ func (s *submitter) land(ctx context.Context) error {
 		return err
 	}
 	landed := false
-	if mayHaveLanded(s.run) {
+	if s.run.MayHaveLanded() {
 		if landed, err = s.afterAttempt(ctx, session); err != nil {
 			return err
 		}
@@ -113,10 +112,7 @@ func record(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun) error {
 		return nil
 	}
 	_, err = apply.SetStatus(ctx, tx, component, run.Metadata.Namespace, run.Spec.ProjectRef.Name, noteLastRun)
-	if errors.Is(err, resource.ErrNotFound) {
-		return nil
-	}
-	return err
+	return resource.UnlessGone(err)
 }
 
 func releaseOf(run *resource.ReleaseRun) *resource.Release {

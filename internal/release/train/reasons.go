@@ -1,5 +1,7 @@
 package train
 
+import "github.com/signalbox-dev/signalbox/internal/resource"
+
 // The reasons of a policy's Ready. Those that a run can end with mean the same there.
 const (
 	Disabled          = "Disabled"
@@ -26,7 +28,7 @@ const (
 	WaitingForChecks = "WaitingForChecks"
 	ClaimingVersion  = "ClaimingVersion"
 	Publishing       = "Publishing"
-	Landing          = "Landing"
+	Landing          = resource.RunLanding
 	Tagging          = "Tagging"
 )
 

@@ -55,9 +55,8 @@ func isReverted(
 	run *resource.ReleaseRun, rollback *resource.Rollback,
 ) (bool, error) {
 	pull := rollback.Status.PullRequest
-	isPull := func(change resource.Change) bool { return change.Number == pull }
 	mayTake := len(run.Status.Changes) == 0 && (len(run.Spec.Changes) == 0 || slices.Contains(run.Spec.Changes, pull))
-	if mayTake || slices.ContainsFunc(run.Status.Changes, isPull) || rollback.WasMerged() {
+	if mayTake || run.Takes(pull) || rollback.WasMerged() {
 		return true, nil
 	}
 	// The rollback hears of the merge a moment later, or never if it has timed out.
@@ -65,7 +64,7 @@ func isReverted(
 		ofProject := resource.Query{Terms: []string{resource.OfProject(project.Metadata.Namespace, project.Metadata.Name)}}
 		runs, err := resource.List[resource.ReleaseRun](ctx, reader, ofProject)
 		if err != nil || slices.ContainsFunc(runs, func(earlier *resource.ReleaseRun) bool {
-			return earlier.Status.IsTrue(resource.Landed) && slices.ContainsFunc(earlier.Status.Changes, isPull)
+			return earlier.Status.IsTrue(resource.Landed) && earlier.Takes(pull)
 		}) {
 			return err == nil, err
 		}
@@ -82,10 +81,7 @@ func wouldUndo(project *resource.Project, rollback *resource.Rollback, pull int,
 	if pull != 0 {
 		advice = fmt.Sprintf("release #%d with it, or first run", pull)
 	}
-	resume := "signalbox release resume " + project.Metadata.Name
-	if project.Metadata.Namespace != namespace {
-		resume += " -n " + project.Metadata.Namespace
-	}
+	resume := resumeCommand(resource.RefOf(project), namespace)
 	const message = "%s still has the changes of %s, and this run would ship them again (paused %s); %s `%s`"
 	return fmt.Sprintf(message, project.Spec.Branch, release, project.Status.Pause, advice, resume)
 }

@@ -119,11 +119,6 @@ func setCondition(
 	run.Status.SetCondition(resource.Condition{Type: condition, Status: status, Reason: reason, Message: message}, now)
 }
 
-// mayHaveLanded reports whether the run has got as far as asking GitHub to move the branch.
-func mayHaveLanded(run *resource.ReleaseRun) bool {
-	return run.Status.Condition(resource.Landed).Reason == Landing || run.Status.IsTrue(resource.Landed)
-}
-
 // finish gives a run its last word, which frees its branch for the next.
 func finish(ctx context.Context, tx *apply.Tx, run *resource.ReleaseRun, end *runEnd) error {
 	status := &run.Status

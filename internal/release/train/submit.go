@@ -145,7 +145,7 @@ func (s *submitter) timeLimit() (limit resource.Duration, left time.Duration) {
 	switch {
 	case status.IsTrue(resource.Landed):
 		limit = resource.Duration(tagPatience)
-	case mayHaveLanded(s.run) || status.StartTime.IsZero():
+	case s.run.MayHaveLanded() || status.StartTime.IsZero():
 		return 0, 0
 	case status.Condition(resource.Published).Reason == Publishing:
 		limit = status.Project.Publish.Timeout

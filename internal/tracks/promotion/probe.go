@@ -26,7 +26,7 @@ func (s *Service) probe(ctx context.Context, job queue.Job[resource.Ref]) error 
 	ref := job.Args
 	set, err := resource.Get[resource.TrackSet](ctx, s.resources, ref.Namespace, ref.Name)
 	if err != nil {
-		return unlessGone(err)
+		return resource.UnlessGone(err)
 	}
 	probing, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -44,5 +44,5 @@ func (s *Service) probe(ctx context.Context, job queue.Job[resource.Ref]) error 
 	if err == nil && ready.Status == resource.False {
 		return queue.Snooze(probeInterval)
 	}
-	return unlessGone(err)
+	return resource.UnlessGone(err)
 }

@@ -48,7 +48,7 @@ func (a *attempt) save(ctx context.Context, promoted resource.Condition, then fu
 func (a *attempt) postpone(ctx context.Context, reason string, cause, again error) error {
 	waiting := resource.Condition{Status: resource.Unknown, Reason: reason, Message: cause.Error()}
 	if err := a.save(ctx, waiting, nil); err != nil {
-		return unlessGone(err)
+		return resource.UnlessGone(err)
 	}
 	return again
 }
@@ -62,7 +62,7 @@ func (a *attempt) finish(ctx context.Context, failure error) error {
 	}
 	namespace := a.promotion.Metadata.Namespace
 	set := resource.Ref{Kind: resource.KindTrackSet, Namespace: namespace, Name: a.promotion.Spec.TrackSetRef.Name}
-	return unlessGone(a.save(ctx, promoted, func(tx *apply.Tx) error {
+	return resource.UnlessGone(a.save(ctx, promoted, func(tx *apply.Tx) error {
 		tx.Store.AfterCommit(a.ended.WithLabelValues(promoted.Reason).Inc)
 		if failure != nil {
 			if err := a.probes.Insert(ctx, a.options.Queue, tx.Store, set); err != nil {

@@ -90,22 +90,15 @@ func (s *Service) load(ctx context.Context, ref resource.Ref) (a *attempt, err e
 	a = &attempt{Service: s}
 	a.promotion, err = resource.Get[resource.Promotion](ctx, s.resources, ref.Namespace, ref.Name)
 	if err != nil || a.promotion.Finished() {
-		return nil, unlessGone(err)
+		return nil, resource.UnlessGone(err)
 	}
 	if a.set, err = trackSetOf(ctx, s.resources, a.promotion); err == nil {
 		a.repository, err = s.options.Registries.Repository(a.set.Spec.Repository)
 	}
-	if unlessGone(err) != nil {
+	if resource.UnlessGone(err) != nil {
 		return nil, err
 	}
 	return a, nil
-}
-
-func unlessGone(err error) error {
-	if errors.Is(err, resource.ErrNotFound) {
-		return nil
-	}
-	return err
 }
 
 func (a *attempt) carryOut(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/platform/oci"
+	"github.com/signalbox-dev/signalbox/internal/release/ledger"
 	"github.com/signalbox-dev/signalbox/internal/resource"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
@@ -53,10 +54,10 @@ func taintVerdict(promotion *resource.Promotion) resource.Condition {
 }
 
 // reportTaint tells the rollback or the release that a taint is for how it goes.
-func reportTaint(ctx context.Context, tx *apply.Tx, promotion *resource.Promotion) (err error) {
+func reportTaint(ctx context.Context, tx *apply.Tx, promotion *resource.Promotion) error {
 	promoted := promotion.Status.Condition(resource.Promoted)
-	update := func(reports []resource.TaintReport) error {
-		for i, report := range reports {
+	return ledger.AmendTaints(ctx, tx, promotion.Spec.Taint.Cause, func(reports *[]resource.TaintReport) error {
+		for i, report := range *reports {
 			if report.Namespace != promotion.Metadata.Namespace || report.Promotion != promotion.Metadata.Name {
 				continue
 			}
@@ -64,18 +65,10 @@ func reportTaint(ctx context.Context, tx *apply.Tx, promotion *resource.Promotio
 			if promoted.Reason == resource.PromotionSpared {
 				report.Tainted = resource.False
 			}
-			reports[i] = report
+			(*reports)[i] = report
 		}
 		return nil
-	}
-	if cause := promotion.Spec.Taint.Cause; cause.Kind == resource.KindRollback {
-		onRollback := func(_ *apply.Tx, rollback *resource.Rollback) error { return update(rollback.Status.Taints) }
-		_, err = apply.SetStatus(ctx, tx, component, cause.Namespace, cause.Name, onRollback)
-	} else {
-		onRelease := func(_ *apply.Tx, release *resource.Release) error { return update(release.Status.Taints) }
-		_, err = apply.SetStatus(ctx, tx, component, cause.Namespace, cause.Name, onRelease)
-	}
-	return unlessGone(err)
+	})
 }
 
 // taintDeleted keeps a taint that was called off from looking as if it were still on its way.

@@ -119,6 +119,12 @@ func TestRejectingAReleaseTaintsOnlyWhatItsNamespaceMayUse(t *testing.T) {
 	if said := fmt.Sprint(rejected.Status.Taints); !strings.Contains(said, "was not tainted") || len(r.promotions()) > 0 {
 		t.Fatal(said)
 	}
+	guess := "kind: Release\nmetadata: {namespace: other}\nconfig: {targetName: app, revisions: {app: {type: git, source: acme/app, id: c, metadata: {tags: [v1]}}}}"
+	guessed := apply.Action{Subject: stranger, Namespace: "other", Name: must(applytest.Try(t, r.resources, stranger, guess)).Name}
+	said := fmt.Sprintf("%#v", must(r.ledger.Reject(t.Context(), guessed, ledger.Rejection{})).Status.Taints)
+	if !strings.Contains(said, "verb use") || strings.Contains(said, r.Host) || strings.Contains(said, "default") {
+		t.Errorf("a stranger is told %s", said)
+	}
 	if _, err := r.ask("forged", "taint: {image: {tags: [x]}, cause: {name: x}}"); !errors.Is(err, resource.ErrInvalid) {
 		t.Errorf("a taint by hand: %v", err)
 	}
@@ -126,9 +132,37 @@ func TestRejectingAReleaseTaintsOnlyWhatItsNamespaceMayUse(t *testing.T) {
 	own := r.ship(r.image(recent))
 	must(r.ledger.Reject(t.Context(), apply.Action{Subject: resource.Admin(), Name: own}, ledger.Rejection{Reason: "it leaks"}))
 	r.await(resource.PromotionTainted)
-	said := fmt.Sprint(must(resource.Get[resource.Release](t.Context(), r.resources, "default", own)).Status.Taints)
+	said = fmt.Sprint(must(resource.Get[resource.Release](t.Context(), r.resources, "default", own)).Status.Taints)
 	if tags := r.Tags(); tags[recent+"_tainted"] != tags[recent] || !strings.Contains(said, "is tainted") {
 		t.Errorf("it says %s, and the tags are %v", said, tags)
+	}
+}
+
+func TestATrackSetThatIsMadeLaterGetsTheTaintsThatStand(t *testing.T) {
+	r := newRig(t)
+	set := resource.Ref{Kind: resource.KindTrackSet, Namespace: "default", Name: "app"}
+	must(r.resources.Delete(t.Context(), apply.Deletion{Subject: resource.Admin(), Ref: set}))
+	reject := func(name string, undo bool) {
+		must(r.ledger.Reject(t.Context(), apply.Action{Subject: resource.Admin(), Name: name}, ledger.Rejection{Undo: undo}))
+	}
+	reject(r.ship(r.image(oldest)), false)
+	pardoned := r.ship(r.image(old))
+	reject(pardoned, false)
+	reject(pardoned, true)
+	r.ship(r.image(recent))
+	said := r.rollBack()
+
+	r.trackSet("")
+	r.awaitText(said, "is tainted")
+	r.await(resource.PromotionTainted, resource.PromotionTainted)
+	if tags := r.Tags(); tags[oldest+"_tainted"] == "" || tags[old+"_tainted"] != "" || tags[recent+"_tainted"] == "" {
+		t.Errorf("the tags are %v", tags)
+	}
+
+	// A taint that was written once may have been lifted on purpose.
+	applytest.Apply(t, r.resources, "kind: TrackSet\nmetadata: {name: second}\nspec: {repository: '"+r.Repository+"'}")
+	if all := must(resource.List[resource.Promotion](t.Context(), r.resources, resource.Query{})); len(all) != 2 {
+		t.Errorf("there are %d promotions", len(all))
 	}
 }
 

@@ -63,7 +63,7 @@ func checkSchedule(ctx context.Context, tx *apply.Tx, change apply.Change[resour
 	}
 	set, err := resource.Get[resource.TrackSet](ctx, tx, change.Object.Metadata.Namespace, target.TrackSetRef.Name)
 	if err != nil {
-		return unlessGone(err)
+		return resource.UnlessGone(err)
 	}
 	if _, err := selectTracks(set, target.Tracks); err != nil {
 		return resource.Invalidf("spec.promote.tracks: %w", err)
