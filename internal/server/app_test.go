@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -29,7 +30,7 @@ func newApp(t *testing.T, more ...string) *Server {
 func newAppFor(t *testing.T, hub *githubtest.Server, more ...string) *Server {
 	t.Helper()
 	variables := map[string]string{
-		"SIGNALBOX_ADMIN_TOKEN": adminToken, "SIGNALBOX_GITHUB_URL": hub.URL, "SIGNALBOX_GITHUB_APP_ID": "1",
+		"SIGNALBOX_ADMIN_TOKEN": adminToken, "SIGNALBOX_GITHUB_URL": hub.URL, "SIGNALBOX_GITHUB_APP_ID": fmt.Sprint(githubtest.AppID),
 		"SIGNALBOX_GITHUB_PRIVATE_KEY": string(hub.PrivateKey()), "SIGNALBOX_GITHUB_WEBHOOK_SECRET": "secret",
 	}
 	for pair := range slices.Chunk(more, 2) {

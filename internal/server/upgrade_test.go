@@ -172,8 +172,10 @@ func checkJobs(t *testing.T, s *Server, hub *githubtest.Server, asked *sync.Map)
 	testenv.Eventually(t, "every job to be worked", func() bool {
 		return count(earlier+`(state = 'running' OR finalized_at IS NULL AND scheduled_at < '2001-01-01 00:00:00')`) == 0
 	})
-	if failed := count(earlier + `errors IS NOT NULL`); failed > 0 {
-		t.Errorf("%d jobs failed", failed)
+	for kind := range earlierJobs {
+		if failed := count(earlier + `errors IS NOT NULL AND queue = '` + kind + `'`); failed > 0 {
+			t.Errorf("%d jobs of the kind %s failed", failed, kind)
+		}
 	}
 	for _, name := range checked {
 		if _, was := asked.Load(name + "#1"); !was {
