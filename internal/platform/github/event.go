@@ -16,7 +16,7 @@ type Event struct {
 	// Action is the event type of a repository_dispatch.
 	Action       string       `json:"action"`
 	Repository   Repository   `json:"repository"`
-	Sender       User         `json:"sender"`
+	Sender       Sender       `json:"sender"`
 	Installation Installation `json:"installation"`
 
 	Repositories        []Repository `json:"repositories"`
@@ -142,4 +142,10 @@ func (e Event) missing() string {
 		return "head commit"
 	}
 	return ""
+}
+
+// Sender is who caused an event.
+type Sender struct {
+	User
+	ID json.Number `json:"id,omitempty"`
 }

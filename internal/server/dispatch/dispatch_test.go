@@ -3,6 +3,7 @@ package dispatch_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/access/apply/applytest"
+	"github.com/signalbox-dev/signalbox/internal/access/authz"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue/queuetest"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
@@ -159,4 +161,29 @@ func FuzzRecheckPayload(f *testing.F) {
 			t.Errorf("%q would be retried: %v", payload, err)
 		}
 	})
+}
+
+func TestASenderWhoHasTakenAFreedNameGetsNoneOfItsRoles(t *testing.T) {
+	server, s := strict.Start(t, githubtest.Options{}), storetest.SQLite(t)
+	resources, q := apply.New(s, apply.Options{}), queuetest.New(t, s)
+	applytest.Apply(t, resources, "kind: Role\nmetadata: {name: promoter}\nspec: {rules: [{verbs: [create], kinds: [Promotion]}]}")
+	applytest.Apply(t, resources, "kind: RoleBinding\nmetadata: {name: promoter}\nspec: {roleRef: {name: promoter}, subjects: [{kind: User, name: ann}]}")
+	inbox, reviews := dispatch.NewInbox(strict.App(t, server), resources, q), make(chan error, 1)
+	inbox.Handle(dispatch.Promote, func(ctx context.Context, request dispatch.Request) error {
+		promote := resource.Permission{Verb: resource.VerbCreate, Kind: resource.KindPromotion, Namespace: "default"}
+		reviews <- authz.Review(ctx, resources, request.Subject(), promote)
+		return nil
+	})
+	queuetest.Run(t, q)
+	for _, id := range []int{1, 2, 1} {
+		var event github.Event
+		payload := fmt.Sprintf(`{"action": %q, "sender": {"login": "ann", "id": %d}, "client_payload": {}}`, dispatch.Promote, id)
+		hear := func(tx *store.Tx) error { return inbox.Hear(t.Context(), tx, event) }
+		if err := errors.Join(json.Unmarshal([]byte(payload), &event), s.Write(t.Context(), hear)); err != nil {
+			t.Fatal(err)
+		}
+		if err := <-reviews; (err == nil) != (id == 1) {
+			t.Errorf("the sender with the ID %d: %v", id, err)
+		}
+	}
 }

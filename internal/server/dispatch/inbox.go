@@ -26,6 +26,7 @@ type Request struct {
 	Type     string          `json:"type"`
 	Repo     github.Repo     `json:"repo"`
 	Sender   string          `json:"sender"`
+	SenderID string          `json:"senderID,omitempty"`
 	Payload  json.RawMessage `json:"payload,omitempty"`
 	Delivery string          `json:"delivery"`
 	Received time.Time       `json:"received"`
@@ -33,7 +34,7 @@ type Request struct {
 
 // Subject is the sender.
 func (r Request) Subject() resource.Subject {
-	return resource.Subject{Kind: resource.SubjectUser, Name: r.Sender}
+	return resource.Subject{Kind: resource.SubjectUser, Name: r.Sender, UID: r.SenderID}
 }
 
 // From reports whether the sender is on a list.
@@ -86,8 +87,8 @@ func (i *Inbox) Hear(ctx context.Context, tx *store.Tx, event github.Event) erro
 		return nil
 	}
 	return i.job.Insert(ctx, i.queue, tx, Request{
-		Type: event.Action, Repo: event.Repo(), Sender: event.Sender.Login, Payload: event.ClientPayload,
-		Delivery: event.Delivery, Received: i.resources.Now(),
+		Type: event.Action, Repo: event.Repo(), Sender: event.Sender.Login, SenderID: event.Sender.ID.String(),
+		Payload: event.ClientPayload, Delivery: event.Delivery, Received: i.resources.Now(),
 	})
 }
 
@@ -113,6 +114,9 @@ func (i *Inbox) act(ctx context.Context, request Request) error {
 	}
 	if request.From([]string{self.Login()}) {
 		return resource.Forbiddenf("the App does not act on its own dispatches; have the Schedule fire promote or recheck")
+	}
+	if err := i.resources.Pin(ctx, request.Subject()); err != nil {
+		return err
 	}
 	return i.handlers[request.Type](ctx, request)
 }
