@@ -14,6 +14,14 @@ const InProgress = "InProgress"
 // MaxReason is the length of the longest reason for a rollback, a freeze or a change of health.
 const MaxReason = 512
 
+// CheckReason refuses a text of an action, such as its "reason", that is longer than MaxReason.
+func CheckReason(what, text string) error {
+	if utf8.RuneCountInString(text) > MaxReason {
+		return Invalidf("the %s is longer than %d characters; shorten it", what, MaxReason)
+	}
+	return nil
+}
+
 // Rollback takes a target back to an earlier release.
 type Rollback struct {
 	Header

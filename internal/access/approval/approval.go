@@ -4,7 +4,6 @@ package approval
 
 import (
 	"context"
-	"errors"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/platform/queue"
@@ -93,10 +92,7 @@ func (s *Service) expire(ctx context.Context, ref resource.Ref) error {
 		setState(tx, approval, resource.ApprovalExpired, "it was not approved in time")
 		return nil
 	})
-	if errors.Is(err, resource.ErrNotFound) {
-		return nil
-	}
-	return err
+	return resource.UnlessGone(err)
 }
 
 func setState(tx *apply.Tx, approval *resource.Approval, state, message string) {

@@ -3,6 +3,7 @@ package authz
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/signalbox-dev/signalbox/internal/resource"
 )
@@ -57,4 +58,12 @@ func (g *Grants) MayConfer(ctx context.Context, reader resource.Reader, object r
 	}
 	return resource.Forbiddenf("%s may not bind %s before it exists, as its rights cannot be compared; "+
 		"apply the role first", g.subject, binding.Role())
+}
+
+// ReviewAuthor asks whether the author of a policy, which acts while they are away, may still name all that it names.
+func ReviewAuthor(ctx context.Context, reader Reader, policy resource.Object) error {
+	if err := Review(ctx, reader, policy.Head().Metadata.Author, ToName(policy)...); err != nil {
+		return fmt.Errorf("%w; that is the policy's author, and whoever next changes the policy becomes its author", err)
+	}
+	return nil
 }

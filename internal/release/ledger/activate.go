@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"time"
-	"unicode/utf8"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/resource"
@@ -120,11 +119,11 @@ type HealthReport struct {
 func (l *Ledger) SetHealth(ctx context.Context, action apply.Action, report HealthReport) (*resource.Release, error) {
 	action.Verb = resource.VerbHealth
 	return apply.Act(ctx, l.options.Apply, action, func(tx *apply.Tx, release *resource.Release) error {
-		switch {
-		case !slices.Contains([]resource.ConditionStatus{resource.True, resource.False, resource.Unknown}, report.Healthy):
+		if !slices.Contains([]resource.ConditionStatus{resource.True, resource.False, resource.Unknown}, report.Healthy) {
 			return resource.Invalidf("healthy: %.20q is not one of True, False, Unknown", report.Healthy)
-		case utf8.RuneCountInString(report.Message) > resource.MaxReason:
-			return resource.Invalidf("the message is longer than %d characters; shorten it", resource.MaxReason)
+		}
+		if err := resource.CheckReason("message", report.Message); err != nil {
+			return err
 		}
 		turnsUnhealthy := report.Healthy == resource.False && !isUnhealthy(release)
 		setHealth(release, resource.Condition{Status: report.Healthy, Reason: Reported, Message: report.Message}, tx.Now)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/resource"
@@ -28,8 +27,8 @@ func (l *Ledger) Reject(ctx context.Context, action apply.Action, rejection Reje
 	verdict.Message = strings.TrimSuffix(said+" by "+action.Subject.String()+": "+reason, ": ")
 	action.Verb, action.Detail = resource.VerbReject, strings.TrimSuffix(said+": "+reason, ": ")
 	return apply.Act(ctx, l.options.Apply, action, func(tx *apply.Tx, release *resource.Release) error {
-		if utf8.RuneCountInString(reason) > resource.MaxReason {
-			return resource.Invalidf("the reason is longer than %d characters; shorten it", resource.MaxReason)
+		if err := resource.CheckReason("reason", reason); err != nil {
+			return err
 		}
 		if release.Status.SetCondition(verdict, tx.Now); rejection.Undo {
 			return nil

@@ -132,8 +132,8 @@ func actorOf(policy *resource.RollbackPolicy) resource.Subject {
 }
 
 func reviewAccess(ctx context.Context, reader authz.Reader, policy *resource.RollbackPolicy) error {
-	if err := authz.Review(ctx, reader, policy.Metadata.Author, authz.ToName(policy)...); err != nil {
-		return fmt.Errorf("%w; that is the policy's author, and whoever next changes the policy becomes its author", err)
+	if err := authz.ReviewAuthor(ctx, reader, policy); err != nil {
+		return err
 	}
 	rollbacks := resource.Ref{
 		Kind: resource.KindRollback, Namespace: policy.Metadata.Namespace, Name: policy.Spec.TargetName,

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-	"unicode/utf8"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/access/authz"
@@ -62,8 +61,8 @@ type FreezeRequest struct {
 func (t *Train) Freeze(ctx context.Context, action apply.Action, request FreezeRequest) (*resource.Project, error) {
 	action.Verb, action.Detail = resource.VerbFreeze, request.Reason
 	return apply.Act(ctx, t.Apply, action, func(tx *apply.Tx, project *resource.Project) error {
-		if utf8.RuneCountInString(request.Reason) > resource.MaxReason {
-			return resource.Invalidf("the reason is longer than %d characters; shorten it", resource.MaxReason)
+		if err := resource.CheckReason("reason", request.Reason); err != nil {
+			return err
 		}
 		if err := holdsAreAsSeen(project, request.Seen, tx.Now); err != nil {
 			return err

@@ -3,7 +3,6 @@ package train
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
@@ -109,12 +108,10 @@ func accountOf(policy *resource.ReleasePolicy) resource.Subject {
 // reviewAccess asks both questions: the first alone would let an author release more than the
 // account may, and the second alone would let anyone borrow a privileged name.
 func reviewAccess(ctx context.Context, reader authz.Reader, policy *resource.ReleasePolicy) error {
-	namespace := policy.Metadata.Namespace
-	actAsAccount := authz.ActAs(namespace, policy.Spec.ServiceAccountName)
-	if err := authz.Review(ctx, reader, policy.Metadata.Author, actAsAccount); err != nil {
-		return fmt.Errorf("%w; that is the policy's author, and whoever next changes the policy becomes its author", err)
+	if err := authz.ReviewAuthor(ctx, reader, policy); err != nil {
+		return err
 	}
-	project := resource.Ref{Namespace: namespace, Name: policy.Spec.ProjectRef.Name}
+	project := resource.Ref{Namespace: policy.Metadata.Namespace, Name: policy.Spec.ProjectRef.Name}
 	return authz.Review(ctx, reader, accountOf(policy), toRelease(project))
 }
 
