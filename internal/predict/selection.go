@@ -8,7 +8,9 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/discover"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
 	"github.com/signalbox-dev/signalbox/internal/predict/neighbours"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
@@ -72,7 +74,7 @@ func (r *run) wantsOf(pairs []pair) (wants []layout.Want, deferred []string) {
 	return append(wants, r.index.Users()...), deferred
 }
 
-// readersOf describes the environments whose render may read an object that a pair adds, alters or removes.
+// readersOf describes the environments that may read an object that a pair adds, alters or removes.
 func readersOf(c pair) []layout.Want {
 	var before, after []manifest.Object
 	if c.base != nil {
@@ -96,9 +98,11 @@ func readersOf(c pair) []layout.Want {
 			case admission.DefinedBy(object) != nil, kind == admission.ProjectKind:
 				// Any chart may ask which APIs are served.
 				wants = append(wants, layout.Want{})
+			case kind == admission.NamespaceKind:
+				wants = append(wants, layout.Want{Namespace: object.Name()})
 			case kind == admission.ConfigMapKind, kind == admission.SecretKind:
 				wants = append(wants, layout.Want{Name: object.Name(), Namespace: object.Namespace()})
-			default:
+			case kind.Group != argocd.Group && !flux.IsKustomization(object) && !flux.IsHelmRelease(object):
 				for _, name := range admission.MadeNames(object) {
 					wants = append(wants, layout.Want{Name: name, Namespace: object.Namespace()})
 				}

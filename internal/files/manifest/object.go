@@ -4,8 +4,6 @@ package manifest
 import (
 	"fmt"
 	"strings"
-
-	kjson "sigs.k8s.io/json"
 )
 
 // Annotations that tell a deployer how to send an object.
@@ -24,12 +22,6 @@ type Object struct {
 	Line int `json:"line,omitempty"`
 	// Ambiguity says which keys the document repeats. As with kubectl, the last one won.
 	Ambiguity string `json:"ambiguity,omitempty"`
-}
-
-// UnmarshalJSON keeps whole numbers as int64, which encoding/json would turn into floats.
-func (o *Object) UnmarshalJSON(data []byte) error {
-	type fields Object
-	return kjson.UnmarshalCaseSensitivePreserveInts(data, (*fields)(o))
 }
 
 // APIVersion returns the object's apiVersion.

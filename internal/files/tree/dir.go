@@ -54,15 +54,20 @@ func (s dirStore) List(dir string) ([]Entry, error) {
 }
 
 func (s dirStore) Read(name string) ([]byte, error) {
-	file, err := os.OpenInRoot(string(s), filepath.FromSlash(name))
+	file, err := os.Open(filepath.Join(string(s), filepath.FromSlash(name)))
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
-	if len(data) > MaxFileBytes {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() > MaxFileBytes {
 		return nil, tooLarge(name)
 	}
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(file, data)
 	return data, err
 }
 

@@ -93,14 +93,20 @@ func (r *Recorder) add(root string, reads Reads) {
 	var fresh Reads
 	r.mu.Lock()
 	for _, read := range reads {
-		read.Path = path.Join(root, read.Path)
+		if root == "." {
+			read.Path = path.Clean(read.Path)
+		} else {
+			read.Path = path.Join(root, read.Path)
+		}
 		if _, known := r.reads[read]; !known {
 			r.reads[read] = struct{}{}
-			fresh = append(fresh, read)
+			if r.notify != nil {
+				fresh = append(fresh, read)
+			}
 		}
 	}
 	r.mu.Unlock()
-	if r.notify != nil && len(fresh) > 0 {
+	if len(fresh) > 0 {
 		r.notify(fresh)
 	}
 }
@@ -119,13 +125,14 @@ func (r *Recorder) Reads() Reads {
 func (t *Tree) Digest(reads Reads) string {
 	hash := sha256.New()
 	for _, read := range reads {
-		answer, err := t.store.observed.get(observation{t.root, read}, func() (string, error) {
-			return t.Unrecorded().observe(read)
+		line, _ := t.store.observed.get(observation{t.root, read}, func() ([]byte, error) {
+			answer, err := t.Unrecorded().observe(read)
+			if err != nil {
+				answer = "failed: " + err.Error()
+			}
+			return fmt.Appendf(nil, "%s %q %q\n", read.Aspect, read.Path, answer), err
 		})
-		if err != nil {
-			answer = "failed: " + err.Error()
-		}
-		_, _ = fmt.Fprintf(hash, "%s %q %q\n", read.Aspect, read.Path, answer)
+		hash.Write(line)
 	}
 	return hex.EncodeToString(hash.Sum(nil))
 }

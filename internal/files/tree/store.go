@@ -63,7 +63,7 @@ type cachedStore struct {
 	store    Store
 	listings memo[string, []Entry]
 	contents memo[string, []byte]
-	observed memo[observation, string]
+	observed memo[observation, []byte]
 	cached   atomic.Int64
 }
 
@@ -92,18 +92,46 @@ func (s *cachedStore) Read(name string) ([]byte, error) {
 }
 
 // memo computes each key's value once, and again only after a failure.
-type memo[K comparable, V any] struct{ results sync.Map }
-
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	result, ok := m.results.Load(key)
-	if !ok {
-		result, _ = m.results.LoadOrStore(key, sync.OnceValues(compute))
-	}
-	value, err := result.(func() (V, error))()
-	if err != nil {
-		m.forget(key)
-	}
-	return value, err
+type memo[K comparable, V any] struct {
+	mu      sync.RWMutex
+	results map[K]*memoized[V]
 }
 
-func (m *memo[K, V]) forget(key K) { m.results.Delete(key) }
+type memoized[V any] struct {
+	once  sync.Once
+	value V
+	err   error
+}
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	result := m.entry(key)
+	result.once.Do(func() { result.value, result.err = compute() })
+	if result.err != nil {
+		m.forget(key)
+	}
+	return result.value, result.err
+}
+
+func (m *memo[K, V]) entry(key K) *memoized[V] {
+	m.mu.RLock()
+	result := m.results[key]
+	m.mu.RUnlock()
+	if result != nil {
+		return result
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.results == nil {
+		m.results = map[K]*memoized[V]{}
+	}
+	if m.results[key] == nil {
+		m.results[key] = &memoized[V]{}
+	}
+	return m.results[key]
+}
+
+func (m *memo[K, V]) forget(key K) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.results, key)
+}

@@ -44,7 +44,7 @@ func (t *Tree) Sub(dir string) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Tree{store: t.store, root: path.Join(t.root, found.path), recorder: t.recorder}, nil
+	return &Tree{store: t.store, root: below(t.root, found.path), recorder: t.recorder}, nil
 }
 
 // ReadFile returns a file's content, which the caller must not change.
@@ -57,7 +57,7 @@ func (t *Tree) ReadFile(name string) ([]byte, error) {
 	if found.Size > MaxFileBytes {
 		return nil, tooLarge(name)
 	}
-	return t.store.Read(path.Join(t.root, found.path))
+	return t.store.Read(below(t.root, found.path))
 }
 
 // Stat says what a path leads to, following symlinks.
@@ -94,7 +94,7 @@ func (t *Tree) ReadDir(dir string) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := t.store.List(path.Join(t.root, found.path))
+	entries, err := t.store.List(below(t.root, found.path))
 	if why := withheld(entries); why != nil {
 		return nil, fmt.Errorf("%s: %w", dir, why)
 	}
@@ -159,7 +159,7 @@ func (t *Tree) step(from located, name string) (located, error) {
 		parent := path.Dir(from.path)
 		return located{Entry{Name: path.Base(parent), Kind: Directory}, parent}, nil
 	}
-	entries, err := t.store.List(path.Join(t.root, from.path))
+	entries, err := t.store.List(below(t.root, from.path))
 	if err != nil {
 		return located{}, err
 	}
@@ -168,10 +168,21 @@ func (t *Tree) step(from located, name string) (located, error) {
 	if !ok {
 		return located{}, cmp.Or(withheld(entries), fs.ErrNotExist)
 	}
-	return located{entries[index], path.Join(from.path, name)}, nil
+	return located{entries[index], below(from.path, name)}, nil
 }
 
 // SubmoduleError is for a reader that needs what is in a submodule.
 func SubmoduleError(name string) error {
 	return fmt.Errorf("%s is a git submodule, which is not fetched; name its repository as a source instead", name)
+}
+
+// below is path.Join for paths that are clean. Cleaning them again would be most of the work of following one.
+func below(dir, name string) string {
+	switch {
+	case dir == ".":
+		return name
+	case name == ".":
+		return dir
+	}
+	return dir + "/" + name
 }

@@ -29,7 +29,7 @@ func (t *Tree) Walk(dir string, visit func(name string, entry Entry) error) erro
 			return fmt.Errorf(tooMany, dir, MaxWalkEntries, maxDepth)
 		}
 		for _, entry := range entries {
-			name := path.Join(dir, entry.Name)
+			name := below(dir, entry.Name)
 			err := visit(name, entry)
 			if err == nil && entry.Kind == Directory {
 				err = walk(name, depth+1)
@@ -40,7 +40,7 @@ func (t *Tree) Walk(dir string, visit func(name string, entry Entry) error) erro
 		}
 		return nil
 	}
-	return walk(dir, 0)
+	return walk(path.Clean(dir), 0)
 }
 
 // Glob returns the sorted paths, directories included, that match a pattern in which * stays within

@@ -14,8 +14,7 @@ import (
 // noteDefinition says what the definition of an object's kind leaves open.
 func noteDefinition(answer *request.Answer, kind *catalog.Kind, object manifest.Object) {
 	if kind.Unknown {
-		const format = "the CustomResourceDefinition of %s, which is not among the standing objects, " +
-			"the rendered ones or the schemas"
+		const format = "the CustomResourceDefinition of %s, which is in no bundle, render or schema"
 		source := request.Source{Policy: schemaStage, Rule: admission.RuleUnknownKind}
 		answer.Undecided(source, true, fmt.Sprintf(format, kind.GVK.GroupKind()))
 	}

@@ -6,6 +6,8 @@ type Want struct {
 	Kind, Namespace, Name string
 	// Text is spelt out by such an object, as a CRD spells out its group.
 	Text string
+	// Incidental takes in a Namespace that a deployer only makes where there is none.
+	Incidental bool
 }
 
 // AnyKind is the Kind of a Want for whatever goes by a name, or makes something of that name.

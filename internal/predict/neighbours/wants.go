@@ -21,6 +21,11 @@ func (a *Around) Wants() []layout.Want {
 		}
 	}
 	for _, key := range keys {
+		// If something keeps a Namespace, it is of no account who else would make it.
+		held := a.search.holders[place{a.search.pool, key}]
+		if key.GroupKind == admission.NamespaceKind && (held == nil || len(held.kept) == 0) {
+			wants = append(wants, layout.Want{Kind: key.Kind, Name: key.Name, Incidental: true})
+		}
 		wants = append(wants, wantsOf(key)...)
 	}
 	return wants

@@ -3,20 +3,21 @@ package report
 import (
 	"encoding/json"
 	"io"
+	"slices"
 )
 
-// MarshalJSON writes an empty list of environments as [], which scripts can loop over.
-func (r Report) MarshalJSON() ([]byte, error) {
-	type fields Report
-	r.Environments = neverNil(r.Environments)
-	return json.Marshal(fields(r))
-}
+// MarshalJSON writes empty lists of environments, resources and findings as [], which scripts can loop over.
+func (r Report) MarshalJSON() ([]byte, error) { return json.Marshal(r.forJSON()) }
 
-// MarshalJSON writes empty lists of resources and findings as [].
-func (e Environment) MarshalJSON() ([]byte, error) {
-	type fields Environment
-	e.Resources, e.Findings = neverNil(e.Resources), neverNil(e.Findings)
-	return json.Marshal(fields(e))
+// reportFields has no MarshalJSON, whose output an encoder reads once more.
+type reportFields Report
+
+func (r Report) forJSON() reportFields {
+	r.Environments = neverNil(slices.Clone(r.Environments))
+	for i, e := range r.Environments {
+		r.Environments[i].Resources, r.Environments[i].Findings = neverNil(e.Resources), neverNil(e.Findings)
+	}
+	return reportFields(r)
 }
 
 func neverNil[T any](list []T) []T {

@@ -50,7 +50,7 @@ func (r Report) Write(w io.Writer, format Format, style Style) error {
 	case Table:
 		_, err = io.WriteString(w, r.table(style))
 	case JSON:
-		err = writeIndented(w, r)
+		err = writeIndented(w, r.forJSON())
 	case Markdown:
 		_, err = io.WriteString(w, r.markdown())
 	case SARIF:

@@ -78,7 +78,7 @@ func (o *outline) describe(object manifest.Object) {
 		o.names = append(o.names, manifest.String(source, "helm", "releaseName"))
 	}
 	// JSON values always encode.
-	o.declared, _ = json.Marshal([]any{object.Content, o.unit.root.Namespace})
+	o.declared, _ = json.Marshal([]any{object.Content, map[string]string{"namespace": o.unit.root.Namespace}})
 	o.inline, _ = json.Marshal(inline)
 	o.inline = bytes.ReplaceAll(bytes.ReplaceAll(o.inline, []byte(`\n`), []byte("\n")), []byte(`\"`), []byte(`"`))
 }

@@ -24,7 +24,7 @@ type reach struct {
 	// manifests are read as objects. loose are templates, values and settings, which may say anything.
 	manifests []*file
 	loose     [][]byte
-	// values are those of the loose that are no templates, and given the names that they give.
+	// values are those of the loose that any template may take a name from, and given the names that they give.
 	values [][]byte
 	given  map[string]bool
 	// said keeps the answers of says.
@@ -129,7 +129,7 @@ func (w walk) file(at surveyed) {
 		return
 	}
 	w.loose, w.unclear = append(w.loose, text), w.unclear || mentionsDeclaration(text)
-	if !strings.Contains(name, "templates/") && base != render.ChartFile {
+	if !strings.Contains(name, "templates/") || strings.HasPrefix(base, "_") {
 		w.values = append(w.values, text)
 	}
 	switch {

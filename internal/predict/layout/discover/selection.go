@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
@@ -121,7 +122,7 @@ func (s *Selection) scan(files *tree.Tree, walk func(shared sharedScan) (*scan, 
 		if _, isChanged := slices.BinarySearch(s.changed, f.name); isChanged && f.mayBeInput {
 			objects, _ := f.objects() // A file that is broken is reported where it is rendered.
 			for _, object := range objects {
-				if made := (gitops.Held{Object: object}).Filled(); isData(made.Object) || flux.Configures(object) {
+				if made := (gitops.Held{Object: object}).Filled(); isData(made.Object) || isSource(object) {
 					s.ask(layout.Want{Name: made.Name()})
 				}
 			}
@@ -129,6 +130,8 @@ func (s *Selection) scan(files *tree.Tree, walk func(shared sharedScan) (*scan, 
 	}
 	return found, nil
 }
+
+func isSource(object manifest.Object) bool { return flux.Configures(object) && !isDeclaration(object) }
 
 // sharedScan is another commit's scan, of which all but the changed files hold for this one too.
 type sharedScan struct {

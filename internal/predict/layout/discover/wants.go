@@ -11,12 +11,16 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
 )
 
 // phraseIn is a question about the text of a reach.
 type phraseIn struct {
 	text string
 	in   textForm
+	// beside, if set, is a word that the same file must have.
+	beside string
 }
 
 // textForm is where, and how, a phrase is looked for.
@@ -25,7 +29,11 @@ type textForm int
 const (
 	anywhere textForm = iota
 	wordAnywhere
+	defaultAsNamespace
+	defaultAsName
 	wordInLoose
+	wordInValues
+	kindInLoose
 	kindInManifests
 	nameInManifests
 )
@@ -37,7 +45,12 @@ func (o *outline) meets(want layout.Want) bool {
 	}
 	// A variable may stand for any namespace or name.
 	varies := o.any(func(o *outline) bool { return bytes.Contains(o.declared, []byte(`"substituteFrom"`)) })
-	if !varies && want.Namespace != "default" && !mentions(want.Namespace) {
+	isThere := mentions(want.Namespace)
+	if want.Namespace == "default" {
+		// That is also a function's name and a project's, and where objects go that name no namespace.
+		isThere = o.any((*outline).mayUseDefault)
+	}
+	if !varies && !isThere {
 		return false
 	}
 	if want.Kind == "" {
@@ -49,23 +62,78 @@ func (o *outline) meets(want layout.Want) bool {
 	})
 }
 
+var (
+	defaultNamespace = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`amespace[^\n,]*?\b(: ?["']?default\b|default +"default")`)
+	})
+	defaultName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`ame\w*["']?: ?["']?default\b`) })
+)
+
+func (o *outline) mayUseDefault() bool {
+	u := o.unit
+	isUnplaced := u.root != nil && u.parent == nil && u.root.Namespace == "" ||
+		argocd.IsApplication(u.object) && manifest.String(u.object.Content, "spec", "destination", "namespace") == "" ||
+		flux.IsHelmRelease(u.object) && u.object.Namespace() == ""
+	return isUnplaced || defaultNamespace().Match(o.declared) || defaultNamespace().Match(o.inline) ||
+		o.says("", defaultAsNamespace)
+}
+
 func (o *outline) mayHold(want layout.Want, varies bool) bool {
 	renames := varies || o.renames || slices.ContainsFunc(o.reaches, func(r *reach) bool { return r.renames })
+	// Kustomize gives a Namespace the name of the one that it puts objects in.
+	renames = renames || want.Kind == admission.NamespaceKind.Kind && hasWord(o.declared, want.Name)
+	if want.Name == "default" && want.Kind != admission.NamespaceKind.Kind {
+		if !varies && !defaultName().Match(o.inline) && !o.says("", defaultAsName) {
+			return false
+		}
+	}
 	isNamedLoosely := func() bool {
-		return want.Name == "" || varies || hasWord(o.inline, want.Name) || o.says(want.Name, wordInLoose) ||
+		return want.Name == "" || varies || hasWord(o.inline, want.Name) || o.says(want.Name, wordInValues) ||
 			o.mayBuild(want.Name)
 	}
 	if want.Kind == layout.AnyKind {
-		return isNamedLoosely() || o.says(want.Name, nameInManifests) || renames && o.says(want.Name, wordAnywhere)
+		return isNamedLoosely() || o.says(want.Name, wordInLoose) || o.says(want.Name, nameInManifests) ||
+			renames && o.says(want.Name, wordAnywhere)
 	}
 	if o.says(want.Kind, kindInManifests) && (renames || isNamedLoosely() || o.says(want.Name, wordAnywhere)) {
 		return true
 	}
 	// A deployer may make a Namespace on the side, and a kustomization a ConfigMap or a Secret.
-	makesIt := want.Kind == admission.NamespaceKind.Kind && hasWord(o.declared, want.Name)
+	makesIt := want.Kind == admission.NamespaceKind.Kind && o.makesNamespace(want)
 	generator := strings.ToLower(want.Kind[:1]) + want.Kind[1:] + "Generator"
-	hasKind := hasWord(o.inline, want.Kind) || o.says(want.Kind, wordInLoose) || o.says(generator, wordInLoose)
-	return makesIt || hasKind && isNamedLoosely()
+	hasKind := givesKind(o.inline, want.Kind) || o.says(want.Kind, kindInLoose) || o.says(generator, wordInLoose)
+	spellsOut := func(r *reach) bool { return r.says(phraseIn{want.Kind, kindInLoose, want.Name}) }
+	return makesIt || hasKind && (isNamedLoosely() || slices.ContainsFunc(o.reaches, spellsOut))
+}
+
+func (o *outline) makesNamespace(want layout.Want) bool {
+	spec := manifest.Map(o.unit.object.Content, "spec")
+	goesThere := manifest.String(spec, "destination", "namespace") == want.Name ||
+		!argocd.IsApplication(o.unit.object) && hasWord(o.declared, want.Name)
+	return goesThere && (hasWord(o.declared, "managedNamespaceMetadata") ||
+		want.Incidental && bytes.Contains(o.declared, []byte("reateNamespace")))
+}
+
+// givesKind reports whether text has a kind as a value: of kind itself, or of a key or an argument that
+// may lead there. One that only a comment or a sentence mentions makes no object.
+func givesKind(text []byte, kind string) bool {
+	if !hasWord(text, kind) {
+		return false
+	}
+	for line := range bytes.Lines(text) {
+		for rest := line; ; {
+			before, after, found := bytes.Cut(rest, []byte(kind))
+			if !found {
+				break
+			}
+			last := bytes.TrimRight(before, " ")
+			opens := len(last) == 0 || bytes.ContainsAny(last[len(last)-1:], ":\"'`}-=")
+			if rest = after; opens && hasWord(line, kind) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // mayBuild reports whether a name may be one that a template or a generator makes of another.
@@ -110,7 +178,7 @@ func namesIn(texts ...[]byte) map[string]bool {
 }
 
 func (o *outline) says(text string, in textForm) bool {
-	return slices.ContainsFunc(o.reaches, func(r *reach) bool { return r.says(phraseIn{text, in}) })
+	return slices.ContainsFunc(o.reaches, func(r *reach) bool { return r.says(phraseIn{text: text, in: in}) })
 }
 
 func (r *reach) says(p phraseIn) bool {
@@ -119,11 +187,21 @@ func (r *reach) says(p phraseIn) bool {
 		return said
 	}
 	has := func(text []byte) bool { return hasWord(text, p.text) }
-	inManifest := func(f *file) bool { return has(f.text) }
+	inManifest, loose := func(f *file) bool { return has(f.text) }, r.loose
 	switch p.in {
 	case anywhere:
 		has = func(text []byte) bool { return bytes.Contains(text, []byte(p.text)) }
-	case wordInLoose:
+	case defaultAsNamespace:
+		has = defaultNamespace().Match
+	case defaultAsName:
+		has = defaultName().Match
+	case wordInLoose, wordInValues, kindInLoose:
+		if p.in == wordInValues {
+			loose = r.values
+		}
+		if p.in == kindInLoose {
+			has = func(text []byte) bool { return hasWord(text, p.beside) && givesKind(text, p.text) }
+		}
 		inManifest = func(*file) bool { return false }
 	case kindInManifests:
 		isOfKind := func(o manifest.Object) bool { return o.Kind() == p.text }
@@ -136,7 +214,7 @@ func (r *reach) says(p phraseIn) bool {
 		}
 	case wordAnywhere:
 	}
-	said = slices.ContainsFunc(r.manifests, inManifest) || p.in < kindInManifests && slices.ContainsFunc(r.loose, has)
+	said = slices.ContainsFunc(r.manifests, inManifest) || p.in < kindInManifests && slices.ContainsFunc(loose, has)
 	if r.said == nil {
 		r.said = map[phraseIn]bool{}
 	}
