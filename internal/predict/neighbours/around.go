@@ -26,7 +26,8 @@ type Around struct {
 	// Consulted are the environments that the neighbours come from.
 	Consulted []Pair
 
-	search *search
+	search  *search
+	listing admission.Listing
 	// listed counts the search's keys that are among the neighbours.
 	listed int
 }
@@ -34,7 +35,7 @@ type Around struct {
 // Around looks up the neighbours of an environment of either side.
 func (x *Index) Around(environment *layout.Environment, bundle Bundle) *Around {
 	m := x.members[environment]
-	a := &Around{search: x.newSearch(m), Partial: x.partial[m.pool], Orphaned: m.isOrphaned}
+	a := &Around{search: x.newSearch(m), listing: bundle.listing, Partial: x.partial[m.pool], Orphaned: m.isOrphaned}
 	a.Owners = map[admission.Key]int{}
 	for _, side := range []*layout.Environment{m.Head, m.Base} {
 		if side != nil {

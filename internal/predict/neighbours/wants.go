@@ -21,14 +21,34 @@ func (a *Around) Wants() []layout.Want {
 		}
 	}
 	for _, key := range keys {
-		// If something keeps a Namespace, it is of no account who else would make it.
 		held := a.search.holders[place{a.search.pool, key}]
-		if key.GroupKind == admission.NamespaceKind && (held == nil || len(held.kept) == 0) {
+		switch name := strings.TrimPrefix(key.Name, "/"); {
+		case key == makerOf(key.Namespace, name) && name != "" && key != anywhere(key.GroupKind):
+			if a.mayLack(key.Namespace, name) {
+				wants = append(wants, layout.Want{Kind: layout.AnyKind, Namespace: key.Namespace, Name: name})
+			}
+		case key.GroupKind == admission.NamespaceKind && (held == nil || len(held.kept) == 0):
+			// If something keeps it, it is of no account who else would make it on the side.
 			wants = append(wants, layout.Want{Kind: key.Kind, Name: key.Name, Incidental: true})
+			fallthrough
+		default:
+			wants = append(wants, wantsOf(key)...)
 		}
-		wants = append(wants, wantsOf(key)...)
 	}
 	return wants
+}
+
+// mayLack reports whether a ConfigMap or a Secret could be known to be missing, so that it matters
+// whether an operator makes it.
+func (a *Around) mayLack(namespace, name string) bool {
+	return slices.ContainsFunc([]admission.GroupKind{admission.ConfigMapKind, admission.SecretKind},
+		func(kind admission.GroupKind) bool {
+			held := a.search.holders[place{a.search.pool, admission.Key{GroupKind: kind, Namespace: namespace, Name: name}}]
+			if held == nil {
+				return a.listing.IsComplete(kind)
+			}
+			return !slices.ContainsFunc(held.kept, func(h holding) bool { return h.before != nil })
+		})
 }
 
 func wantsOf(key admission.Key) []layout.Want {
@@ -44,9 +64,7 @@ func wantsOf(key admission.Key) []layout.Want {
 		return []layout.Want{
 			{Kind: admission.DefinitionKind.Kind, Text: key.Group}, {Kind: admission.CompositeKind.Kind, Text: key.Group},
 		}
-	case about == "":
-	case key == makerOf(key.Namespace, about):
-		want.Kind, want.Name = layout.AnyKind, about
+	case about == "", key == anywhere(key.GroupKind):
 	case key.GroupKind == admission.ServiceKind, key.GroupKind == admission.APIServiceKind:
 		want.Text = about
 	case key == bindingsOf(about, ""):

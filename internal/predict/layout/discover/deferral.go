@@ -2,6 +2,7 @@ package discover
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
@@ -33,12 +36,44 @@ func (d *discovery) defers(u *unit) bool {
 	return true
 }
 
+// rendering is all that a unit's render depends on, if it looks nothing up.
+type rendering struct {
+	files               *tree.Tree
+	anchor, key, around string
+	declaration         [sha256.Size]byte
+}
+
+// renderOnce spares a discovery that is done again the units that an earlier one has rendered.
+func (d *discovery) renderOnce(ctx context.Context, u *unit) gitops.Site {
+	if !d.selection.isWorthwhile() || u.twin != nil {
+		return d.renderVariant(ctx, u, standin.First)
+	}
+	declaration, _ := json.Marshal([]any{u.object, u.start.Parents, u.start.Cluster}) // JSON values always encode.
+	key := rendering{files: d.Files, anchor: u.root.anchor, key: u.Key, declaration: sha256.Sum256(declaration)}
+	if u.around != nil {
+		key.around = fmt.Sprint(u.around.Partial, u.around.APIs)
+	}
+	kept, isKept := d.selection.sites.Load(key)
+	if !isKept {
+		site := d.renderVariant(ctx, u, standin.First)
+		if site.LookedUp || site.Guessed || len(site.Around.Lookups) > 0 || ctx.Err() != nil {
+			return site
+		}
+		d.selection.sites.Store(key, site)
+		kept = site
+	}
+	site := kept.(gitops.Site)
+	site.Warnings, site.Objections = slices.Clone(site.Warnings), slices.Clone(site.Objections)
+	site.Notes, site.ValuesFiles = slices.Clip(site.Notes), slices.Clip(site.ValuesFiles)
+	return site
+}
+
 // standIn gives the units of an outline all that is known of them without rendering, so that they take
 // their names, their files and their place in the order of their cluster.
 func (d *discovery) standIn(o *outline) {
 	u := o.unit
 	u.Deferred, u.Inferred = true, u.parent == nil && !u.root.listed
-	u.Definition = fmt.Sprintf("%x", sha256.Sum256(append(o.declared, d.commonSettings()...)))
+	u.Definition = o.sum + d.commonSettings()
 	switch {
 	case argocd.IsApplication(u.object):
 		u.Deployer = deployer.Settings{Tool: deployer.ArgoCD, Declaration: u.object.Content}
@@ -60,7 +95,7 @@ func (d *discovery) standIn(o *outline) {
 
 // sumCommonSettings digests what every render takes from the repository as a whole. If the two commits
 // differ in it, so do all their deferred environments, which are then rendered.
-func (d *discovery) sumCommonSettings() []byte {
+func (d *discovery) sumCommonSettings() string {
 	hash := sha256.New()
 	encoder := json.NewEncoder(hash)
 	isInstance := func(o manifest.Object) bool {
@@ -80,7 +115,7 @@ func (d *discovery) sumCommonSettings() []byte {
 		signs[fmt.Sprint(sign)] = true
 	}
 	_ = encoder.Encode([]any{namespaces, signs})
-	return hash.Sum(nil)
+	return string(hash.Sum(nil))
 }
 
 // defersRelease implements layout.Repository's Defers.
@@ -92,18 +127,19 @@ func (d *discovery) defersRelease(environment *layout.Environment, request rende
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.surveyor.of(surveyed{path: request.Chart.Dir(), isChart: true})
-	o := &outline{unit: &unit{}, reaches: []*reach{r}, names: []string{request.ReleaseName}}
+	o := &outline{unit: &unit{}, reaches: []*reach{r}, wording: &wording{names: []string{request.ReleaseName}}}
 	for _, layer := range request.Values {
 		o.inline = append(append(o.inline, layer.Data...), '\n')
 	}
 	o.unit.Key, o.declared = environment.Name, append([]byte(request.Namespace+"\n"), o.inline...)
+	o.sum = fmt.Sprintf("%x", sha256.Sum256(o.declared))
 	isTouched := slices.ContainsFunc(environment.Reads, func(read tree.Read) bool {
 		return read.Aspect == tree.ReadContent && s.touches(read.Path)
 	})
 	if r.unclear || isTouched || !s.spares(o) {
 		return false
 	}
-	environment.Deferred, environment.Definition = true, fmt.Sprintf("%x", sha256.Sum256(o.declared))
+	environment.Deferred, environment.Definition = true, o.sum
 	environment.Reads = nil
 	for _, name := range slices.Concat(environment.ValuesFiles, r.anchors) {
 		d.claims.add(name, claim{sound: true})

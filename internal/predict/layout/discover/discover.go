@@ -42,7 +42,7 @@ type discovery struct {
 	// selection is nil where everything is rendered. The three after it serve to tell what need not be.
 	selection       *Selection
 	hasArgoSettings bool
-	commonSettings  func() []byte
+	commonSettings  func() string
 	foreignSources  func() map[string]bool
 	// These name what was left out for such a reason.
 	excluded, policies, spare, chartless []string

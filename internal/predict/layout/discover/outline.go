@@ -3,8 +3,10 @@ package discover
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -17,26 +19,47 @@ import (
 
 // outline is what a unit that is not rendered may come to: its reaches, and the units that they declare.
 type outline struct {
-	unit    *unit
-	reaches []*reach
-	// declared is the declaration, and inline those of its parts that may end up in its objects.
+	unit     *unit
+	reaches  []*reach
+	children []*outline
+	*wording
+}
+
+// wording is what a declaration says.
+type wording struct {
+	// declared is all of it, with the digest sum, and inline those of its parts that may end up in its objects.
 	declared, inline []byte
-	// names are those that its templates may build their objects' names from.
+	sum              string
+	// names are those that its templates may build their objects' names from, and given those in inline.
 	names []string
 	given map[string]bool
-	// renames is as for a reach.
-	renames  bool
-	children []*outline
+	// renames is as for a reach. declares says that inline may hold declarations.
+	renames, declares bool
+	// varies says that it takes variables from the cluster.
+	varies bool
+	// said keeps the answers of says.
+	said map[phraseIn]bool
+}
+
+// declaredAs tells a declaration by its very content, which the files' and renders' objects keep
+// from one discovery to the next.
+type declaredAs struct {
+	content any
+	root    string
 }
 
 // outline returns nil for a unit of which only rendering can tell what it reads or declares.
 func (d *discovery) outline(v *surveyor, u *unit) *outline {
-	o := &outline{unit: u, names: []string{u.object.Name(), u.root.ReleaseName}}
 	starts, isClear := d.startsOf(u)
 	if !isClear || u.excluded || u.buildsRoot || u.twin != nil || u.depth > maxDepth || u.isInCycle() {
 		return nil
 	}
-	if o.describe(u.object); mentionsDeclaration(o.inline) {
+	key := declaredAs{reflect.ValueOf(u.object.Content).UnsafePointer(), u.root.name}
+	if v.wordings[key] == nil {
+		v.wordings[key] = wordingOf(u)
+	}
+	o := &outline{unit: u, wording: v.wordings[key]}
+	if o.declares {
 		return nil
 	}
 	for _, start := range starts {
@@ -66,21 +89,26 @@ func (u *unit) isInCycle() bool {
 	return false
 }
 
-// describe keeps the text of a declaration.
-func (o *outline) describe(object manifest.Object) {
+func wordingOf(u *unit) *wording {
+	object := u.object
+	o := &wording{names: []string{object.Name(), u.root.ReleaseName}}
 	spec := manifest.Map(object.Content, "spec")
-	inline := []any{spec["values"], spec["postRenderers"], spec["patches"], spec["postBuild"], o.unit.root.Values}
+	inline := []any{spec["values"], spec["postRenderers"], spec["patches"], spec["postBuild"], u.root.Values}
 	o.renames = spec["patches"] != nil || spec["namePrefix"] != nil || spec["nameSuffix"] != nil ||
 		spec["postRenderers"] != nil
+	o.varies = manifest.Field(spec, "postBuild", "substituteFrom") != nil
 	o.names = append(o.names, manifest.String(spec, "releaseName"))
 	for _, source := range argoSources(spec) {
 		inline, o.renames = append(inline, source["helm"], source["kustomize"]), o.renames || source["kustomize"] != nil
 		o.names = append(o.names, manifest.String(source, "helm", "releaseName"))
 	}
 	// JSON values always encode.
-	o.declared, _ = json.Marshal([]any{object.Content, map[string]string{"namespace": o.unit.root.Namespace}})
+	o.declared, _ = json.Marshal([]any{object.Content, map[string]string{"namespace": u.root.Namespace}})
 	o.inline, _ = json.Marshal(inline)
 	o.inline = bytes.ReplaceAll(bytes.ReplaceAll(o.inline, []byte(`\n`), []byte("\n")), []byte(`\"`), []byte(`"`))
+	sum := sha256.Sum256(o.declared)
+	o.sum, o.declares = string(sum[:]), mentionsDeclaration(o.inline)
+	return o
 }
 
 func argoSources(spec map[string]any) []map[string]any {

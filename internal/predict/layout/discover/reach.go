@@ -35,9 +35,10 @@ var lookupCall = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 
 // surveyor works out the reach of paths in one commit.
 type surveyor struct {
-	scan    *scan
-	byName  map[string]*file
-	reaches map[surveyed]*reach
+	scan     *scan
+	byName   map[string]*file
+	reaches  map[surveyed]*reach
+	wordings map[declaredAs]*wording
 }
 
 type surveyed struct {
@@ -48,6 +49,7 @@ type surveyed struct {
 
 func newSurveyor(s *scan) *surveyor {
 	v := &surveyor{scan: s, byName: map[string]*file{}, reaches: map[surveyed]*reach{}}
+	v.wordings = map[declaredAs]*wording{}
 	for _, f := range s.files {
 		v.byName[f.name] = f
 	}

@@ -23,14 +23,18 @@ type Selection struct {
 	// leastFiles is the size of repository below which everything is rendered.
 	leastFiles int
 
+	// sites has what units came to, by their rendering.
+	sites sync.Map
 	// mu guards the rest, since units are tried in parallel.
 	mu       sync.Mutex
 	scans    map[*tree.Tree]*scan
 	surveyor *surveyor
 	wants    []layout.Want
 	// asked are the wants that have come up since the last widening, and forced the keys to render regardless.
-	asked    map[layout.Want]bool
-	forced   map[string]bool
+	asked  map[layout.Want]bool
+	forced map[string]bool
+	// unmet counts, for each outline by its key and sum, the first wants that it is known not to meet.
+	unmet    map[[2]string]int
 	deferred []*outline
 }
 
@@ -49,6 +53,7 @@ func Select(before, after *tree.Tree, leastFiles int) *Selection {
 	return &Selection{
 		head: after, changed: changed, leastFiles: leastFiles,
 		scans: map[*tree.Tree]*scan{}, asked: map[layout.Want]bool{}, forced: map[string]bool{},
+		unmet: map[[2]string]int{},
 	}
 }
 
@@ -68,15 +73,12 @@ func (s *Selection) Widen(wants []layout.Want, keys []string) bool {
 	for _, want := range wants {
 		s.ask(want)
 	}
-	known := len(s.wants)
 	for want, isNew := range s.asked {
 		if s.asked[want] = false; isNew {
 			s.wants = append(s.wants, want)
 		}
 	}
-	isWider := len(keys) > 0 || slices.ContainsFunc(s.deferred, func(o *outline) bool {
-		return slices.ContainsFunc(s.wants[known:], o.meets)
-	})
+	isWider := len(keys) > 0 || slices.ContainsFunc(s.deferred, s.isWanted)
 	for _, key := range keys {
 		// A key may have been made unique since it was looked up. Forcing it twice has then done nothing.
 		if s.forced[key] {
@@ -160,11 +162,21 @@ func (s *Selection) spares(o *outline) bool {
 		return s.forced[o.unit.Key] || f != nil && s.touches(f.name) && len(f.parsed) <= 2 ||
 			slices.ContainsFunc(o.reaches, func(r *reach) bool { return slices.ContainsFunc(r.paths, s.touches) })
 	})
-	if isTouched || slices.ContainsFunc(s.wants, o.meets) {
+	if isTouched || s.isWanted(o) {
 		return false
 	}
 	s.deferred = append(s.deferred, o)
 	return true
+}
+
+func (s *Selection) isWanted(o *outline) bool {
+	key := [2]string{o.unit.Key, o.sum}
+	for ; s.unmet[key] < len(s.wants); s.unmet[key]++ {
+		if o.meets(s.wants[s.unmet[key]]) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Selection) isWorthwhile() bool {

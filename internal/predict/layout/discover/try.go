@@ -22,7 +22,7 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 	if u.excluded || u.Deferred || u.gaveUp+u.waitsFor == gitops.Now && d.defers(u) {
 		return true
 	}
-	site := d.renderVariant(ctx, u, standin.First)
+	site := d.renderOnce(ctx, u)
 	if errors.Is(site.Err, gitops.ErrLater) {
 		return false
 	}
@@ -68,6 +68,7 @@ func (d *discovery) renderVariant(ctx context.Context, u *unit, variant standin.
 	site.ClientSide = u.parent != nil && u.parent.appliesClientSide(object)
 	site.Definition, site.Inputs = gitops.Sum(object), []manifest.Object{object}
 	site.Inventory = func(need gitops.Need, matches func(manifest.Object) bool, name string) ([]gitops.Held, error) {
+		site.LookedUp = true
 		found, err := d.lookUp(u, variant, need, matches, name)
 		if len(found) > 0 && !d.inventory.files[found[0].File] && d.scan.isUnlisted(found[0].File) {
 			const format = "needs %s, but no kustomization lists %s; list it, unless it is applied by hand"

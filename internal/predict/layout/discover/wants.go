@@ -2,11 +2,8 @@ package discover
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
-	"unicode"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -29,8 +26,7 @@ type textForm int
 const (
 	anywhere textForm = iota
 	wordAnywhere
-	defaultAsNamespace
-	defaultAsName
+	defaultAs
 	wordInLoose
 	wordInValues
 	kindInLoose
@@ -41,12 +37,14 @@ const (
 // meets reports whether the outline, or what it declares, may hold or refer to what is wanted.
 func (o *outline) meets(want layout.Want) bool {
 	mentions := func(word string) bool {
-		return word == "" || o.any(func(o *outline) bool { return hasWord(o.declared, word) || o.says(word, wordAnywhere) })
+		return word == "" || o.any(func(o *outline) bool { return o.has(word, wordAnywhere) || o.says(word, wordAnywhere) })
 	}
 	// A variable may stand for any namespace or name.
-	varies := o.any(func(o *outline) bool { return bytes.Contains(o.declared, []byte(`"substituteFrom"`)) })
-	isThere := mentions(want.Namespace)
-	if want.Namespace == "default" {
+	varies := o.any(func(o *outline) bool { return o.varies })
+	var isThere bool
+	if want.Namespace != "default" {
+		isThere = mentions(want.Namespace)
+	} else {
 		// That is also a function's name and a project's, and where objects go that name no namespace.
 		isThere = o.any((*outline).mayUseDefault)
 	}
@@ -62,30 +60,43 @@ func (o *outline) meets(want layout.Want) bool {
 	})
 }
 
-var (
-	defaultNamespace = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`amespace[^\n,]*?\b(: ?["']?default\b|default +"default")`)
-	})
-	defaultName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`ame\w*["']?: ?["']?default\b`) })
-)
-
 func (o *outline) mayUseDefault() bool {
 	u := o.unit
 	isUnplaced := u.root != nil && u.parent == nil && u.root.Namespace == "" ||
 		argocd.IsApplication(u.object) && manifest.String(u.object.Content, "spec", "destination", "namespace") == "" ||
 		flux.IsHelmRelease(u.object) && u.object.Namespace() == ""
-	return isUnplaced || defaultNamespace().Match(o.declared) || defaultNamespace().Match(o.inline) ||
-		o.says("", defaultAsNamespace)
+	return isUnplaced || o.has("amespace", defaultAs) || o.says("amespace", defaultAs)
+}
+
+// has is says for the declaration: all of it, or for the loose forms only its inline parts.
+func (o *wording) has(text string, in textForm) bool {
+	p := phraseIn{text: text, in: in}
+	said, known := o.said[p]
+	if known {
+		return said
+	}
+	switch in {
+	case defaultAs:
+		said = givesDefault(o.declared, text) || givesDefault(o.inline, text)
+	case kindInLoose:
+		said = givesKind(o.inline, text)
+	default:
+		said = hasWord(o.declared, text)
+	}
+	if o.said == nil {
+		o.said = map[phraseIn]bool{}
+	}
+	o.said[p] = said
+	return said
 }
 
 func (o *outline) mayHold(want layout.Want, varies bool) bool {
 	renames := varies || o.renames || slices.ContainsFunc(o.reaches, func(r *reach) bool { return r.renames })
 	// Kustomize gives a Namespace the name of the one that it puts objects in.
 	renames = renames || want.Kind == admission.NamespaceKind.Kind && hasWord(o.declared, want.Name)
-	if want.Name == "default" && want.Kind != admission.NamespaceKind.Kind {
-		if !varies && !defaultName().Match(o.inline) && !o.says("", defaultAsName) {
-			return false
-		}
+	if want.Name == "default" && want.Kind != admission.NamespaceKind.Kind && !varies && !o.isNamedAfter(want.Name) &&
+		!o.says("name:", defaultAs) && !o.says(`name"`, defaultAs) {
+		return false
 	}
 	isNamedLoosely := func() bool {
 		return want.Name == "" || varies || hasWord(o.inline, want.Name) || o.says(want.Name, wordInValues) ||
@@ -101,7 +112,7 @@ func (o *outline) mayHold(want layout.Want, varies bool) bool {
 	// A deployer may make a Namespace on the side, and a kustomization a ConfigMap or a Secret.
 	makesIt := want.Kind == admission.NamespaceKind.Kind && o.makesNamespace(want)
 	generator := strings.ToLower(want.Kind[:1]) + want.Kind[1:] + "Generator"
-	hasKind := givesKind(o.inline, want.Kind) || o.says(want.Kind, kindInLoose) || o.says(generator, wordInLoose)
+	hasKind := o.has(want.Kind, kindInLoose) || o.says(want.Kind, kindInLoose) || o.says(generator, wordInLoose)
 	spellsOut := func(r *reach) bool { return r.says(phraseIn{want.Kind, kindInLoose, want.Name}) }
 	return makesIt || hasKind && (isNamedLoosely() || slices.ContainsFunc(o.reaches, spellsOut))
 }
@@ -112,28 +123,6 @@ func (o *outline) makesNamespace(want layout.Want) bool {
 		!argocd.IsApplication(o.unit.object) && hasWord(o.declared, want.Name)
 	return goesThere && (hasWord(o.declared, "managedNamespaceMetadata") ||
 		want.Incidental && bytes.Contains(o.declared, []byte("reateNamespace")))
-}
-
-// givesKind reports whether text has a kind as a value: of kind itself, or of a key or an argument that
-// may lead there. One that only a comment or a sentence mentions makes no object.
-func givesKind(text []byte, kind string) bool {
-	if !hasWord(text, kind) {
-		return false
-	}
-	for line := range bytes.Lines(text) {
-		for rest := line; ; {
-			before, after, found := bytes.Cut(rest, []byte(kind))
-			if !found {
-				break
-			}
-			last := bytes.TrimRight(before, " ")
-			opens := len(last) == 0 || bytes.ContainsAny(last[len(last)-1:], ":\"'`}-=")
-			if rest = after; opens && hasWord(line, kind) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // mayBuild reports whether a name may be one that a template or a generator makes of another.
@@ -163,20 +152,6 @@ func (o *outline) isNamedAfter(stem string) bool {
 	})
 }
 
-var givenName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:[nN]ame(?:Override)?["']?: ?)["']?([a-z0-9][-a-z0-9.]*)`)
-})
-
-func namesIn(texts ...[]byte) map[string]bool {
-	names := map[string]bool{}
-	for _, text := range texts {
-		for _, match := range givenName().FindAllSubmatch(text, -1) {
-			names[string(match[1])] = true
-		}
-	}
-	return names
-}
-
 func (o *outline) says(text string, in textForm) bool {
 	return slices.ContainsFunc(o.reaches, func(r *reach) bool { return r.says(phraseIn{text: text, in: in}) })
 }
@@ -191,10 +166,8 @@ func (r *reach) says(p phraseIn) bool {
 	switch p.in {
 	case anywhere:
 		has = func(text []byte) bool { return bytes.Contains(text, []byte(p.text)) }
-	case defaultAsNamespace:
-		has = defaultNamespace().Match
-	case defaultAsName:
-		has = defaultName().Match
+	case defaultAs:
+		has = func(text []byte) bool { return givesDefault(text, p.text) }
 	case wordInLoose, wordInValues, kindInLoose:
 		if p.in == wordInValues {
 			loose = r.values
@@ -226,25 +199,4 @@ func (r *reach) says(p phraseIn) bool {
 func (f *file) holds(matches func(manifest.Object) bool) bool {
 	objects, err := f.objects()
 	return err != nil || slices.ContainsFunc(objects, matches)
-}
-
-// hasWord reports whether text has a word that is no part of a longer name.
-func hasWord(text []byte, word string) bool {
-	inName := func(at int) bool {
-		if at < 0 || at >= len(text) {
-			return false
-		}
-		c := rune(text[at])
-		return c == '-' || c == '_' || unicode.IsLetter(c) || unicode.IsDigit(c)
-	}
-	for from := 0; word != ""; from++ {
-		at := bytes.Index(text[from:], []byte(word))
-		if at < 0 {
-			return false
-		}
-		if from += at; !inName(from-1) && !inName(from+len(word)) {
-			return true
-		}
-	}
-	return true
 }

@@ -28,6 +28,8 @@ type Site struct {
 	Files *tree.Tree
 	// Inventory looks up what the cluster holds.
 	Inventory Inventory
+	// LookedUp says that it was asked.
+	LookedUp bool
 	// Around is the rest of the cluster, for a chart that asks.
 	Around *Surroundings
 	// Record is that of the last chart that was rendered, if its request asked for one.
