@@ -10,6 +10,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/render/resourceset"
 
 	"github.com/signalbox-dev/signalbox/internal/cli"
+	"github.com/signalbox-dev/signalbox/internal/cli/starting"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/snapshot"
 	"github.com/signalbox-dev/signalbox/internal/predict/cluster"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
@@ -20,7 +21,10 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/worker"
 )
 
-func main() { os.Exit(run(os.Args[1:])) }
+func main() {
+	starting.Done()
+	os.Exit(run(os.Args[1:]))
+}
 
 func run(args []string) int {
 	engines := cli.Engines{Compile: cluster.Compile, Snapshot: snapshot.Read}
