@@ -69,7 +69,7 @@ func addObjections(outcome *admission.Outcome, environment *layout.Environment, 
 func markFailures(stages []admission.StageResult, findings []finding.Finding) []admission.StageResult {
 	refused := map[[3]string]bool{}
 	for _, found := range findings {
-		if found.Result == finding.Deny {
+		if found.Result == finding.Deny && !found.Rebuild {
 			refused[[3]string{found.Step, found.Resource, found.Namespace}] = true
 		}
 	}

@@ -34,7 +34,7 @@ func newSecrets(sides ...layout.Found) *secrets {
 		}
 		for _, environment := range all {
 			everyones.Read(environment.Inputs...)
-			everyones.Rendered(environment.Objects...)
+			everyones.Rendered(environment.Sent()...)
 		}
 		return &everyones
 	})
@@ -50,8 +50,8 @@ func (s *secrets) of(shown bool, versions ...*layout.Environment) *report.Secret
 			continue
 		}
 		own.Read(environment.Inputs...)
-		own.Rendered(environment.Objects...)
-		own.Enclosed(environment.Inputs, environment.Objects)
+		own.Rendered(environment.Sent()...)
+		own.Enclosed(environment.Inputs, environment.Sent())
 		for _, key := range environment.Parents {
 			// What a parent substitutes into a declaration reaches the objects.
 			for _, parent := range s.byKey[key] {

@@ -13,6 +13,8 @@ const (
 	onNextUpgrade = "on the release's next upgrade: "
 )
 
+const podSecurity = "PodSecurity"
+
 // rulePlace is one rule, applied to one object.
 type rulePlace struct{ policy, rule, namespace, resource string }
 
@@ -36,6 +38,11 @@ func withOther(merge, other []finding.Finding, restate func(finding.Finding) fin
 			if told == found.Message && merge[i].Result == found.Result {
 				// It holds whatever the request.
 				merge[i].Message = told
+			}
+			isAdvice := merge[i].Result == finding.Warn && merge[i].Operation != finding.CreatePod
+			if isNew && isAdvice && found.Result == finding.Deny && found.Policy == podSecurity {
+				// The refusal of the pods says more than the warning that their workload got for the same thing.
+				merge[i], isNew = restated, false
 			}
 			isTold := merge[i].Result == restated.Result && strings.HasPrefix(told, found.Message)
 			isNew = isNew && !isTold && merge[i].Result != finding.Deny

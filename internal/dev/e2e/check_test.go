@@ -99,7 +99,7 @@ spec:
 	environments, code := checkCharts(t, map[string]map[string]string{
 		"hook":    {"templates/a.yaml": bad("helm.sh/hook: pre-install")},
 		"test":    {"templates/tests/a.yaml": bad("helm.sh/hook: test")},
-		"crds":    {"crds/a.yaml": crd},
+		"crds":    {"crds/a.yaml": strings.NewReplacer("bads", "badges", "Bad", "Badge").Replace(crd)},
 		"version": gated(`semverCompare "~1.34" .Capabilities.KubeVersion.Version`),
 		"kind":    gated(`.Capabilities.APIVersions.Has "policy/v1/PodDisruptionBudget"`),
 		"custom":  gated(`.Capabilities.APIVersions.Has "example.com/v1"`),
@@ -109,8 +109,12 @@ spec:
 		t.Fatalf("exit %d with %+v", code, environments)
 	}
 	for name, environment := range environments {
-		denied := slices.ContainsFunc(environment.Findings, func(f finding.Finding) bool { return f.Result == finding.Deny && strings.Contains(f.Policy, "names") })
-		if denied == (name == "later") {
+		// Argo CD never runs a test, so its refusal fails no sync.
+		want := map[bool]finding.Result{false: finding.Deny, true: finding.Warn}[name == "test"]
+		found := slices.ContainsFunc(environment.Findings, func(f finding.Finding) bool {
+			return f.Result == want && strings.Contains(f.Policy, "names")
+		})
+		if found == (name == "later") {
 			t.Errorf("%s: got %+v", name, environment)
 		}
 	}

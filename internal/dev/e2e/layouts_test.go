@@ -31,9 +31,13 @@ func TestOneKustomizationsNamespaceBindsAnothersPods(t *testing.T) {
 		t.Fatalf("%+v", result)
 	}
 	dir.Write(namespace("restricted"))
-	result := Command{Dir: dir.Path}.Run(t, "check", "--base", "HEAD", "--no-policies", "--offline")
-	if result.Code != 1 || !strings.Contains(result.Stdout, "PodSecurity") || !strings.Contains(result.Stdout, "Deployment/web") {
-		t.Errorf("%+v", result)
+	// The pods that run stay, so only a rebuild is refused.
+	for code, flag := range []string{"--fail-on-rebuild=false", "--fail-on-rebuild"} {
+		result := Command{Dir: dir.Path}.Run(t, "check", "--base", "HEAD", "--no-policies", "--offline", flag)
+		const told = "on a cluster built from nothing: its pods would be refused: violates PodSecurity"
+		if result.Code != code || !strings.Contains(result.Stdout, told) || strings.Count(result.Stdout, "Deployment/web") != 1 {
+			t.Errorf("%+v", result)
+		}
 	}
 }
 

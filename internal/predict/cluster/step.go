@@ -8,10 +8,8 @@ import (
 	"strings"
 
 	"github.com/fluxcd/pkg/ssa/normalize"
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/kubernetes/pkg/apis/core"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -195,53 +193,6 @@ func (s *syncing) tryAside(ctx context.Context, a *attempt) (err error) {
 		a.children, err = aside.offspring(a.made, func(w sending) *request.Request { return aside.create(ctx, w, a.own) })
 	}
 	return err
-}
-
-// storedAs returns an object as the cluster holds it, if it was sent as a step sends; nil if it is invalid.
-func (s *syncing) storedAs(ctx context.Context, entry *lookup.Entry, step admission.Step) runtime.Object {
-	holder := s.holderOf(entry)
-	kind, err := holder.view.Kinds.Kind(catalog.GVKOf(entry.Source))
-	if err != nil {
-		return nil
-	}
-	w, mutators := s.sending(step, kind, entry), holder.mutating()
-	bundled := s.bundle.Find(entry.Key)
-	if entry == bundled {
-		// Nobody that we know of owns its fields.
-		w.apply, mutators = "", nil
-	}
-	stored := holder.stored(ctx, w, mutators)
-	switch typed := stored.(type) {
-	case *core.PersistentVolumeClaim:
-		typed.Status.Phase = core.ClaimBound
-	case *apiextensions.CustomResourceDefinition:
-		if bundled != nil {
-			for _, version := range manifest.Strings(bundled.Source.Content, "status", "storedVersions") {
-				if !apiextensions.IsStoredVersion(typed, version) {
-					typed.Status.StoredVersions = append(typed.Status.StoredVersions, version)
-				}
-			}
-		}
-	}
-	return stored
-}
-
-func (s *syncing) authorize(ctx context.Context, a *attempt, content map[string]any) {
-	if s.rights == nil {
-		return
-	}
-	verbs := map[admission.Verb][]string{
-		admission.Create: {"create"}, admission.Patch: {"patch"}, admission.Replace: {"update"},
-		admission.Recreate: {"delete", "create"}, admission.Delete: {"delete"},
-	}[a.verb]
-	if a.Apply == admission.ServerSide && a.verb != admission.Patch {
-		verbs = slices.Insert(verbs, 0, "patch")
-	} else if a.Apply != admission.ServerSide && a.Verb == admission.Patch {
-		// A three-way patch is made from the live object.
-		verbs = append(verbs, "get")
-	}
-	asked := rbac.Request{Key: a.entry.Key, Resource: a.kind.Resource.Resource, Verbs: verbs, Content: content}
-	s.rights.Authorize(ctx, asked, &a.general)
 }
 
 // checkNodePorts refuses a port that another Service holds.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	quotas "k8s.io/apiserver/pkg/quota/v1"
 
@@ -21,24 +20,6 @@ var (
 	claimsResource = corev1.Resource("persistentvolumeclaims")
 	setsResource   = schema.GroupResource{Group: "apps", Resource: "replicasets"}
 )
-
-// holderOf returns the cluster on which an entry was stored.
-func (s *syncing) holderOf(entry *lookup.Entry) *server {
-	if s.before.view.Find(entry.Key) == entry {
-		return s.before
-	}
-	return s.server
-}
-
-// objectOf returns an entry as the cluster holds it, or nil. Callers must not change it.
-func (s *syncing) objectOf(ctx context.Context, entry *lookup.Entry) runtime.Object {
-	object, isKnown := s.objects[entry]
-	if !isKnown {
-		object = s.storedAs(ctx, entry, admission.Step{})
-		s.objects[entry] = object
-	}
-	return object
-}
 
 // childUses returns the children that a workload keeps, or none for nil.
 func (s *syncing) childUses(ctx context.Context, entry *lookup.Entry) []quota.Use {

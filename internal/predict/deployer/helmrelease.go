@@ -2,7 +2,6 @@ package deployer
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,17 +26,6 @@ func weightOf(object manifest.Object) int {
 
 func hasKeepPolicy(object manifest.Object) bool {
 	return strings.EqualFold(strings.TrimSpace(annotation(object, "helm.sh/resource-policy")), "keep")
-}
-
-func isHelmHook(object manifest.Object) bool {
-	return annotation(object, manifest.HelmHookAnnotation) != ""
-}
-
-// hasHelmPolicy reports whether Helm deletes a hook at some time. It never deletes a CRD.
-func hasHelmPolicy(hook manifest.Object, policy string) bool {
-	policies := listed(hook, helmDeletePolicy)
-	return admission.KindOf(hook) != admission.DefinitionKind &&
-		(slices.Contains(policies, policy) || len(policies) == 0 && policy == beforeCreation)
 }
 
 func (r Release) isChartCRD(object manifest.Object) bool {
@@ -227,83 +215,4 @@ func (h *helmAction) uninstall() []admission.Step {
 		}
 	}
 	return steps
-}
-
-// record creates the Secret in which Helm keeps the release, beside that of an earlier one.
-func (h *helmAction) record() []admission.Step {
-	secret := h.Head.recordSecret(1, "pending-install")
-	if h.action == Upgrade {
-		h.Deployed = append(h.Deployed, h.Head.recordSecret(1, "deployed"))
-		secret = h.Head.recordSecret(2, "pending-upgrade")
-	}
-	if size := h.Head.Helm.RecordBytes; size > maxRecordBytes {
-		h.oppose(finding.Deny, "size", admission.NoObject, "Helm's record of the release packs to %d bytes, and "+
-			"its %s holds %d; split the chart, or list large files in .helmignore", size, secret.Ref(), maxRecordBytes)
-	}
-	return []admission.Step{{Verb: admission.Create, Object: admission.NoObject, Sent: &secret}}
-}
-
-// StorageNamespace returns the namespace of a HelmRelease's records, and "" for any other environment.
-func (s Settings) StorageNamespace() string {
-	if s.Tool != HelmRelease {
-		return ""
-	}
-	return cmp.Or(manifest.String(s.Declaration, "spec", "storageNamespace"), s.DeclarationKey().Namespace)
-}
-
-// recordSecret returns the Secret of one version of a release, less its content.
-func (s Settings) recordSecret(version int, status string) manifest.Object {
-	_, name, _ := strings.Cut(s.Helm.Release, "/")
-	return manifest.Object{Content: map[string]any{
-		"apiVersion": "v1", "kind": "Secret", "type": "helm.sh/release.v1", "data": map[string]any{"release": ""},
-		"metadata": map[string]any{
-			"name": fmt.Sprintf("sh.helm.release.v1.%s.v%d", name, version), "namespace": s.StorageNamespace(),
-			"labels": map[string]any{"name": name, "owner": "helm", "status": status, "version": strconv.Itoa(version)},
-		},
-	}}
-}
-
-// runHooks sends the hooks of an event, each once the last has finished.
-func (h *helmAction) runHooks(event string) {
-	if event != "test" && h.setting("disableHooks") == true {
-		return
-	}
-	cleanUp := admission.Stage{Name: event + " clean-up"}
-	for _, i := range h.hooks {
-		hook := h.Head.Objects[i]
-		events := listed(hook, manifest.HelmHookAnnotation)
-		if !slices.Contains(events, event) && !slices.Contains(events, event+"-success") {
-			continue
-		}
-		step := admission.Step{Verb: admission.Create, Object: i, Apply: h.apply}
-		if hasHelmPolicy(hook, beforeCreation) {
-			step.Verb = admission.Recreate
-		} else if h.apply == admission.ServerSide {
-			step.Verb = admission.Patch
-		}
-		if event == "test" && h.Head.spec("test", "ignoreFailures") == true {
-			step.Doubt = "the release ignores its tests' failures"
-		}
-		h.ran[i] = true
-		h.stage(admission.Stage{
-			Name: event + " hook " + hook.Ref(), Steps: []admission.Step{step},
-			Waits: hook.Is("batch", "Job") || hook.Is("", "Pod"),
-			Cure:  fmt.Sprintf("make it a %s hook with a weight below %d", event, weightOf(hook)),
-		})
-		if hasHelmPolicy(hook, onSuccess) {
-			cleanUp.Steps = append(cleanUp.Steps, admission.Step{Verb: admission.Delete, Object: i})
-		}
-	}
-	h.stage(cleanUp)
-}
-
-func (h *helmAction) tryOtherHooks() {
-	stage := admission.Stage{Name: "other hooks"}
-	for _, i := range h.hooks {
-		if !h.ran[i] {
-			doubt := "this " + string(h.action) + " does not run the hook"
-			stage.Steps = append(stage.Steps, admission.Step{Verb: admission.Try, Object: i, Apply: h.apply, Doubt: doubt})
-		}
-	}
-	h.stage(stage)
 }

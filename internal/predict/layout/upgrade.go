@@ -1,6 +1,10 @@
 package layout
 
-import "github.com/signalbox-dev/signalbox/internal/files/manifest"
+import (
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+)
 
 // Upgrade is how a HelmRelease renders once it has been installed.
 type Upgrade struct {
@@ -13,4 +17,12 @@ func (e Environment) AsUpgraded() *Environment {
 	e.Objects, e.Err, e.Upgraded = e.Upgraded.Objects, e.Upgraded.Err, nil
 	e.MakesNamespace = e.MakesNamespace && len(e.Objects) > 0
 	return &e
+}
+
+// Sent returns the objects that the environment may send, in an install or in an upgrade.
+func (e Environment) Sent() []manifest.Object {
+	if e.Upgraded == nil {
+		return e.Objects
+	}
+	return slices.Concat(e.Objects, e.Upgraded.Objects)
 }

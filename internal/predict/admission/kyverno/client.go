@@ -30,12 +30,15 @@ func (c client) RawAbsPath(ctx context.Context, path, method string, _ io.Reader
 	if err != nil || method != http.MethodGet || address.Query().Has("fieldSelector") {
 		return unanswerable()
 	}
-	parser := endpoints.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+	parser := endpoints.RequestInfoFactory{
+		APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api"),
+	}
 	call, err := parser.NewRequestInfo((&http.Request{Method: method, URL: address}).WithContext(ctx))
 	if err != nil || !call.IsResourceRequest || call.Subresource != "" {
 		return unanswerable()
 	}
-	kind, served := c.r.View.Kinds.KindFor(schema.GroupVersionResource{Group: call.APIGroup, Version: call.APIVersion, Resource: call.Resource})
+	resource := schema.GroupVersionResource{Group: call.APIGroup, Version: call.APIVersion, Resource: call.Resource}
+	kind, served := c.r.View.Kinds.KindFor(resource)
 	selector, err := labels.Parse(address.Query().Get("labelSelector"))
 	if !served || err != nil {
 		return unanswerable()
@@ -68,7 +71,9 @@ func get(r *request.Request, kind schema.GroupVersionKind, namespace, name strin
 	return &unstructured.Unstructured{Object: content}, nil
 }
 
-func list(r *request.Request, kind schema.GroupVersionKind, namespace string, selector labels.Selector) (*unstructured.UnstructuredList, error) {
+func list(
+	r *request.Request, kind schema.GroupVersionKind, namespace string, selector labels.Selector,
+) (*unstructured.UnstructuredList, error) {
 	items, err := r.View.List(kind.GroupKind(), namespace, selector)
 	if err != nil {
 		return nil, r.Note(err)
@@ -78,11 +83,15 @@ func list(r *request.Request, kind schema.GroupVersionKind, namespace string, se
 	return found, nil
 }
 
-func (c client) GetResource(_ context.Context, apiVersion, kind, namespace, name string, _ ...string) (*unstructured.Unstructured, error) {
+func (c client) GetResource(
+	_ context.Context, apiVersion, kind, namespace, name string, _ ...string,
+) (*unstructured.Unstructured, error) {
 	return get(c.r, schema.FromAPIVersionAndKind(apiVersion, kind), namespace, name)
 }
 
-func (c client) ListResource(_ context.Context, apiVersion, kind, namespace string, selector *metav1.LabelSelector) (*unstructured.UnstructuredList, error) {
+func (c client) ListResource(
+	_ context.Context, apiVersion, kind, namespace string, selector *metav1.LabelSelector,
+) (*unstructured.UnstructuredList, error) {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {
 		return nil, err
@@ -90,7 +99,9 @@ func (c client) ListResource(_ context.Context, apiVersion, kind, namespace stri
 	return list(c.r, schema.FromAPIVersionAndKind(apiVersion, kind), namespace, parsed)
 }
 
-func (c client) GetResources(_ context.Context, _, _, kind, _, _, _ string, _ *metav1.LabelSelector) ([]engineapi.Resource, error) {
+func (c client) GetResources(
+	_ context.Context, _, _, kind, _, _, _ string, _ *metav1.LabelSelector,
+) ([]engineapi.Resource, error) {
 	return nil, c.r.Need("a live list of kind " + kind)
 }
 

@@ -50,10 +50,12 @@ func checkClassic(r *request.Request, object manifest.Object) error {
 func checkException(r *request.Request, object manifest.Object) error {
 	compiled, err := compileException(object)
 	for _, exception := range compiled.cel {
-		err = errors.Join(err, celcompiler.CompilePolicyExceptionMatchConditions(exception.Spec.MatchConditions, nil).ToAggregate())
+		faults := celcompiler.CompilePolicyExceptionMatchConditions(exception.Spec.MatchConditions, nil)
+		err = errors.Join(err, faults.ToAggregate())
 	}
 	if err == nil {
-		r.Warn(request.Source{Policy: object.Ref()}, "an exception that a release brings exempts nothing in this check; it counts once it is among the cluster's policies")
+		r.Warn(request.Source{Policy: object.Ref()}, "an exception that a release brings exempts nothing in this check "+
+			"from the cluster's policies; it counts once it is among them")
 	}
 	return err
 }
@@ -69,15 +71,21 @@ func checkCEL(r *request.Request, object manifest.Object) error {
 		}
 		return err
 	case "MutatingPolicy":
-		return validateAs(object, func(policy *policiesv1.NamespacedMutatingPolicy) ([]string, error) { return mpol.Validate(policy) })
+		return validateAs(object, func(policy *policiesv1.NamespacedMutatingPolicy) ([]string, error) {
+			return mpol.Validate(policy)
+		})
 	case "GeneratingPolicy":
-		return validateAs(object, func(policy *policiesv1.NamespacedGeneratingPolicy) ([]string, error) { return gpol.Validate(policy) })
+		return validateAs(object, func(policy *policiesv1.NamespacedGeneratingPolicy) ([]string, error) {
+			return gpol.Validate(policy)
+		})
 	case "DeletingPolicy":
 		if r.Kind.Namespaced {
 			// Kyverno's webhook is not asked about these.
 			return nil
 		}
-		return validateAs(object, func(policy *policiesv1.NamespacedDeletingPolicy) ([]string, error) { return dpol.Validate(policy) })
+		return validateAs(object, func(policy *policiesv1.NamespacedDeletingPolicy) ([]string, error) {
+			return dpol.Validate(policy)
+		})
 	case "ImageValidatingPolicy":
 		return validateAs(object, func(policy *policiesv1.NamespacedImageValidatingPolicy) ([]string, error) {
 			// Nothing is fetched, so no Secret need be looked up.

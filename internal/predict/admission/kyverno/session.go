@@ -36,7 +36,8 @@ type session struct {
 // open returns nil for a request that never reaches Kyverno, or that its configuration filters out.
 func (p *Policies) open(r *request.Request) *session {
 	gvk := r.Kind.GVK
-	if r.ConfiguresAdmission() || webhookutils.ExcludeKyvernoResources(gvk.Kind) || p.settings.ToFilter(gvk, "", r.GetNamespace(), r.GetName()) {
+	isFiltered := p.settings.ToFilter(gvk, "", r.GetNamespace(), r.GetName())
+	if r.ConfiguresAdmission() || webhookutils.ExcludeKyvernoResources(gvk.Kind) || isFiltered {
 		return nil
 	}
 	if _, selected, _ := r.Matches(p.settings.webhook); !selected {
@@ -46,7 +47,8 @@ func (p *Policies) open(r *request.Request) *session {
 	user := authenticationv1.UserInfo{Username: r.GetUserInfo().GetName(), Groups: r.GetUserInfo().GetGroups()}
 	// The listers cannot fail.
 	roles, clusterRoles, _ := userinfo.GetRoleRef(
-		bundledList[rbacv1.RoleBinding]{r.View, "RoleBinding"}, bundledList[rbacv1.ClusterRoleBinding]{r.View, "ClusterRoleBinding"}, user, r.GetNamespace())
+		bundledList[rbacv1.RoleBinding]{r.View, "RoleBinding"},
+		bundledList[rbacv1.ClusterRoleBinding]{r.View, "ClusterRoleBinding"}, user, r.GetNamespace())
 	s.sender = kyvernov2.RequestInfo{AdmissionUserInfo: user, Roles: roles, ClusterRoles: clusterRoles}
 	if p.settings.IsExcluded(user.Username, user.Groups, roles, clusterRoles) {
 		return nil
@@ -77,7 +79,8 @@ func (l bundledList[T]) List(labels.Selector) ([]*T, error) {
 // review builds what the API server would send to a webhook that matched in this version.
 // Encoding the objects is costly, so they are left out unless asked for.
 func (s *session) review(match request.Match, withObjects bool) (*admissionv1.AdmissionRequest, error) {
-	review := plugincel.CreateAdmissionRequest(s.r.Attributes, metav1.GroupVersionResource(match.Resource), metav1.GroupVersionKind(match.Kind))
+	resource, kind := metav1.GroupVersionResource(match.Resource), metav1.GroupVersionKind(match.Kind)
+	review := plugincel.CreateAdmissionRequest(s.r.Attributes, resource, kind)
 	review.UID = "00000000-0000-0000-0000-000000000000"
 	if !withObjects {
 		return review, nil
@@ -86,7 +89,9 @@ func (s *session) review(match request.Match, withObjects bool) (*admissionv1.Ad
 	if err != nil {
 		return nil, err
 	}
-	for into, object := range map[*runtime.RawExtension]runtime.Object{&review.Object: versioned.VersionedObject, &review.OldObject: versioned.VersionedOldObject} {
+	for into, object := range map[*runtime.RawExtension]runtime.Object{
+		&review.Object: versioned.VersionedObject, &review.OldObject: versioned.VersionedOldObject,
+	} {
 		if object == nil {
 			continue
 		}

@@ -27,12 +27,14 @@ func installedSettings() map[string]string {
 	}
 	for _, controller := range []string{"admission", "background", "cleanup", "reports"} {
 		name := "kyverno:" + controller + "-controller"
-		filters += fmt.Sprintf("[ClusterRole,*,%[1]s][ClusterRole,*,%[1]s:core][ClusterRole,*,%[1]s:additional][ClusterRoleBinding,*,%[1]s]", name)
+		filters += fmt.Sprintf("[ClusterRole,*,%[1]s][ClusterRole,*,%[1]s:core][ClusterRole,*,%[1]s:additional]"+
+			"[ClusterRoleBinding,*,%[1]s]", name)
 	}
 	return map[string]string{
 		"resourceFilters": filters,
 		"excludeGroups":   "system:nodes",
-		"webhooks":        `{"namespaceSelector":{"matchExpressions":[{"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["kube-system","kyverno"]}]}}`,
+		"webhooks": `{"namespaceSelector":{"matchExpressions":[` +
+			`{"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["kube-system","kyverno"]}]}}`,
 	}
 }
 
@@ -55,7 +57,9 @@ func newSettings(bundled []manifest.Object) (*settings, error) {
 	configuration := config.NewDefaultConfiguration(false)
 	configuration.Load(&corev1.ConfigMap{Data: values})
 	webhook := configuration.GetWebhook()
-	criteria, err := request.NewCriteria(&registrationv1.MatchResources{NamespaceSelector: webhook.NamespaceSelector, ObjectSelector: webhook.ObjectSelector})
+	criteria, err := request.NewCriteria(&registrationv1.MatchResources{
+		NamespaceSelector: webhook.NamespaceSelector, ObjectSelector: webhook.ObjectSelector,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s: webhooks: %w; correct the selector", source.Position(), source.Ref(), err)
 	}

@@ -1,0 +1,65 @@
+package deployer
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+)
+
+// runHooks sends the hooks of an event, each once the last has finished.
+func (h *helmAction) runHooks(event string) {
+	if event != "test" && h.setting("disableHooks") == true {
+		return
+	}
+	cleanUp := admission.Stage{Name: event + " clean-up"}
+	for _, i := range h.hooks {
+		hook := h.Head.Objects[i]
+		events := listed(hook, manifest.HelmHookAnnotation)
+		if !slices.Contains(events, event) && !slices.Contains(events, event+"-success") {
+			continue
+		}
+		step := admission.Step{Verb: admission.Create, Object: i, Apply: h.apply}
+		if hasHelmPolicy(hook, beforeCreation) {
+			step.Verb = admission.Recreate
+		} else if h.apply == admission.ServerSide {
+			step.Verb = admission.Patch
+		}
+		if event == "test" && h.Head.spec("test", "ignoreFailures") == true {
+			step.Doubt = "the release ignores its tests' failures"
+		}
+		h.ran[i] = true
+		h.stage(admission.Stage{
+			Name: event + " hook " + hook.Ref(), Steps: []admission.Step{step},
+			Waits: hook.Is("batch", "Job") || hook.Is("", "Pod"),
+			Cure:  fmt.Sprintf("make it a %s hook with a weight below %d", event, weightOf(hook)),
+		})
+		if hasHelmPolicy(hook, onSuccess) {
+			cleanUp.Steps = append(cleanUp.Steps, admission.Step{Verb: admission.Delete, Object: i})
+		}
+	}
+	h.stage(cleanUp)
+}
+
+func (h *helmAction) tryOtherHooks() {
+	stage := admission.Stage{Name: "other hooks"}
+	for _, i := range h.hooks {
+		if !h.ran[i] {
+			doubt := "this " + string(h.action) + " does not run the hook"
+			stage.Steps = append(stage.Steps, admission.Step{Verb: admission.Try, Object: i, Apply: h.apply, Doubt: doubt})
+		}
+	}
+	h.stage(stage)
+}
+
+func isHelmHook(object manifest.Object) bool {
+	return annotation(object, manifest.HelmHookAnnotation) != ""
+}
+
+// hasHelmPolicy reports whether Helm deletes a hook at some time. It never deletes a CRD.
+func hasHelmPolicy(hook manifest.Object, policy string) bool {
+	policies := listed(hook, helmDeletePolicy)
+	return admission.KindOf(hook) != admission.DefinitionKind &&
+		(slices.Contains(policies, policy) || len(policies) == 0 && policy == beforeCreation)
+}
