@@ -105,7 +105,8 @@ func (f field) next(words []string) (next field, used int) {
 
 // splitPath reads both spec.containers[0].image and /spec/containers/0/image/.
 func splitPath(text string) []string {
-	return strings.FieldsFunc(strings.ReplaceAll(text, "~1", "/"), func(r rune) bool { return strings.ContainsRune(`./[]"'\`, r) })
+	separates := func(r rune) bool { return strings.ContainsRune(`./[]"'\`, r) }
+	return strings.FieldsFunc(strings.ReplaceAll(text, "~1", "/"), separates)
 }
 
 // sharedSuffix counts the keys that two paths end in alike.

@@ -126,7 +126,8 @@ func setterOf(f field, cause Cause, inputs []*source) (file string, line int) {
 	for _, input := range inputs {
 		own := declarationOf(cause.Environment, input.settings())
 		for _, s := range input.settings() {
-			if own != "" && s.declaration != own || s.kind != "" && (s.kind != cause.Object.Kind() || !strings.Contains(cause.Object.Name(), s.name)) {
+			isForObject := s.kind == "" || s.kind == cause.Object.Kind() && strings.Contains(cause.Object.Name(), s.name)
+			if own != "" && s.declaration != own || !isForObject {
 				continue
 			}
 			if score := wanted.explainedBy(s); score > best {
@@ -183,7 +184,8 @@ func (t target) explainedBy(s setting) int {
 	switch {
 	case strings.Contains(rest, strings.ToLower(s.value)):
 		return 5
-	case last == "repository" && strings.Contains(rest, "registr"), strings.Contains(rest, strings.TrimPrefix(last, "new")):
+	case last == "repository" && strings.Contains(rest, "registr"),
+		strings.Contains(rest, strings.TrimPrefix(last, "new")):
 		return 4
 	}
 	return 3

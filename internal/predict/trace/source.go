@@ -85,7 +85,8 @@ func (s *source) find(object manifest.Object, f field) (line int, literal bool) 
 // nodeOf allows for the prefixes and suffixes that Kustomize gives a name.
 func (s *source) nodeOf(object manifest.Object) *yaml.Node {
 	if namesakes := s.objects()[object.Ref()]; len(namesakes) > 0 {
-		first, _ := slices.BinarySearchFunc(namesakes, object.Line, func(node *yaml.Node, line int) int { return node.Line - line })
+		byLine := func(node *yaml.Node, line int) int { return node.Line - line }
+		first, _ := slices.BinarySearchFunc(namesakes, object.Line, byLine)
 		return namesakes[min(first, len(namesakes)-1)]
 	}
 	var best *yaml.Node

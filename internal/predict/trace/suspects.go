@@ -19,7 +19,12 @@ const (
 )
 
 var explicitPath = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`at path (/\S*)|unknown field \\?"([^"\\]+)|\b((?:spec|metadata|data)(?:\.[\w-]+|\[[^\]\s]+\])+): `)
+	const (
+		ofKyverno    = `at path (/\S*)`
+		ofDecoding   = `unknown field \\?"([^"\\]+)`
+		ofValidation = `\b((?:spec|metadata|data)(?:\.[\w-]+|\[[^\]\s]+\])+): `
+	)
+	return regexp.MustCompile(ofKyverno + "|" + ofDecoding + "|" + ofValidation)
 })
 
 // suspectsOf returns the fields that may be at fault, likeliest first.
@@ -64,13 +69,15 @@ type clues struct {
 
 func newClues(message, objectName string) clues {
 	c := clues{values: map[string]bool{}}
-	for word := range strings.FieldsFuncSeq(message, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("(),;=", r) }) {
+	separates := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("(),;=", r) }
+	isPosition := func(key string) bool { return strings.Trim(key, "*?0123456789") == "" }
+	for word := range strings.FieldsFuncSeq(message, separates) {
 		word = strings.TrimRight(word, ".:!")
 		bare := strings.Trim(word, "\"'`\\[]:")
 		if bare != objectName && (bare != word || strings.ContainsAny(bare, ":/")) {
 			c.values[bare] = true
 		}
-		c.paths = append(c.paths, slices.DeleteFunc(splitPath(strings.ToLower(bare)), func(key string) bool { return strings.Trim(key, "*?0123456789") == "" }))
+		c.paths = append(c.paths, slices.DeleteFunc(splitPath(strings.ToLower(bare)), isPosition))
 	}
 	return c
 }
@@ -117,7 +124,8 @@ func (c clues) score(f field) int {
 		}
 	}
 	text, isScalar := f.text()
-	if isScalar && last != "name" && text != "true" && text != "false" && slices.ContainsFunc(partsOf(text), func(part string) bool { return c.values[part] }) {
+	isQuoted := func(part string) bool { return c.values[part] }
+	if isScalar && last != "name" && text != "true" && text != "false" && slices.ContainsFunc(partsOf(text), isQuoted) {
 		score += 5
 	}
 	if score > 0 && isScalar {
@@ -136,8 +144,8 @@ func (c clues) score(f field) int {
 // isCommonKey reports whether a key is so common, in objects or in prose, that it is no clue.
 func isCommonKey(key string) bool {
 	return slices.Contains([]string{
-		"apiVersion", "kind", "metadata", "spec", "template", "name", "namespace", "type", "value", "key", "path", "data", "app",
-		"containers", "add", "drop", "rules", "policy", "cluster", "environment", "enabled", "service",
+		"apiVersion", "kind", "metadata", "spec", "template", "name", "namespace", "type", "value", "key", "path", "data",
+		"app", "containers", "add", "drop", "rules", "policy", "cluster", "environment", "enabled", "service",
 	}, key)
 }
 

@@ -9,7 +9,9 @@ import (
 
 // templateOf returns the index of the line at which a template starts on an object's kind, or -1.
 func (s *source) templateOf(object manifest.Object) int {
-	return slices.IndexFunc(s.lines(), func(line string) bool { return strings.TrimSpace(line) == "kind: "+object.Kind() && line[0] == 'k' })
+	return slices.IndexFunc(s.lines(), func(line string) bool {
+		return strings.TrimSpace(line) == "kind: "+object.Kind() && line[0] == 'k'
+	})
 }
 
 // findInTemplate follows a field's keys by their indentation, since a template is not yet YAML.
