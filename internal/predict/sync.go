@@ -97,7 +97,7 @@ func atDeclaration(found finding.Finding, environment *layout.Environment, trace
 	if tracer != nil && len(environment.Inputs) > 0 && environment.Inputs[0].File != "" {
 		found = found.At(tracer.Locate(trace.Cause{Object: environment.Inputs[0], Field: found.Field}))
 	}
-	found.Field = ""
+	found.Field, found.Read = "", ""
 	return found
 }
 
@@ -117,15 +117,15 @@ func findingsOf(
 ) []finding.Finding {
 	findings := slices.Clone(outcome.Findings)
 	for i := range findings {
-		findings[i].Field = ""
+		findings[i].Field, findings[i].Read = "", ""
 	}
 	for i, own := range outcome.ByObject {
 		for _, found := range own {
-			cause.Object, cause.Field, cause.Message = batch.Objects[i], found.Field, found.Message
+			cause.Object, cause.Field, cause.Read, cause.Message = batch.Objects[i], found.Field, found.Read, found.Message
 			if tracer != nil && found.File == "" {
 				found = found.At(tracer.Locate(cause))
 			}
-			found.Field = ""
+			found.Field, found.Read = "", ""
 			findings = append(findings, found)
 		}
 	}

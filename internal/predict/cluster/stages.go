@@ -107,6 +107,7 @@ func (s *server) finish(ctx context.Context, r *request.Request, mutators []requ
 	}
 	if err != nil {
 		r.DenyFor(validation, err)
+		r.BlameSchemaRules(validation)
 		return
 	}
 	r.Replace(prepared)

@@ -149,9 +149,11 @@ func (v *verdict) withChild(known []finding.Finding, child *request.Request) []f
 			continue
 		}
 		if found.Operation = finding.CreatePod; isPod {
-			found.Field = v.templateField(found.Field)
+			found.Field, found.Read = v.templateField(found.Field), v.templateField(found.Read)
 		} else if name != "ReplicaSet" {
-			found.Field = ""
+			if found.Field = ""; found.Read != "" {
+				found.Read = finding.WholeObject
+			}
 		}
 		if refusal {
 			found.Message = "its " + name + " would be refused: " + found.Message
@@ -173,7 +175,7 @@ func isSameRule(own, ofChild finding.Finding) bool {
 // templateField returns the place in the workload that a field of its pod came from.
 func (v *verdict) templateField(field string) string {
 	switch kind := v.own.Kind.GVK.Kind; {
-	case field == "" || kind == "Pod":
+	case field == "" || field == finding.WholeObject || kind == "Pod":
 		return field
 	case kind == "CronJob":
 		return "spec.jobTemplate.spec.template." + field

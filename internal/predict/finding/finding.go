@@ -19,10 +19,16 @@ type Finding struct {
 	Rebuild bool `json:"rebuild,omitempty"`
 	// Field is the path at fault, such as spec.containers[0].image, until it is traced to File and Line.
 	Field string `json:"field,omitempty"`
+	// Read is, until then, the field that makes a CEL expression fail, such as spec.containers.name=app.image, or
+	// WholeObject. It decides only where the finding is shown.
+	Read string `json:"read,omitempty"`
 	// File and Line are in the repository being checked, where the cause can be traced.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
 }
+
+// WholeObject is the Read of an expression that fails for no one field.
+const WholeObject = "."
 
 // Result says what a finding means for the release.
 type Result string

@@ -96,6 +96,13 @@ func (f field) next(words []string) (next field, used int) {
 			}
 		}
 	case []any:
+		if name, byName := strings.CutPrefix(words[0], "name="); byName {
+			for i, item := range value {
+				if child := f.child(step{index: i}, item); child.path[len(f.path)].name == name {
+					return child, 1
+				}
+			}
+		}
 		if i, err := strconv.Atoi(words[0]); err == nil && i >= 0 && i < len(value) {
 			return f.child(step{index: i}, value[i]), 1
 		}

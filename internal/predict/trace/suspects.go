@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
 const (
@@ -30,6 +32,13 @@ var explicitPath = sync.OnceValue(func() *regexp.Regexp {
 // suspectsOf returns the fields that may be at fault, likeliest first.
 func suspectsOf(cause Cause) []field {
 	root, message := field{value: cause.Object.Content}, cause.Message[:min(len(cause.Message), maxMessage)]
+	switch cause.Read {
+	case "":
+	case finding.WholeObject:
+		return nil
+	default:
+		return []field{resolve(root, splitPath(cause.Read))}
+	}
 	named := cause.Field
 	if match := explicitPath().FindStringSubmatch(message); named == "" && match != nil {
 		named = match[1] + match[2] + match[3]

@@ -28,6 +28,8 @@ type Cause struct {
 	Object manifest.Object
 	// Field is the path at fault, if the stage told; otherwise Message is searched for one.
 	Field, Message string
+	// Read is the finding's. If it is set, no other field is suspected.
+	Read string
 	// Inputs are the values files and patches that shaped the object, weakest first.
 	Inputs []string
 	// Environment is the name of the object's. It picks among the Applications or releases of one input.

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/blame"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 )
@@ -49,7 +50,9 @@ type celPolicy[T any] struct {
 type variant[T any] struct {
 	criteria   *request.Criteria
 	conditions request.WebhookConditions
-	compile    func(exceptions []*policiesv1.PolicyException) (T, error)
+	// rules is nil for a mutator.
+	rules   *blame.Rules
+	compile func(exceptions []*policiesv1.PolicyException) (T, error)
 
 	// podSpec, if set, says where a workload keeps its pod's spec. The variant is then not compiled:
 	// the policy as written is run on that spec.
@@ -199,7 +202,7 @@ func (p *celPolicy[T]) run(ctx context.Context, s *session, evaluate func(T, cal
 		}
 		p.library.serve(ctx, r, func() { err = evaluate(compiled, input) })
 		if !r.SettleNeeds(source, p.refuses || p.mutates) && err != nil {
-			r.Violation(source, p.refuses, err.Error(), "")
+			r.ViolationOfCEL(source, p.refuses, err.Error(), r.Blame(v.rules, indexOfValidation(err), match.Kind, nil))
 		}
 	}
 }

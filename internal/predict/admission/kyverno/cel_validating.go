@@ -19,6 +19,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/blame"
 )
 
 // validator is one compiled variant of a ValidatingPolicy.
@@ -94,7 +95,8 @@ func addValidator(p *celPolicy[validator], policy policiesv1.ValidatingPolicyLik
 	if extracts {
 		conditions, p.readsObjects = nil, true
 	}
-	return p.addVariant(spec.MatchConstraints, conditions, func(exceptions []*policiesv1.PolicyException) (validator, error) {
+	known := len(p.variants)
+	err := p.addVariant(spec.MatchConstraints, conditions, func(exceptions []*policiesv1.PolicyException) (validator, error) {
 		compiled, errs := compiler.NewCompiler().Compile(policy, exceptions)
 		if len(errs) > 1 {
 			// The first says only that compiling failed.
@@ -102,6 +104,10 @@ func addValidator(p *celPolicy[validator], policy policiesv1.ValidatingPolicyLik
 		}
 		return validator{Policy: policy, CompiledPolicy: compiled, ExtractionMode: extracts}, errs.ToAggregate()
 	})
+	for _, added := range p.variants[known:] {
+		added.rules = blame.New(spec.Validations, spec.Variables)
+	}
+	return err
 }
 
 // validateWithCEL takes an error for a violation, as Kyverno does whatever the failurePolicy.
@@ -122,7 +128,7 @@ func (s *session) validateWithCEL(ctx context.Context, policy *celPolicy[validat
 		case result.Error != nil:
 			return errors.New("error: " + result.Error.Error())
 		}
-		return errors.New(result.Message)
+		return validationError{result.Index, result.Message}
 	})
 }
 

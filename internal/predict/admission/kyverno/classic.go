@@ -40,6 +40,8 @@ type classicPolicy struct {
 	probes []string
 	// expanded keeps each kyvernov1.PolicyInterface that expand has made.
 	expanded sync.Map
+	// blames keeps the *blame.Rules of each CEL rule that has failed, by its name.
+	blames sync.Map
 }
 
 func compileClassic(object manifest.Object) (*classicPolicy, error) {

@@ -178,7 +178,7 @@ func (s *session) report(policy *classicPolicy, state *classicState, response en
 		case status == engineapi.RuleStatusFail && policy.isProbe(rule.Name()):
 			s.r.Undecided(source, waits && alone.HasEnforcedFailure(), "the manifest's signature to be verified")
 		case status == engineapi.RuleStatusFail:
-			s.r.Violation(source, waits && alone.HasEnforcedFailure(), strings.TrimPrefix(rule.Message(), "validation error: "), fieldIn(rule.Message()))
+			s.violates(source, waits && alone.HasEnforcedFailure(), rule.Message(), policy.blameClassic(response, rule.Name()))
 		case status == engineapi.RuleStatusError:
 			s.r.Violation(source, waits && policy.failsClosed, rule.Message(), "")
 		case status == engineapi.RuleStatusWarn:

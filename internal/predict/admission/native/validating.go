@@ -11,6 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/cel/environment"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/blame"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
@@ -19,6 +20,7 @@ import (
 type validatingPolicy struct {
 	bound
 	validator validating.Validator
+	rules     *blame.Rules
 }
 
 // expressions compiles what policies of both kinds have: variables and match conditions.
@@ -79,6 +81,7 @@ func compileValidating(ctx context.Context, kinds *catalog.Catalog, object manif
 	conditions, audits := compiled.compile(validations), compiled.compile(annotations)
 	policy := &validatingPolicy{validator: validating.NewValidator(conditions, compiled.matcher, audits,
 		compiled.CompileCondition(messages, withoutAuthorizer, environment.StoredExpressions), spec.FailurePolicy, nil)}
+	policy.rules = blame.New(spec.Validations, spec.Variables)
 	policy.bound, err = newBound(object, spec.MatchConstraints, spec.ParamKind, spec.FailurePolicy)
 	return policy, err
 }
@@ -104,9 +107,10 @@ func (p *validatingPolicy) validate(ctx context.Context, r *request.Request, cal
 	if r.SettleNeeds(call.source, call.binding.denies) {
 		return
 	}
-	for _, decision := range result.Decisions {
+	for i, decision := range result.Decisions {
 		if decision.Action == validating.ActionDeny {
-			r.Violation(call.source, call.binding.denies, decision.Message, "")
+			read := r.Blame(p.rules, i, call.Kind, call.parameter)
+			r.ViolationOfCEL(call.source, call.binding.denies, decision.Message, read)
 		} else if decision.Evaluation == validating.EvalError {
 			r.Warn(call.source, "ignored, as its failurePolicy says: "+decision.Message)
 		}

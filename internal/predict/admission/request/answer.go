@@ -41,7 +41,8 @@ func (a *Answer) Admitted() *bool {
 func (a *Answer) add(result finding.Result, source Source, message, field string) {
 	message = strings.TrimSpace(message)
 	found := finding.Finding{Result: result, Policy: source.Policy, Rule: source.Rule, Message: message, Field: field}
-	if !slices.Contains(a.Findings, found) {
+	isSame := func(other finding.Finding) bool { other.Read = ""; return other == found }
+	if !slices.ContainsFunc(a.Findings, isSame) {
 		a.Findings = append(a.Findings, found)
 	}
 }
@@ -59,6 +60,14 @@ func (a *Answer) Violation(source Source, enforced bool, message, field string) 
 		a.add(finding.Deny, source, message, field)
 	} else {
 		a.add(finding.Warn, source, message, field)
+	}
+}
+
+// ViolationOfCEL is Violation for an expression, with the finding's Read.
+func (a *Answer) ViolationOfCEL(source Source, enforced bool, message, read string) {
+	before := len(a.Findings)
+	if a.Violation(source, enforced, message, ""); len(a.Findings) > before {
+		a.Findings[before].Read = read
 	}
 }
 
