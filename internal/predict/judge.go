@@ -38,6 +38,7 @@ func (r *run) judge(ctx context.Context, c pair) report.Environment {
 	if c.base != nil {
 		q := question{head: c.base, base: c.base, rebuild: true, around: r.around(r.baseIndex(), c.base)}
 		before = slices.Concat(r.ask(ctx, q, nil).findings, c.base.Objections, c.base.Warnings)
+		result.BaseVerdict = report.VerdictOf(weighEnvironment(*c.base, slices.Clone(before)), r.Strict)
 		before = weighEnvironment(subject, comparableTo(result.Findings, before, asRebuild(cluster.FailOnRebuild)))
 	}
 	result.Compare(c.weighVersion(cluster.Cluster, before))

@@ -21,6 +21,7 @@ func (s *site) functions() template.FuncMap {
 		"staticVersion": staticVersion,
 		"maxReason":     func() int { return resource.MaxReason },
 		"maxComment":    func() int { return approval.MaxComment },
+		"steps":         drawSync,
 		"timed":         timed,
 		"outcome":       outcomeSignal,
 		"taint":         taintSignal,

@@ -80,7 +80,8 @@ func showTrackSet(ctx context.Context, v *visit) (reply, error) {
 	answer := page("trackset", "Tracks of "+v.name(), data)
 	answer.notice = workNotice(v, "promotion", overview.Promotions)
 	unfinished := func(p *resource.Promotion) bool { return !p.Finished() }
-	answer.underWay = len(data.Waiting) > 0 || slices.ContainsFunc(overview.Promotions, unfinished)
+	// A request may wait for days, and each look at this page costs the registry requests.
+	answer.underWay = slices.ContainsFunc(overview.Promotions, unfinished)
 	return answer, err
 }
 

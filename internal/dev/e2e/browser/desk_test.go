@@ -47,6 +47,8 @@ func TestAnIncident(t *testing.T) {
 		{"a run takes the changes that were seen", desk.startWhatWasSeen},
 		{"a promotion says what it did", desk.promote},
 		{"a track names what its next run takes", desk.nextRun},
+		{"the grid follows the branch and its changes", desk.grid},
+		{"a large grid keeps its names and its filters", desk.largeGrid},
 		{"an approval is offered to those whom it names", desk.approve},
 		{"a page says that it has lost the server", desk.loseServer},
 	} {

@@ -51,8 +51,9 @@
 
   function show(request) {
     const fresh = request.response;
-    const samePage = request.status === 200 && new URL(request.responseURL).pathname === location.pathname;
-    document.getElementById("stale").hidden = samePage;
+    const samePage = request.status === 200 && fresh?.querySelector("main") &&
+      new URL(request.responseURL).pathname === location.pathname;
+    document.getElementById("stale").hidden = Boolean(samePage);
     const content = samePage ? fresh.querySelector("main").outerHTML : last;
     wait = content === last ? Math.min(wait * 1.3, slowest) : quickest;
     last = content;
