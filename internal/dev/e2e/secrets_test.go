@@ -55,14 +55,14 @@ func hidingPlaces(url string) githubtest.Files {
 				"spec: {interval: 1h, url: '"+url+"', ref: {branch: main}}") +
 			sync("apps", "apps", ", postBuild: {substituteFrom: [{kind: Secret, name: variables}]}") +
 			secret("variables", "data: {HOOK: ENCODED1}"),
-		"apps/variable.yaml": open("variable", "https://hooks.example/${HOOK}") + open("a-${HOOK}", ""),
+		"apps/variable.yaml": open("variable", "https://hooks.example/${HOOK}") + open("'a-${HOOK}'", ""),
 		"apps/sibling.yaml":  secret("sibling", "stringData: {a: CANARY2}") + open("sibling", "x CANARY2"),
 		"apps/values.yaml": secret("from", "stringData: {values.yaml: 'login: CANARY3'}") +
 			secret("failing", "stringData: {values.yaml: 'login: CANARY4'}"),
 	}
 	for name, release := range map[string]struct{ values, template string }{
 		"from":    {"valuesFrom: [{kind: Secret, name: from}]", open("from", "{{ .Values.login | b64enc }}")},
-		"failing": {"valuesFrom: [{kind: Secret, name: failing}]", `{{ fail (print "no such login: " .Values.login) }}`},
+		"failing": {"valuesFrom: [{kind: Secret, name: failing}]", `{{ fail (print "nobody is " .Values.login) }}`},
 		"inline":  {"values: {login: CANARY5}", secret("inline", "data: {a: {{ b64enc .Values.login }}}")},
 	} {
 		files["charts/"+name+"/Chart.yaml"] = "apiVersion: v2\nname: " + name + "\nversion: 1.0.0\n"
@@ -103,7 +103,9 @@ func unpacked(content []byte) string {
 }
 
 func TestNoSecretOfAPullRequestLeavesTheServerOrStaysOnIt(t *testing.T) {
-	g := startGitOps(t, githubtest.Options{}, Options{Env: []string{"SIGNALBOX_LOG_LEVEL=debug"}})
+	g := startGitOps(t, githubtest.Options{}, Options{
+		Config: "policyValidation: {defaultCluster: prod-1}\nlog: {level: debug}",
+	})
 	g.cluster.Commit("main", "Gossip", githubtest.Files{"30-policy/gossip.yaml": gossip})
 	places := hidingPlaces(g.hub.URL + "/acme/gitops-fleet")
 	base, before := plant(places, "old")
@@ -122,11 +124,11 @@ func TestNoSecretOfAPullRequestLeavesTheServerOrStaysOnIt(t *testing.T) {
 		}
 	}
 	for _, reached := range []string{
-		"it holds https://hooks.example/(masked)", "it holds x (masked)", "it holds (masked)", "no such login: (masked)",
+		"it holds https://hooks.example/(masked)", "it holds x (masked)", "it holds (masked)", "nobody is (masked)",
 		"Secret/inline",
 	} {
 		if !strings.Contains(seen[page], reached) {
-			t.Errorf("a canary went nowhere: the page has no %q in\n%s", reached, seen["the comment"])
+			t.Fatalf("a canary went nowhere: the page has no %q in\n%s", reached, seen["the comment"])
 		}
 	}
 	g.Stop()

@@ -169,6 +169,8 @@ func (b *browser) send(method, address string, form url.Values) *browser {
 	b.must(err)
 	b.must(response.Body.Close())
 	b.status, b.body, b.location, b.replied = response.StatusCode, string(body), response.Request.URL, response.Header
+	// Where a template breaks its lines is of no account.
+	b.body = strings.Join(strings.Fields(b.body), " ")
 	return b
 }
 

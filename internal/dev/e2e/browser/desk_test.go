@@ -104,7 +104,8 @@ func (d desk) releases(repo *githubtest.Repo, target string) {
 		commit := repo.Commit("main", version, githubtest.Files{"pins, old and new.yaml": "tag: " + version})
 		const release = "kind: Release\nconfig: {targetName: %s, revisions: " +
 			"[{name: source, type: git, source: %s, id: '%s', metadata: {tags: [%s]}}]}"
-		document := "apiVersion: " + resource.APIVersion + "\n" + fmt.Sprintf(release, target, repo.FullName(), commit, version)
+		document := "apiVersion: " + resource.APIVersion + "\n" +
+			fmt.Sprintf(release, target, repo.FullName(), commit, version)
 		objects, err := resource.Decode("release", []byte(document))
 		if err != nil {
 			d.Fatal(err)

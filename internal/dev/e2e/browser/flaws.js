@@ -5,7 +5,8 @@
   const name = (element) => element.outerHTML.slice(0, 80);
   if (root.scrollWidth > root.clientWidth) flaws.push(`the page is ${root.scrollWidth}px wide`);
   if (document.querySelectorAll("h1").length !== 1) flaws.push("the page needs one h1");
-  if (document.querySelector("script:not([src^='/static/']), style, [style]")) flaws.push("the content security policy forbids something here");
+  const forbidden = document.querySelector("script:not([src^='/static/']), style, [style]");
+  if (forbidden) flaws.push(`the content security policy forbids ${name(forbidden)}`);
   for (const text of document.querySelectorAll("main p, main td, main dd, main li")) {
     if (/\d-\d\dT\d\d:\d\d/.test(text.innerText)) flaws.push(`a raw time: ${name(text)}`);
   }

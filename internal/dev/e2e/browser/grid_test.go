@@ -51,7 +51,8 @@ func (d desk) largeGrid() {
 			environments = append(environments, report.Environment{Cluster: fmt.Sprint("edge-", cluster), Verdict: verdict})
 		}
 		repo := github.Repo{Owner: "acme", Name: fmt.Sprintf("gitops-fleet-%03d", i)}
-		if err := reports.NoteAudit(d.Context(), predict.Name, repo, "", time.Now(), report.NewReport(environments)); err != nil {
+		err := reports.NoteAudit(d.Context(), predict.Name, repo, "", time.Now(), report.NewReport(environments))
+		if err != nil {
 			d.Fatal(err)
 		}
 	}
