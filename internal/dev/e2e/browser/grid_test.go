@@ -9,7 +9,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/dev/e2e"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
-	"github.com/signalbox-dev/signalbox/internal/platform/store/storetest"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
@@ -41,9 +40,14 @@ func (d desk) grid() {
 	cell("Pass", "")
 }
 
-func (d desk) largeGrid() {
-	// Hundreds of real checks would take minutes.
-	reports := runner.Reports{Store: storetest.Open(d, store.Options{DataDir: d.server.DataDir})}
+// storeFleet writes to the stopped server's database, since hundreds of real checks would take minutes.
+func (d desk) storeFleet() {
+	d.server.Kill()
+	database, err := store.Open(d.Context(), store.Options{DataDir: d.server.DataDir})
+	if err != nil {
+		d.Fatal(err)
+	}
+	reports := runner.Reports{Store: database}
 	for i := range 240 {
 		var environments []report.Environment
 		for cluster := range 8 {
@@ -56,6 +60,14 @@ func (d desk) largeGrid() {
 			d.Fatal(err)
 		}
 	}
+	if err := database.Close(); err != nil {
+		d.Fatal(err)
+	}
+	d.server.Restart()
+}
+
+func (d desk) largeGrid() {
+	d.storeFleet()
 	d.visit("/?filter=fleet")
 	d.holds(`(() => {
 		const frame = document.querySelector(".frame"), box = (e) => e.getBoundingClientRect();
