@@ -47,12 +47,8 @@ func signImages(t *testing.T) *signedImages {
 	return s
 }
 
-func (s *signedImages) pod(tag string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: "%s:%s"}]}}`, s.Repository, tag)
-}
-
-func (s *signedImages) deployment(tag string) string {
-	return strings.Replace(workload("Deployment", "a", "", ""), "registry.example/app:1", s.Repository+":"+tag, 1)
+func (s *signedImages) running(kind, tag string) string {
+	return running(kind, "", fmt.Sprintf("containers: [{name: a, image: '%s:%s'}]", s.Repository, tag))
 }
 
 // judge answers the policies' questions from the registry.
@@ -142,6 +138,9 @@ func TestSignaturesAreVerifiedByKyverno(t *testing.T) {
 		"CEL key": {imagePolicy(celKey, allSigned), byTag{
 			"signed": "yes", "unsigned": "no deny " + cel + " | not signed", "foreign": "no deny " + cel + " | not signed", "absent": "no deny " + cel + " | manifest unknown",
 		}},
+		"CEL in a namespace": {strings.Replace(imagePolicy(celKey, allSigned), "kind: Image", "kind: NamespacedImage", 1), byTag{
+			"signed": "yes", "unsigned": "no deny Namespaced" + cel + " | not signed",
+		}},
 		"CEL digest is not added":     {imagePolicy(celKey, "validationConfigurations: {mutateDigest: false}, "+allSigned), byTag{"signed": "no deny " + cel + " | does not have a digest"}},
 		"CEL nothing is verified":     {imagePolicy(celKey, `validations: [{expression: "true"}]`), byTag{"signed": "no deny " + cel + " | is not verified"}},
 		"CEL another policy verifies": {strings.Replace(imagePolicy(celKey, `validations: [{expression: "true"}]`), "name: p}", "name: all}", 1) + "\n---\n" + imagePolicy(celKey, allSigned), byTag{"signed": "yes"}},
@@ -155,7 +154,8 @@ func TestSignaturesAreVerifiedByKyverno(t *testing.T) {
 	} {
 		judge := compile(t, tc.bundled)
 		for tag, want := range tc.want {
-			for kind, object := range map[string]string{"Pod": s.pod(tag), "Deployment": s.deployment(tag)} {
+			for _, kind := range []string{"Pod", "Deployment", "CronJob"} {
+				object := s.running(kind, tag)
 				t.Run(name+"/"+tag+"/"+kind, func(t *testing.T) {
 					words := strings.Split(strings.Replace(want, " ", " & ", 1), " & ")
 					expect(t, s.judge(judge, admission.Batch{Objects: parse(t, object)}), words[0], words[1:]...)
@@ -169,7 +169,7 @@ func TestLaterPoliciesSeeThePinnedImage(t *testing.T) {
 	s := signImages(t)
 	pinned := nativePolicy(matching("", "pods")+fmt.Sprintf(`, validations: [{expression: "object.spec.containers[0].image == '%s:signed@%s'"}]`,
 		s.Repository, s.signed), "validationActions: [Deny]")
-	batch := admission.Batch{Objects: parse(t, s.pod("signed"))}
+	batch := admission.Batch{Objects: parse(t, s.running("Pod", "signed"))}
 	expect(t, s.judge(compile(t, pinned), batch), "no", "deny ValidatingAdmissionPolicy/p")
 	for _, pinning := range []string{
 		verifying("failureAction: Enforce, required: false"),
@@ -185,7 +185,7 @@ func TestARegistrysTroubleLeavesASignatureUndecided(t *testing.T) {
 		"ClusterPolicy/p":         enforcing(fmt.Sprintf("keys: {publicKeys: %q, rekor: {ignoreTlog: true}}", s.ours.Public)),
 		"ImageValidatingPolicy/p": imagePolicy(fmt.Sprintf("cosign: {key: {data: %q}, ctlog: {insecureIgnoreTlog: true}}", s.ours.Public), allSigned),
 	} {
-		judge, batch := compile(t, bundled), admission.Batch{Objects: parse(t, s.deployment("signed"))}
+		judge, batch := compile(t, bundled), admission.Batch{Objects: parse(t, s.running("Deployment", "signed"))}
 		for _, failing := range []string{"HEAD manifests/signed", "HEAD manifests/sha256-", "GET blobs"} {
 			s.Fail(failing, http.StatusForbidden)
 			expect(t, s.judge(judge, batch), "unknown", "undecided "+policy+" | refused access")
