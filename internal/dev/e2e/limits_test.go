@@ -37,6 +37,20 @@ func TestARunawayPolicyEndsACommandWithItsName(t *testing.T) {
 	}
 }
 
+func TestRunawayRegoEndsACommandWithItsConstraintsName(t *testing.T) {
+	policies := writeFile(t, t.TempDir(), "policy.yaml", []byte(`---
+{apiVersion: templates.gatekeeper.sh/v1, kind: ConstraintTemplate, metadata: {name: greedy},
+  spec: {crd: {spec: {names: {kind: Greedy}}}, targets: [{target: admission.k8s.gatekeeper.sh,
+    rego: 'package p violation[{"msg": "x"}] { t := input.review.object.data.a; count([concat(format_int(n, 10), [t, t]) | n := numbers.range(1, 100000)[_]]) == 0 }'}]}}
+---
+{apiVersion: constraints.gatekeeper.sh/v1beta1, kind: Greedy, metadata: {name: copies}}`))
+	object := "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: " + strings.Repeat("x", 100_000) + "}}"
+	got := Command{Stdin: object}.Run(t, "eval", "-", "--policies", policies, "-o", "json")
+	if got.Code != 3 || !strings.Contains(got.Stdout, "Greedy/copies was stopped at its limit") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestASkippedPullRequestIsJudgedWhenItsBasePutsItsFileToUse(t *testing.T) {
 	const application = `apiVersion: argoproj.io/v1alpha1
 kind: Application

@@ -125,12 +125,23 @@ func isMistypedPolicy(o manifest.Object) bool {
 	if admission.KindOf(o).IsPolicy() {
 		return false
 	}
+	if isMeantForGatekeeper(o) {
+		return true
+	}
 	hasRules := slices.ContainsFunc([]string{"rules", "validations", "mutations", "policyName"},
 		func(field string) bool { return manifest.Field(o.Content, "spec", field) != nil })
 	// Many operators have a kind that is named just Policy.
 	namedAsOne := o.Kind() != "Policy" && slices.ContainsFunc(policyGroups(),
 		func(group string) bool { return admission.GroupKind{Group: group, Kind: o.Kind()}.IsPolicy() })
 	return hasRules && (namedAsOne || isUnknownPolicy(o))
+}
+
+// isMeantForGatekeeper picks an object with the spec of a template, a mutator or a constraint, and a group
+// that has Gatekeeper's name or a template's kind.
+func isMeantForGatekeeper(o manifest.Object) bool {
+	hasRules := slices.ContainsFunc([]string{"targets", "location", "templateSource", "match", "parameters"},
+		func(field string) bool { return manifest.Field(o.Content, "spec", field) != nil })
+	return hasRules && (strings.Contains(o.Group(), "gatekeeper.") || o.Kind() == admission.TemplateKind.Kind)
 }
 
 func mistyped(o manifest.Object) error {

@@ -159,6 +159,7 @@ func TestLocalRefuses(t *testing.T) {
 		"a file that does not parse":    {files{"p/a.yaml": policy("a"), "p/b.yaml": policy("b") + "  rules: [\n"}, "p/b.yaml: line", nil},
 		"a policy with no kind":         {files{"p/a.yaml": policy("a"), "p/b.yaml": "spec: {rules: []}"}, "p/b.yaml:1", nil},
 		"a mistyped kind":               {files{"p/a.yaml": policy("a"), "p/b.yaml": withRules("kyverno.io/v1", "ClusterPolcy")}, "p/b.yaml:1: ClusterPolcy/b is written as a policy", nil},
+		"a mistyped constraint":         {files{"p/a.yaml": policy("a"), "p/b.yaml": "apiVersion: constraint.gatekeeper.sh/v1beta1\nkind: Owned\nmetadata: {name: b}\nspec: {match: {}}"}, "Owned/b is written as a policy", nil},
 		"a mistyped group":              {files{"p/a.yaml": policy("a"), "p/b.yaml": withRules("kyverno.oi/v1", "ClusterPolicy")}, "kyverno.oi/v1 has no policy kind", nil},
 		"another group's kind":          {files{"p/a.yaml": policy("a"), "p/b.yaml": withRules("kyverno.io/v1", "ValidatingPolicy")}, "correct its apiVersion or kind", nil},
 		"prose":                         {files{"p/a.yaml": policy("a"), "p/b.yaml": "to be written"}, "p/b.yaml:1", nil},

@@ -76,6 +76,16 @@ func TestGatekeeperInASync(t *testing.T) {
 	owned, rule := regoTemplate(violatedIf("not input.review.object.metadata.labels.owner")), ruleFor("Service")
 	unique := regoTemplate(violatedIf(`other := data.inventory.namespace[_].v1.Service[name]; name != input.review.name
 		other.spec.ports[_].port == input.review.object.spec.ports[_].port`))
+	const deletes = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: g},
+  webhooks: [{name: validation.gatekeeper.sh,
+    rules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [DELETE], resources: ["*"]}]}]}`
+	kept := regoTemplate(violatedIf(`input.review.operation == "DELETE"; input.review.object.metadata.name == "new"`))
+	flux := func(name, path, more string) string {
+		return fmt.Sprintf(`---
+{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: %s, namespace: flux-system},
+  spec: {interval: 5m, prune: true, path: %s, sourceRef: {kind: GitRepository, name: flux-system}, %s}}
+`, name, path, more)
+	}
 	guards := repository{"a/template.yaml": owned, "a/rule.yaml": annotated(rule, skip)}
 	added := repository{"b/service.yaml": service("new", 80)}
 
@@ -88,6 +98,16 @@ func TestGatekeeperInASync(t *testing.T) {
 	}{
 		{name: "a template and its constraint fail the dry run",
 			head: repository{"a/template.yaml": owned, "a/rule.yaml": rule}, denial: "Missing | its ConstraintTemplate comes"},
+		{name: "and Flux's", denial: "Missing | its ConstraintTemplate comes",
+			head: repository{"clusters/prod/all.yaml": flux("all", "f", ""), "f/template.yaml": owned, "f/rule.yaml": rule}},
+		{name: "Flux brings them one after the other", head: repository{
+			"clusters/prod/all.yaml": flux("first", "f", "") + flux("second", "g", "dependsOn: [{name: first}]"),
+			"f/template.yaml":        owned, "g/rule.yaml": rule,
+		}},
+		{name: "a prune is not shown to Gatekeeper", bundled: []string{kept, rule}, base: added,
+			head: repository{"b/service.yaml": ""}},
+		{name: "unless its webhook asks for deletes", bundled: []string{kept, rule, deletes}, base: added,
+			head: repository{"b/service.yaml": ""}, denial: "Rule/r | broken"},
 		{name: "they arrive if the dry run is skipped", head: guards},
 		{name: "a constraint is held to its template's schema",
 			head:   repository{"a/template.yaml": owned, "a/rule.yaml": annotated(strings.Replace(rule, "[Service]", "1", 1), skip)},
