@@ -88,7 +88,9 @@ var wholeRequest = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // newCELPolicy decodes a policy into typed, and sets up what both kinds have in common.
-func newCELPolicy[T any](object manifest.Object, exceptions []*policiesv1.PolicyException, typed any) (*celPolicy[T], error) {
+func newCELPolicy[T any](
+	object manifest.Object, exceptions []*policiesv1.PolicyException, typed any,
+) (*celPolicy[T], error) {
 	object = asStored(object, strings.HasPrefix(object.Kind(), "Namespaced"))
 	var expressions []string
 	collect := func(expression string) string {
@@ -96,7 +98,8 @@ func newCELPolicy[T any](object manifest.Object, exceptions []*policiesv1.Policy
 		return expression
 	}
 	eachExpression(object.Content["spec"], collect)
-	if object.Namespace() != "" && (celcompiler.ExpressionsUseHTTP(expressions...) || celcompiler.ExpressionsUseGlobalContext(expressions...)) {
+	callsOut := celcompiler.ExpressionsUseHTTP(expressions...) || celcompiler.ExpressionsUseGlobalContext(expressions...)
+	if object.Namespace() != "" && callsOut {
 		return nil, errors.New("a namespaced policy may use neither http nor globalContext")
 	}
 	eachExpression(withoutHTTP(object).Content["spec"], collect)
@@ -106,21 +109,24 @@ func newCELPolicy[T any](object manifest.Object, exceptions []*policiesv1.Policy
 		}
 	}
 	onFailure := registrationv1.FailurePolicyType(manifest.String(object.Content, "spec", "failurePolicy"))
-	if err := errors.Join(decode(object, typed), oneOf("failurePolicy", &onFailure, registrationv1.Fail, registrationv1.Ignore)); err != nil {
+	failureErr := oneOf("failurePolicy", &onFailure, registrationv1.Fail, registrationv1.Ignore)
+	if err := errors.Join(decode(object, typed), failureErr); err != nil {
 		return nil, err
 	}
 	if onFailure == "" {
 		onFailure = registrationv1.Fail
 	}
 	return &celPolicy[T]{
-		name: object.Ref(), namespace: object.Namespace(), library: libraryFor(expressions), exceptions: exceptions, onFailure: onFailure,
+		name: object.Ref(), namespace: object.Namespace(), library: libraryFor(expressions),
+		exceptions: exceptions, onFailure: onFailure,
 		hasOwnWebhook: manifest.Field(object.Content, "spec", "webhookConfiguration", "timeoutSeconds") != nil,
 		readsRequest:  slices.ContainsFunc(expressions, anyRequest().MatchString),
 		readsObjects:  slices.ContainsFunc(expressions, wholeRequest().MatchString),
 	}, nil
 }
 
-func (p *celPolicy[T]) addVariant(constraints *registrationv1.MatchResources, conditions []registrationv1.MatchCondition,
+func (p *celPolicy[T]) addVariant(
+	constraints *registrationv1.MatchResources, conditions []registrationv1.MatchCondition,
 	compile func([]*policiesv1.PolicyException) (T, error),
 ) error {
 	asWritten := len(p.variants) == 0
@@ -142,7 +148,8 @@ func (p *celPolicy[T]) addVariant(constraints *registrationv1.MatchResources, co
 	conditions = slices.DeleteFunc(slices.Clone(conditions), func(condition registrationv1.MatchCondition) bool {
 		return strings.Contains(condition.Expression, celcompiler.NamespaceObjectKey)
 	})
-	p.variants = append(p.variants, &variant[T]{criteria: criteria, conditions: request.NewWebhookConditions(conditions, p.onFailure), compile: compile})
+	ofWebhook := request.NewWebhookConditions(conditions, p.onFailure)
+	p.variants = append(p.variants, &variant[T]{criteria: criteria, conditions: ofWebhook, compile: compile})
 	return nil
 }
 
@@ -153,7 +160,8 @@ func idleRules(constraints *registrationv1.MatchResources) []string {
 		lengths := []int{len(rule.APIGroups), len(rule.APIVersions), len(rule.Resources), len(rule.Operations)}
 		if lacking := slices.Index(lengths, 0); lacking >= 0 {
 			list := []string{"apiGroups", "apiVersions", "resources", "operations"}[lacking]
-			idle = append(idle, fmt.Sprintf("spec.matchConstraints.resourceRules[%d] has no %s, so it matches no request; list them", i, list))
+			const format = "spec.matchConstraints.resourceRules[%d] has no %s, so it matches no request; list them"
+			idle = append(idle, fmt.Sprintf(format, i, list))
 		}
 	}
 	return idle

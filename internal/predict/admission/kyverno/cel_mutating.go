@@ -52,7 +52,8 @@ func compileMutating(object manifest.Object, all *exceptions) (*celPolicy[mutato
 }
 
 func addMutator(p *celPolicy[mutator], policy policiesv1.MutatingPolicyLike) error {
-	return p.addVariant(policy.GetSpec().MatchConstraints, policy.GetSpec().MatchConditions, func(exceptions []*policiesv1.PolicyException) (mutator, error) {
+	constraints, conditions := policy.GetSpec().MatchConstraints, policy.GetSpec().MatchConditions
+	return p.addVariant(constraints, conditions, func(exceptions []*policiesv1.PolicyException) (mutator, error) {
 		compiled, errs := compiler.NewCompiler().Compile(policy, exceptions)
 		return compiled, errs.ToAggregate()
 	})
@@ -70,7 +71,8 @@ func (s *session) mutateWithCEL(ctx context.Context, namespaced bool) {
 		}
 		s.r.Invoke(policy, false, func() {
 			policy.run(ctx, s, func(compiled mutator, input call) error {
-				result := compiled.Evaluate(ctx, input.attributes, input.namespace, *input.review, typeConverters{s.r.View.Kinds}, nil)
+				converters := typeConverters{s.r.View.Kinds}
+				result := compiled.Evaluate(ctx, input.attributes, input.namespace, *input.review, converters, nil)
 				if result == nil {
 					return nil
 				}

@@ -96,7 +96,8 @@ func addValidator(p *celPolicy[validator], policy policiesv1.ValidatingPolicyLik
 		conditions, p.readsObjects = nil, true
 	}
 	known := len(p.variants)
-	err := p.addVariant(spec.MatchConstraints, conditions, func(exceptions []*policiesv1.PolicyException) (validator, error) {
+	constraints := spec.MatchConstraints
+	err := p.addVariant(constraints, conditions, func(exceptions []*policiesv1.PolicyException) (validator, error) {
 		compiled, errs := compiler.NewCompiler().Compile(policy, exceptions)
 		if len(errs) > 1 {
 			// The first says only that compiling failed.
@@ -119,7 +120,8 @@ func (s *session) validateWithCEL(ctx context.Context, policy *celPolicy[validat
 		if !policy.readsRequest {
 			input.review = nil
 		}
-		result, err := compiled.CompiledPolicy.Evaluate(ctx, nil, input.attributes, input.review, s.unstructured(input.namespace), nil)
+		namespace := s.unstructured(input.namespace)
+		result, err := compiled.CompiledPolicy.Evaluate(ctx, nil, input.attributes, input.review, namespace, nil)
 		switch {
 		case err != nil:
 			return err
@@ -134,7 +136,8 @@ func (s *session) validateWithCEL(ctx context.Context, policy *celPolicy[validat
 
 // validateExtracted goes through Kyverno's engine, which alone knows how to find the pod templates.
 func validateExtracted(ctx context.Context, compiled validator, input call) error {
-	provider := engine.ProviderFunc(func(context.Context) ([]engine.Policy, error) { return []engine.Policy{compiled}, nil })
+	only := []engine.Policy{compiled}
+	provider := engine.ProviderFunc(func(context.Context) ([]engine.Policy, error) { return only, nil })
 	response, err := engine.NewEngine(provider, func(string) *corev1.Namespace { return input.namespace }, nil).
 		Handle(ctx, celengine.RequestFromAdmission(nil, *input.review), nil)
 	if err != nil {

@@ -110,7 +110,8 @@ func checkEnums(spec *kyvernov1.Spec) error {
 	overrides := spec.ValidationFailureActionOverrides
 	for _, rule := range spec.Rules {
 		if rule.Validation != nil {
-			actions, overrides = append(actions, rule.Validation.FailureAction), slices.Concat(overrides, rule.Validation.FailureActionOverrides)
+			actions = append(actions, rule.Validation.FailureAction)
+			overrides = slices.Concat(overrides, rule.Validation.FailureActionOverrides)
 		}
 	}
 	for _, override := range overrides {
@@ -160,7 +161,9 @@ func (oneResource) FindResources(_, _, _, _ string) (map[dclient.TopLevelApiDesc
 
 // validatingRules returns the policy with only the rules that are enforced in a namespace, or only
 // those that are audited; nil if there are none.
-func (p *classicPolicy) validatingRules(enforced bool, namespace *corev1.Namespace, kind string) kyvernov1.PolicyInterface {
+func (p *classicPolicy) validatingRules(
+	enforced bool, namespace *corev1.Namespace, kind string,
+) kyvernov1.PolicyInterface {
 	if p.hasOwnWebhook() {
 		// That webhook runs all the policy's rules as the enforced ones are run.
 		if !enforced {
@@ -188,7 +191,8 @@ func (p *classicPolicy) expand(rules []kyvernov1.Rule, kind string) kyvernov1.Po
 	if !ok {
 		part := p.policy.CreateDeepCopy()
 		part.GetSpec().SetRules(rules)
-		kept, _ = p.expanded.LoadOrStore(strings.Join(key, "\x00"), withRules(p.policy, autogen.Default.ComputeRules(part, kind)))
+		generated := withRules(p.policy, autogen.Default.ComputeRules(part, kind))
+		kept, _ = p.expanded.LoadOrStore(strings.Join(key, "\x00"), generated)
 	}
 	expanded, _ := kept.(kyvernov1.PolicyInterface)
 	return expanded

@@ -60,7 +60,8 @@ type offlineLoader struct {
 	inner engineapi.ContextLoader
 }
 
-func (l offlineLoader) Load(ctx context.Context, jp jmespath.Interface, raw engineapi.RawClient, _ engineapi.RegistryClientFactory,
+func (l offlineLoader) Load(
+	ctx context.Context, jp jmespath.Interface, raw engineapi.RawClient, _ engineapi.RegistryClientFactory,
 	entries []kyvernov1.ContextEntry, values enginecontext.Interface,
 ) error {
 	for i, entry := range entries {

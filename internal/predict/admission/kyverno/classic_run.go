@@ -29,7 +29,8 @@ func (s *session) newClassicState(match request.Match) (*classicState, error) {
 	if err != nil {
 		return nil, err
 	}
-	policyContext, err := engine.NewPolicyContextFromAdmissionRequest(s.settings.jmespath, *review, s.sender, match.Kind, s.settings)
+	policyContext, err := engine.NewPolicyContextFromAdmissionRequest(
+		s.settings.jmespath, *review, s.sender, match.Kind, s.settings)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,9 @@ func (s *session) isCalled(ctx context.Context, policy *classicPolicy, match req
 }
 
 // meets evaluates the conditions that the API server checks before it calls a webhook.
-func (s *session) meets(ctx context.Context, source request.Source, conditions request.WebhookConditions, match request.Match) bool {
+func (s *session) meets(
+	ctx context.Context, source request.Source, conditions request.WebhookConditions, match request.Match,
+) bool {
 	met, err := s.r.Meets(ctx, conditions, match.Kind)
 	if s.r.SettleNeeds(source, true) {
 		return false
@@ -155,14 +158,17 @@ func (s *session) mutateOnce(ctx context.Context, policy *classicPolicy, match r
 		return
 	}
 	response := state.engine.Mutate(ctx, state.context.WithPolicy(policy.expand(policy.policy.GetSpec().Rules, "")))
-	if decided := s.report(policy, state, response, true); decided && response.IsSuccessful() && len(response.GetSuccessRules()) > 0 {
+	decided := s.report(policy, state, response, true)
+	if decided && response.IsSuccessful() && len(response.GetSuccessRules()) > 0 {
 		s.patch(policy.name, response.PatchedResource.Object)
 	}
 }
 
 // report turns the rules' results into findings, and says whether every rule could be decided.
 // Only rules that Kyverno runs while the request waits can refuse it.
-func (s *session) report(policy *classicPolicy, state *classicState, response engineapi.EngineResponse, waits bool) (decided bool) {
+func (s *session) report(
+	policy *classicPolicy, state *classicState, response engineapi.EngineResponse, waits bool,
+) (decided bool) {
 	needs := state.loader.takeNeeds()
 	for rule, what := range needs {
 		s.r.Undecided(request.Source{Policy: policy.name, Rule: rule}, waits, what)
@@ -178,7 +184,8 @@ func (s *session) report(policy *classicPolicy, state *classicState, response en
 		case status == engineapi.RuleStatusFail && policy.isProbe(rule.Name()):
 			s.r.Undecided(source, waits && alone.HasEnforcedFailure(), "the manifest's signature to be verified")
 		case status == engineapi.RuleStatusFail:
-			s.violates(source, waits && alone.HasEnforcedFailure(), rule.Message(), policy.blameClassic(response, rule.Name()))
+			blamed := policy.blameClassic(response, rule.Name())
+			s.violates(source, waits && alone.HasEnforcedFailure(), rule.Message(), blamed)
 		case status == engineapi.RuleStatusError:
 			s.r.Violation(source, waits && policy.failsClosed, rule.Message(), "")
 		case status == engineapi.RuleStatusWarn:

@@ -99,7 +99,9 @@ func (l *library) GetResource(apiVersion, resource, namespace, name string) (*un
 	return get(l.r, kind, namespace, name)
 }
 
-func (l *library) ListResources(apiVersion, resource, namespace string, set map[string]string) (*unstructured.UnstructuredList, error) {
+func (l *library) ListResources(
+	apiVersion, resource, namespace string, set map[string]string,
+) (*unstructured.UnstructuredList, error) {
 	kind, err := l.kindFor(apiVersion, resource)
 	if err != nil {
 		return nil, err

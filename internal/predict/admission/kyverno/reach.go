@@ -83,5 +83,6 @@ func selectorReach(policy string, selector *metav1.LabelSelector, includes bool)
 	if selector == nil || err != nil {
 		return nil
 	}
-	return []request.Reach{{Policy: policy, Covers: func(set map[string]string) bool { return parsed.Matches(labels.Set(set)) == includes }}}
+	covers := func(set map[string]string) bool { return parsed.Matches(labels.Set(set)) == includes }
+	return []request.Reach{{Policy: policy, Covers: covers}}
 }

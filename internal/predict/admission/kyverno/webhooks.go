@@ -104,7 +104,8 @@ func (p *classicPolicy) registers(r *request.Request, mutating bool) bool {
 	}
 	return p.hasKind(r.Kind.GVK) && slices.ContainsFunc(p.policy.GetSpec().Rules, func(rule kyvernov1.Rule) bool {
 		matched := rule.MatchResources
-		filters := slices.Concat(matched.Any, matched.All, kyvernov1.ResourceFilters{{ResourceDescription: matched.ResourceDescription}})
+		bare := kyvernov1.ResourceFilters{{ResourceDescription: matched.ResourceDescription}}
+		filters := slices.Concat(matched.Any, matched.All, bare)
 		runs := mutating && (rule.HasMutateStandard() || rule.HasVerifyImages()) ||
 			!mutating && (rule.HasValidate() || rule.HasVerifyImageChecks())
 		return runs && slices.ContainsFunc(filters, lists)
