@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/base64"
 	"maps"
@@ -81,7 +80,7 @@ func (s *survey) decrypted(owner string, k *types.Kustomization, object manifest
 		delete(annotations, key)
 		delete(manifest.Map(object.Content, "metadata", "annotations"), key)
 	}
-	if !object.Is("", "Secret") || behavior == "" && !needsHash {
+	if !object.Is("", "Secret") && !object.Is("", "ConfigMap") || behavior == "" && !needsHash {
 		s.generated(owner, k, object, from)
 		return
 	}
@@ -96,18 +95,25 @@ func (s *survey) decrypted(owner string, k *types.Kustomization, object manifest
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		generator.LiteralSources = append(generator.LiteralSources, key+"="+values[key])
 	}
+	if object.Kind() == "ConfigMap" {
+		k.ConfigMapGenerator = append(k.ConfigMapGenerator, types.ConfigMapArgs{GeneratorArgs: generator.GeneratorArgs})
+		return
+	}
 	k.SecretGenerator = append(k.SecretGenerator, generator)
 }
 
-// reseal marks as encrypted the Secrets that Kustomize made from encrypted values, and so encoded.
+// reseal marks as encrypted what Kustomize made from encrypted values, which in a Secret it has encoded.
 func reseal(objects []manifest.Object) {
 	for _, object := range objects {
-		if !object.Is("", "Secret") {
+		if !object.Is("", "Secret") && !object.Is("", "ConfigMap") {
 			continue
 		}
 		for key, value := range manifest.StringMap(object.Content, "data") {
-			if text, err := base64.StdEncoding.DecodeString(value); err == nil && bytes.HasPrefix(text, []byte("ENC[")) {
-				manifest.Set(object.Content, string(text), "data", key)
+			if text, err := base64.StdEncoding.DecodeString(value); err == nil && object.Kind() == "Secret" {
+				value = string(text)
+			}
+			if strings.HasPrefix(value, "ENC[") {
+				manifest.Set(object.Content, value, "data", key)
 				manifest.Set(object.Content, sealed, "sops", "mac")
 			}
 		}

@@ -192,3 +192,19 @@ func TestKsopsGivesSecretsThatAreStillEncrypted(t *testing.T) {
 		t.Errorf("%s has no hash", name)
 	}
 }
+
+func TestKsopsMayMergeIntoAConfigMap(t *testing.T) {
+	output, err := buildWith(t, map[string]string{
+		"kustomization.yaml": "resources: [a.yaml]\ngenerators: [ksops.yaml]",
+		"ksops.yaml":         "{apiVersion: viaduct.ai/v1, kind: ksops, metadata: {name: a}, files: [a.enc.yaml]}",
+		"a.yaml":             "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {plain: a}}",
+		"a.enc.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {kustomize.config.k8s.io/behavior: merge}},
+  data: {key: 'ENC[AES256_GCM,data:eA==,type:str]'}, sops: {mac: x}}`,
+	}, nil, render.KustomizeRequest{})
+	if err != nil || len(output.Objects) != 1 {
+		t.Fatal(output, err)
+	}
+	if merged := output.Objects[0]; len(manifest.Map(merged.Content, "data")) != 2 || merged.Content["sops"] == nil {
+		t.Errorf("got %v", merged)
+	}
+}
