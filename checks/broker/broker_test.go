@@ -57,7 +57,7 @@ func general(settings config.ClusterSettings) config.PolicyValidation {
 	return config.PolicyValidation{ClusterSettings: settings}
 }
 
-func TestOnlyStandingObjectsLeaveAndTheTokenIsDropped(t *testing.T) {
+func TestOnlyABundlesObjectsLeaveAndTheTokenIsDropped(t *testing.T) {
 	b, fake := newBroker(t, config.PolicyValidation{})
 	fake.CreateRepo("acme/gitops-shop", githubtest.Files{"README.md": "shop"})
 	repo := fake.CreateRepo("acme/gitops-prod-1", githubtest.Files{

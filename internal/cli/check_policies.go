@@ -33,7 +33,7 @@ type policyFlags struct {
 func (f *policyFlags) add(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringArrayVar(&f.paths, "policies", nil,
-		"a file or directory `PATH` with the cluster's policies and standing objects; repeatable")
+		"a file or directory `PATH` with the cluster's policies, or a snapshot; repeatable")
 	flags.BoolVar(&f.none, "no-policies", false, "apply only what is built into Kubernetes")
 	flags.StringVar(&f.kubeVersion, "kube-version", "",
 		"the cluster's Kubernetes `VERSION`, such as 1.34 (default: the newest known)")

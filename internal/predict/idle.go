@@ -24,5 +24,6 @@ func (r *run) notesOnIdleFiles() []string {
 	if len(changed) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("Changed, but with no effect on any environment that is checked: %s.", report.SomeOf(changed))}
+	const format = "Changed, but with no effect on any environment that is checked: %s."
+	return []string{fmt.Sprintf(format, report.SomeOf(changed))}
 }

@@ -1,4 +1,4 @@
-// Package bundle reads a cluster's policies and other standing objects, from local paths or from
+// Package bundle reads a cluster's policies and the objects that they look up, from local paths or from
 // one commit of the cluster's repository.
 package bundle
 
@@ -13,7 +13,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
-// ErrEmpty marks a source that holds no standing object. Judging by it would pass everything.
+// ErrEmpty marks a source that holds nothing that a bundle takes. Judging by it would pass everything.
 var ErrEmpty = errors.New("no policies")
 
 // Source says where a bundle was read. It converts to report.PolicySource.

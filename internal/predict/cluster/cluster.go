@@ -56,6 +56,7 @@ func Compile(ctx context.Context, kubeVersion string, bundled []manifest.Object)
 	if err != nil {
 		return nil, err
 	}
+	go catalog.LoadMergeRules()
 	builtIn = builtIn.WithInstalled(engineDefinition).WithAssumed(kinds.Definition)
 	c := &cluster{kinds: builtIn.WithDefinitions(bundled)}
 	c.objects, c.deployed = bundled, lru.New(keptPolicySets)

@@ -46,8 +46,8 @@ func withApplications(parts ...repository) *tree.Tree {
 	return tree.Of(all)
 }
 
-// standing gives what the broker would let through of some objects.
-func standing(t *testing.T, objects ...string) predict.LoadPolicies {
+// brokered gives what the broker would let through of some objects.
+func brokered(t *testing.T, objects ...string) predict.LoadPolicies {
 	return func(context.Context, string) (bundle.Bundle, error) {
 		return bundle.New(bundle.Source{}, admission.SelectForBundle(parse(t, objects...)))
 	}
@@ -138,7 +138,7 @@ func TestGatekeeperInASync(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			checked := validator().Check(t.Context(), predict.Request{
 				Change:   predict.Change{Base: withApplications(tc.base), Head: withApplications(tc.base, tc.head)},
-				Clusters: predict.Alike{Load: standing(t, tc.bundled...)},
+				Clusters: predict.Alike{Load: brokered(t, tc.bundled...)},
 			}).Report
 			policy, text, _ := strings.Cut(tc.denial, " | ")
 			isDenied := slices.ContainsFunc(findingsOf(checked), func(f finding.Finding) bool {
@@ -173,8 +173,8 @@ func TestTheImpactOfEachOfGatekeepersKindsIsSeen(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			checked := validator().ComparePolicies(t.Context(), predict.Request{
 				Change:   predict.Change{Head: withApplications(repository{"a/web.yaml": workload("Deployment", "web", "", "")})},
-				Clusters: predict.Alike{Load: standing(t, tc.changed...)},
-			}, standing(t, tc.old...)).Report
+				Clusters: predict.Alike{Load: brokered(t, tc.changed...)},
+			}, brokered(t, tc.old...)).Report
 			if checked.Verdict != report.Deny {
 				t.Errorf("got %s: %+v", checked.Verdict, findingsOf(checked))
 			}

@@ -76,11 +76,11 @@ func doProbe(ctx context.Context, scope render.Scope, request string) (string, e
 // pidJudge reports the process, the version and the number of policies that it judged with.
 type pidJudge struct{ description string }
 
-func compile(_ context.Context, kubeVersion string, standing []manifest.Object) (admission.Judge, error) {
-	if len(standing) > 1 {
+func compile(_ context.Context, kubeVersion string, bundled []manifest.Object) (admission.Judge, error) {
+	if len(bundled) > 1 {
 		return nil, errors.New("one policy is enough")
 	}
-	return pidJudge{fmt.Sprint(os.Getpid(), " ", kubeVersion, " ", len(standing))}, nil
+	return pidJudge{fmt.Sprint(os.Getpid(), " ", kubeVersion, " ", len(bundled))}, nil
 }
 
 func (j pidJudge) APIVersions() []string { return []string{"example.com/v1"} }

@@ -18,7 +18,7 @@ func taintInNewTrackSet(ctx context.Context, tx *apply.Tx, change apply.Change[r
 	if change.Previous != nil && change.Previous.Spec.GitHub.Repository == set.Spec.GitHub.Repository {
 		return nil
 	}
-	taintings, err := standingTaintings(ctx, tx)
+	taintings, err := taintingsInForce(ctx, tx)
 	if err != nil {
 		return err
 	}
@@ -38,8 +38,8 @@ func taintInNewTrackSet(ctx context.Context, tx *apply.Tx, change apply.Change[r
 	return nil
 }
 
-// standingTaintings lists those of every rejection and rollback that has not been taken back.
-func standingTaintings(ctx context.Context, tx *apply.Tx) (taintings []Tainting, err error) {
+// taintingsInForce lists those of every rejection and rollback that has not been taken back.
+func taintingsInForce(ctx context.Context, tx *apply.Tx) (taintings []Tainting, err error) {
 	rejected, err := resource.List[resource.Release](ctx, tx, resource.Query{Terms: []string{resource.ReleaseRejected}})
 	if err != nil {
 		return nil, err

@@ -121,6 +121,10 @@ func builtInTypeConverter(scheme *runtime.Scheme) managedfields.TypeConverter {
 	return applyconfigurations.NewTypeConverter(scheme)
 }
 
+// LoadMergeRules parses the schemas by which server-side apply merges built-in kinds. That takes some 40 ms, once
+// in a process, and can be done while environments render.
+func LoadMergeRules() { builtInTypeConverter(legacyscheme.Scheme) }
+
 // knownKind spares the serializer a pass over the JSON to learn what we know.
 type knownKind schema.GroupVersionKind
 

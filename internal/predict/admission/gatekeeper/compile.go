@@ -38,12 +38,12 @@ func Compile(ctx context.Context, bundled []manifest.Object) (*Policies, error) 
 	}
 	s := &set{isInstalled: in.isRegistered || len(c.objects) > 0}
 	s.settings.knowsSynced = listing.IsComplete(admission.GatekeeperConfigKind)
-	p := &Policies{installation: in, standing: s, inForce: s, rendered: lru.New(keptTemplates)}
+	p := &Policies{installation: in, bundled: s, inForce: s, rendered: lru.New(keptTemplates)}
 	p.templates = c.templates(ctx)
 	s.constraints = compileEach(ctx, c, admission.ConstraintGroup, func(object manifest.Object) (*constraint, error) {
 		compiled, err := newConstraint(object, p.templates[admission.KindOf(object)])
 		if err == nil {
-			compiled.isStanding = true
+			compiled.isBundled = true
 		}
 		return compiled, err
 	})

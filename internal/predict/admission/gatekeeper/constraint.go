@@ -30,8 +30,8 @@ type constraint struct {
 	// atWebhook and atPolicy are its actions in Gatekeeper's webhook and in a generated native policy.
 	atWebhook, atPolicy actions
 	parameters          func() (ast.Value, error)
-	// isStanding says that it is the bundle's, and so cannot be loosened by a release.
-	isStanding bool
+	// isBundled says that it is the bundle's, and so cannot be loosened by a release.
+	isBundled bool
 }
 
 // actions are the enforcement actions at one enforcement point.

@@ -26,7 +26,7 @@ func (p *Policies) Beside(ctx context.Context, deployed []manifest.Object) *Poli
 	if len(deployed) == 0 {
 		return p
 	}
-	s, templates := p.standing.extended(), maps.Clone(p.templates)
+	s, templates := p.bundled.extended(), maps.Clone(p.templates)
 	for _, object := range deployed {
 		if admission.KindOf(object) != admission.TemplateKind {
 			continue
@@ -40,7 +40,7 @@ func (p *Policies) Beside(ctx context.Context, deployed []manifest.Object) *Poli
 			s.constraints = append(s.constraints, c)
 		}
 	}
-	for _, c := range p.standing.constraints {
+	for _, c := range p.bundled.constraints {
 		if object := (manifest.Object{Content: c.object.Object}); templates[admission.KindOf(object)] != c.template {
 			addConstraint(object)
 		}

@@ -81,7 +81,7 @@ func (i *inventory) lacks(s selection) []string {
 		case !isOne:
 			lacking = append(lacking, "a live list of kind "+key.Kind)
 		case i.view.Find(key) == nil && (listing.Names(key) || !listing.IsComplete(key.GroupKind)):
-			lacking = append(lacking, key.String()+", which is not among the standing objects")
+			lacking = append(lacking, key.String()+", which is not in the policy bundle")
 		}
 	}
 	return lacking

@@ -21,9 +21,9 @@ var engine = request.Source{Policy: "Gatekeeper"}
 // Policies is a cluster's Gatekeeper, compiled. It is safe for concurrent use.
 type Policies struct {
 	installation
-	// standing is the bundle's, and inForce has what has been deployed too.
-	standing, inForce *set
-	templates         map[admission.GroupKind]*template
+	// bundled is the bundle's, and inForce has what has been deployed too.
+	bundled, inForce *set
+	templates        map[admission.GroupKind]*template
 	// rendered keeps, by digest, a func() (*template, error) for each template that releases have brought.
 	rendered *lru.Cache
 	// Notes are findings about the policies themselves.
@@ -48,7 +48,7 @@ func isOwnKind(r *request.Request) bool {
 // Reaches says in which namespaces each constraint applies.
 func (p *Policies) Reaches() []request.Reach {
 	var reaches []request.Reach
-	for _, c := range p.standing.constraints {
+	for _, c := range p.bundled.constraints {
 		selector, err := metav1.LabelSelectorAsSelector(cmp.Or(c.match.NamespaceSelector, &metav1.LabelSelector{}))
 		if err != nil || len(c.atWebhook) == 0 {
 			continue

@@ -33,11 +33,11 @@ func (p *Policies) Validate(ctx context.Context, r *request.Request) {
 	}
 	constraints := s.constraints
 	if s.settings.excludesRequest(process.Webhook, r) {
-		if p.standing.settings.excludesRequest(process.Webhook, r) {
+		if p.bundled.settings.excludesRequest(process.Webhook, r) {
 			return
 		}
 		// A Config that a release brings exempts nothing from the bundle's constraints.
-		constraints = p.standing.constraints
+		constraints = p.bundled.constraints
 	}
 	original, err := newReview(r, sent, &s.settings)
 	if err != nil {
@@ -80,7 +80,7 @@ func (s *set) judge(ctx context.Context, r *request.Request, v *review, constrai
 			each.violations = []string{"unable to match constraints: " + err.Error()}
 			each.report(r, v)
 		case matches && c.template == nil:
-			const needs = "a ConstraintTemplate for its kind, and the standing objects have none that compiles"
+			const needs = "a ConstraintTemplate for its kind, and the policy bundle has none that compiles"
 			r.Undecided(c.source, each.actions.has(util.Deny), needs)
 		case matches:
 			applying = append(applying, each)
@@ -100,7 +100,7 @@ func (s *set) judge(ctx context.Context, r *request.Request, v *review, constrai
 // actionsOf returns none for a constraint that is enforced only where no request is refused, as in an audit.
 func (v *review) actionsOf(c *constraint) actions {
 	switch {
-	case v.expanded == nil && c.isStanding && v.inventory.view.Bundle.IsComplete(admission.NamespaceKind):
+	case v.expanded == nil && c.isBundled && v.inventory.view.Bundle.IsComplete(admission.NamespaceKind):
 		// A snapshot has the generated policies themselves.
 	case v.expanded == nil && len(c.atPolicy) > 0:
 		return slices.Concat(c.atWebhook, c.atPolicy)

@@ -28,7 +28,7 @@ func (v *View) Get(kind schema.GroupKind, namespace, name string) (map[string]an
 	if entry := cmp.Or(v.Bundle.Find(key), v.Bundle.Find(clusterWide)); entry != nil {
 		return manifest.CloneMap(entry.Content()), nil
 	}
-	return nil, &UnknownError{key.String() + ", which is not among the standing objects"}
+	return nil, &UnknownError{key.String() + ", which is not in the policy bundle"}
 }
 
 // List returns copies of the bundled objects of a kind, in one namespace or all. It answers only

@@ -102,7 +102,7 @@ func (p *bound) invocations(r *request.Request) []invocation {
 		if err != nil {
 			r.Violation(source, p.failsClosed, "failed to configure binding: "+err.Error(), "")
 		} else if matches && len(parameters) == 0 && b.paramRef.Name != "" && b.paramRef.Namespace != "" {
-			const format = "skipped: its parameters, %s %s/%s, are not among the standing objects"
+			const format = "skipped: its parameters, %s %s/%s, are not in the policy bundle"
 			r.Warn(source, fmt.Sprintf(format, p.paramKind.Kind, b.paramRef.Namespace, b.paramRef.Name))
 		}
 		for _, parameter := range parameters {

@@ -57,7 +57,7 @@ func Compile(ctx context.Context, kinds *catalog.Catalog, bundled []manifest.Obj
 		}
 		p.Orphans = append(p.Orphans, finding.Finding{
 			Result: finding.Undecided, Policy: b.policy, Rule: b.name,
-			Message: fmt.Sprintf("not evaluated: binding %s names this policy, which is not among the standing objects", b.name),
+			Message: fmt.Sprintf("not evaluated: binding %s names this policy, which is not in the policy bundle", b.name),
 		})
 	}
 	return p, nil

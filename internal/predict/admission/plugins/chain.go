@@ -114,7 +114,7 @@ func each(r *request.Request, run func(admission.Interface) error) {
 		}
 		source := request.Source{Policy: ordered[i].name}
 		if class := c.state.unknownClass(source.Policy, r); class != "" {
-			r.Undecided(source, true, class+", which is not among the standing objects")
+			r.Undecided(source, true, class+", which is not in the policy bundle")
 		} else if err := run(plugin); err != nil {
 			r.Deny(source, request.Reason(err.Error()))
 		}

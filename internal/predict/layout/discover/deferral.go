@@ -166,9 +166,12 @@ func (d *discovery) noteQuestions() {
 
 // writtenSecrets returns the Secrets among the files, for environments that are not rendered.
 func (d *discovery) writtenSecrets() []manifest.Object {
+	if !d.selection.isWorthwhile() {
+		return nil
+	}
 	var secrets []manifest.Object
 	for _, f := range d.scan.files {
-		if d.selection.isWorthwhile() && f.mayBeInput && hasWord(f.text, "Secret") && !containsAny(f.text, "openAPIV3Schema") {
+		if f.mayBeInput && hasWord(f.text, "Secret") && !containsAny(f.text, "openAPIV3Schema") {
 			objects, _ := f.objects() // A file that is broken is reported where it is rendered.
 			secrets = append(secrets, objects...)
 		}

@@ -86,5 +86,7 @@ func (u *unit) needs() []provision {
 			delete(needed, key)
 		}
 	}
-	return slices.SortedFunc(maps.Keys(needed), func(a, b provision) int { return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.name, b.name)) })
+	return slices.SortedFunc(maps.Keys(needed), func(a, b provision) int {
+		return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.name, b.name))
+	})
 }
