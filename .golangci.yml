@@ -64,7 +64,7 @@ linters:
             - {pkg: github.com/signalbox-dev/signalbox/, desc: values import only values}
         platform:
           list-mode: lax
-          files: ["**/internal/platform/**", "!$test"]
+          files: ["**/internal/platform/**", "!**/*test/**", "!$test"]
           allow:
             - github.com/signalbox-dev/signalbox/internal/files
             - github.com/signalbox-dev/signalbox/internal/text

@@ -9,6 +9,8 @@ BUILD := -buildvcs=false -ldflags '$(LDFLAGS)'
 # `make lint` runs vet.
 TEST := SIGNALBOX_BINARY='$(CURDIR)/bin/signalbox' go test -buildvcs=false -vet=off -count=1 -timeout 45m
 
+# Property tests give the same cases on every run. RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
 PACKAGES ?= ./...
 BENCH ?= .
 FUZZTIME ?= 20s

@@ -1,3 +1,5 @@
+// Package policyimpact says what a cluster's policies do to everything that runs there: before a
+// change to them merges, to open pull requests once it has, and in an audit.
 package policyimpact
 
 import (

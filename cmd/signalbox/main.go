@@ -7,8 +7,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/render/resourceset"
-
 	"github.com/signalbox-dev/signalbox/internal/cli"
 	"github.com/signalbox-dev/signalbox/internal/cli/starting"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/snapshot"
@@ -18,6 +16,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/jsonnet"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/kustomize"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/resourceset"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker"
 )
 

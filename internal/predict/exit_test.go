@@ -71,6 +71,7 @@ func hidingPlaces() map[string]files {
 		"a chart's error":           release(values, `{{ fail (print (repeat 480 "x") .Values.login (repeat 900 "y")) }}`, secret+"stringData: {values.yaml: 'login: CANARY'}"),
 		"an inline value":           release("values: {login: CANARY}", secret+"data: {a: {{ b64enc .Values.login }}}", ""),
 		"an inline value in a file": release("values: {login: CANARY}", secret+"stringData: {a: 'users:{{ .Values.login }};'}", ""),
+		"an upgrade's Secret":       release("values: {login: CANARY}", "{{ if .Release.IsUpgrade }}\n"+secret+"data: {a: {{ b64enc .Values.login }}}\n{{ end }}", ""),
 		"a ConfigMap's value": release("valuesFrom: [{kind: ConfigMap, name: open}]", secret+"stringData: {a: 'x{{ .Values.login }}'}",
 			plain+"data: {values.yaml: 'login: CANARY'}"),
 		"an Application's values": {"apps/helm.yaml": argoApplication("helm", "path: chart, helm: {values: 'login: CANARY'}"),

@@ -47,10 +47,10 @@ func (r TaintReport) String() string {
 	if r.TrackSet != "" {
 		where = fmt.Sprintf("TrackSet %s/%s: %s", r.Namespace, r.TrackSet, r.Image)
 	}
-	switch {
-	case r.Tainted == False:
+	switch r.Tainted {
+	case False:
 		return where + " was not tainted: " + r.Message
-	case r.Tainted == Unknown:
+	case Unknown:
 		return strings.TrimSuffix(where+" is not tainted yet: "+r.Message, ": ")
 	}
 	return where + " is tainted; " + TracksOnTaint(r.Tracks)

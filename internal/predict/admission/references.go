@@ -44,8 +44,8 @@ func WorkloadRefOf(object manifest.Object, namespace string) (Key, bool) {
 	return key, KindOf(object) == RolloutKind && key.Name != ""
 }
 
-// AdmissionNeeds returns what must exist for a pod in a namespace to be created.
-func AdmissionNeeds(spec map[string]any, namespace string) []Key {
+// CreateNeeds returns what must exist for a pod in a namespace to be created.
+func CreateNeeds(spec map[string]any, namespace string) []Key {
 	account := cmp.Or(manifest.String(spec, "serviceAccountName"), manifest.String(spec, "serviceAccount"), "default")
 	return slices.DeleteFunc([]Key{
 		{ServiceAccountKind, namespace, account},

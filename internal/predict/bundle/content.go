@@ -64,8 +64,8 @@ func (c *content) overlay(other content) {
 	for _, object := range other.objects {
 		replaced[identify(object)] = true
 	}
-	kept := slices.DeleteFunc(c.objects, func(o manifest.Object) bool { return replaced[identify(o)] })
-	c.objects, c.notes = append(kept, other.objects...), append(c.notes, other.notes...)
+	c.objects = slices.DeleteFunc(c.objects, func(o manifest.Object) bool { return replaced[identify(o)] })
+	c.objects, c.notes = append(c.objects, other.objects...), append(c.notes, other.notes...)
 }
 
 // check refuses content by which everything would pass.

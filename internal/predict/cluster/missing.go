@@ -186,7 +186,7 @@ func podSpecOf(r *request.Request) map[string]any {
 // requireForPod refuses a new pod whose account or class is missing, as the first plugins do.
 func (s *syncing) requireForPod(r *request.Request) {
 	if spec := podSpecOf(r); spec != nil {
-		for _, key := range admission.AdmissionNeeds(spec, r.GetNamespace()) {
+		for _, key := range admission.CreateNeeds(spec, r.GetNamespace()) {
 			s.require(&r.Answer, key)
 		}
 	}
@@ -202,7 +202,7 @@ func (s *syncing) requireToStart(answer *request.Answer, pod *request.Request) {
 		if when, isComing := s.coming[need.Key]; isComing && s.bringsEntry(need) {
 			why = s.tooLate("gets the key "+need.Entry, when)
 		}
-		answer.Deny(request.Source{Policy: missingStage, Rule: need.Kind}, need.Key.String()+" "+why)
+		answer.Deny(request.Source{Policy: missingStage, Rule: need.Kind}, need.String()+" "+why)
 	}
 }
 

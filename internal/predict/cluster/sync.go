@@ -149,7 +149,7 @@ func (s *syncing) remove(entry *lookup.Entry, why string) {
 		for _, inside := range s.view.DeployedWhere(func(kind admission.GroupKind, namespace string) bool {
 			return slices.Contains(defined, kind) || admission.NamespaceKey(namespace) == entry.Key
 		}) {
-			s.remove(inside, "is deleted along with "+entry.Key.String())
+			s.remove(inside, "is deleted along with "+entry.String())
 			s.swept[inside.Key] = entry.Key
 		}
 	}

@@ -109,11 +109,12 @@ func (p *planner) argoStep(i int, runs bool) admission.Step {
 		isRBAC := object.Group() == admission.RoleKind.Group
 		step.Force, step.ReadsNamespace = annotated("Force=true") || isRBAC, isRBAC
 	}
-	if !isArgoHook(object) {
+	switch {
+	case !isArgoHook(object):
 		step.OnlyIfChanged = step.OnlyIfChanged || !runs || head.option("ApplyOutOfSyncOnly=true")
-	} else if deletesHook(object, "BeforeHookCreation", beforeCreation) {
+	case deletesHook(object, "BeforeHookCreation", beforeCreation):
 		step.Verb, step.OnlyIfChanged = admission.Recreate, false
-	} else if deletesHook(object, "HookFailed", "hook-failed") {
+	case deletesHook(object, "HookFailed", "hook-failed"):
 		// A refused update is a failure, so the retry finds it deleted.
 		step.Force = true
 	}

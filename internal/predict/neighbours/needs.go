@@ -107,7 +107,7 @@ func (s *search) findForPods(object manifest.Object, namespace string) {
 			continue
 		}
 		// Any PriorityClass may be the default.
-		s.find(append(admission.AdmissionNeeds(spec, namespace), every(admission.PriorityClassKind, ""))...)
+		s.find(append(admission.CreateNeeds(spec, namespace), every(admission.PriorityClassKind, ""))...)
 		for _, need := range admission.StartNeeds(spec, namespace) {
 			s.find(need.Key, makerOf(namespace, need.Name))
 		}

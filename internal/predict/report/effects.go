@@ -44,7 +44,7 @@ func (r Report) effects() []effect {
 				i, at[each.text], effects = len(effects), len(effects), append(effects, each)
 			}
 			if names := effects[i].environments; len(names) == 0 || names[len(names)-1] != environment.Name {
-				effects[i].environments = append(names, environment.Name)
+				effects[i].environments = append(effects[i].environments, environment.Name)
 			}
 		}
 	}

@@ -99,13 +99,14 @@ func effectList(effects []effect) string {
 			}
 		}
 	}
+	more := ""
 	if left > 0 {
-		lines = append(lines, "- … "+phrase.AndMore(left)+", in the diff below\n")
+		more = "- … " + phrase.AndMore(left) + ", in the diff below\n"
 	}
 	if len(effects) == 0 {
 		return ""
 	}
-	return "\n" + strings.Join(lines, "")
+	return "\n" + strings.Join(lines, "") + more
 }
 
 // shortCell counts the bytes of the escaped text, which may be many times its characters.

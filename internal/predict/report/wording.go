@@ -150,9 +150,10 @@ func (r Report) remarks() []string {
 // describe names a changed object, and warns where its deletion takes more with it.
 func (c changeRow) describe() string {
 	text := c.environment + ": " + joinNonEmpty(" in namespace ", c.Resource, c.Namespace)
-	if c.Action == Deleted {
+	switch c.Action {
+	case Deleted:
 		text += c.takesAlong()
-	} else if c.Action == Moved {
+	case Moved:
 		text += ", to " + c.To
 	}
 	return text

@@ -57,7 +57,7 @@ func TestKindsAreJudgedByWhatIsKnownOfThem(t *testing.T) {
 
 		alert + "summary: a}":                                 "",
 		alert + "eventSeverity: fatal}":                       "deny eventSeverity",
-		alert + "sumary: a}":                                  "deny write summary",
+		alert + "summry: a}":                                  "deny write summary",
 		alert + "fromTheFuture: a}":                           "undecided fromTheFuture",
 		release + "chartRef: {kind: OCIRepository, name: a}}": "",
 		release + "suspend: false}":                           "deny chartRef",

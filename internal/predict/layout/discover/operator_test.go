@@ -44,7 +44,7 @@ func TestResourceSets(t *testing.T) {
 	with(two+", steps: [{name: a, resources: [{apiVersion: v1, kind: Secret, metadata: {name: step}}]}]", "a").env("set").sends("ConfigMap/a Secret/step")
 	with(two, "shared").env("set").sends("ConfigMap/shared")
 	with("inputs: []", "once").env("set").sends("ConfigMap/once")
-	with(two, "<< inputs.nmae >>").fails("set", "nmae")
+	with(two, "<< inputs.nope >>").fails("set", "nope")
 	with("inputsFrom: [{name: fixed-one}]", "<< inputs.name >>-<< inputs.provider.name >>").env("set").sends("ConfigMap/static-fixed-one")
 	with("inputsFrom: [{selector: {matchLabels: {for: web}}}]", "<< inputs.name >>",
 		operator("ResourceSetInputProvider", "second", "type: Static, defaultValues: {name: also}")).env("set").sends("ConfigMap/static ConfigMap/also")

@@ -99,7 +99,7 @@ func parseBase(name string) (render.Source, error) {
 		host = "https://github.com/"
 	}
 	// The repository ends at a marker, or else after its owner and name.
-	end := len(rest)
+	end := 0
 	if at := strings.Index(rest, "_git/"); at >= 0 {
 		repository, _, _ := strings.Cut(rest[at+len("_git/"):], "/")
 		end = at + len("_git/") + len(repository)
@@ -109,8 +109,6 @@ func parseBase(name string) (render.Source, error) {
 		end = at + len(".git")
 	} else if parts := strings.SplitN(rest, "/", 3); len(parts) > 1 {
 		end = len(parts[0]) + len("/") + len(parts[1])
-	} else {
-		end = 0
 	}
 	query, _ := url.ParseQuery(rawQuery) // Kustomize passes over one that is malformed.
 	base := render.Source{

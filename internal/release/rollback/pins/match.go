@@ -128,10 +128,11 @@ func (s swap) matchReference(use field, at []int, m *match) {
 		return
 	}
 	m.likeness = max(m.likeness, likeness)
-	old, becomes := ":"+tag, ":"+tag
+	old := ":" + tag
 	if digest != "" {
 		old += "@" + digest
 	}
+	var becomes string
 	switch {
 	case tagIsOurs && newTag == tag:
 		becomes = old
