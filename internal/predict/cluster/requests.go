@@ -118,7 +118,7 @@ func (s *server) create(ctx context.Context, w sending, madeBy *request.Request)
 	object, err := w.decode(&read)
 	if err == nil && w.apply == admission.ServerSide {
 		// This refuses what a plain create does not, such as two env entries of one name.
-		_, err = w.kind.ApplyServerSide(nil, w.content)
+		err = w.kind.CheckServerSide(w.content)
 	}
 	if err != nil {
 		return refusedAtOnce(err)

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// A start costs some tenths of a second of processor time, so a group whose workers are all
+	// A start costs up to a tenth of a second of processor time, so a group whose workers are all
 	// busy adds one only after it has done worthGrowing of work since its last start, or when no
 	// task has ended for stuckAfter.
-	worthGrowing = 400 * time.Millisecond
+	worthGrowing = 100 * time.Millisecond
 	stuckAfter   = time.Second
 	pollInterval = 50 * time.Millisecond
 )

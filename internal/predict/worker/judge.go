@@ -76,7 +76,12 @@ func whileJudging(err error) error { return fmt.Errorf("evaluating the policies:
 
 // Judge returns the judge of a cluster, compiling its policies unless that has been done.
 func (p *Pool) Judge(ctx context.Context, kubeVersion string, policies bundle.Bundle) (admission.Judge, error) {
-	return p.judges.Judge(ctx, kubeVersion, policies)
+	judge, err := p.judges.Judge(ctx, kubeVersion, policies)
+	if key, _ := groupOf(kubeVersion); err == nil && p.judgesLocally(key) {
+		// The cache may have answered for them, but a command nearly always has something new to judge.
+		go func() { _, _ = p.local.decide(ctx, caseFor(kubeVersion, policies)) }()
+	}
+	return judge, err
 }
 
 func (p *Pool) judgesLocally(key string) bool {
@@ -93,14 +98,17 @@ type judges struct {
 	apis *lru.Cache[bundleKey, served]
 }
 
-func (js judges) Judge(ctx context.Context, kubeVersion string, policies bundle.Bundle) (admission.Judge, error) {
+// caseFor returns a cluster's case with no batch.
+func caseFor(kubeVersion string, policies bundle.Bundle) Case {
 	answers := link.Topics{askObjects: func(context.Context, link.Call) (reply link.Message, err error) {
 		reply.Data, err = json.Marshal(policies.Objects)
 		return reply, err
 	}}
-	judge := &remoteJudge{decide: js.decide, cluster: Case{
-		KubeVersion: kubeVersion, Digest: policies.Digest, Ask: answers.Handle, bundled: policies.Objects,
-	}}
+	return Case{KubeVersion: kubeVersion, Digest: policies.Digest, Ask: answers.Handle, bundled: policies.Objects}
+}
+
+func (js judges) Judge(ctx context.Context, kubeVersion string, policies bundle.Bundle) (admission.Judge, error) {
+	judge := &remoteJudge{decide: js.decide, cluster: caseFor(kubeVersion, policies)}
 	key := bundleKey{kubeVersion, policies.Digest}
 	known, isKnown := js.apis.Get(key)
 	if !isKnown {

@@ -40,6 +40,20 @@ func (k *Kind) ApplyServerSide(live runtime.Object, content map[string]any) (run
 	return manager.Apply(live.DeepCopyObject(), applied, "deployer", true)
 }
 
+// CheckServerSide says why a server-side apply would refuse to create an object. With nothing to merge it
+// into, only its structure can be at fault, so a sound one is spared the merge.
+func (k *Kind) CheckServerSide(content map[string]any) error {
+	sent := &unstructured.Unstructured{Object: content}
+	converter, err := k.TypeConverter()
+	if err == nil {
+		_, err = converter.ObjectToTyped(sent)
+	}
+	if err != nil || sent.GetManagedFields() != nil {
+		_, err = k.ApplyServerSide(nil, content)
+	}
+	return err
+}
+
 // ApplyClientSide patches live with the three-way difference that `kubectl apply` would send.
 func (k *Kind) ApplyClientSide(live runtime.Object, previous, content map[string]any) (runtime.Object, error) {
 	versioned, err := k.Versioned(live, k.GVK)
