@@ -6,8 +6,6 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"golang.org/x/sync/errgroup"
 
 	"github.com/signalbox-dev/signalbox/checks/broker"
@@ -15,6 +13,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 

@@ -6,11 +6,10 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-dev/signalbox/internal/predict"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 

@@ -10,10 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/signalbox-dev/signalbox/internal/server"
-
 	"github.com/signalbox-dev/signalbox/internal/platform/httpserver"
 	"github.com/signalbox-dev/signalbox/internal/platform/logs"
+	"github.com/signalbox-dev/signalbox/internal/server"
 	"github.com/signalbox-dev/signalbox/internal/sim/demo"
 )
 

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-dev/signalbox/internal/server"
-
 	"github.com/signalbox-dev/signalbox/internal/server/doctor"
 )
 

@@ -5,11 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/signalbox-dev/signalbox/internal/server"
-
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/platform/httpserver"
 	"github.com/signalbox-dev/signalbox/internal/platform/logs"
+	"github.com/signalbox-dev/signalbox/internal/server"
 )
 
 func serveCommand() *cobra.Command {

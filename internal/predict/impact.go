@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )

@@ -10,9 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-	"github.com/signalbox-dev/signalbox/internal/predict/layout"
-
 	"pgregory.net/rapid"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -21,6 +18,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/admissiontest"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"

@@ -6,17 +6,16 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-	"github.com/signalbox-dev/signalbox/internal/predict/installed"
-	"github.com/signalbox-dev/signalbox/internal/predict/memo"
-	"github.com/signalbox-dev/signalbox/internal/predict/neighbours"
-	"github.com/signalbox-dev/signalbox/internal/predict/schemas"
-
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/installed"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/memo"
+	"github.com/signalbox-dev/signalbox/internal/predict/neighbours"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
+	"github.com/signalbox-dev/signalbox/internal/predict/schemas"
 	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 

@@ -6,10 +6,9 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 )
 

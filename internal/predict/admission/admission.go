@@ -6,9 +6,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
 // Compile builds a Judge from a cluster's API server, as DescribeAPIServer words it, and its

@@ -13,9 +13,6 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/utils/lru"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-	"github.com/signalbox-dev/signalbox/internal/predict/kinds"
-
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
@@ -24,6 +21,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/plugins"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/kinds"
 )
 
 // Names of the stages that are no policy or plugin.

@@ -6,11 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/cluster"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
 // One process emulates one version; version_test.go starts others.

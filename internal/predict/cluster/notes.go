@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"k8s.io/kubernetes/pkg/apis/core"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -14,6 +12,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/plugins"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
 // noteKind says what is known of an object before any request is sent.

@@ -10,10 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
-
-	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 )
 
 func TestNoFindingQuotesASecret(t *testing.T) {

@@ -8,12 +8,11 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	kjson "sigs.k8s.io/json"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
 // Scope is all that a job may consult besides its request. A job depends on nothing else, so its

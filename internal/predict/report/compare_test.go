@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
 )
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
 	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
 )
 

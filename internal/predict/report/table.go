@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/mattn/go-runewidth"
 
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/text/escape"
 	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )

@@ -8,10 +8,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
 // Compile implements admission.Compile. Its judge gives an object the result that its label "result"

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/go-logr/logr"
 	"github.com/kyverno/kyverno/pkg/cel/libs"
 	"github.com/kyverno/kyverno/pkg/toggle"
@@ -16,6 +14,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
 // Policies is a cluster's Kyverno policies, compiled. It is safe for concurrent use.

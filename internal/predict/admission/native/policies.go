@@ -7,14 +7,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/catalog"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
 const (

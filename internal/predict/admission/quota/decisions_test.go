@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
-
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/quota"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request/requesttest"

@@ -6,9 +6,8 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
-
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/rbac"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request/requesttest"
 )
 

@@ -6,13 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
 // Source names the policy or built-in stage that has something to say.

@@ -9,9 +9,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/layout"
-
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )

@@ -2,18 +2,16 @@ package argocd
 
 import (
 	"cmp"
-	"slices"
-
-	"github.com/bmatcuk/doublestar/v4"
-
 	"context"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )

@@ -1,9 +1,8 @@
 package argocd
 
 import (
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
 // review reports what would keep Argo CD from syncing an Application that can be rendered.

@@ -3,9 +3,8 @@ package discover
 import (
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
-
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
 )
 
 // claims says, for each file and directory, which environments speak for it.

@@ -9,10 +9,9 @@ import (
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
 	"github.com/signalbox-dev/signalbox/internal/predict/memo"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
-
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
 )
 
 // markUndeployed finds, in a repository that declares which of its directories are deployed, the roots

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
-
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
 )
 
 // maxUnits is how many things one commit may ask to have rendered.

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/render/resourceset"
-
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -26,6 +24,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/jsonnet"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/kustomize"
+	"github.com/signalbox-dev/signalbox/internal/predict/render/resourceset"
 )
 
 const ownURL = "https://git.example/shop/fleet"

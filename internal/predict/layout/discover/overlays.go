@@ -5,10 +5,9 @@ import (
 	"path"
 	"slices"
 
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
-
-	"github.com/signalbox-dev/signalbox/internal/files/tree"
 )
 
 // kustomization is what one refers to, as far as that can be read.

@@ -8,9 +8,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/layout"
-
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"

@@ -1,17 +1,16 @@
 package flux
 
 import (
-	"github.com/fluxcd/pkg/apis/meta"
-
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/fluxcd/pkg/apis/meta"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
 )

@@ -1,18 +1,17 @@
 package flux
 
 import (
-	"github.com/fluxcd/pkg/sourceignore"
-
-	"github.com/signalbox-dev/signalbox/internal/predict/layout"
-
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/fluxcd/pkg/sourceignore"
+
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )

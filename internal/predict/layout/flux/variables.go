@@ -7,11 +7,10 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
-	"github.com/signalbox-dev/signalbox/internal/text/phrase"
-
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 )
 
 type postBuild struct {

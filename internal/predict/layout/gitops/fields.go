@@ -5,13 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-	"github.com/signalbox-dev/signalbox/internal/predict/kinds"
-	"github.com/signalbox-dev/signalbox/internal/predict/trace"
-
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/kinds"
+	"github.com/signalbox-dev/signalbox/internal/predict/trace"
 )
 
 // Oppose records what the deployer has against a field of an object, once.

@@ -9,15 +9,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
-	"github.com/signalbox-dev/signalbox/internal/predict/render"
-
-	"github.com/signalbox-dev/signalbox/internal/predict/finding"
-
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // Site is where one environment is rendered. Rendering fills in Environment.
