@@ -187,3 +187,8 @@ func TestAChartInGitIsTakenFromTheSourcesArtifact(t *testing.T) {
 	repo := probe("chart").with(files{"apps/web.yaml": release("web", gitChart), ".sourceignore": "/*\n!/apps/"})
 	find(t, repo).fails("web", "left out", ".sourceignore")
 }
+
+func TestAMistypedKindOfFluxOperatorIsNamed(t *testing.T) {
+	find(t, files{"flux.yaml": operator("Fluxinstance", "flux", "distribution: {version: 2.x}")}).fails("flux", "write FluxInstance")
+	find(t, files{"set.yaml": operator("Resourceset", "set", "resources: []")}).fails("set", "write ResourceSet")
+}

@@ -37,6 +37,10 @@ func IntendedType(object manifest.Object) (group, kind string) {
 	switch {
 	case IsInstance(object), IsResourceSet(object):
 		return operatorGroup, object.Kind()
+	case object.Group() == operatorGroup && spec["distribution"] != nil:
+		return operatorGroup, "FluxInstance"
+	case object.Group() == operatorGroup && (spec["resources"] != nil || spec["resourcesTemplate"] != nil):
+		return operatorGroup, "ResourceSet"
 	case object.Group() == kustomizeGroup, Configures(object) && object.Kind() == "Kustomization":
 		return kustomizeGroup, "Kustomization"
 	case object.Group() == helmGroup, Configures(object) && object.Kind() == "HelmRelease" && namesChart:
