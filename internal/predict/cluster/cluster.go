@@ -55,7 +55,10 @@ func Compile(ctx context.Context, kubeVersion string, bundled []manifest.Object)
 	if err != nil {
 		return nil, err
 	}
-	go catalog.LoadMergeRules()
+	if !slices.ContainsFunc(bundled, func(o manifest.Object) bool { return admission.KindOf(o).IsPolicy() }) {
+		// With no policy to compile, there is a processor to spare.
+		go catalog.LoadMergeRules()
+	}
 	builtIn = builtIn.WithInstalled(engineDefinition).WithAssumed(kinds.Definition)
 	c := &cluster{kinds: builtIn.WithDefinitions(bundled)}
 	c.objects, c.deployed = bundled, lru.New(keptPolicySets)

@@ -112,6 +112,7 @@ func (p *planner) argoStep(i int, runs bool) admission.Step {
 	switch {
 	case !isArgoHook(object):
 		step.OnlyIfChanged = step.OnlyIfChanged || !runs || head.option("ApplyOutOfSyncOnly=true")
+		step.Force = step.Force || p.hasExpired(i)
 	case deletesHook(object, "BeforeHookCreation", beforeCreation):
 		step.Verb, step.OnlyIfChanged = admission.Recreate, false
 	case deletesHook(object, "HookFailed", "hook-failed"):
@@ -122,6 +123,15 @@ func (p *planner) argoStep(i int, runs bool) admission.Step {
 		step.Doubt = noSync
 	}
 	return step
+}
+
+// hasExpired reports whether a deployed Job is gone by the next merge. Argo CD does not try for long, so its
+// time to live must be short, and nothing may have made it again.
+func (p *planner) hasExpired(i int) bool {
+	const hour = 3600
+	job := p.deployed[p.keys[i]]
+	seconds, _ := manifest.Field(job.Content, "spec", "ttlSecondsAfterFinished").(int64)
+	return expires(job) && seconds < hour && p.Base.spec("syncPolicy", "automated", "selfHeal") != true
 }
 
 // argoDryRun asks for each kind before anything is sent, unless the sync brings its CRD.

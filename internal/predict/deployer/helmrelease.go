@@ -130,7 +130,7 @@ func syncHelmRelease(p *planner) {
 		first, second := head.Objects[a], head.Objects[b]
 		return cmp.Or(cmp.Compare(weightOf(first), weightOf(second)), cmp.Compare(first.Name(), second.Name()))
 	})
-	left := p.deletions()
+	left := append(p.deletions(), h.turnedHooks()...)
 	if h.action == Install {
 		p.stage(admission.Stage{Name: "uninstall", Steps: h.uninstall()})
 		left = nil
@@ -183,7 +183,7 @@ func (h *helmAction) templateStep(step admission.Step) admission.Step {
 			step.Verb = admission.Replace
 		}
 	}
-	step.Force = expires(object) // It has most likely been deleted since it ran.
+	step.Force = expires(h.deployed[h.keys[step.Object]]) // It has most likely been deleted since it ran.
 	if h.setting("disableTakeOwnership") != true {
 		return step
 	}
@@ -204,6 +204,21 @@ func (h *helmAction) liveOwnerOf(object int) string {
 		}
 	}
 	return ""
+}
+
+// turnedHooks deletes the templates that have become hooks: to an upgrade they are left over, whatever a hook
+// of their name has made meanwhile.
+func (h *helmAction) turnedHooks() []admission.Step {
+	var steps []admission.Step
+	for _, i := range h.hooks {
+		old, wasDeployed := h.deployed[h.keys[i]]
+		if h.action == Upgrade && wasDeployed && h.Base.Prunes(h.Head, old) && !hasKeepPolicy(h.Head.Objects[i]) {
+			steps = append(steps, deletion(old))
+			h.oppose(finding.Warn, "hook", i, "it was a template and is now a hook, so this upgrade deletes it after "+
+				"the pre-upgrade hooks; to keep it, annotate it with helm.sh/resource-policy: keep")
+		}
+	}
+	return steps
 }
 
 // uninstall deletes a release whose name or namespace has changed.

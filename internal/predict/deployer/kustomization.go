@@ -69,8 +69,8 @@ func syncKustomization(p *planner) {
 			isMarked(p.deployed[p.keys[i]], "force", "enabled")
 		if isMarked(object, "ssa", "IfNotPresent") {
 			step.Verb = admission.Ensure
-		} else if expires(object) {
-			// It has most likely been deleted since it ran.
+		} else if expires(p.deployed[p.keys[i]]) {
+			// It has been deleted since it ran, or will be while Flux tries again.
 			step.Force = true
 		}
 		stage := &stages[fluxStageOf(object)]
