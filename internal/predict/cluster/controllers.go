@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
@@ -58,7 +59,8 @@ func inKubernetes[T runtime.Object](account string, control func(T) *workload) c
 
 // workloadOf returns what its controller makes of an object, or nil.
 func (s *server) workloadOf(answer *request.Answer, kind *catalog.Kind, object runtime.Object) *workload {
-	c, isControlled := controllers[admission.GroupKind(kind.GVK.GroupKind())]
+	key := admission.Key{GroupKind: admission.GroupKind(kind.GVK.GroupKind())}
+	c, isControlled := controllers[key.GroupKind]
 	if !isControlled || object == nil {
 		return nil
 	}
@@ -68,8 +70,14 @@ func (s *server) workloadOf(answer *request.Answer, kind *catalog.Kind, object r
 		return nil
 	}
 	made := c.control(s, answer, versioned.DeepCopyObject())
-	if made != nil {
-		made.sender = serviceaccount.MakeUsername(c.namespace, c.account)
+	if made == nil {
+		return nil
+	}
+	made.sender = serviceaccount.MakeUsername(c.namespace, c.account)
+	// An autoscaler leaves alone what has been scaled to nothing.
+	if named, err := meta.Accessor(versioned); err == nil && made.replicas > 0 {
+		key.Namespace, key.Name = named.GetNamespace(), named.GetName()
+		made.replicas = max(made.replicas, s.leastReplicas(key))
 	}
 	return made
 }

@@ -215,11 +215,20 @@ func (s *syncing) bringsEntry(need admission.Reference) bool {
 	return slices.ContainsFunc(s.entries, brings)
 }
 
+// lingers reports whether a Secret keeps a key that has left its stringData. That field is only ever merged
+// into data, so a patch that drops the key removes nothing, unless the deployer has moved it to data first.
+func (s *syncing) lingers(secret *lookup.Entry, name string) bool {
+	a := s.written[secret]
+	return a != nil && a.verb == admission.Patch && !a.Normalize && a.old != nil &&
+		manifest.Field(a.old.Source.Content, "stringData", name) != nil
+}
+
 // lacksEntry reports whether a deployed ConfigMap or Secret is known to lack a key. One that is empty,
 // or has an annotation for some controller, may be filled in on the cluster.
 func (s *syncing) lacksEntry(need admission.Reference) bool {
 	held := s.view.Deployed(need.Key)
-	if need.Entry == "" || held == nil || s.possible[need.Key] || hasEntry(held, need.Entry) {
+	if need.Entry == "" || held == nil || s.possible[need.Key] || hasEntry(held, need.Entry) ||
+		s.lingers(held, need.Entry) {
 		return false
 	}
 	for name := range held.Source.Annotations() {

@@ -23,9 +23,11 @@ func (s *syncing) await(a *attempt) {
 			s.outgoing[a.entry.Key] = nil
 		}
 	}
-	// An object that stays as it is gets new pods only on a schedule, or from another's template.
+	// An object that stays as it is gets new pods only on a schedule, from another's template, or from an
+	// autoscaler, which may have changed.
 	_, refers := admission.WorkloadRefOf(a.entry.Source, a.entry.Namespace)
-	isDue := a.verb != "" || refers || a.entry.Kind == "CronJob"
+	isDue := a.verb != "" || refers || a.entry.Kind == "CronJob" ||
+		isControlled && len(s.view.In(admission.QuotaKind, a.entry.Namespace)) > 0 && s.hasAutoscaler()
 	if !a.refused() && a.kind != nil && (isControlled && isDue || a.entry.Source.Is("", "Pod") && a.verb != "") {
 		a.triedAt, s.pending = -1, append(s.pending, a)
 	}

@@ -78,6 +78,13 @@ func syncApplication(p *planner) {
 	p.stage(admission.Stage{Name: "namespace", Steps: namespace})
 	p.argoDryRun(tasks)
 	p.argoWaves(tasks, prunes)
+	if len(cleanUp) > 0 {
+		// A last wave with no hook in it ends the sync at once, so the clean-up comes before its pods start.
+		last := &p.Stages[len(p.Stages)-1]
+		last.Waits = slices.ContainsFunc(last.Steps, func(step admission.Step) bool {
+			return step.Object != admission.NoObject && isArgoHook(head.Objects[step.Object])
+		})
+	}
 	p.stage(admission.Stage{Name: "hook clean-up", Steps: cleanUp})
 	p.stage(admission.Stage{Name: "other hooks", Steps: aside})
 }

@@ -2,6 +2,7 @@ package deployer
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -80,13 +81,31 @@ func syncKustomization(p *planner) {
 		stage.DryRun, stage.Cure = true, cure
 		p.stage(stage)
 	}
-	p.stage(admission.Stage{Name: "prune", Steps: p.deletions(), Retries: true})
+	prunes := p.deletions()
+	p.stage(admission.Stage{Name: "prune", Steps: prunes, Retries: true})
+	p.opposeHealthChecks(prunes)
 	checksPods := slices.ContainsFunc(manifest.Maps(p.Head.Declaration, "spec", "healthChecks"),
 		func(check map[string]any) bool {
 			return admission.IsWorkload(admission.KindOf(manifest.Object{Content: check}))
 		})
 	p.stage(admission.Stage{Name: "health checks", Waits: p.Head.Waits() || checksPods, Cure: cure})
 	p.Reconciles = true
+}
+
+// opposeHealthChecks refuses a check of what is pruned, which could only time out. With wait, Flux reads none.
+func (p *planner) opposeHealthChecks(prunes []admission.Step) {
+	for i, check := range manifest.Maps(p.Head.Declaration, "spec", "healthChecks") {
+		checked := admission.Key{
+			GroupKind: admission.KindOf(manifest.Object{Content: check}),
+			Namespace: manifest.String(check, "namespace"), Name: manifest.String(check, "name"),
+		}
+		isChecked := func(step admission.Step) bool { return p.Scopes.Key(*step.Sent, p.Base.Namespace) == checked }
+		if !p.Head.Waits() && slices.ContainsFunc(prunes, isChecked) {
+			const format = "Flux waits for %s to be healthy, which this change removes; correct spec.healthChecks"
+			objection := p.oppose(finding.Deny, "healthChecks", admission.NoObject, format, checked)
+			objection.Field = fmt.Sprintf("spec.healthChecks[%d]", i)
+		}
+	}
 }
 
 // Waits reports whether a Kustomization is ready only once all its objects are.
