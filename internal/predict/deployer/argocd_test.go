@@ -39,7 +39,7 @@ func TestArgoCDsOrder(t *testing.T) {
 		},
 		"hooks are cleaned up last": {
 			head: object("Job/pre", hook+"PreSync"+deleted+"HookSucceeded") + a,
-			want: "PreSync wave 0: patch pre…; wave 0: patch a…; hook clean-up: delete pre",
+			want: "PreSync wave 0: patch pre…; wave 0: patch a; hook clean-up: delete pre",
 		},
 		"a failed hook is deleted before the retry": {
 			head: object("Job/pre", hook+"PreSync"+deleted+"HookFailed"), want: "PreSync wave 0: patch! pre…",

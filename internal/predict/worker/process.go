@@ -26,6 +26,7 @@ type process struct {
 	conn    *link.Conn
 	// gaps are what the kernel could not confine.
 	gaps    []string
+	lasting bool
 	stalled atomic.Bool
 	// complaint and the command's state can be read once reaped is closed.
 	complaint crashLog
@@ -38,7 +39,7 @@ func startProcess(life context.Context, background bool) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &process{command: command, reaped: make(chan struct{})}
+	p := &process{command: command, lasting: background, reaped: make(chan struct{})}
 	command.Stderr = &p.complaint
 	in, err := command.StdinPipe()
 	if err != nil {
@@ -94,7 +95,7 @@ func (p *process) run(ctx context.Context, limits watchdog.Limits, call link.Cal
 	done := make(chan struct{})
 	defer close(done)
 	go p.killIfStalled(max(limits.CPU*stallFactor, time.Minute), done)
-	call.Value = order[any]{limits, call.Value}
+	call.Value = order[any]{limits, p.lasting, call.Value}
 	result, err := p.conn.Run(ctx, call)
 	if err != nil && ctx.Err() == nil && !p.alive() {
 		<-p.reaped

@@ -37,6 +37,8 @@ const (
 
 // order is the value of a task's call.
 type order[Argument any] struct {
-	Limits   watchdog.Limits
+	Limits watchdog.Limits
+	// Lasting says that the worker is a server's, and so runs for long.
+	Lasting  bool
 	Argument Argument
 }

@@ -24,7 +24,8 @@ const (
 	// maxStackBytes is ample for Helm's deepest includes, and ends endless recursion early.
 	maxStackBytes = 128 << 20
 	// gcPercent trades memory, which the limit bounds, for the time that a small heap spends collecting.
-	gcPercent = 400
+	// A server's workers keep what they have taken, so they take less.
+	gcPercent, lastingGCPercent = 400, 200
 )
 
 // Serve turns this process into a worker until its parent closes standard input.
@@ -50,7 +51,11 @@ func Serve(engines render.Engines, compile admission.Compile) error {
 		}
 		// Each of these stops the world.
 		tune.Do(func() {
-			debug.SetGCPercent(gcPercent)
+			percent := gcPercent
+			if o.Lasting {
+				percent = lastingGCPercent
+			}
+			debug.SetGCPercent(percent)
 			debug.SetMemoryLimit(o.Limits.MemoryBytes / 4 * 3)
 		})
 		ctx, done := guard.Watch(ctx, o.Limits)
