@@ -25,7 +25,7 @@ func checkCommands(engines Engines) []*cobra.Command {
 // otherwise take a quarter of the time.
 func collectLazily() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(600)
+		debug.SetGCPercent(1500)
 		debug.SetMemoryLimit(640 << 20)
 	}
 }
