@@ -90,7 +90,7 @@ func readersOf(c pair) []layout.Want {
 	}
 	var wants []layout.Want
 	for _, versions := range byRef {
-		if len(versions) == 2 && sameContent(versions[0], versions[1]) && len(before) > 0 && len(after) > 0 {
+		if len(versions) == 2 && manifest.SameContent(versions[0], versions[1]) && len(before) > 0 && len(after) > 0 {
 			continue
 		}
 		for _, object := range versions {

@@ -54,11 +54,9 @@ func (c pair) sameOutput() bool {
 	settings.Declaration, settings.Helm.Digest = former.Declaration, former.Helm.Digest
 	return head.Cluster == base.Cluster && head.Namespace == base.Namespace && reflect.DeepEqual(settings, former) &&
 		reflect.DeepEqual(head.User, base.User) && fmt.Sprint(head.Err) == fmt.Sprint(base.Err) &&
-		slices.EqualFunc(head.Objects, base.Objects, sameContent) &&
-		slices.EqualFunc(head.Neighbours, base.Neighbours, sameContent)
+		slices.EqualFunc(head.Objects, base.Objects, manifest.SameContent) &&
+		slices.EqualFunc(head.Neighbours, base.Neighbours, manifest.SameContent)
 }
-
-func sameContent(a, b manifest.Object) bool { return reflect.DeepEqual(a.Content, b.Content) }
 
 // previous returns what the head's cluster holds of the environment, with namespaces of its own
 // where the environment has moved to another.

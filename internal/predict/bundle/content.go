@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -41,7 +40,7 @@ func merge(parts []content) (content, error) {
 			switch {
 			case !repeated:
 				first[identify(object)] = object
-			case reflect.DeepEqual(earlier.Content, object.Content):
+			case manifest.SameContent(earlier, object):
 				continue
 			case admission.KindOf(object).IsPolicy():
 				const fix = "remove one, or name only the directory that the cluster is given"

@@ -112,7 +112,7 @@ func (s *syncing) neighbours() []neighbour {
 	neighbours := make([]neighbour, len(s.Neighbours))
 	for i, n := range s.Neighbours {
 		neighbours[i] = neighbour{n, entryOf(n.Before, n.Key), entryOf(n.After, n.Key)}
-		if n.Before != nil && n.After != nil && sameContent(*n.Before, *n.After) {
+		if n.Before != nil && n.After != nil && manifest.SameContent(*n.Before, *n.After) {
 			neighbours[i].after = neighbours[i].before
 		}
 	}

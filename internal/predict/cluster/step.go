@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -35,8 +34,6 @@ type attempt struct {
 	// made is what a controller makes of the object.
 	made *workload
 }
-
-func sameContent(a, b manifest.Object) bool { return reflect.DeepEqual(a.Content, b.Content) }
 
 // try judges a step on the cluster as it is, and changes nothing.
 func (s *syncing) try(ctx context.Context, a *attempt) {
@@ -86,7 +83,7 @@ func (s *syncing) tryWrite(ctx context.Context, a *attempt) {
 		key := admission.NamespaceKey(a.entry.Namespace)
 		s.rights.Authorize(ctx, rbac.Request{Key: key, Resource: "namespaces", Verbs: []string{"get"}}, &a.general)
 	}
-	isUnchanged := a.old != nil && sameContent(a.old.Source, a.entry.Source)
+	isUnchanged := a.old != nil && manifest.SameContent(a.old.Source, a.entry.Source)
 	mayExist := a.old != nil || s.possible[a.entry.Key] && s.rights != nil
 	if a.Verb == admission.Ensure && mayExist || a.OnlyIfChanged && isUnchanged {
 		return

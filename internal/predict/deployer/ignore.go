@@ -2,7 +2,6 @@ package deployer
 
 import (
 	"context"
-	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -44,7 +43,7 @@ func (p *planner) respectIgnored() (sent map[int]*manifest.Object, differs bool)
 		if len(paths) > 0 && p.Head.option("RespectIgnoreDifferences=true") {
 			sent[i] = &kept
 		}
-		differs = differs || !reflect.DeepEqual(kept.Content, live.Content)
+		differs = differs || !manifest.SameContent(kept, live)
 	}
 	return sent, differs
 }

@@ -3,7 +3,6 @@ package deployer
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -53,7 +52,7 @@ func (p *planner) stage(stage admission.Stage) {
 }
 
 func (p *planner) isChanged(object int) bool {
-	return !reflect.DeepEqual(p.deployed[p.keys[object]].Content, p.Head.Objects[object].Content)
+	return !manifest.SameContent(p.deployed[p.keys[object]], p.Head.Objects[object])
 }
 
 // removed returns the deployed objects that neither the head nor another environment has, last first.

@@ -4,7 +4,6 @@ package neighbours
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -207,7 +206,7 @@ func (all *holders) matters(kind admission.GroupKind) bool {
 		isLost := func(entry string) bool { return !slices.Contains(kept, entry) }
 		return first.before != nil && slices.ContainsFunc(admission.Entries(*first.before), isLost)
 	case kind.IsLookedUp(), kind.IsEvaluated(), kind.Group == admission.RoleKind.Group:
-		return first.before == nil || !reflect.DeepEqual(first.before.Content, first.after.Content)
+		return first.before == nil || !manifest.SameContent(*first.before, *first.after)
 	}
 	return false
 }

@@ -83,7 +83,7 @@ func (a *application) values(ctx context.Context, s source, chart gitops.Place) 
 		}
 	}
 	switch {
-	case a.ClientSide && hasNull(s.Helm.ValuesObject):
+	case a.ClientSide && manifest.HasNull(s.Helm.ValuesObject):
 		kept := map[string]any{}
 		manifest.MergePatch(kept, s.Helm.ValuesObject)
 		layers = append(layers, render.InlineValues("helm.valuesObject", kept))
@@ -91,22 +91,13 @@ func (a *application) values(ctx context.Context, s source, chart gitops.Place) 
 			"so the chart's defaults stay; use helm.values, or ServerSideApply=true in its parent"))
 	case s.Helm.ValuesObject != nil:
 		layers = append(layers, render.InlineValues("helm.valuesObject", s.Helm.ValuesObject))
-		if hasNull(s.Helm.ValuesObject) {
+		if manifest.HasNull(s.Helm.ValuesObject) {
 			a.Note("The valuesObject of %s holds a null, which can be lost when it is applied; helm.values keeps it.", a.name)
 		}
 	case s.Helm.Values != "":
 		layers = append(layers, render.Values{File: "helm.values", Data: []byte(s.Helm.Values)})
 	}
 	return layers, firstErr
-}
-
-func hasNull(values map[string]any) bool {
-	for _, value := range values {
-		if nested, _ := value.(map[string]any); value == nil || hasNull(nested) {
-			return true
-		}
-	}
-	return false
 }
 
 // valueFiles expands globs in place. A file that is also listed by name keeps that position.

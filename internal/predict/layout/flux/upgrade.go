@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"reflect"
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -55,9 +54,8 @@ func (r *reconciler) renderUpgrade(
 	err := r.renderRelease(ctx, chart, spec, request)
 	upgraded := r.Objects
 	r.Objects, r.MakesNamespace = installed, makesNamespace
-	same := func(a, b manifest.Object) bool { return reflect.DeepEqual(a.Content, b.Content) }
 	switch {
-	case err == nil && slices.EqualFunc(installed, upgraded, same):
+	case err == nil && slices.EqualFunc(installed, upgraded, manifest.SameContent):
 	case err != nil && (looksUp || r.lacksValues) || r.Guessed:
 		r.Warn(render.Undecided("upgrade",
 			"what the chart renders for an upgrade rests on what only the cluster knows, so it was judged as installed"))

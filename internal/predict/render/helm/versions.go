@@ -25,7 +25,7 @@ type comparison struct {
 // underHelm3 returns nil if both versions give the templates the same values.
 func underHelm3(ctx context.Context, scope render.Scope, four *release, assembled assembly) *comparison {
 	isSplit := func(layer render.Values) bool { return mayHaveDocuments(layer.Data) }
-	if !hasNull(four.overrides) && !slices.ContainsFunc(four.Values, isSplit) && !mayDiffer(assembled.chart) {
+	if !manifest.HasNull(four.overrides) && !slices.ContainsFunc(four.Values, isSplit) && !mayDiffer(assembled.chart) {
 		return nil
 	}
 	request := four.HelmRequest
@@ -118,16 +118,8 @@ func dropNulls(value any) {
 // mayDiffer reports whether a chart's defaults have a null or a second document.
 func mayDiffer(c *chart.Chart) bool {
 	isSplit := func(file *common.File) bool { return file.Name == "values.yaml" && mayHaveDocuments(file.Data) }
-	return hasNull(c.Values) || slices.ContainsFunc(c.Raw, isSplit) || slices.ContainsFunc(c.Dependencies(), mayDiffer)
-}
-
-func hasNull(values map[string]any) bool {
-	for _, value := range values {
-		if nested, _ := value.(map[string]any); value == nil || hasNull(nested) {
-			return true
-		}
-	}
-	return false
+	return manifest.HasNull(c.Values) || slices.ContainsFunc(c.Raw, isSplit) ||
+		slices.ContainsFunc(c.Dependencies(), mayDiffer)
 }
 
 // differences returns the paths at which two sets of values differ.
