@@ -2,6 +2,8 @@
 export CGO_ENABLED := 0
 # .ci/run installs programs here.
 export PATH := $(PATH):$(CURDIR)/.tools/bin
+# Cached findings name their files by path, so those of another checkout would escape the exclusions.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/cache/golangci-lint
 
 VERSION ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v*' --dirty 2>/dev/null)),0.0.0-dev)
 LDFLAGS := -s -w -X github.com/signalbox-dev/signalbox/internal/platform/version.release=$(VERSION)
