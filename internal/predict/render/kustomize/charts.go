@@ -59,7 +59,7 @@ func (s *survey) inflate(file string, k *types.Kustomization, chart chartConfig)
 // generated adds to a kustomization an object that is put down to the file from.
 func (s *survey) generated(file string, k *types.Kustomization, object manifest.Object, from string) {
 	data, _ := json.Marshal(object.Content) // JSON values always encode.
-	k.Resources = append(k.Resources, s.disk.put(file, "object.json", madeFile{data, from, object.Ref()}))
+	k.Resources = append(k.Resources, s.disk.put(file, "object.json", madeFile{data, from, object.Ref(), object.Line}))
 }
 
 func (s *survey) renderChart(file string, chart chartConfig) ([]manifest.Object, error) {

@@ -36,6 +36,8 @@ type madeFile struct {
 	data []byte
 	// from is the path of the file to which its objects are put down, and label what messages call it.
 	from, label string
+	// line is that of its one object in from, if known.
+	line int
 }
 
 func newFileSystem(own mount) *fileSystem {

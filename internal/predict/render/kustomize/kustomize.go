@@ -2,6 +2,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,12 +41,10 @@ func (b builder) build(ctx context.Context, scope render.Scope, asked request) (
 	if len(asked.Objects) > 0 {
 		return b.buildObjects(ctx, asked)
 	}
-	return b.buildDir(ctx, scope, asked, krusty.ReorderOptionUnspecified)
+	return b.buildDir(ctx, scope, asked)
 }
 
-func (b builder) buildDir(
-	ctx context.Context, scope render.Scope, asked request, order krusty.ReorderOption,
-) (output, error) {
+func (b builder) buildDir(ctx context.Context, scope render.Scope, asked request) (output, error) {
 	dir, err := scope.Files.Resolve(path.Clean(asked.Dir))
 	if err != nil {
 		return output{}, missing(err, "correct the path")
@@ -58,14 +57,13 @@ func (b builder) buildDir(
 	if err := edit(root, asked.Edits, isDir); err != nil {
 		return output{}, fmt.Errorf("%s: %w", file, err)
 	}
-	wantsOrigins := slices.Contains(root.BuildMetadata, types.OriginAnnotations)
-	if !wantsOrigins {
-		root.BuildMetadata = append(root.BuildMetadata, types.OriginAnnotations)
-	}
+	// Kustomize refuses a kustomization with nothing in it.
+	root.MetaData = cmp.Or(root.MetaData, &types.ObjectMeta{})
+	order := takeOrder(root)
 	disk := newFileSystem(mount{files: scope.Files, restricted: !asked.Unrestricted})
 	survey := &survey{
 		ctx: ctx, scope: scope, request: asked, charts: b.charts, disk: disk,
-		visits: map[string]*visit{}, repositories: map[render.Source]string{},
+		visits: map[string]*visit{}, repositories: map[render.Source]string{}, written: map[string][]origin{},
 	}
 	if survey.kustomization(file, root, ""); survey.err != nil {
 		return output{}, disk.relabel(survey.err)
@@ -73,19 +71,45 @@ func (b builder) buildDir(
 	if survey.output.Plugin != "" {
 		return output{Plugin: survey.output.Plugin}, nil
 	}
-	options := krusty.MakeDefaultOptions()
-	options.Reorder = order
-	if asked.Unrestricted {
-		options.LoadRestrictions = types.LoadRestrictionsNone
+	parts := [][]string{root.Resources}
+	sorts := order != nil && len(asked.Objects) == 0
+	if sorts {
+		parts = survey.parts(file, root)
 	}
-	built, err := run(options, disk, dir, survey.setsSchema)
+	products, err := survey.build(file, *root, parts...)
+	if len(parts) > 1 && hasTwins(products) {
+		products, err = survey.build(file, *root, root.Resources)
+	}
 	if err != nil {
 		return output{}, disk.relabel(explain(file, err, survey))
 	}
-	return survey.finish(built, dir, wantsOrigins)
+	if sorts {
+		slices.SortFunc(products, order)
+	}
+	return survey.finish(products, dir)
 }
 
-func (s *survey) finish(built resmap.ResMap, dir string, keepOrigins bool) (result output, err error) {
+// build has Kustomize build the root once for each list of resources.
+func (s *survey) build(file string, root types.Kustomization, parts ...[]string) (products []product, _ error) {
+	options := krusty.MakeDefaultOptions()
+	if root.SortOptions != nil {
+		options.Reorder = krusty.ReorderOptionUnspecified
+	}
+	if s.request.Unrestricted {
+		options.LoadRestrictions = types.LoadRestrictionsNone
+	}
+	for _, root.Resources = range parts {
+		s.save(file, &root)
+		built, err := run(options, s.disk, path.Dir(file), s.setsSchema)
+		if err != nil {
+			return nil, err
+		}
+		products = append(products, productsOf(built.Resources(), s.origins(file))...)
+	}
+	return products, nil
+}
+
+func (s *survey) finish(products []product, dir string) (result output, err error) {
 	result = s.output
 	result.Inputs = nil
 	for _, input := range s.output.Inputs {
@@ -93,7 +117,7 @@ func (s *survey) finish(built resmap.ResMap, dir string, keepOrigins bool) (resu
 			result.Inputs = append(result.Inputs, position)
 		}
 	}
-	if result.Objects, err = objectsOf(built, s.disk, dir, keepOrigins); err != nil {
+	if result.Objects, err = objectsOf(products, s.disk, dir); err != nil {
 		return result, s.disk.relabel(err)
 	}
 	if result.Decrypts {
@@ -119,7 +143,7 @@ func (b builder) buildObjects(ctx context.Context, asked request) (output, error
 	data, _ := json.Marshal(root)
 	contents[kustomizationFile] = string(data)
 	asked.Dir = "."
-	result, err := b.buildDir(ctx, render.Scope{Files: tree.Of(contents)}, asked, krusty.ReorderOptionNone)
+	result, err := b.buildDir(ctx, render.Scope{Files: tree.Of(contents)}, asked)
 	for i, object := range result.Objects {
 		result.Objects[i].File, result.Objects[i].Line = sources[object.File].File, sources[object.File].Line
 	}

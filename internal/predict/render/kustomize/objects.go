@@ -3,75 +3,90 @@ package kustomize
 import (
 	"cmp"
 	"fmt"
-	"path"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	kjson "sigs.k8s.io/json"
-	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
-	"github.com/signalbox-dev/signalbox/internal/files/tree"
 )
 
-const originAnnotation = "config.kubernetes.io/origin"
+// product is an object that has been built.
+type product struct {
+	*resource.Resource
+	id   resid.ResId
+	from origin
+}
 
-func objectsOf(built resmap.ResMap, disk *fileSystem, dir string, keepOrigins bool) ([]manifest.Object, error) {
-	objects := make([]manifest.Object, built.Size())
-	written := map[string]map[string][]manifest.Object{}
-	for i, resource := range built.Resources() {
+func productsOf(built []*resource.Resource, origins []origin) []product {
+	products := make([]product, len(built))
+	for i, from := range align(built, origins) {
+		products[i] = product{built[i], built[i].CurId(), from}
+	}
+	return products
+}
+
+func objectsOf(products []product, disk *fileSystem, dir string) ([]manifest.Object, error) {
+	objects := make([]manifest.Object, len(products))
+	for i, p := range products {
 		object := &objects[i]
-		data, err := resource.MarshalJSON()
+		data, err := p.MarshalJSON()
 		if err == nil {
 			err = kjson.UnmarshalCaseSensitivePreserveInts(data, &object.Content)
 		}
-		// An origin that a patch has spoilt only costs the position.
-		if origin, _ := resource.GetOrigin(); origin != nil {
-			object.File = path.Join(dir, filepath.ToSlash(cmp.Or(origin.Path, origin.ConfiguredIn)))
-		}
 		if err != nil {
-			ref := resource.GetKind() + "/" + resource.GetName()
-			return nil, fmt.Errorf("%s: %s: %s; correct it", cmp.Or(object.File, dir), ref, scrub(err))
+			return nil, fmt.Errorf("%s: %s/%s: %s; correct it", cmp.Or(p.from.file, dir), p.id.Kind, p.id.Name, scrub(err))
 		}
-		if !keepOrigins {
-			dropOrigin(object.Content)
+		if made, isMade := disk.made[p.from.file]; isMade {
+			p.from.line = made.line
 		}
-		if object.File = disk.position(object.File); object.File == "" {
-			continue
+		if object.File = disk.position(p.from.file); object.File != "" {
+			object.Line = p.from.line
 		}
-		if written[object.File] == nil {
-			written[object.File] = byKind(disk.mounts[""].files, object.File)
-		}
-		object.Line = lineOf(*object, written[object.File][object.Kind()])
 	}
 	return objects, nil
 }
 
-func dropOrigin(content map[string]any) {
-	annotations := manifest.Map(content, "metadata", "annotations")
-	if delete(annotations, originAnnotation); len(annotations) == 0 {
-		delete(manifest.Map(content, "metadata"), "annotations")
+// takeOrder keeps Kustomize from sorting, which would lose the origins, and returns how to sort instead.
+// It returns nil where the objects stay as they are loaded.
+func takeOrder(root *types.Kustomization) func(a, b product) int {
+	byKind := func(a, b resid.Gvk) int {
+		if a.IsLessThan(b) {
+			return -1
+		}
+		return 1
 	}
-}
-
-// byKind returns the objects of a file as it is written, if it can be read so.
-func byKind(files *tree.Tree, file string) map[string][]manifest.Object {
-	data, _ := files.ReadFile(file)
-	objects, _ := manifest.Parse(file, data)
-	index := map[string][]manifest.Object{}
-	for _, object := range objects {
-		index[object.Kind()] = append(index[object.Kind()], object)
-	}
-	return index
-}
-
-// lineOf finds the document with the longest name that the object's, with any affixes, holds.
-func lineOf(object manifest.Object, written []manifest.Object) int {
-	line, longest, name := 0, 0, object.Name()
-	for _, candidate := range written {
-		if part := candidate.Name(); len(part) > longest && strings.Contains(name, part) {
-			line, longest = candidate.Line, len(part)
+	if options := root.SortOptions; options != nil {
+		if options.Order != types.LegacySortOrder {
+			return nil
+		}
+		if root.SortOptions = nil; options.LegacySortOptions != nil {
+			byKind = byListedKind(*options.LegacySortOptions)
 		}
 	}
-	return line
+	key := func(id resid.ResId) string { return cmp.Or(id.Namespace, "~X") + "|" + id.Name }
+	return func(a, b product) int {
+		switch {
+		case a.id.Gvk.Equals(b.id.Gvk):
+			return strings.Compare(key(a.id), key(b.id))
+		case a.id.Kind == types.NamespaceKind && b.id.Kind == a.id.Kind && (a.id.Group == "" || b.id.Group == ""):
+			return strings.Compare(a.id.Group, b.id.Group)
+		}
+		return byKind(a.id.Gvk, b.id.Gvk)
+	}
+}
+
+func byListedKind(lists types.LegacySortOptions) func(a, b resid.Gvk) int {
+	order := slices.Concat(lists.OrderFirst, []string{""}, lists.OrderLast)
+	rank := func(kind string) int {
+		if at := slices.Index(order, kind); at >= 0 {
+			return at
+		}
+		return len(lists.OrderFirst)
+	}
+	key := func(t resid.Gvk) string { return cmp.Or(t.Group, "~G") + "_" + t.Version + "_" + t.Kind }
+	return func(a, b resid.Gvk) int { return cmp.Or(rank(a.Kind)-rank(b.Kind), strings.Compare(key(a), key(b))) }
 }

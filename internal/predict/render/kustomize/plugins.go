@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/provider"
@@ -56,6 +57,7 @@ func (s *survey) plugins(owner string, k *types.Kustomization) {
 			kept = append(kept, entry)
 		}
 		for _, config := range configs {
+			s.noteGenerator(owner, config)
 			if s.builtIn(owner, config); len(configs) < count {
 				kept = append(kept, config.MustYaml())
 			}
@@ -69,6 +71,14 @@ func (s *survey) plugins(owner string, k *types.Kustomization) {
 			}
 		}
 	}
+}
+
+// noteGenerator keeps the origin of what a ConfigMapGenerator or a SecretGenerator will make.
+func (s *survey) noteGenerator(owner string, config pluginConfig) {
+	generator := types.GeneratorArgs{Name: config.GetName(), Namespace: config.GetNamespace()}
+	generator.Behavior, _ = config.GetString("behavior") // It may have none.
+	made := generatedBy(config.file, strings.TrimSuffix(config.GetKind(), "Generator"), generator)
+	s.visits[owner].generated = append(s.visits[owner].generated, made...)
 }
 
 func (s *survey) configsOf(owner string, entry *string) []pluginConfig {

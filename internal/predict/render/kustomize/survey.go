@@ -31,7 +31,9 @@ type survey struct {
 	// repositories has the directory of each that is mounted.
 	repositories map[render.Source]string
 	// resources are the files of objects.
-	resources  []string
+	resources []string
+	// written has the objects of each, once they are asked for.
+	written    map[string][]origin
 	setsSchema bool
 	output     render.KustomizeOutput
 	// err is the first trouble.
@@ -42,6 +44,9 @@ type survey struct {
 type visit struct {
 	namespace string
 	inherits  bool
+	saved     types.Kustomization
+	// generated are the objects of generators that have a configuration of their own.
+	generated []origin
 }
 
 func (s *survey) fail(from string, err error) { s.keep(fmt.Errorf("%s: %w", from, err)) }
@@ -80,6 +85,9 @@ func (s *survey) save(file string, k *types.Kustomization) {
 		s.fail(file, err)
 	}
 	s.disk.made[file] = madeFile{data: data, from: file}
+	if v := s.visits[file]; v != nil {
+		v.saved = saved
+	}
 }
 
 // settings follows the files that shape a kustomization's objects.
