@@ -3,6 +3,7 @@ package confine
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,14 +15,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// restrictFiles leaves only the directories where Go looks for time zones: a refusal there would
+// restrictFiles leaves only the places where Go looks for time zones: a refusal there would
 // replace the API server's words for a zone that does not exist.
 func restrictFiles() error {
 	if _, err := ll.LandlockGetABIVersion(); err != nil {
 		return fmt.Errorf("it needs Linux 5.13 with landlock among its security modules (%w)", err)
 	}
 	zones := landlock.RODirs("/usr/share/zoneinfo", "/usr/share/lib/zoneinfo", "/usr/lib/locale/TZ", "/etc/zoneinfo")
-	return landlock.V9.BestEffort().Restrict(zones.IgnoreIfMissing())
+	//nolint:staticcheck // it is where the time package looks last
+	archive := landlock.ROFiles(filepath.Join("/", runtime.GOROOT(), "lib/time/zoneinfo.zip"))
+	return landlock.V9.BestEffort().Restrict(zones.IgnoreIfMissing(), archive.IgnoreIfMissing())
 }
 
 // allowedCalls are what the Go runtime, and a C library if one is linked, need to compute and to use
