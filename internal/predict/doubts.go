@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,7 +39,7 @@ func lowered(found finding.Finding, doubt layout.Doubt) finding.Finding {
 
 // settleByBase decides what one commit alone leaves open. What a repository lacks may be on the cluster,
 // unless it is this change that takes it away.
-func (c pair) settleByBase() {
+func (c pair) settleByBase(isChange bool) {
 	head, base := c.head, c.base
 	if head == nil {
 		return
@@ -53,14 +54,33 @@ func (c pair) settleByBase() {
 		cause == layout.Undeclared && base.Err != nil && head.Err.Error() == base.Err.Error():
 		head.Err = layout.Because(layout.Unknowable, head.Err)
 	}
-	for _, input := range slices.Sorted(maps.Keys(head.Provided)) {
-		if !head.Provided[input] && base.Provided[input] {
+	for _, needed := range slices.Sorted(maps.Keys(head.Provided)) {
+		if why := c.whyLacking(needed, isChange); why != "" {
 			head.Objections = append(head.Objections, finding.Finding{
 				Result: finding.Deny, Policy: finding.StageDeployer, Rule: "input", File: head.File,
-				Message: fmt.Sprintf("it needs the %s, which this change removes; keep it or mark it optional", input),
+				Message: fmt.Sprintf("it needs the %s, %s", needed, why),
 			})
 		}
 	}
+}
+
+// whyLacking says why the head will not get something that its declaration requires, if a change is the cause.
+func (c pair) whyLacking(needed string, isChange bool) string {
+	base := cmp.Or(c.base, &layout.Environment{})
+	before, wasNeeded := base.Provided[needed]
+	isNew := isChange && !wasNeeded && base.Err == nil
+	wasDeployed := func(object manifest.Object) bool {
+		return needed == object.Kind()+" "+cmp.Or(object.Namespace(), base.Namespace)+"/"+object.Name()
+	}
+	switch now := c.head.Provided[needed]; {
+	case !now.Found && before.Found:
+		return "which this change removes; keep it, or correct the reference"
+	case isNew && now.Elsewhere != "":
+		return "but the one of that name is in the namespace " + now.Elsewhere + "; name that in the reference"
+	case isNew && now.Own && !slices.ContainsFunc(base.Objects, wasDeployed):
+		return "which only it deploys; deploy that first, or mark it optional"
+	}
+	return ""
 }
 
 // weighEnvironment lowers what is no reason to stop a change: a render that takes a program or a live

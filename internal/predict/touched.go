@@ -27,7 +27,7 @@ func (r *run) touched(head, base layout.Found) []pair {
 		return r.ignores(c.environment()) || c.head != nil && !r.touches(c)
 	})
 	for _, c := range pairs {
-		c.settleByBase()
+		c.settleByBase(r.Before != nil)
 	}
 	slices.SortStableFunc(pairs, func(a, b pair) int {
 		return cmp.Compare(cmp.Or(a.head, a.base).Name, cmp.Or(b.head, b.base).Name)

@@ -38,6 +38,7 @@ var (
 	PriorityClassKind      = GroupKind{"scheduling.k8s.io", "PriorityClass"}
 	RuntimeClassKind       = GroupKind{"node.k8s.io", "RuntimeClass"}
 	StorageClassKind       = GroupKind{"storage.k8s.io", "StorageClass"}
+	IngressKind            = GroupKind{"networking.k8s.io", "Ingress"}
 	IngressClassKind       = GroupKind{"networking.k8s.io", "IngressClass"}
 	RoleKind               = GroupKind{rbacGroup, "Role"}
 	RoleBindingKind        = GroupKind{rbacGroup, "RoleBinding"}

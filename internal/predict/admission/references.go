@@ -37,13 +37,6 @@ func IsWorkload(kind GroupKind) bool {
 	return kind == RolloutKind || kind == GroupKind{"", "ReplicationController"}
 }
 
-// WorkloadRefOf returns the workload whose template a Rollout in a namespace uses, if it has none itself.
-func WorkloadRefOf(object manifest.Object, namespace string) (Key, bool) {
-	ref := manifest.Object{Content: manifest.Map(object.Content, "spec", "workloadRef")}
-	key := Key{GroupKind: KindOf(ref), Namespace: namespace, Name: manifest.String(ref.Content, "name")}
-	return key, KindOf(object) == RolloutKind && key.Name != ""
-}
-
 // CreateNeeds returns what must exist for a pod in a namespace to be created.
 func CreateNeeds(spec map[string]any, namespace string) []Key {
 	account := cmp.Or(manifest.String(spec, "serviceAccountName"), manifest.String(spec, "serviceAccount"), "default")
@@ -95,6 +88,22 @@ func StartNeeds(spec map[string]any, namespace string) []Reference {
 		}
 	}
 	return needs
+}
+
+// BindsLate reports whether an object is a StorageClass whose claims are bound only for a pod.
+func BindsLate(object manifest.Object) bool {
+	return KindOf(object) == StorageClassKind && object.Content["volumeBindingMode"] == "WaitForFirstConsumer"
+}
+
+// ClaimsOf names the claims that the pods of an object use.
+func ClaimsOf(object manifest.Object) []string {
+	var names []string
+	for _, volume := range manifest.Maps(PodSpecOf(object), "volumes") {
+		if name := manifest.String(volume, "persistentVolumeClaim", "claimName"); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // MadeNames returns the names of the Secrets and ConfigMaps that an operator may make for a custom

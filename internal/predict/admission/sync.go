@@ -72,8 +72,13 @@ type Step struct {
 	Apply Apply            `json:"apply,omitempty"`
 	// OnlyIfChanged sends nothing for an object that is as it was last sent.
 	OnlyIfChanged bool `json:"onlyIfChanged,omitempty"`
-	// Force deletes and creates an object whose update is invalid.
-	Force bool `json:"force,omitempty"`
+	// Force deletes and creates an object whose update is invalid. Cost, if set, is what else that does.
+	Force bool   `json:"force,omitempty"`
+	Cost  string `json:"cost,omitempty"`
+	// Adopts says that the deployed object was written in another way, so that a field which is left out stays.
+	Adopts bool `json:"adopts,omitempty"`
+	// Await, if set, is how the next stage that waits tells whether the step is done.
+	Await Await `json:"await,omitempty"`
 	// ReadsNamespace says that the sender first gets the object's Namespace, changed or not.
 	ReadsNamespace bool `json:"readsNamespace,omitempty"`
 	// Normalize passes a built-in kind through its Go type first, as a Flux Kustomization does.
@@ -81,6 +86,15 @@ type Step struct {
 	// Doubt, if set, is why the merge may not lead to this step. Its refusal is then a warning.
 	Doubt string `json:"doubt,omitempty"`
 }
+
+// Await is a way to tell whether an object is ready.
+type Await string
+
+// Argo CD has health checks of its own. Flux and Helm use kstatus.
+const (
+	ArgoHealth Await = "argo"
+	KStatus    Await = "kstatus"
+)
 
 // Order says when another environment is synced, as seen from the one that is judged.
 type Order string
@@ -100,6 +114,8 @@ type Neighbour struct {
 	Key         Key    `json:"key"`
 	Environment string `json:"environment,omitempty"`
 	Order       Order  `json:"order,omitempty"`
+	// Tool is the deployer of Before.
+	Tool string `json:"tool,omitempty"`
 	// Before and After are the object on either side of the change; one may be nil.
 	Before *manifest.Object `json:"before,omitempty"`
 	After  *manifest.Object `json:"after,omitempty"`

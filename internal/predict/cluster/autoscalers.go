@@ -1,11 +1,8 @@
 package cluster
 
 import (
-	"slices"
-
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
-	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 )
 
 var autoscalerKind = admission.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
@@ -24,8 +21,4 @@ func (s *server) leastReplicas(workload admission.Key) (least int64) {
 		}
 	}
 	return least
-}
-
-func (s *syncing) hasAutoscaler() bool {
-	return slices.ContainsFunc(s.entries, func(entry *lookup.Entry) bool { return entry.GroupKind == autoscalerKind })
 }

@@ -3,10 +3,12 @@ package cluster
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
@@ -18,6 +20,7 @@ const (
 	nameSuffix    = "-x7k2p"
 	scheduledTime = "-29000000"
 	someNode      = "node-1"
+	someUID       = "00000000-0000-4000-8000-000000000000"
 )
 
 // owner is a workload, as its children know it.
@@ -63,6 +66,31 @@ func podOf(by owner, template *corev1.PodTemplateSpec, labels map[string]string)
 	}
 	pod.GenerateName, pod.Finalizers = by.Name+"-", template.Finalizers
 	return pod
+}
+
+// withClaims returns the claims of a pod's ephemeral volumes, and then the pod.
+func withClaims(pod *corev1.Pod) []runtime.Object {
+	var children []runtime.Object
+	for _, volume := range pod.Spec.Volumes {
+		if volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
+			template := volume.Ephemeral.VolumeClaimTemplate
+			by := ownerOf(pod, "v1", "Pod")
+			by.UID = someUID
+			children = append(children, &corev1.PersistentVolumeClaim{
+				TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"},
+				ObjectMeta: by.child("-"+volume.Name, maxName, template.ObjectMeta, nil), Spec: template.Spec,
+			})
+		}
+	}
+	return append(children, pod)
+}
+
+// isEphemeral reports whether a claim comes and goes with a pod.
+func isEphemeral(claim runtime.Object) bool {
+	object, err := meta.Accessor(claim)
+	return err == nil && slices.ContainsFunc(object.GetOwnerReferences(), func(by metav1.OwnerReference) bool {
+		return by.Kind == "Pod"
+	})
 }
 
 // replicaSetOf has the labels of the pod template, and not those of its owner.
@@ -125,5 +153,5 @@ func statefulChildren(set *appsv1.StatefulSet) []runtime.Object {
 			pod.Spec.Volumes = append(pod.Spec.Volumes, volume)
 		}
 	}
-	return append(children, pod)
+	return append(children, withClaims(pod)...)
 }

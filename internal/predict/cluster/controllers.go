@@ -139,8 +139,8 @@ func controlReplication(c *corev1.ReplicationController) *workload {
 }
 
 func replicating(by owner, template *corev1.PodTemplateSpec, replicas *int32) *workload {
-	pod := podOf(by, template, nil)
-	return &workload{children: []runtime.Object{pod}, template: template, replicas: countOf(replicas), frozen: true}
+	children := withClaims(podOf(by, template, nil))
+	return &workload{children: children, template: template, replicas: countOf(replicas), frozen: true}
 }
 
 func controlStatefulSet(set *appsv1.StatefulSet) *workload {
@@ -155,7 +155,7 @@ func controlStatefulSet(set *appsv1.StatefulSet) *workload {
 // controlDaemonSet counts one node, since only the cluster knows how many there are.
 func controlDaemonSet(set *appsv1.DaemonSet) *workload {
 	return &workload{
-		children: []runtime.Object{daemonPod(set)}, template: &set.Spec.Template, replicas: 1,
+		children: withClaims(daemonPod(set)), template: &set.Spec.Template, replicas: 1,
 		frozen: set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType,
 	}
 }

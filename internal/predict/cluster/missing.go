@@ -130,11 +130,15 @@ func (s *syncing) tooLate(verb, when string) string {
 	return strings.TrimSuffix(fmt.Sprintf("%s only %s; %s", verb, when, s.stage.Cure), "; ")
 }
 
+func missingSource(key admission.Key) request.Source {
+	return request.Source{Policy: missingStage, Rule: key.Kind}
+}
+
 // require refuses, and reports true, if an object is known to be missing.
 func (s *syncing) require(answer *request.Answer, key admission.Key) (isMissing bool) {
 	why := s.absence(key)
 	if why != "" {
-		answer.Deny(request.Source{Policy: missingStage, Rule: key.Kind}, key.String()+" "+why)
+		answer.Deny(missingSource(key), key.String()+" "+why)
 	}
 	return why != ""
 }
@@ -202,7 +206,7 @@ func (s *syncing) requireToStart(answer *request.Answer, pod *request.Request) {
 		if when, isComing := s.coming[need.Key]; isComing && s.bringsEntry(need) {
 			why = s.tooLate("gets the key "+need.Entry, when)
 		}
-		answer.Deny(request.Source{Policy: missingStage, Rule: need.Kind}, need.String()+" "+why)
+		answer.Deny(missingSource(need.Key), need.String()+" "+why)
 	}
 }
 

@@ -27,7 +27,7 @@ func (s *syncing) await(a *attempt) {
 	// autoscaler, which may have changed.
 	_, refers := admission.WorkloadRefOf(a.entry.Source, a.entry.Namespace)
 	isDue := a.verb != "" || refers || a.entry.Kind == "CronJob" ||
-		isControlled && len(s.view.In(admission.QuotaKind, a.entry.Namespace)) > 0 && s.hasAutoscaler()
+		isControlled && len(s.view.In(admission.QuotaKind, a.entry.Namespace)) > 0 && s.hasAutoscaler
 	if !a.refused() && a.kind != nil && (isControlled && isDue || a.entry.Source.Is("", "Pod") && a.verb != "") {
 		a.triedAt, s.pending = -1, append(s.pending, a)
 	}
@@ -95,6 +95,7 @@ func (s *syncing) control(ctx context.Context, a *attempt) (err error) {
 	if a.made = s.workloadOf(&a.start, a.kind, a.own.GetObject()); a.made == nil {
 		return nil
 	}
+	s.checkRollout(a)
 	r := s.rolloutOf(ctx, a)
 	isNew := r.was == nil || r.replaces || r.made.replicas > r.was.replicas
 	if !isNew && !r.made.scheduled {
@@ -153,8 +154,9 @@ func (s *syncing) sendChild(ctx context.Context, a *attempt, r rollout) func(sen
 		if kind == admission.ClaimKind.Kind {
 			s.possible[lookup.KeyOf(s.allKinds, manifest.Object{Content: w.content}, "")] = true
 		}
+		isKept := kind == admission.ClaimKind.Kind && manifest.Field(w.content, "metadata", "ownerReferences") == nil
 		switch {
-		case kind == admission.ClaimKind.Kind && r.made.replicas <= r.claimed && r.claimed > 0,
+		case isKept && r.made.replicas <= r.claimed && r.claimed > 0,
 			kind == "ReplicaSet" && r.was != nil && !r.replaces:
 			return s.imagine(ctx, w)
 		}

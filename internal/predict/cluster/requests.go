@@ -119,11 +119,20 @@ func (s *server) create(ctx context.Context, w sending, madeBy *request.Request)
 	if err == nil && w.apply == admission.ServerSide {
 		// This refuses what a plain create does not, such as two env entries of one name.
 		err = w.kind.CheckServerSide(w.content)
+		if err == nil && w.kind.IsCustom() && holdsNull(w.content) {
+			// Decoding drops the nulls that a merge keeps, and validation then meets.
+			object, err = w.kind.ApplyServerSide(nil, w.content)
+		}
 	}
 	if err != nil {
 		return refusedAtOnce(err)
 	}
 	if accessor, err := meta.Accessor(object); err == nil {
+		if w.apply == admission.ServerSide && accessor.GetUID() != "" {
+			// Alone, the uid may be that of the live object. With a version it conflicts with that too.
+			read.Violation(decoding, accessor.GetResourceVersion() != "",
+				"server-side apply cannot create an object that has a uid; remove that and resourceVersion", "metadata.uid")
+		}
 		rest.WipeObjectMetaSystemFields(accessor)
 		// The API server writes these anew.
 		accessor.SetManagedFields(nil)
@@ -131,6 +140,14 @@ func (s *server) create(ctx context.Context, w sending, madeBy *request.Request)
 	r := request.New(w.kind, s.view, w.sender, object, nil)
 	r.Answer, r.MadeBy = read, madeBy
 	return s.admit(ctx, r)
+}
+
+func holdsNull(value any) bool {
+	if fields, isMap := value.(map[string]any); isMap {
+		value = slices.AppendSeq([]any{}, maps.Values(fields))
+	}
+	items, _ := value.([]any)
+	return value == nil || slices.ContainsFunc(items, holdsNull)
 }
 
 // merge makes the new object of an update from the old one and from what is sent, decoded.

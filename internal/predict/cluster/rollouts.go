@@ -14,6 +14,10 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
 
+const rolloutHashLabel = "rollouts-pod-template-hash"
+
+var argoRollouts = request.Source{Policy: "ArgoRollouts"}
+
 // rolloutSpec has the fields of Argo Rollouts' Rollout that bear on its pods.
 type rolloutSpec struct {
 	Replicas *int32                 `json:"replicas"`
@@ -32,7 +36,6 @@ type rolloutSpec struct {
 }
 
 func controlRollout(s *server, answer *request.Answer, object runtime.Object) *workload {
-	source := request.Source{Policy: "ArgoRollouts"}
 	rollout := object.(*unstructured.Unstructured)
 	var spec, referred rolloutSpec
 	err := manifest.Decode(rollout.Object["spec"], &spec)
@@ -40,7 +43,7 @@ func controlRollout(s *server, answer *request.Answer, object runtime.Object) *w
 		entry := s.view.Find(key)
 		if entry == nil {
 			if s.sync == nil || !s.sync.require(answer, key) {
-				answer.Undecided(source, false, key.String()+", whose template the Rollout uses")
+				answer.Undecided(argoRollouts, false, key.String()+", whose template the Rollout uses")
 			}
 			return nil
 		}
@@ -54,7 +57,7 @@ func controlRollout(s *server, answer *request.Answer, object runtime.Object) *w
 		spec.Template, spec.Selector = referred.Template, cmp.Or(spec.Selector, referred.Selector)
 	}
 	if err != nil {
-		answer.Deny(source, "Argo Rollouts cannot read the Rollout: spec."+err.Error())
+		answer.Deny(argoRollouts, "Argo Rollouts cannot read the Rollout: spec."+err.Error())
 		return nil
 	}
 	canary := spec.Strategy.Canary
@@ -64,6 +67,6 @@ func controlRollout(s *server, answer *request.Answer, object runtime.Object) *w
 	by := ownerOf(rollout, rollout.GetAPIVersion(), rollout.GetKind())
 	// Unlike a Deployment, a Rollout does not hand its annotations on.
 	by.annotations = nil
-	w.children = []runtime.Object{replicaSetOf(by, w, spec.Selector, "rollouts-pod-template-hash")}
+	w.children = []runtime.Object{replicaSetOf(by, w, spec.Selector, rolloutHashLabel)}
 	return w
 }

@@ -83,6 +83,9 @@ func (s *server) admit(ctx context.Context, r *request.Request) *request.Request
 		for _, validate := range s.validating() {
 			validate(ctx, r)
 		}
+		if s.sync != nil {
+			s.sync.callWebhooks(ctx, r)
+		}
 	}
 	return r
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/quota"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/rbac"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
 
 const removedByChange = "this change removes"
@@ -30,11 +31,14 @@ type syncing struct {
 	// allKinds has every definition of either side, to tell the scope of any object.
 	allKinds *catalog.Catalog
 	// entries are the batch's objects.
-	entries []*lookup.Entry
+	entries       []*lookup.Entry
+	hasAutoscaler bool
 	presence
 
 	stage    *admission.Stage
 	attempts []*attempt
+	// awaited counts the attempts that the deployer has had its chance to wait for.
+	awaited int
 	// revision counts the changes to the cluster, so that nothing is tried again in vain.
 	revision, enforcedAt       int
 	policiesChanged, tightened bool
@@ -50,9 +54,10 @@ type syncing struct {
 	outgoing map[admission.Key]*lookup.Entry
 
 	// counted is the cluster whose objects a snapshot's status.used includes.
-	counted *lookup.View
-	objects map[*lookup.Entry]runtime.Object
-	uses    map[*lookup.Entry][]quota.Use
+	counted  *lookup.View
+	objects  map[*lookup.Entry]runtime.Object
+	uses     map[*lookup.Entry][]quota.Use
+	webhooks map[*lookup.Entry][]*request.Webhook
 }
 
 // neighbour is an admission.Neighbour with its objects as entries.
@@ -69,9 +74,10 @@ func (c *cluster) newSyncing(
 		Sync: *batch.Sync, sender: senderOf(batch), namespace: batch.Namespace, allKinds: kinds, entries: entries,
 		presence: newPresence(), arriving: map[admission.Order][]neighbour{}, stage: &admission.Stage{},
 		written: map[*lookup.Entry]*attempt{}, outgoing: map[admission.Key]*lookup.Entry{},
-		relinquished: map[admission.Key]bool{},
-		objects:      map[*lookup.Entry]runtime.Object{}, uses: map[*lookup.Entry][]quota.Use{},
+		relinquished: map[admission.Key]bool{}, webhooks: map[*lookup.Entry][]*request.Webhook{},
+		objects: map[*lookup.Entry]runtime.Object{}, uses: map[*lookup.Entry][]quota.Use{},
 	}
+	s.hasAutoscaler = slices.ContainsFunc(entries, func(e *lookup.Entry) bool { return e.GroupKind == autoscalerKind })
 	var deployed []*lookup.Entry
 	for _, object := range batch.Previous {
 		deployed = append(deployed, lookup.NewEntry(kinds, object, batch.Namespace))

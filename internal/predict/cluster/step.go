@@ -43,6 +43,10 @@ func (s *syncing) try(ctx context.Context, a *attempt) {
 			s.tryDelete(ctx, a)
 			return nil
 		}
+		if a.Verb == admission.Resolve && a.Object == admission.NoObject {
+			s.tryFormer(a)
+			return nil
+		}
 		if a.kind, err = a.resolve(s.view.Kinds, a.entry.Source); a.kind == nil {
 			return err
 		}
@@ -98,7 +102,11 @@ func (s *syncing) tryWrite(ctx context.Context, a *attempt) {
 	}
 	var stored runtime.Object
 	if a.old != nil && a.canConvert(a.kind, a.old.Source) {
-		stored = s.storedAs(ctx, a.old, a.Step)
+		former := a.Step
+		if a.Adopts {
+			former.Apply = ""
+		}
+		stored = s.storedAs(ctx, a.old, former)
 	}
 	switch {
 	case stored == nil:
@@ -112,7 +120,7 @@ func (s *syncing) tryWrite(ctx context.Context, a *attempt) {
 	default:
 		a.verb, a.updates, a.own = a.Verb, true, s.update(ctx, w, stored, s.mergeFor(a, w, isUnchanged))
 		if a.Force && slices.ContainsFunc(a.own.Findings, isInvalid) {
-			s.recreate(ctx, a, w, stored)
+			s.force(ctx, a, w, stored)
 		} else if a.own.Refused() && s.relinquished[a.entry.Key] {
 			a.verb, a.updates, a.own = admission.Recreate, false, s.create(ctx, w, nil)
 		}
@@ -123,6 +131,7 @@ func (s *syncing) tryWrite(ctx context.Context, a *attempt) {
 	if !a.own.Refused() {
 		checkStoredSize(a.own, w.content)
 		s.checkNodePorts(a)
+		s.checkNames(a)
 		noteService(&a.general, a.own, a.entry.Source)
 		s.noteNamespace(&a.general, s.view, a.entry.Source)
 	}
@@ -136,7 +145,7 @@ func (s *syncing) mergeFor(a *attempt, w sending, isUnchanged bool) merge {
 		return keepOld
 	case a.Apply == admission.ServerSide:
 		return w.serverSide
-	case a.old == s.bundle.Find(a.old.Key):
+	case a.Adopts, a.old == s.bundle.Find(a.old.Key):
 		return w.threeWay(map[string]any{})
 	}
 	return w.threeWay(s.sending(a.Step, a.kind, a.old).content)
@@ -148,9 +157,32 @@ func isInvalid(found finding.Finding) bool {
 		strings.HasPrefix(found.Policy, "ValidatingAdmissionPolicy/"))
 }
 
+func (s *syncing) force(ctx context.Context, a *attempt, w sending, stored runtime.Object) {
+	if a.Cost != "" {
+		refusal := a.own.Findings[slices.IndexFunc(a.own.Findings, isInvalid)]
+		a.general.Violation(validation, false, "its update is refused ("+refusal.Message+"), so "+a.Cost, refusal.Field)
+	}
+	s.recreate(ctx, a, w, stored)
+}
+
 func (s *syncing) recreate(ctx context.Context, a *attempt, w sending, stored runtime.Object) {
 	a.deletion = s.delete(ctx, a.kind, stored)
 	a.verb, a.updates, a.own = admission.Recreate, false, s.create(ctx, w, nil)
+	// An uninstall takes the pods away too.
+	if a.entry.GroupKind == admission.ClaimKind && a.Cost == "" {
+		s.awaitRelease(a)
+	}
+}
+
+// tryFormer asks for the kind of a deployed object, which the deployer must be able to read.
+func (s *syncing) tryFormer(a *attempt) {
+	gvk := catalog.GVKOf(a.entry.Source)
+	_, wasServed := s.before.view.Kinds.Mapping(gvk)
+	_, isServed := s.view.Kinds.Mapping(gvk)
+	if _, isGone := s.gone[s.definitions[a.entry.GroupKind]]; isGone || wasServed && !isServed {
+		a.general.Deny(servedAPI, fmt.Sprintf("the deployed release has it as %s, which this change stops serving, and "+
+			"Helm cannot upgrade what it cannot read; change the release first", a.entry.Source.APIVersion()))
+	}
 }
 
 func (s *syncing) delete(ctx context.Context, kind *catalog.Kind, stored runtime.Object) *request.Request {
@@ -190,26 +222,6 @@ func (s *syncing) tryAside(ctx context.Context, a *attempt) (err error) {
 		a.children, err = aside.offspring(a.made, func(w sending) *request.Request { return aside.create(ctx, w, a.own) })
 	}
 	return err
-}
-
-// checkNodePorts refuses a port that another Service holds.
-func (s *syncing) checkNodePorts(a *attempt) {
-	wanted := admission.NodePorts(a.entry.Source)
-	if a.old != nil {
-		held := admission.NodePorts(a.old.Source)
-		wanted = slices.DeleteFunc(wanted, func(port int64) bool { return slices.Contains(held, port) })
-	}
-	if len(wanted) == 0 {
-		return
-	}
-	for _, other := range s.view.All(admission.ServiceKind) {
-		for _, port := range admission.NodePorts(other.Source) {
-			if other.Key != a.entry.Key && slices.Contains(wanted, port) {
-				a.own.Violation(allocation, true,
-					fmt.Sprintf("node port %d is already allocated, to %s; choose another", port, other.Key), "spec.ports")
-			}
-		}
-	}
 }
 
 // commit keeps what a step did.

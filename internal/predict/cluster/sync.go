@@ -27,6 +27,7 @@ func (s *syncing) run(ctx context.Context) {
 		}
 		if s.stage.Waits {
 			s.runControllers(ctx, isAwaited)
+			s.awaitHealth()
 			s.enforce(ctx)
 		}
 	}
@@ -36,6 +37,7 @@ func (s *syncing) run(ctx context.Context) {
 	s.arrive(admission.Later)
 	s.enforce(ctx)
 	s.runControllers(ctx, func(*attempt) bool { return true })
+	s.recheckRollouts()
 	s.reconcile(ctx)
 	s.lookAhead(ctx)
 	s.noteSwept()

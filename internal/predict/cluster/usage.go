@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -137,12 +138,18 @@ func (r rollout) crowds() []crowd {
 }
 
 func (f *fitting) check(child *request.Request) {
-	use := useOf(child, max(f.made.replicas-f.claimed, 1))
+	use, former := useOf(child, max(f.made.replicas-f.claimed, 1)), f.former
+	if use.Resource == claimsResource && isEphemeral(use.Object) {
+		use.Count = max(f.made.replicas, 1)
+		former = func() []quota.Use {
+			return slices.DeleteFunc(slices.Clone(f.former()), func(old quota.Use) bool { return isEphemeral(old.Object) })
+		}
+	}
 	for _, q := range f.quotasOver(child) {
 		others := f.usedWithout(q, child)
 		if use.Resource != podsResource {
 			rest := quota.Use{Resource: use.Resource, Object: use.Object, Count: use.Count - 1}
-			own := quotas.Add(q.Sum(f.former()...), q.Sum(append(f.claims, rest)...))
+			own := quotas.Add(q.Sum(former()...), q.Sum(append(f.claims, rest)...))
 			q.Check(child, quotas.Add(others, own), "")
 			continue
 		}

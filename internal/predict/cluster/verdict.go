@@ -26,6 +26,8 @@ type verdict struct {
 	// children are what controllers send for the object, and start is why its pods would not start.
 	children []*request.Request
 	start    request.Answer
+	// wait is why a deployer that waits for the object does so in vain.
+	wait request.Answer
 	// idle, if set, is why the children are not sent now.
 	idle string
 }
@@ -119,6 +121,10 @@ func (v *verdict) findings(warnOnPods bool) []finding.Finding {
 	}
 	for _, found := range v.start.Findings {
 		found.Operation, found.Message = finding.CreatePod, "its pods would not start: "+found.Message
+		all = append(all, found)
+	}
+	for _, found := range v.wait.Findings {
+		found.Message = "the sync would wait for it in vain: " + found.Message
 		all = append(all, found)
 	}
 	for i := range all {

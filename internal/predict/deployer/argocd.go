@@ -22,6 +22,11 @@ func (r Release) option(option string) bool {
 	return slices.Contains(manifest.Strings(r.Declaration, "spec", "syncPolicy", "syncOptions"), option)
 }
 
+func (r Release) appliesServerSide(object manifest.Object) bool {
+	return (r.option("ServerSideApply=true") || hasOption(object, "ServerSideApply=true")) &&
+		!hasOption(object, "ServerSideApply=false")
+}
+
 func (r Release) isAutomated() bool {
 	return r.spec("syncPolicy", "automated") != nil && r.spec("syncPolicy", "automated", "enabled") != false
 }
@@ -79,11 +84,9 @@ func syncApplication(p *planner) {
 	p.argoDryRun(tasks)
 	p.argoWaves(tasks, prunes)
 	if len(cleanUp) > 0 {
-		// A last wave with no hook in it ends the sync at once, so the clean-up comes before its pods start.
+		// If nothing waits for the last wave, the clean-up comes before its pods start.
 		last := &p.Stages[len(p.Stages)-1]
-		last.Waits = slices.ContainsFunc(last.Steps, func(step admission.Step) bool {
-			return step.Object != admission.NoObject && isArgoHook(head.Objects[step.Object])
-		})
+		last.Waits = last.Steps[0].Await != ""
 	}
 	p.stage(admission.Stage{Name: "hook clean-up", Steps: cleanUp})
 	p.stage(admission.Stage{Name: "other hooks", Steps: aside})
@@ -94,7 +97,8 @@ func (p *planner) argoStep(i int, runs bool) admission.Step {
 	head, object := p.Head, p.Head.Objects[i]
 	annotated := func(option string) bool { return hasOption(object, option) || hasOption(p.deployed[p.keys[i]], option) }
 	step := admission.Step{Verb: admission.Patch, Object: i, OnlyIfChanged: true}
-	serverSide := head.option("ServerSideApply=true") || hasOption(object, "ServerSideApply=true")
+	deployed, isDeployed := p.deployed[p.keys[i]]
+	step.Adopts = p.adopts(i) || isDeployed && p.Base.appliesServerSide(deployed) != head.appliesServerSide(object)
 	switch {
 	case head.option("Replace=true") || annotated("Replace=true"):
 		step.Verb, step.OnlyIfChanged = admission.Replace, false
@@ -102,7 +106,7 @@ func (p *planner) argoStep(i int, runs bool) admission.Step {
 		if annotated("Force=true") && !isSpared {
 			step.Verb = admission.Recreate
 		}
-	case serverSide && !hasOption(object, "ServerSideApply=false"):
+	case head.appliesServerSide(object):
 		step.Apply, step.OnlyIfChanged = admission.ServerSide, false
 		if annotated("Force=true") && runs {
 			p.oppose(finding.Deny, "force", i, "Force=true cannot be used with server-side apply, and counts while "+
@@ -125,6 +129,10 @@ func (p *planner) argoStep(i int, runs bool) admission.Step {
 	case deletesHook(object, "HookFailed", "hook-failed"):
 		// A refused update is a failure, so the retry finds it deleted.
 		step.Force = true
+	}
+	if step.Verb == admission.Patch && !isArgoHook(object) && p.keys[i].Name == "" && head.Declaration != nil {
+		p.oppose(finding.Deny, "name", i, "Argo CD cannot apply an object that has only a generateName; "+
+			"name it, make it a hook, or give it the sync option Replace=true")
 	}
 	if !runs && (isArgoHook(object) || p.isChanged(i)) {
 		step.Doubt = noSync
@@ -175,9 +183,16 @@ func (p *planner) argoWaves(tasks, prunes []task) {
 		tasks = append(tasks, t)
 	}
 	sortTasks(tasks, p.Head.Namespace)
+	endsWithHook := slices.ContainsFunc(tasks, func(t task) bool {
+		return t.moment == tasks[len(tasks)-1].moment && isArgoHook(t.object)
+	})
 	for i, t := range tasks {
 		if i == 0 || t.moment != tasks[i-1].moment {
 			p.stage(admission.Stage{Name: t.String(), Retries: true, Waits: true, Cure: t.cure()})
+		}
+		// The last wave ends the sync at once, unless it has a hook.
+		if t.moment != tasks[len(tasks)-1].moment || endsWithHook {
+			t.step.Await = admission.ArgoHealth
 		}
 		wave := &p.Stages[len(p.Stages)-1]
 		wave.Steps = append(wave.Steps, t.step)

@@ -29,9 +29,9 @@ type project struct {
 // Of several versions of a project, any that permits may be the cluster's.
 func (p *planner) opposeProject() {
 	name := p.Head.Project()
-	if p.ProjectRemoved {
+	if p.ProjectAbsent != "" {
 		p.oppose(finding.Deny, "project", admission.NoObject,
-			"this change removes the AppProject %s, without which Argo CD does not sync the Application", name)
+			"%s the AppProject %s, without which Argo CD does not sync the Application", p.ProjectAbsent, name)
 	}
 	config := map[string]string{}
 	maps.Copy(config, p.ArgoConfig)

@@ -134,7 +134,7 @@ func TestArgoCDsOwnRefusals(t *testing.T) {
 		"another server":                   {adjust: to("{server: 'https://test.example', namespace: '*'}"), want: refused},
 		"a name that may be the server's":  {adjust: to("{name: prod, namespace: '*'}"), want: onlyNamespaced},
 		"one version permits":              {adjust: in("sourceRepos: []", anywhere), want: onlyNamespaced},
-		"a removed project":                {adjust: func(c *deployer.Change) { c.ProjectRemoved = true }, want: refused},
+		"a removed project":                {adjust: func(c *deployer.Change) { c.ProjectAbsent = "this change removes" }, want: refused},
 		"accounts, with impersonation off": {adjust: in(anywhere + ", " + accounts), want: onlyNamespaced},
 		"accounts, with it on":             {adjust: impersonating(accounts), want: sent + "; as system:serviceaccount:shop:courier"},
 		"no account":                       {adjust: impersonating(""), want: refused},

@@ -33,8 +33,9 @@ type Surroundings struct {
 	// Live are the namesakes of the head's objects in the bundle.
 	Live []manifest.Object
 	// Projects are the versions of an Application's AppProject, of which the cluster has one.
-	Projects       []map[string]any
-	ProjectRemoved bool
+	Projects []map[string]any
+	// ProjectAbsent, if set, is why it has none.
+	ProjectAbsent string
 	// ArgoConfig is that of the bundle.
 	ArgoConfig map[string]string
 	// Absent are the targets of dependsOn that no environment is.

@@ -131,7 +131,9 @@ func syncHelmRelease(p *planner) {
 		return cmp.Or(cmp.Compare(weightOf(first), weightOf(second)), cmp.Compare(first.Name(), second.Name()))
 	})
 	left := append(p.deletions(), h.turnedHooks()...)
-	if h.action == Install {
+	if h.action == Upgrade {
+		kinds = append(h.formerKinds(), kinds...)
+	} else {
 		p.stage(admission.Stage{Name: "uninstall", Steps: h.uninstall()})
 		left = nil
 	}
@@ -183,7 +185,15 @@ func (h *helmAction) templateStep(step admission.Step) admission.Step {
 			step.Verb = admission.Replace
 		}
 	}
-	step.Force = expires(h.deployed[h.keys[step.Object]]) // It has most likely been deleted since it ran.
+	deployed := h.deployed[h.keys[step.Object]]
+	step.Force = expires(deployed) // It has most likely been deleted since it ran.
+	if !step.Force && h.reinstalls() && !hasKeepPolicy(deployed) {
+		step.Force, step.Cost = true, "Flux uninstalls the whole release, and installs it anew"
+	}
+	if h.setting("disableWait") != true {
+		step.Await = admission.KStatus
+	}
+	step.Adopts, step.Sent = h.adopts(step.Object), h.withKeptValues(step.Object)
 	if h.setting("disableTakeOwnership") != true {
 		return step
 	}
@@ -192,6 +202,41 @@ func (h *helmAction) templateStep(step admission.Step) admission.Step {
 			"keeps Helm from taking it over; keep it in one release", object.Ref(), owner)
 	}
 	return step
+}
+
+// reinstalls reports whether a failed upgrade is remedied by an uninstall, and then tried again.
+func (h *helmAction) reinstalls() bool {
+	remediation, _ := h.setting("remediation").(map[string]any)
+	retries, _ := remediation["retries"].(int64)
+	return h.action == Upgrade && remediation["strategy"] == "uninstall" && retries != 0
+}
+
+// withKeptValues returns an immutable object with its deployed values if its chart looks it up, as charts do
+// to keep a password that they have made up. For any other object it returns nil.
+func (h *helmAction) withKeptValues(i int) *manifest.Object {
+	object, deployed := h.Head.Objects[i], h.deployed[h.keys[i]]
+	if deployed.Content["immutable"] != true || !slices.Contains(h.Head.Helm.LookedUp, object.Ref()) {
+		return nil
+	}
+	object = object.Clone()
+	for _, field := range []string{"data", "stringData"} {
+		values := manifest.Map(object.Content, field)
+		for name := range values {
+			values[name] = cmp.Or(manifest.Field(deployed.Content, field, name), values[name])
+		}
+	}
+	return &object
+}
+
+// formerKinds asks for the custom kinds of the deployed release, which Helm reads before it upgrades.
+func (h *helmAction) formerKinds() []admission.Step {
+	var steps []admission.Step
+	for _, object := range h.Deployed {
+		if !admission.KindOf(object).IsBuiltIn() && !isHelmHook(object) {
+			steps = append(steps, admission.Step{Verb: admission.Resolve, Object: admission.NoObject, Sent: &object})
+		}
+	}
+	return steps
 }
 
 // liveOwnerOf looks in the bundle for an object that is new to the release and is not marked as its own.

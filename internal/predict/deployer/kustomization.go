@@ -62,10 +62,14 @@ func compareForFlux(a, b manifest.Object) int {
 func syncKustomization(p *planner) {
 	const cure = "put it in a Kustomization that this one depends on"
 	stages := []admission.Stage{{Name: "definitions"}, {Name: "classes"}, {Name: "resources"}}
+	checked := p.Head.healthChecks()
 	for _, i := range sortedIndices(p.Head.Objects, compareForFlux) {
 		object := p.Head.Objects[i]
 		step := admission.Step{Verb: admission.Patch, Object: i, Apply: admission.ServerSide, Normalize: true}
-		step.Sent = p.fluxIgnored(i)
+		step.Sent, step.Adopts = p.fluxIgnored(i), p.adopts(i)
+		if p.Head.Waits() || slices.Contains(checked, p.keys[i]) {
+			step.Await = admission.KStatus
+		}
 		step.Force = p.Head.spec("force") == true || isMarked(object, "force", "enabled") ||
 			isMarked(p.deployed[p.keys[i]], "force", "enabled")
 		if isMarked(object, "ssa", "IfNotPresent") {
@@ -84,26 +88,45 @@ func syncKustomization(p *planner) {
 	prunes := p.deletions()
 	p.stage(admission.Stage{Name: "prune", Steps: prunes, Retries: true})
 	p.opposeHealthChecks(prunes)
-	checksPods := slices.ContainsFunc(manifest.Maps(p.Head.Declaration, "spec", "healthChecks"),
-		func(check map[string]any) bool {
-			return admission.IsWorkload(admission.KindOf(manifest.Object{Content: check}))
-		})
+	checksPods := slices.ContainsFunc(checked, func(key admission.Key) bool {
+		return admission.IsWorkload(key.GroupKind) || key.GroupKind == admission.ClaimKind
+	})
 	p.stage(admission.Stage{Name: "health checks", Waits: p.Head.Waits() || checksPods, Cure: cure})
 	p.Reconciles = true
 }
 
-// opposeHealthChecks refuses a check of what is pruned, which could only time out. With wait, Flux reads none.
-func (p *planner) opposeHealthChecks(prunes []admission.Step) {
-	for i, check := range manifest.Maps(p.Head.Declaration, "spec", "healthChecks") {
-		checked := admission.Key{
+// healthChecks returns the objects that a Kustomization names to wait for. With wait, Flux reads none.
+func (s Settings) healthChecks() (keys []admission.Key) {
+	for _, check := range manifest.Maps(s.Declaration, "spec", "healthChecks") {
+		keys = append(keys, admission.Key{
 			GroupKind: admission.KindOf(manifest.Object{Content: check}),
 			Namespace: manifest.String(check, "namespace"), Name: manifest.String(check, "name"),
+		})
+	}
+	if s.Waits() {
+		return nil
+	}
+	return keys
+}
+
+// opposeHealthChecks refuses a check that could only time out: one of what is pruned, or a new one that
+// looks for one of the environment's own objects in another namespace.
+func (p *planner) opposeHealthChecks(prunes []admission.Step) {
+	for i, checked := range p.Head.healthChecks() {
+		oppose := func(why string) {
+			const format = "Flux waits for %s to be healthy, which %s; correct spec.healthChecks"
+			objection := p.oppose(finding.Deny, "healthChecks", admission.NoObject, format, checked, why)
+			objection.Field = fmt.Sprintf("spec.healthChecks[%d]", i)
 		}
 		isChecked := func(step admission.Step) bool { return p.Scopes.Key(*step.Sent, p.Base.Namespace) == checked }
-		if !p.Head.Waits() && slices.ContainsFunc(prunes, isChecked) {
-			const format = "Flux waits for %s to be healthy, which this change removes; correct spec.healthChecks"
-			objection := p.oppose(finding.Deny, "healthChecks", admission.NoObject, format, checked)
-			objection.Field = fmt.Sprintf("spec.healthChecks[%d]", i)
+		meant := slices.IndexFunc(p.keys, func(key admission.Key) bool {
+			return key.GroupKind == checked.GroupKind && key.Name == checked.Name && key.Namespace != ""
+		})
+		isNew := p.Base != nil && !slices.Contains(p.Base.healthChecks(), checked)
+		if slices.ContainsFunc(prunes, isChecked) {
+			oppose("this change removes")
+		} else if isNew && meant >= 0 && !slices.Contains(p.keys, checked) {
+			oppose("is not its own " + p.keys[meant].String())
 		}
 	}
 }

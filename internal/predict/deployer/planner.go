@@ -55,6 +55,17 @@ func (p *planner) isChanged(object int) bool {
 	return !manifest.SameContent(p.deployed[p.keys[object]], p.Head.Objects[object])
 }
 
+// adopts reports whether one of the head's objects was deployed by another tool.
+func (p *planner) adopts(object int) bool {
+	tool := p.Head.Tool
+	if _, isOurs := p.deployed[p.keys[object]]; isOurs {
+		return p.Base.Tool != tool && p.Base.Tool != ""
+	}
+	return slices.ContainsFunc(p.others[p.keys[object]], func(other admission.Neighbour) bool {
+		return other.Before != nil && other.Tool != "" && Tool(other.Tool) != tool
+	})
+}
+
 // removed returns the deployed objects that neither the head nor another environment has, last first.
 func (p *planner) removed() []manifest.Object {
 	kept := map[admission.Key]bool{}

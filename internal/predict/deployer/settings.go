@@ -48,6 +48,8 @@ type Helm struct {
 	ByVersion, ByRevision bool
 	// CRDs names those in the chart's crds directories.
 	CRDs []string
+	// LookedUp has the Kind/name of each object that the chart asked the cluster for.
+	LookedUp []string
 	// RecordBytes is the size of the release in its Secret, if it may be near the limit.
 	RecordBytes int
 	// ClientSide says that the controller installs client-side unless told otherwise.

@@ -127,8 +127,8 @@ type Environment struct {
 	Neighbours []manifest.Object
 	// StandIns are the fields of Objects that rest on a value which only the cluster knows.
 	StandIns []StandIn
-	// Provided says, of each ConfigMap and Secret that the declaration requires, whether the repository provides it.
-	Provided map[string]bool
+	// Provided has each source, ConfigMap and Secret that the declaration requires, as "Kind namespace/name".
+	Provided map[string]Provision
 	// MakesNamespace says that the first object is a Namespace that is sent only where it is missing.
 	MakesNamespace bool
 	// Parents are the keys of what led to the environment's declaration.
@@ -139,6 +139,14 @@ type Environment struct {
 	Undeployed bool
 	// Deferred says that it was not rendered, since the change can neither alter nor need it.
 	Deferred bool
+}
+
+// Provision is how the repository provides something that a declaration requires.
+type Provision struct {
+	// Own says that it is one of the environment's own objects.
+	Found, Own bool
+	// Elsewhere is the namespace of a namesake, for one that is not found.
+	Elsewhere string
 }
 
 // Doubt lowers the refusal of an object to Result, for a reason.

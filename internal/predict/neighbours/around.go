@@ -14,6 +14,9 @@ import (
 // MaxOwners is how many other environments are named for one object, however many share it.
 const MaxOwners = 3
 
+// inCluster is the address of the cluster that Argo CD itself runs on, and keeps its projects on.
+const inCluster = "https://kubernetes.default.svc"
+
 // Around is all that the sync of one environment depends on, of the others and of the bundle.
 type Around struct {
 	deployer.Surroundings
@@ -56,7 +59,7 @@ func (x *Index) Around(environment *layout.Environment, bundle Bundle) *Around {
 		}
 	}
 	a.Absent, a.Cycle, a.ArgoConfig = x.absent(m, bundle), x.cycle(m), bundle.argoConfig
-	a.Projects, a.ProjectRemoved = x.project(m, bundle)
+	a.Projects, a.ProjectAbsent = x.project(m, bundle)
 	return a
 }
 
@@ -78,7 +81,7 @@ func (a *Around) list() {
 			for _, h := range others[:min(len(others), MaxOwners)] {
 				a.Neighbours = append(a.Neighbours, admission.Neighbour{
 					Key: key, Environment: h.by.name, Order: s.order(s.member, h.by), Before: h.before, After: h.after,
-					Pruned: h.isPruned(), Incidental: h.incidental,
+					Pruned: h.isPruned(), Incidental: h.incidental, Tool: string(cmp.Or(h.by.Base, h.by.Head).Deployer.Tool),
 				})
 				a.Consulted = append(a.Consulted, h.by.Pair)
 			}
@@ -117,12 +120,13 @@ func (x *Index) scopesOf(kinds []admission.GroupKind) admission.Scopes {
 }
 
 // project returns the versions of an Application's project: as rendered, or else as files or the bundle have it.
-func (x *Index) project(m *member, bundle Bundle) (versions []map[string]any, isRemoved bool) {
+// With none, it may say why the project is known to be absent.
+func (x *Index) project(m *member, bundle Bundle) (versions []map[string]any, absent string) {
 	settings := m.Head.Deployer
 	if settings.Tool != deployer.ArgoCD || settings.Declaration == nil {
-		return nil, false
+		return nil, ""
 	}
-	name := settings.Project()
+	name, isRemoved := settings.Project(), false
 	for _, h := range x.projects[name] {
 		if h.isPruned() {
 			isRemoved = true
@@ -134,13 +138,17 @@ func (x *Index) project(m *member, bundle Bundle) (versions []map[string]any, is
 		versions = settings.Argo.Projects
 		isRemoved = m.Base != nil && m.Base.Deployer.Project() == name && len(m.Base.Deployer.Argo.Projects) > 0
 	}
-	if len(versions) > 0 {
-		return versions, false
+	switch {
+	case len(versions) > 0:
+		return versions, ""
+	case name == "default":
+	case isRemoved:
+		return nil, "this change removes"
+	case bundle.projects[name] == nil && len(bundle.projects) > 0 && !x.partial[m.pool] &&
+		bundle.listing.IsComplete(admission.ProjectKind) && m.Head.Deployer.Argo.Server == inCluster:
+		return nil, "neither the snapshot nor this repository has"
 	}
-	if isRemoved && name != "default" {
-		return nil, true
-	}
-	return bundle.projects[name], false
+	return bundle.projects[name], ""
 }
 
 // Affects reports whether the change alters or removes something that an environment of its head needs.

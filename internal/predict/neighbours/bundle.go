@@ -13,6 +13,7 @@ type Bundle struct {
 	limited    map[string]bool
 	projects   map[string][]map[string]any
 	argoConfig map[string]string
+	bindsLate  bool
 	// native are the API server's policies and bindings.
 	native []manifest.Object
 	// gatekeepers are Gatekeeper's objects.
@@ -32,6 +33,8 @@ func NewBundle(objects []manifest.Object) Bundle {
 			b.limited[key.Namespace] = true
 		case key.GroupKind == admission.ProjectKind:
 			b.projects[key.Name] = append(b.projects[key.Name], object.Content)
+		case admission.BindsLate(object):
+			b.bindsLate = true
 		case key.Group == admission.NativeGroup:
 			b.native = append(b.native, object)
 		case key.IsGatekeepers():

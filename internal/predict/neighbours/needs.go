@@ -72,7 +72,7 @@ func (s *search) findNeeds(environment *layout.Environment, bundle Bundle) {
 		switch key.Kind {
 		case admission.ClaimKind.Kind, "StatefulSet":
 			s.find(every(admission.StorageClassKind, ""))
-		case "Ingress":
+		case admission.IngressKind.Kind:
 			s.find(every(admission.IngressClassKind, ""))
 		case admission.PriorityClassKind.Kind:
 			s.find(every(admission.PriorityClassKind, ""))
@@ -101,6 +101,9 @@ func (s *search) findForPods(object manifest.Object, namespace string) {
 		for _, referred := range s.found(from) {
 			specs = append(specs, admission.PodSpecOf(referred))
 		}
+	}
+	for _, need := range admission.RolloutNeeds(object, namespace) {
+		s.find(need.Key)
 	}
 	for _, spec := range specs {
 		if spec == nil {
@@ -139,10 +142,13 @@ func (s *search) findParameters(objects []manifest.Object) {
 	}
 }
 
-// findRivals adds what competes with an environment's objects for a name, a node port or a quota.
+// findRivals adds what competes with an environment's objects for a name, a node port, a claim or a quota.
 func (s *search) findRivals(environment *layout.Environment, bundle Bundle) {
 	for _, object := range environment.Objects {
-		s.find(s.scopes.Key(object, environment.Namespace))
+		key := s.scopes.Key(object, environment.Namespace)
+		if s.find(key); key.GroupKind == admission.ClaimKind && s.mayBindLate(bundle) {
+			s.find(usersOf(key.Namespace, key.Name))
+		}
 		for _, number := range admission.NodePorts(object) {
 			s.find(nodePort(number))
 		}
@@ -154,6 +160,11 @@ func (s *search) findRivals(environment *layout.Environment, bundle Bundle) {
 			}
 		}
 	}
+}
+
+// mayBindLate reports whether a class is known whose claims are bound only for a pod.
+func (s *search) mayBindLate(bundle Bundle) bool {
+	return bundle.bindsLate || slices.ContainsFunc(s.found(0), admission.BindsLate)
 }
 
 // findRights adds the bindings of a user and of its groups, their roles, and those that the environment binds.

@@ -27,6 +27,10 @@ func nodePort(number int64) admission.Key {
 	return topic(admission.ServiceKind, "", strconv.FormatInt(number, 10))
 }
 
+func usersOf(namespace, claim string) admission.Key {
+	return topic(admission.ClaimKind, namespace, claim)
+}
+
 func bindingsOf(subject, namespace string) admission.Key {
 	return topic(admission.RoleBindingKind, namespace, subject)
 }
@@ -50,6 +54,9 @@ func topicsOf(object manifest.Object, key admission.Key) []admission.Key {
 	}
 	for _, name := range admission.MadeNames(object) {
 		topics = append(topics, makerOf(key.Namespace, name))
+	}
+	for _, claim := range admission.ClaimsOf(object) {
+		topics = append(topics, usersOf(key.Namespace, claim))
 	}
 	switch {
 	case key.IsEvaluated():

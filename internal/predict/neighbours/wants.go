@@ -65,6 +65,8 @@ func wantsOf(key admission.Key) []layout.Want {
 			{Kind: admission.DefinitionKind.Kind, Text: key.Group}, {Kind: admission.CompositeKind.Kind, Text: key.Group},
 		}
 	case about == "", key == anywhere(key.GroupKind):
+	case key == usersOf(key.Namespace, about):
+		want = layout.Want{Namespace: key.Namespace, Name: about}
 	case key.GroupKind == admission.ServiceKind, key.GroupKind == admission.APIServiceKind:
 		want.Text = about
 	case key == bindingsOf(about, ""):

@@ -13,9 +13,9 @@ import (
 // Webhook says which requests the API server sends to a webhook.
 type Webhook struct {
 	Name string
-	// Namespace is that of the webhook's service, if it has one.
-	Namespace   string
-	Reinvocable bool
+	// Namespace and Service name the webhook's service, if it has one.
+	Namespace, Service     string
+	Reinvocable, FailsOpen bool
 	// criteria is nil for a webhook with no rules, which is never asked.
 	criteria   *Criteria
 	conditions WebhookConditions
@@ -52,8 +52,9 @@ func NewWebhook(registered registrationv1.MutatingWebhook) (*Webhook, error) {
 		conditions: NewWebhookConditions(registered.MatchConditions, registrationv1.Fail),
 	}
 	if service := registered.ClientConfig.Service; service != nil {
-		webhook.Namespace = service.Namespace
+		webhook.Namespace, webhook.Service = service.Namespace, service.Name
 	}
+	webhook.FailsOpen = registered.FailurePolicy != nil && *registered.FailurePolicy == registrationv1.Ignore
 	if len(registered.Rules) == 0 {
 		return webhook, nil
 	}

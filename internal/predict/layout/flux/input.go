@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
 )
@@ -38,11 +39,8 @@ func (r *reconciler) input(ref reference) (input, error) {
 	if held.File != "" {
 		r.ValuesFiles = append(r.ValuesFiles, held.File)
 	}
-	if r.Provided == nil {
-		r.Provided = map[string]bool{}
-	}
 	if !ref.Optional && err == nil {
-		r.Provided[ref.String()] = found
+		r.require(ref, layout.Provision{Found: found})
 	}
 	in := input{
 		reference: ref, data: gitops.Data(held.In(r.Variant)), guessed: map[string]bool{},
@@ -53,6 +51,14 @@ func (r *reconciler) input(ref reference) (input, error) {
 		in.guessed[key] = value != second[key]
 	}
 	return in, err
+}
+
+// require notes that the declaration cannot do without an object.
+func (r *reconciler) require(ref reference, provision layout.Provision) {
+	if r.Provided == nil {
+		r.Provided = map[string]layout.Provision{}
+	}
+	r.Provided[ref.String()] = provision
 }
 
 var nameHash = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`) })

@@ -5,9 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -110,8 +113,8 @@ func (r *reconciler) prepare(spec kustomizationSpec) error {
 	decrypts := spec.Decryption != nil || r.controllers.GlobalDecryption
 	for _, object := range r.Objects {
 		if object.Is("", "Secret") && object.Content["sops"] != nil && !decrypts {
-			const format = "%s is encrypted with SOPS, and Flux refuses it without spec.decryption; " +
-				"add that to the Kustomization"
+			const format = "%s is encrypted with SOPS, and without spec.decryption Flux refuses it or deploys its " +
+				"ciphertext; add that to the Kustomization"
 			return fmt.Errorf(format, object.Ref())
 		}
 	}
@@ -127,7 +130,35 @@ func (r *reconciler) prepare(spec kustomizationSpec) error {
 		return skipped
 	})
 	for _, object := range r.Objects {
+		r.dropUnreadLabels(object)
 		r.mark(object, spec.commonSpec, kustomizeGroup)
 	}
+	r.noteOwnInputs(spec.PostBuild)
 	return nil
+}
+
+// dropUnreadLabels does as Flux, which takes labels that it cannot read for none when it adds its own.
+func (r *reconciler) dropUnreadLabels(object manifest.Object) {
+	labels := manifest.Map(object.Content, "metadata", "labels")
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		if _, isText := labels[name].(string); !isText && labels[name] != nil {
+			const format = "the value of the label %s is not text, so Flux drops all its labels in silence; quote it"
+			r.Oppose(finding.Warn, "labels", object, "metadata.labels", format, name)
+			clear(labels)
+		}
+	}
+}
+
+// noteOwnInputs marks the inputs that come only with the Kustomization that cannot be built without them.
+// One that deploys itself is bootstrapped by hand, and they with it.
+func (r *reconciler) noteOwnInputs(spec postBuild) {
+	if slices.ContainsFunc(r.Objects, gitops.Named(kustomizeGroup, "Kustomization", r.namespace, r.name)) {
+		return
+	}
+	for _, ref := range spec.SubstituteFrom {
+		ref.Namespace = r.namespace
+		if !ref.Optional && slices.ContainsFunc(r.Objects, gitops.Named("", ref.Kind, ref.Namespace, ref.Name)) {
+			r.require(ref, layout.Provision{Own: true, Found: true})
+		}
+	}
 }

@@ -90,8 +90,18 @@ func (r *reconciler) findSource(ref reference, spec any) (bool, error) {
 		need = gitops.Now
 	}
 	object, found, err := r.Find(need, sourceGroup, ref.Kind, ref.Namespace, ref.Name)
-	if err != nil || !found {
+	if err != nil {
 		return false, err
+	}
+	provision := layout.Provision{Found: found}
+	if !found {
+		isNamesake := func(o manifest.Object) bool { return o.Name() == ref.Name && o.Is(sourceGroup, ref.Kind) }
+		if namesakes, _ := r.Inventory(gitops.Now, isNamesake, ref.Name); len(namesakes) > 0 {
+			provision.Elsewhere = namesakes[0].Namespace()
+		}
+	}
+	if r.require(ref, provision); !found {
+		return false, nil
 	}
 	r.Review(object)
 	if err := manifest.Decode(object.Content["spec"], spec); err != nil {

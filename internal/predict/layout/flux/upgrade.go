@@ -21,6 +21,10 @@ func (r *reconciler) describe(spec releaseSpec, request render.HelmRequest) {
 	helm := &r.Deployer.Helm
 	helm.Version, helm.Digest, helm.CRDs = r.Record.Version, r.Record.Digest, r.Record.CRDs
 	helm.Inputs, helm.RecordBytes = fmt.Sprintf("%x", sha256.Sum256(encoded)), r.Record.Bytes
+	for _, lookup := range r.Around.Lookups {
+		helm.LookedUp = append(helm.LookedUp, lookup.Kind+"/"+lookup.Name)
+	}
+	helm.LookedUp = slices.Compact(slices.Sorted(slices.Values(helm.LookedUp)))
 }
 
 // packedChart returns the chart that Flux has packed, if the change edits it under the same version.

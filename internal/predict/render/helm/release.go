@@ -82,11 +82,14 @@ func (r *release) values() (map[string]any, error) {
 
 // execute runs the templates, and says what they looked up in vain.
 func (r *release) execute(values map[string]any) (files map[string]string, lookups []string, err error) {
-	asked := map[string]bool{}
+	asked, revision := map[string]bool{}, 1
+	if r.IsUpgrade {
+		revision++
+	}
 	files, err = r.library.render(inputs{
 		values: values, kubeVersion: r.kubeVersion, apis: r.apis,
 		release: map[string]any{
-			"Name": r.ReleaseName, "Namespace": cmp.Or(r.Namespace, "default"), "Revision": 1, "Service": "Helm",
+			"Name": r.ReleaseName, "Namespace": cmp.Or(r.Namespace, "default"), "Revision": revision, "Service": "Helm",
 			"IsInstall": !r.IsUpgrade, "IsUpgrade": r.IsUpgrade,
 		},
 		lookup: func(apiVersion, kind, namespace, name string) (map[string]any, error) {

@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
+)
+
+// checkNames refuses a CRD that asks for a name which another of its group holds. It is stored, but never served.
+func (s *syncing) checkNames(a *attempt) {
+	if a.entry.GroupKind != admission.DefinitionKind || a.verb == "" {
+		return
+	}
+	wanted, group := namesOf(a.entry), manifest.String(a.entry.Source.Content, "spec", "group")
+	for _, other := range s.view.All(admission.DefinitionKind) {
+		if other.Key == a.entry.Key || !strings.HasSuffix(other.Name, "."+group) {
+			continue
+		}
+		for _, name := range namesOf(other) {
+			if slices.Contains(wanted, name) {
+				const format = "the name %s is taken by %s, so the kind would never be served; choose another"
+				a.own.Violation(allocation, true, fmt.Sprintf(format, name, other.Key), "spec.names")
+			}
+		}
+	}
+}
+
+func namesOf(definition *lookup.Entry) []string {
+	spec := manifest.Map(definition.Source.Content, "spec")
+	names := slices.Clone(manifest.Strings(spec, "names", "shortNames"))
+	for _, field := range []string{"plural", "singular", "kind"} {
+		if name := manifest.String(spec, "names", field); name != "" {
+			names = append(names, name)
+		}
+	}
+	for i := range names {
+		names[i] += "." + manifest.String(spec, "group")
+	}
+	return names
+}
+
+// checkNodePorts refuses a port that another Service holds.
+func (s *syncing) checkNodePorts(a *attempt) {
+	wanted := admission.NodePorts(a.entry.Source)
+	if a.old != nil {
+		held := admission.NodePorts(a.old.Source)
+		wanted = slices.DeleteFunc(wanted, func(port int64) bool { return slices.Contains(held, port) })
+	}
+	if len(wanted) == 0 {
+		return
+	}
+	for _, other := range s.view.All(admission.ServiceKind) {
+		for _, port := range admission.NodePorts(other.Source) {
+			if other.Key != a.entry.Key && slices.Contains(wanted, port) {
+				a.own.Violation(allocation, true,
+					fmt.Sprintf("node port %d is already allocated, to %s; choose another", port, other.Key), "spec.ports")
+			}
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package cluster
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
+)
+
+// checkRollout says why Argo Rollouts would leave a Rollout alone, unless that is none of this change's doing.
+func (s *syncing) checkRollout(a *attempt) {
+	if a.entry.GroupKind != admission.RolloutKind {
+		return
+	}
+	var known []fault
+	if a.verb == "" && a.old != nil {
+		known = rolloutFaults(s.before.view, a.old)
+	}
+	for _, found := range rolloutFaults(s.view, a.entry) {
+		if !slices.Contains(known, found) {
+			a.start.Violation(argoRollouts, true, found.field+" "+found.message, found.field)
+		}
+	}
+	// Its CRD has this rule, where that is known.
+	if a.updates && a.kind.Unknown && changesSelector(a) {
+		a.start.Violation(argoRollouts, true, "spec.selector is immutable; keep it, or rename the Rollout", "spec.selector")
+	}
+	for _, need := range admission.RolloutNeeds(a.entry.Source, a.entry.Namespace) {
+		if why := s.absence(need.Key); why != "" {
+			a.start.Violation(missingSource(need.Key), true, need.String()+" "+why, need.Field)
+		}
+	}
+}
+
+func changesSelector(a *attempt) bool {
+	before := manifest.Field(a.old.Source.Content, "spec", "selector")
+	after := manifest.Field(a.entry.Source.Content, "spec", "selector")
+	return before != nil && after != nil && !reflect.DeepEqual(before, after)
+}
+
+// recheckRollouts finds those that lose what they need after their own turn, or that had no turn.
+func (s *syncing) recheckRollouts() {
+	for _, a := range s.attempts {
+		isSent := !slices.Contains([]admission.Verb{admission.Resolve, admission.Try, admission.Delete}, a.Verb)
+		if isSent && s.view.Deployed(a.entry.Key) != nil && !a.refused() && !a.lacksPods() {
+			s.checkRollout(a)
+		}
+	}
+}
+
+func rolloutFaults(view *lookup.View, rollout *lookup.Entry) (found []fault) {
+	spec := manifest.Map(rollout.Source.Content, "spec")
+	checkRolloutSpec(faults{&found, "spec"}, spec)
+	for _, need := range admission.RolloutNeeds(rollout.Source, rollout.Namespace) {
+		if service := view.Find(need.Key); service != nil && need.GroupKind == admission.ServiceKind && spec["workloadRef"] == nil {
+			checkSelects(faults{&found, need.Field}, service, manifest.StringMap(spec, "template", "metadata", "labels"))
+		}
+	}
+	for _, analysis := range admission.AnalysesOf(rollout.Source, rollout.Namespace) {
+		checkAnalysis(faults{&found, analysis.Field}, view, analysis)
+	}
+	return found
+}
+
+func checkSelects(f faults, service *lookup.Entry, labels map[string]string) {
+	selector := manifest.StringMap(service.Source.Content, "spec", "selector")
+	for _, name := range slices.Sorted(maps.Keys(selector)) {
+		value, isSet := labels[name]
+		f.when(name != rolloutHashLabel && (!isSet || value != selector[name]),
+			"names %s, whose selector has a label that the pods do not, %s; make the two agree", service.Key, name)
+	}
+}
+
+func checkAnalysis(f faults, view *lookup.View, analysis admission.Analysis) {
+	given, isWhole := slices.Clone(analysis.Arguments), true
+	var wanted []string
+	for _, key := range analysis.Templates {
+		template := view.Find(key)
+		if template == nil {
+			isWhole = false
+			continue
+		}
+		spec := manifest.Map(template.Source.Content, "spec")
+		isWhole = isWhole && spec["templates"] == nil
+		for _, argument := range manifest.Maps(spec, "args") {
+			name := manifest.String(argument, "name")
+			if wanted = append(wanted, name); len(present(argument, "value", "valueFrom")) > 0 {
+				given = append(given, name)
+			}
+		}
+		for _, metric := range manifest.Maps(spec, "metrics") {
+			isEndless := manifest.String(metric, "interval") != "" && (metric["count"] == nil || metric["count"] == int64(0))
+			f.when(isEndless && !analysis.Background,
+				"would never end: the metric %v of %s has an interval and no count; add one", metric["name"], key)
+		}
+	}
+	for _, name := range wanted {
+		f.when(isWhole && !slices.Contains(given, name), "gives no value for the argument %s of its template; add one", name)
+	}
+}
