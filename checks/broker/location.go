@@ -16,6 +16,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict/bundle"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 // ErrSource marks a request for which the configuration names no repository on our GitHub.
@@ -171,7 +172,7 @@ func (b *Broker) candidates(repo github.Repo) []string {
 // locate returns, by name, the locations of those clusters that read from the repository.
 func (b *Broker) locate(repo github.Repo, clusters []string) []Location {
 	var locations []Location
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(clusters))) {
+	for _, name := range sorted.Distinct(clusters) {
 		location, err := b.Locate(repo, name)
 		if name != "" && err == nil && !location.NoPolicies && location.Repo.Key() == repo.Key() {
 			locations = append(locations, location)

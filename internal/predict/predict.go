@@ -20,6 +20,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/report"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 // Name is the check's name on GitHub.
@@ -112,7 +113,7 @@ func (r *run) discover(ctx context.Context, files *tree.Tree, selection *discove
 	for _, environment := range found.Environments {
 		found.Clusters = append(found.Clusters, environment.Cluster)
 	}
-	found.Clusters = slices.Compact(slices.Sorted(slices.Values(found.Clusters)))
+	found.Clusters = sorted.Distinct(found.Clusters)
 	if err == nil {
 		// Renders that were cut short must not pass for a commit with nothing in it.
 		err = cmp.Or(context.Cause(ctx), runner.exceeded())

@@ -3,6 +3,8 @@ package resource
 import (
 	"fmt"
 	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // DockerHub is the one name by which Docker Hub is known in grants and credentials.
@@ -12,8 +14,8 @@ const maxImageRepository = 255
 
 // The distribution specification's grammar.
 var (
-	imagePath = lazyPattern(`^[a-z0-9]+((\.|__?|-+)[a-z0-9]+)*(/[a-z0-9]+((\.|__?|-+)[a-z0-9]+)*)*$`)
-	imageHost = lazyPattern(`^([a-z0-9]([-a-z0-9_.]*[a-z0-9])?|\[[0-9a-f:]+\])(:[0-9]{1,5})?$`)
+	imagePath = lazy.Regexp(`^[a-z0-9]+((\.|__?|-+)[a-z0-9]+)*(/[a-z0-9]+((\.|__?|-+)[a-z0-9]+)*)*$`)
+	imageHost = lazy.Regexp(`^([a-z0-9]([-a-z0-9_.]*[a-z0-9])?|\[[0-9a-f:]+\])(:[0-9]{1,5})?$`)
 )
 
 // RegistryHost returns the canonical spelling of a registry's host[:port].

@@ -3,6 +3,8 @@ package resource
 import (
 	"slices"
 	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // Needs names the release's images. Anything may be recorded as a source; the ledger and rollbacks
@@ -63,7 +65,7 @@ func (i Image) String() string {
 	return name
 }
 
-var imageDigest = lazyPattern(`sha(?:256|512):[0-9a-f]+$`)
+var imageDigest = lazy.Regexp(`sha(?:256|512):[0-9a-f]+$`)
 
 // IsImage reports whether the revision is a container image.
 func (r Revision) IsImage() bool { return r.Type == "image" || r.Type == "container_image" }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 const maxSubjects = 200
@@ -175,7 +177,7 @@ func defaultSubjects(refs []SubjectRef, namespace string) {
 	}
 }
 
-var githubLogin = lazyPattern(`^[A-Za-z0-9][A-Za-z0-9_-]{0,38}(\[bot\])?$`)
+var githubLogin = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_-]{0,38}(\[bot\])?$`)
 
 func (p *Problems) subjects(field string, refs []SubjectRef, moreKinds ...string) {
 	if len(refs) > maxSubjects {

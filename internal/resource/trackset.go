@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 const (
@@ -29,9 +31,9 @@ const (
 
 var (
 	// A tag has at most 128 characters, and the hold marker needs five of them.
-	trackName    = lazyPattern(`^\w[\w.-]{0,122}$`)
-	releaseLike  = lazyPattern(`^v?\d+\.\d+\.\d+(-\d+)?$`)
-	slackChannel = lazyPattern(`^#?[\p{L}\p{N}_.-]{1,80}$`)
+	trackName    = lazy.Regexp(`^\w[\w.-]{0,122}$`)
+	releaseLike  = lazy.Regexp(`^v?\d+\.\d+\.\d+(-\d+)?$`)
+	slackChannel = lazy.Regexp(`^#?[\p{L}\p{N}_.-]{1,80}$`)
 )
 
 // TrackSet has the server promote the floating tags of one registry repository.

@@ -2,9 +2,9 @@ package authz
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 // permissionsOf spells a valid rule out. Wildcards stay, so that only a wildcard covers them.
@@ -21,7 +21,7 @@ func permissionsOf(namespace string, rule resource.Rule) iter.Seq[resource.Permi
 	if names == nil {
 		names = []string{""}
 	}
-	verbs, kinds = distinct(verbs), distinct(kinds)
+	verbs, kinds = sorted.Distinct(verbs), sorted.Distinct(kinds)
 	return func(yield func(resource.Permission) bool) {
 		for _, verb := range verbs {
 			for _, kind := range kinds {
@@ -33,9 +33,4 @@ func permissionsOf(namespace string, rule resource.Rule) iter.Seq[resource.Permi
 			}
 		}
 	}
-}
-
-func distinct(words []string) []string {
-	slices.Sort(words)
-	return slices.Compact(words)
 }

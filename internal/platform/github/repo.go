@@ -3,9 +3,9 @@ package github
 import (
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // Repo names a repository.
@@ -14,7 +14,7 @@ type Repo struct {
 	Name  string `json:"name"`
 }
 
-var repoPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w.-]{1,100}$`) })
+var repoPart = lazy.Regexp(`^[\w.-]{1,100}$`)
 
 // ParseRepo reads "owner/name", or a web, clone or SSH address that ends in it. It drops the
 // host; App.Hosts says whether an address is on our GitHub.

@@ -3,14 +3,13 @@ package bundle
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
-	"sync"
 
 	kjson "sigs.k8s.io/json"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // Route is where a server takes a Request by POST.
@@ -24,12 +23,12 @@ type Request struct {
 
 const dnsLabel = `^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`
 
-var clusterName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(dnsLabel) })
+var clusterName = lazy.Regexp(dnsLabel)
 
 // IsClusterName reports whether a name may be put into a repository's name or a path: a DNS label.
 func IsClusterName(name string) bool { return clusterName().MatchString(name) }
 
-var ownerName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9]{0,38}$`) })
+var ownerName = lazy.Regexp(`^[A-Za-z0-9][-A-Za-z0-9]{0,38}$`)
 
 // Validate refuses names that no cluster or GitHub account has.
 func (r Request) Validate() error {

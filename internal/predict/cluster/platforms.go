@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 // The labels that tell a node's platform. The kubelet still sets the beta ones.
@@ -56,7 +57,7 @@ func valuesLeft(requirements []corev1.NodeSelectorRequirement, labels []string) 
 			continue
 		}
 		isOut := func(value string) bool { return !isAny && !slices.Contains(left, value) }
-		left, isAny = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(r.Values))), isOut), false
+		left, isAny = slices.DeleteFunc(sorted.Distinct(r.Values), isOut), false
 	}
 	return left
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/text/phrase"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 // shownImages is how many images one line names.
@@ -44,7 +45,7 @@ func byCause(gaps []Gap) []string {
 	}
 	var lines []string
 	for _, cause := range slices.Sorted(maps.Keys(named)) {
-		names := slices.Compact(slices.Sorted(slices.Values(named[cause])))
+		names := sorted.Distinct(named[cause])
 		lines = append(lines, fmt.Sprintf("whether %s can be pulled, since %s", phrase.Some(names, shownImages), cause))
 	}
 	return lines

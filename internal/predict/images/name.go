@@ -4,14 +4,13 @@ import (
 	_ "crypto/sha256" // A digest is valid only if its algorithm is linked.
 	_ "crypto/sha512"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/distribution/reference"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // questionFor reads an image's name as the kubelet does, and returns the question whether it exists.
@@ -46,12 +45,10 @@ func isWellFormed(question admission.Question) bool {
 const injected = "auto"
 
 // placeholder finds what envsubst, a template, sed, ko or a vault plugin is yet to replace.
-var placeholder = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(strings.Join([]string{
-		`\$[{(A-Za-z_]`, `\{\{`, `#\{`, `<[^<>]+>`, `%[A-Z_]+%`, `@[A-Z_]+@`, `__[A-Z][A-Z_]*__`, `^ko://`,
-		`^[A-Z][A-Z_]+$`, `(^|[/:])[A-Z]+(_[A-Z]+)+($|[/:])`, `(?i:(^|[/:])(placeholder|replace-?me|change-?me)$)`,
-	}, "|"))
-})
+var placeholder = lazy.Regexp(strings.Join([]string{
+	`\$[{(A-Za-z_]`, `\{\{`, `#\{`, `<[^<>]+>`, `%[A-Z_]+%`, `@[A-Z_]+@`, `__[A-Z][A-Z_]*__`, `^ko://`,
+	`^[A-Z][A-Z_]+$`, `(^|[/:])[A-Z]+(_[A-Z]+)+($|[/:])`, `(?i:(^|[/:])(placeholder|replace-?me|change-?me)$)`,
+}, "|"))
 
 // isPlaceholder leaves out what Go's templates print for a value that is missing.
 func isPlaceholder(image string) bool {

@@ -9,11 +9,12 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 var (
-	apiServerPattern = lazyPattern(`(?i)api[-_]?server`)
-	gatesPattern     = lazyPattern(`feature-gates["']?(?:[:=]\s*|\s+value: )["']?((?:\w+=(?i:true|false),? ?)+)`)
+	apiServerPattern = lazy.Regexp(`(?i)api[-_]?server`)
+	gatesPattern     = lazy.Regexp(`feature-gates["']?(?:[:=]\s*|\s+value: )["']?((?:\w+=(?i:true|false),? ?)+)`)
 )
 
 // Gates finds the API server's --feature-gates in the settings of Talos, kubeadm, k3s, RKE2 and k0s.

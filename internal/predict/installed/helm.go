@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // Sign is something that a file shows of a cluster.
@@ -62,17 +62,13 @@ func (first release) helmOf(version string) render.HelmVersion {
 	return render.Helm3
 }
 
-func lazyPattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
 const tag = `v(\d+\.\d+)\.\d`
 
 var (
 	// These match an image, a kustomization's new tag for it, and the URL of a release's manifests.
-	argoCDPattern = lazyPattern(`argoproj/argo-?cd(?::|/|/refs/tags/|\S*[?&]ref=|\s+newTag: ["']?)` + tag)
-	helmPattern   = lazyPattern(`/helm-controller(?::|/releases/download/|\s+newTag: ["']?)` + tag)
-	fluxPattern   = lazyPattern(`fluxcd/flux2(?:/releases/download/|\S*[?&]ref=)` + tag)
+	argoCDPattern = lazy.Regexp(`argoproj/argo-?cd(?::|/|/refs/tags/|\S*[?&]ref=|\s+newTag: ["']?)` + tag)
+	helmPattern   = lazy.Regexp(`/helm-controller(?::|/releases/download/|\s+newTag: ["']?)` + tag)
+	fluxPattern   = lazy.Regexp(`fluxcd/flux2(?:/releases/download/|\S*[?&]ref=)` + tag)
 )
 
 // Read adds the signs in a file's text. It calls objects only for a file that may install a deployer.

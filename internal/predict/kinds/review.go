@@ -3,13 +3,12 @@ package kinds
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // Fault is what is wrong with one field of an object.
@@ -43,7 +42,7 @@ type review struct {
 	faults            []Fault
 }
 
-var durationForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(DurationPattern) })
+var durationForm = lazy.Regexp(DurationPattern)
 
 func (r *review) value(field node, path string, value any) {
 	if text := fmt.Sprint; field["pattern"] == DurationPattern && value != nil {

@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 const (
@@ -65,11 +64,9 @@ func isDistinct(spelling string) bool {
 func isNoLetter(r rune) bool { return !unicode.IsLetter(r) }
 
 var (
-	word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\s"'()\[\]{}<>,;:=/@]+`) })
+	word = lazy.Regexp(`[^\s"'()\[\]{}<>,;:=/@]+`)
 	// embeddedSecret matches text that holds a Secret's manifest, as a last-applied annotation does.
-	embeddedSecret = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`kind["'\\]*\s*:\s*["'\\]*Secret\b`)
-	})
+	embeddedSecret = lazy.Regexp(`kind["'\\]*\s*:\s*["'\\]*Secret\b`)
 )
 
 // text hides every value in it. Short ones go only where they stand alone, down to this length.

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // Secrets gathers values that no report may show, in every spelling that a render or a message gives them.
@@ -183,9 +184,7 @@ func eachScalar(value any, visit func(string)) {
 }
 
 var (
-	assignment = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?m)^[\s-]*[\w.-]+(?::\s+|=)["']?(.*?)["']?\s*$`)
-	})
+	assignment = lazy.Regexp(`(?m)^[\s-]*[\w.-]+(?::\s+|=)["']?(.*?)["']?\s*$`)
 	credential = sync.OnceValue(func() *regexp.Regexp {
 		const setting = `(?:pass|pwd|secret|token|key|credential|auth)[\w.-]*["']?[ \t]*[:=][ \t]*["']?([^\s"',;&]+)`
 		return regexp.MustCompile(`(?i)` + setting + `|://[^/\s:@]*:([^/\s@]+)@`)

@@ -4,13 +4,13 @@ package trace
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // Tracer reads and parses each file once. It is safe for concurrent use.
@@ -63,9 +63,7 @@ func (t *Tracer) Locate(cause Cause) (file string, line int) {
 	return "", 0
 }
 
-var place = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([\w./@+-]+\.(?:ya?ml|json|tpl))\b(?::(\d+)|[^/]{0,40}?\bline (\d+))?`)
-})
+var place = lazy.Regexp(`([\w./@+-]+\.(?:ya?ml|json|tpl))\b(?::(\d+)|[^/]{0,40}?\bline (\d+))?`)
 
 // Mentioned returns the first place that an error's message names, as in "a.yaml:3" or
 // "a.yaml: line 3", or "" and 0 if it names no file that can be read.

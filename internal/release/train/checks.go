@@ -7,6 +7,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 // requiredCheck is a name that must be reported: by one App, or if that is zero by anyone.
@@ -25,7 +26,7 @@ func (r requirements) namedChecks() []string {
 	for _, project := range r.projects {
 		names = append(names, project.RequiredChecks...)
 	}
-	return distinct(names)
+	return sorted.Distinct(names)
 }
 
 // checksOfRules leaves out the publish status, which comes after the checks, and by which a rule can
@@ -123,7 +124,7 @@ func (r requirements) unmet(results []github.CheckResult, more []string) unmetCh
 			found.missing = append(found.missing, fmt.Sprintf("%s by App %d", check.name, check.app))
 		}
 	}
-	return unmetChecks{distinct(found.failed), distinct(found.pending), distinct(found.missing)}
+	return unmetChecks{sorted.Distinct(found.failed), sorted.Distinct(found.pending), sorted.Distinct(found.missing)}
 }
 
 // problems is empty when all have passed. The gravest comes first.
@@ -156,5 +157,5 @@ func (r requirements) requiredTogether(changes []github.OpenChange) []string {
 	for _, change := range changes {
 		names = append(names, r.othersChecks(change)...)
 	}
-	return distinct(names)
+	return sorted.Distinct(names)
 }

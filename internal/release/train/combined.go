@@ -8,6 +8,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 // combination is a commit that merges some changes into the branch, and its checks.
@@ -34,7 +35,7 @@ func (s *submitter) judge(ctx context.Context, repo github.Repo, needs requireme
 
 func (c combination) verdict(needs requirements) error {
 	checks, required := needs.unmet(c.results, c.required), needs.required(c.required)
-	checks.pending = distinct(append(checks.pending, c.yetToStart(required)...))
+	checks.pending = sorted.Distinct(append(checks.pending, c.yetToStart(required)...))
 	symptom, subject := cmp.Or(checks.problems()...), "the combined commit "+short(c.commit)
 	working := slices.ContainsFunc(c.results, func(result github.CheckResult) bool {
 		return result.State == github.CheckPending && result.App != needs.ownApp
@@ -75,7 +76,7 @@ func (c combination) untested(needs requirements, required []requiredCheck) (nam
 			names = append(names, check.name)
 		}
 	}
-	return distinct(names)
+	return sorted.Distinct(names)
 }
 
 // yetToStart names the required checks that an unfinished workflow has still to report. A job that

@@ -5,6 +5,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/access/apply"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 // finalizer keeps a deleted run until its branches are gone.
@@ -85,7 +86,7 @@ func (t *Train) projectChanged(ctx context.Context, tx *apply.Tx, change apply.C
 	if change.Previous != nil {
 		repositories = append(repositories, change.Previous.Spec.Repository)
 	}
-	for _, repository := range distinct(repositories) {
+	for _, repository := range sorted.Distinct(repositories) {
 		if err := t.wakeIntakeOf(ctx, tx.Store, repository, 0); err != nil {
 			return err
 		}

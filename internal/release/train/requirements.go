@@ -100,7 +100,5 @@ func pinOf(change github.OpenChange) resource.Pin {
 	return resource.Pin{Number: change.Number, Head: change.Head}
 }
 
-func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-
 // someOf joins the first few of a list, and counts the rest.
 func someOf(items []string, separator string) string { return phrase.SomeJoined(items, separator, 10) }

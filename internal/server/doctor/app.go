@@ -11,6 +11,7 @@ import (
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/server/setup"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 const (
@@ -51,7 +52,7 @@ func (d Doctor) checkGitHub(ctx context.Context, used usage) []Finding {
 	if len(working) == 0 {
 		return append(findings, policies.skip("policies and projects need an installation that works"))
 	}
-	projects := probeEach(ctx, distinct(used.projects), a.checkProject)
+	projects := probeEach(ctx, sorted.Distinct(used.projects), a.checkProject)
 	return slices.Concat(findings, d.checkPolicies(ctx, *a, working), projects)
 }
 

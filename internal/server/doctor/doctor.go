@@ -130,7 +130,3 @@ func probeEach[Item, Result any](ctx context.Context, items []Item, probe func(c
 	_ = group.Wait() // No probe returns an error.
 	return results
 }
-
-func distinct(names ...[]string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(names...))))
-}

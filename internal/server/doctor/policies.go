@@ -14,6 +14,7 @@ import (
 	"github.com/signalbox-dev/signalbox/config"
 	"github.com/signalbox-dev/signalbox/internal/platform/github"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 const (
@@ -37,7 +38,7 @@ func (c clusters) general() layout.Cluster {
 func (d Doctor) checkPolicies(ctx context.Context, a app, accounts []github.Installation) (findings []Finding) {
 	c := clusters{a, d.Broker(a.client), d.Config.PolicyValidation}
 	// The empty name is the default cluster, or else the one place that all clusters share.
-	names := distinct(slices.Collect(maps.Keys(c.settings.Clusters)), d.Clusters, []string{c.settings.DefaultCluster})
+	names := sorted.Distinct(slices.Collect(maps.Keys(c.settings.Clusters)), d.Clusters, []string{c.settings.DefaultCluster})
 	var tried []broker.Location
 	for _, name := range names {
 		locations, finding := c.locate(name, accounts)

@@ -11,6 +11,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/platform/slack"
 	"github.com/signalbox-dev/signalbox/internal/platform/store"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 const (
@@ -64,7 +65,7 @@ func (d Doctor) checkDatabase(ctx context.Context) (Finding, usage) {
 }
 
 func (d Doctor) checkRegistries(ctx context.Context, used usage) []Finding {
-	images := distinct(used.images, d.Images)
+	images := sorted.Distinct(used.images, d.Images)
 	findings := probeEach(ctx, images, d.checkRegistry)
 	for _, host := range slices.Sorted(maps.Keys(d.Config.Registries.Logins)) {
 		if !slices.ContainsFunc(images, func(image string) bool { return hostOf(image) == resource.RegistryHost(host) }) {

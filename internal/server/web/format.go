@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
 	"github.com/signalbox-dev/signalbox/internal/access/approval"
 	"github.com/signalbox-dev/signalbox/internal/resource"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 	"github.com/signalbox-dev/signalbox/internal/text/phrase"
 	"github.com/signalbox-dev/signalbox/internal/tracks"
 )
@@ -73,9 +72,7 @@ func sentence(message string) string {
 }
 
 // moments finds the times that messages hold for scripts.
-var moments = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)`)
-})
+var moments = lazy.Regexp(`\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)`)
 
 // passage is some text, and the time that follows it, if any.
 type passage struct {

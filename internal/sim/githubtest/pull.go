@@ -115,12 +115,6 @@ func (p *Pull) Close() { p.change("closed", nil, func() { p.closed = true }) }
 // Reopen opens a closed pull request again.
 func (p *Pull) Reopen() { p.change("reopened", nil, func() { p.closed = false }) }
 
-// SetDraft turns the pull request into a draft, or marks it ready for review.
-func (p *Pull) SetDraft(draft bool) {
-	action := map[bool]string{true: "converted_to_draft", false: "ready_for_review"}[draft]
-	p.change(action, nil, func() { p.draft = draft })
-}
-
 // SetLabels replaces the pull request's labels.
 func (p *Pull) SetLabels(labels ...string) {
 	p.change(map[bool]string{true: "labeled", false: "unlabeled"}[len(labels) > 0], nil, func() { p.labels = labels })

@@ -29,12 +29,6 @@ func (r *Repo) Releases() (copies []Release) {
 	return copies
 }
 
-// PublishRelease has a person publish a release. A tag that does not exist is made on main.
-func (r *Repo) PublishRelease(tag, name string) {
-	defer r.server.lock()()
-	r.addRelease(&Release{Tag: tag, Name: name}, Maintainer)
-}
-
 func (r *Repo) addRelease(release *Release, sender string) {
 	if ref := "refs/tags/" + release.Tag; r.refs[ref] == "" {
 		r.moveRef(ref, r.resolve(DefaultBranch), sender)

@@ -2,12 +2,12 @@
 package escape
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // Line returns text as one line of printable characters. Runs of white space become one space.
@@ -52,11 +52,9 @@ func Cut(text string, limit int) string {
 // zeroWidth splits what GitHub would link or notify after parsing, which no escape prevents.
 const zeroWidth = "&#8203;"
 
-var markup = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)[&<>|@\\*~$` + "`" + `]|\b_+|_+\b|\]\(|#\d|gh-\d|://|www\.`)
-})
+var markup = lazy.Regexp(`(?i)[&<>|@\\*~$` + "`" + `]|\b_+|_+\b|\]\(|#\d|gh-\d|://|www\.`)
 
-var blockStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:[-+#=\[]|\d+[.)](?: |$))`) })
+var blockStart = lazy.Regexp(`^(?:[-+#=\[]|\d+[.)](?: |$))`)
 
 // Markdown returns text as one line that renders as itself in a paragraph, a list item or a table
 // cell: it has no markup, no link and no mention.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +20,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/blame"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // celPolicy is a policy of the CEL family, whose compiled form is T.
@@ -80,12 +80,10 @@ func (p *celPolicy[T]) compiled(v *variant[T]) (T, error) {
 	return program()
 }
 
-var anyRequest = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\brequest\b`) })
+var anyRequest = lazy.Regexp(`\brequest\b`)
 
 // wholeRequest finds `request` other than before one of its small fields.
-var wholeRequest = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\brequest\b\s*($|[^.\s]|\.\??\s*(object|oldObject)\b)`)
-})
+var wholeRequest = lazy.Regexp(`\brequest\b\s*($|[^.\s]|\.\??\s*(object|oldObject)\b)`)
 
 // newCELPolicy decodes a policy into typed, and sets up what both kinds have in common.
 func newCELPolicy[T any](

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	policiesv1 "github.com/kyverno/api/api/policies.kyverno.io/v1beta1"
 	celautogen "github.com/kyverno/kyverno/pkg/cel/autogen"
@@ -20,6 +18,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/blame"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // validator is one compiled variant of a ValidatingPolicy.
@@ -62,7 +61,7 @@ func compileValidating(object manifest.Object, all *exceptions) (*celPolicy[vali
 	return p.finish(spec.AdmissionEnabled() && spec.EvaluationMode() == "Kubernetes")
 }
 
-var specOfObject = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^\w.'"])object\.spec\b`) })
+var specOfObject = lazy.Regexp(`(^|[^\w.'"])object\.spec\b`)
 
 // readsOnlySpec reports whether the policy mentions an object only as object.spec. Kyverno generates
 // its variants by rewriting just that, so they need no program of their own, and compiling takes

@@ -2,10 +2,8 @@ package kyverno
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	kyvernov1 "github.com/kyverno/kyverno/api/kyverno/v1"
 	"github.com/kyverno/kyverno/pkg/engine"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // classicState is the classic engine, set up for one request in one version.
@@ -195,7 +194,7 @@ func (s *session) report(
 	return len(needs) == 0
 }
 
-var failedPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`failed at path /(\S*)/`) })
+var failedPath = lazy.Regexp(`failed at path /(\S*)/`)
 
 // fieldIn reads the path at which a pattern failed, such as spec.containers[0].image.
 func fieldIn(message string) string {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -17,6 +16,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // library answers the CEL functions that look outside the request. Kyverno binds it into a program
@@ -61,9 +61,7 @@ func (l *library) serve(ctx context.Context, r *request.Request, evaluate func()
 	evaluate()
 }
 
-var libraryNames = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(^|[^\w.])(resource|globalContext)\b|GetMetadata|getMetadata`)
-})
+var libraryNames = lazy.Regexp(`(^|[^\w.])(resource|globalContext)\b|GetMetadata|getMetadata`)
 
 // libraryFor returns a library if any of the expressions could call one, and else nil.
 func libraryFor(expressions []string) *library {

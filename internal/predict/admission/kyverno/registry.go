@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // Shelf holds what registries have said for one batch, and notes what else its policies ask them.
@@ -101,9 +101,7 @@ func (g *registry) need(what string) error {
 	return g.r.Need(what)
 }
 
-var registryPath = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^/v2/(.+)/(manifests|blobs|referrers)/([^/]+)$`)
-})
+var registryPath = lazy.Regexp(`^/v2/(.+)/(manifests|blobs|referrers)/([^/]+)$`)
 
 func (g *registry) RoundTrip(call *http.Request) (*http.Response, error) {
 	if call.URL.Path == "/v2/" {

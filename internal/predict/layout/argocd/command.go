@@ -5,21 +5,20 @@ import (
 	"io"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/google/shlex"
 	"github.com/spf13/pflag"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 var (
-	stepSeparator = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`&&|;|\n`) })
+	stepSeparator = lazy.Regexp(`&&|;|\n`)
 	// discarded is output that a step throws away.
-	discarded = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[12&]?> ?(/dev/null|&[12])`) })
+	discarded = lazy.Regexp(`[12&]?> ?(/dev/null|&[12])`)
 )
 
 // readPlugin returns the source that does what a plugin's commands do, if they only run Kustomize or Helm.

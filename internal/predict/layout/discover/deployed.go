@@ -3,15 +3,14 @@ package discover
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
 	"github.com/signalbox-dev/signalbox/internal/predict/memo"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // markUndeployed finds, in a repository that declares which of its directories are deployed, the roots
@@ -89,7 +88,7 @@ func (d *discovery) lostTo(roots []*root, entries map[*root]bool) func(*root) bo
 	}
 }
 
-var pathPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[pP]ath"?: *["']?([\w./*-]+)`) })
+var pathPattern = lazy.Regexp(`[pP]ath"?: *["']?([\w./*-]+)`)
 
 // isSwitchedOff reports whether another root deploys a list that leaves this one out: it lies in a
 // directory that Flux builds, or beside a kustomization of other declarations.

@@ -17,6 +17,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/settings"
 	"github.com/signalbox-dev/signalbox/internal/text/phrase"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 // maxNamed is how many things a note names.
@@ -220,5 +221,5 @@ func (d *discovery) allNotes() []string {
 }
 
 func few(names []string) string {
-	return phrase.Some(slices.Compact(slices.Sorted(slices.Values(names))), maxNamed)
+	return phrase.Some(sorted.Distinct(names), maxNamed)
 }

@@ -3,14 +3,13 @@ package discover
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // reach is all that building one path may read, as far as the files themselves show.
@@ -31,7 +30,7 @@ type reach struct {
 	said map[phraseIn]bool
 }
 
-var lookupCall = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`lookup +["$.(]`) })
+var lookupCall = lazy.Regexp(`lookup +["$.(]`)
 
 // surveyor works out the reach of paths in one commit.
 type surveyor struct {

@@ -2,13 +2,12 @@ package flux
 
 import (
 	"fmt"
-	"regexp"
-	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // input is a ConfigMap or a Secret that a declaration reads.
@@ -61,7 +60,7 @@ func (r *reconciler) require(ref reference, provision layout.Provision) {
 	r.Provided[ref.String()] = provision
 }
 
-var nameHash = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`) })
+var nameHash = lazy.Regexp(`-[2456789bcdfghkmt]{10}$`)
 
 // WithoutHash returns a name as it was before one of Kustomize's generators added to it.
 func WithoutHash(name string) string { return nameHash().ReplaceAllString(name, "") }

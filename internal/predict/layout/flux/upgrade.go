@@ -12,6 +12,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/gitops"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 // describe tells the deployer what decides whether the release that was just rendered is upgraded.
@@ -24,7 +25,7 @@ func (r *reconciler) describe(spec releaseSpec, request render.HelmRequest) {
 	for _, lookup := range r.Around.Lookups {
 		helm.LookedUp = append(helm.LookedUp, lookup.Kind+"/"+lookup.Name)
 	}
-	helm.LookedUp = slices.Compact(slices.Sorted(slices.Values(helm.LookedUp)))
+	helm.LookedUp = sorted.Distinct(helm.LookedUp)
 }
 
 // packedChart returns the chart that Flux has packed, if the change edits it under the same version.

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"encoding/base64"
 	"maps"
-	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // Held is an object that a cluster holds, as far as the repository tells.
@@ -92,7 +91,7 @@ func (h Held) isAnnotated(key string) bool {
 // anyValue is a template that yields what only the cluster knows.
 const anyValue = "{{}}"
 
-var templateAction = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\{\{.*?\}\}`) })
+var templateAction = lazy.Regexp(`(?s)\{\{.*?\}\}`)
 
 // externalData returns a template for each key of an ExternalSecret's target, or nil if they are not known.
 func externalData(spec map[string]any) map[string]string {

@@ -2,12 +2,11 @@ package appset
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // unknownKey marks the parameters that stand for all that a generator yields when it runs in a cluster.
@@ -26,7 +25,7 @@ func (e *expansion) unknown(spec map[string]any, reason string) parameters {
 	return set
 }
 
-var action = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\{\{.*?\}\}`) })
+var action = lazy.Regexp(`(?s)\{\{.*?\}\}`)
 
 // outline returns a copy of a value in which what the parameters do not tell is a *.
 func (t *templater) outline(value any, set parameters) any {

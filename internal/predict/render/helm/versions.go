@@ -13,6 +13,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/text/sorted"
 )
 
 // comparison is one release under both versions of Helm, which come to different values for it.
@@ -38,7 +39,7 @@ func underHelm3(ctx context.Context, scope render.Scope, four *release, assemble
 	ofFour, _ := four.values()
 	ofThree, _ := three.values()
 	if paths := differences(ofFour, ofThree, ""); len(paths) > 0 {
-		return &comparison{four: four, three: three, paths: slices.Compact(slices.Sorted(slices.Values(paths)))}
+		return &comparison{four: four, three: three, paths: sorted.Distinct(paths)}
 	}
 	return nil
 }

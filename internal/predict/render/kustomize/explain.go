@@ -3,26 +3,21 @@ package kustomize
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 const maxMessageBytes = 600
 
 var (
 	// Kustomize's errors quote patches, literals and whole objects, any of which may hold a password.
-	quotedInput = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile("(?s)( with config: )?`.*`|" +
-			`\[patch: .*\]|JSON patch from \[.*\]|in object .*|map\[.*\]|` +
-			`line \[.*|literal sources \[.*|-- config: .*|\{".*\}|node contents:.*`)
-	})
+	quotedInput = lazy.Regexp("(?s)( with config: )?`.*`|" +
+		`\[patch: .*\]|JSON patch from \[.*\]|in object .*|map\[.*\]|` +
+		`line \[.*|literal sources \[.*|-- config: .*|\{".*\}|node contents:.*`)
 	// Each level of a build wraps the error in one of these.
-	lastWrapping = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s).*(recursed accumulation of|couldn't make target for) path '/([^']*)': `)
-	})
+	lastWrapping = lazy.Regexp(`(?s).*(recursed accumulation of|couldn't make target for) path '/([^']*)': `)
 )
 
 // explain words the failure of a build, by the file at fault where that can be found.

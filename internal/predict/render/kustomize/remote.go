@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // maxMounts is how many other repositories, at one revision each, a build may draw on.
@@ -21,15 +20,11 @@ const maxMounts = 200
 
 // These are wider than what Kustomize takes for a URL and for a repository.
 var (
-	urlPattern        = lazyPattern(`^(?i:https?:|[a-z][a-z0-9+.-]*://)`)
-	repositoryPattern = lazyPattern(`^(?is:git::|github\.com[/:]|[a-z][a-z0-9-]*@.*[/:])`)
+	urlPattern        = lazy.Regexp(`^(?i:https?:|[a-z][a-z0-9+.-]*://)`)
+	repositoryPattern = lazy.Regexp(`^(?is:git::|github\.com[/:]|[a-z][a-z0-9-]*@.*[/:])`)
 	// hostPattern cuts a repository's URL after its host.
-	hostPattern = lazyPattern(`^(?i:git::)?((?i:https?|ssh)://[^/]+/|[A-Za-z][\w-]*@[^/:]+[/:]|(?i:github\.com)[/:])(.*)$`)
+	hostPattern = lazy.Regexp(`^(?i:git::)?((?i:https?|ssh)://[^/]+/|[A-Za-z][\w-]*@[^/:]+[/:]|(?i:github\.com)[/:])(.*)$`)
 )
-
-func lazyPattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
 
 func isURL(name string) bool { return urlPattern().MatchString(name) }
 

@@ -5,21 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/fluxcd/pkg/envsubst"
 	"sigs.k8s.io/yaml"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // substituteKey is the label or annotation by which an object opts out.
 const substituteKey = "kustomize.toolkit.fluxcd.io/substitute"
 
-var withDefault = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{(\w+):?[=-]`) })
+var withDefault = lazy.Regexp(`\$\{(\w+):?[=-]`)
 
 // substitute replaces variables in the YAML text of each object, as Flux does, so that a value can
 // change a field's type. It returns the names that were looked up.

@@ -3,20 +3,19 @@ package sources
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/signalbox-dev/signalbox/internal/platform/oci"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 const chartMediaType = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 
-var tagPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.-]{0,127}$`) })
+var tagPattern = lazy.Regexp(`^\w[\w.-]{0,127}$`)
 
 func (s *session) resolveInRegistry(ctx context.Context, source render.Source) (pin, func() ([]byte, error), error) {
 	name := strings.TrimSuffix(strings.TrimPrefix(source.RepoURL, "oci://"), "/")

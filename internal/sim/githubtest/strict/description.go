@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/routers"
+
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 // description is GitHub's, of which only the routes in use are loaded: all of it takes many seconds.
@@ -30,7 +31,7 @@ var readDescription = sync.OnceValues(func() (*description, error) {
 	return d, json.Unmarshal(text, d)
 })
 
-var reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"#/components/([^/"]+)/([^/"]+)`) })
+var reference = lazy.Regexp(`"#/components/([^/"]+)/([^/"]+)`)
 
 // describe finds the operation of one of the fake's patterns.
 func describe(pattern string) (*routers.Route, error) {
