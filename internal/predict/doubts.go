@@ -10,10 +10,12 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // weighStandIns lowers the refusals that rest on a stand-in. again judges other objects in the environment's place.
@@ -81,6 +83,26 @@ func (c pair) whyLacking(needed string, isChange bool) string {
 		return "which only it deploys; deploy that first, or mark it optional"
 	}
 	return ""
+}
+
+// weighKustomize lowers the refusal of what only Kustomize 4 takes, where the base branch has such a thing
+// already: the deployer is then more likely old than broken.
+func (r *run) weighKustomize(c pair) {
+	isOld := func(found finding.Finding) bool { return found.Rule == render.RuleKustomize4 }
+	if r.Before == nil || c.head == nil {
+		return
+	}
+	doubt := layout.Doubt{Result: finding.Undecided, Reason: "the base branch does so too, so its Kustomize may be older"}
+	for _, side := range []*layout.Environment{c.head, c.base} {
+		for i := 0; side != nil && i < len(side.Warnings); i++ {
+			found := side.Warnings[i]
+			file := tree.Reads{{Aspect: tree.ReadContent, Path: found.File}}
+			if isOld(found) && (c.base != nil && slices.ContainsFunc(c.base.Warnings, isOld) ||
+				found.File != "" && r.After.Digest(file) == r.Before.Digest(file)) {
+				side.Warnings[i] = lowered(found, doubt)
+			}
+		}
+	}
 }
 
 // weighEnvironment lowers what is no reason to stop a change: a render that takes a program or a live

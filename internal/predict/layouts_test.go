@@ -77,6 +77,9 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 	const denied = "labels: {result: deny}"
 	hook := "apiVersion: v1\nkind: Pod\nmetadata: {name: a, labels: {result: deny}, annotations: {helm.sh/hook: test}}"
 	remote := files{"apps/helm.yaml": argoApplication("helm", "path: chart, plugin: {name: x}")}
+	bare := func(labels string) files {
+		return files{"overlays/argo/kustomization.yaml": "resources: [../../base]\npatches: [a.yaml]", "overlays/argo/a.yaml": labelled("a", labels)}
+	}
 	for name, tc := range map[string]struct {
 		base, head files
 		want       string
@@ -103,6 +106,10 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		"a moved Application":      {nil, files{"apps/argo.yaml": absent, "argo.yaml": argoApplication("argo", "path: overlays/argo")}, "pass; root pass"},
 		"a namesake elsewhere":     {nil, files{"other/argo.yaml": argoApplication("argo", "path: overlays/argo")}, "pass; other/argo pass"},
 		"a parent that fails":      {nil, files{"flux/stray.yaml": "a: b", "flux/kustomization.yaml": "resources: [release.yaml, stray.yaml]"}, "error; flux error [render]"},
+
+		"a new bare patch":               {nil, bare("a: b"), "deny; argo deny [new render]"},
+		"a bare patch that the base has": {bare("a: b"), bare("a: c"), "warn; argo warn [existing render]"},
+		"a fault in an old bare patch":   {bare("a: b"), bare("result: deny"), "deny; argo deny [new labels] [existing render]"},
 
 		"a declaration alone":  {nil, files{"clusters/prod/flux.yaml": fluxKustomization("targetNamespace: flux-system, wait: true")}, "pass; flux pass"},
 		"a misspelt field":     {nil, files{"clusters/prod/flux.yaml": fluxKustomization("targetNamespace: flux-system, wiat: true")}, "deny; flux deny [new Deployer]"},

@@ -15,6 +15,7 @@
 //
 // Not all of that cluster is real. The recorder applies and prunes clusters/prod/ as a root Application or
 // Kustomization would, shortens retries and time-outs, and has Flux reconcile twice. There is no node: a
-// claim is marked as bound, and a pod as running or finished once the ConfigMaps, Secrets, keys and claims
-// that it needs exist.
+// claim is marked as bound, if its class waits for a pod only once it has one, and a pod as running or finished
+// once the ConfigMaps, Secrets, keys and claims that it needs exist. A sync in which nothing has moved for
+// 45 seconds "never finishes".
 package scenarios

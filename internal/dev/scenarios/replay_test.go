@@ -40,6 +40,7 @@ func TestEachVerdictFollowsFromItsRecording(t *testing.T) {
 		"nothing deployed":                    {"warn"},
 		"refused":                             {"deny"},
 		"pods never created":                  {"deny"},
+		"never finishes":                      {"deny"},
 		"pods never started":                  {"deny"},
 	}
 	for _, s := range archived(t) {

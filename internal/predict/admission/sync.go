@@ -90,10 +90,11 @@ type Step struct {
 // Await is a way to tell whether an object is ready.
 type Await string
 
-// Argo CD has health checks of its own. Flux and Helm use kstatus.
+// Argo CD has checks of its own, as had Helm 3. Flux and Helm 4 use kstatus.
 const (
-	ArgoHealth Await = "argo"
-	KStatus    Await = "kstatus"
+	ArgoHealth    Await = "argo"
+	HelmReadiness Await = "helm3"
+	KStatus       Await = "kstatus"
 )
 
 // Order says when another environment is synced, as seen from the one that is judged.

@@ -28,7 +28,7 @@ func (s *syncing) awaitHealth() {
 		case a.Verb == admission.Delete:
 		case kind == admission.ClaimKind && (a.verb == admission.Create || a.verb == admission.Recreate):
 			s.awaitBinding(a)
-		case kind == admission.DeploymentKind && spec["paused"] == true && (byArgo || changesTemplate(a)):
+		case kind == admission.DeploymentKind && spec["paused"] == true && a.Await != admission.HelmReadiness:
 			a.wait.Violation(health, true, "it is paused; resume it, or have nothing wait for it", "spec.paused")
 		case a.entry.Source.Is("batch", "Job") && spec["suspend"] == true && byArgo:
 			a.wait.Violation(health, true, "it is suspended; resume it, or put it in the last wave", "spec.suspend")
@@ -40,13 +40,6 @@ func (s *syncing) awaitHealth() {
 		}
 	}
 	s.awaited = len(s.attempts)
-}
-
-func changesTemplate(a *attempt) bool {
-	template := func(e *lookup.Entry) manifest.Object {
-		return manifest.Object{Content: manifest.Map(e.Source.Content, "spec", "template")}
-	}
-	return a.old == nil || !manifest.SameContent(template(a.old), template(a.entry))
 }
 
 // mounts reports whether an object has pods, as soon as it is stored, that use a claim.

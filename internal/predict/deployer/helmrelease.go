@@ -190,10 +190,7 @@ func (h *helmAction) templateStep(step admission.Step) admission.Step {
 	if !step.Force && h.reinstalls() && !hasKeepPolicy(deployed) {
 		step.Force, step.Cost = true, "Flux uninstalls the whole release, and installs it anew"
 	}
-	if h.setting("disableWait") != true {
-		step.Await = admission.KStatus
-	}
-	step.Adopts, step.Sent = h.adopts(step.Object), h.withKeptValues(step.Object)
+	step.Adopts, step.Sent, step.Await = h.adopts(step.Object), h.withKeptValues(step.Object), h.await()
 	if h.setting("disableTakeOwnership") != true {
 		return step
 	}
@@ -202,6 +199,16 @@ func (h *helmAction) templateStep(step admission.Step) admission.Step {
 			"keeps Helm from taking it over; keep it in one release", object.Ref(), owner)
 	}
 	return step
+}
+
+func (h *helmAction) await() admission.Await {
+	switch strategy := h.Head.spec("waitStrategy", "name"); {
+	case h.setting("disableWait") == true:
+		return ""
+	case strategy == "legacy", strategy == nil && h.Head.Helm.ClientSide:
+		return admission.HelmReadiness
+	}
+	return admission.KStatus
 }
 
 // reinstalls reports whether a failed upgrade is remedied by an uninstall, and then tried again.

@@ -195,3 +195,28 @@ func BenchmarkTwoThousandEnvironments(b *testing.B) {
 		}
 	}
 }
+
+func TestAProjectIsAbsentIfASnapshotOfArgoCDsOwnClusterLacksIt(t *testing.T) {
+	project := func(name string) manifest.Object {
+		return manifest.Object{Content: map[string]any{"apiVersion": "argoproj.io/v1alpha1", "kind": "AppProject", "metadata": map[string]any{"name": name}}}
+	}
+	listing := admission.ListingObject([]admission.GroupKind{admission.ProjectKind}, nil, nil)
+	for name, tc := range map[string]struct {
+		server  string
+		objects []manifest.Object
+		absent  bool
+	}{
+		"lacked":          {"https://kubernetes.default.svc", []manifest.Object{listing, project("default")}, true},
+		"held":            {"https://kubernetes.default.svc", []manifest.Object{listing, project("shop")}, false},
+		"no snapshot":     {"https://kubernetes.default.svc", []manifest.Object{project("default")}, false},
+		"another cluster": {"https://prod.example", []manifest.Object{listing, project("default")}, false},
+	} {
+		environment := &layout.Environment{Name: "a", Deployer: deployer.Settings{
+			Tool: deployer.ArgoCD, Argo: deployer.Argo{Server: tc.server}, Declaration: map[string]any{"spec": map[string]any{"project": "shop"}},
+		}}
+		around := neighbours.NewIndex([]neighbours.Pair{unchanged(environment)}).Around(environment, neighbours.NewBundle(tc.objects))
+		if (around.ProjectAbsent != "") != tc.absent {
+			t.Errorf("%s: %q", name, around.ProjectAbsent)
+		}
+	}
+}

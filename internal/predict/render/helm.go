@@ -37,8 +37,10 @@ type HelmRequest struct {
 	// Live are objects of the cluster, which lookup finds.
 	Live []manifest.Object `json:"live,omitempty"`
 	// Explains has a failure that other values could cure come back as the Output's Failure.
-	Explains   bool `json:"explains,omitempty"`
-	IsUpgrade  bool `json:"isUpgrade,omitempty"`
+	Explains  bool `json:"explains,omitempty"`
+	IsUpgrade bool `json:"isUpgrade,omitempty"`
+	// Revision is 1 unless it is set.
+	Revision   int  `json:"revision,omitempty"`
 	SkipCRDs   bool `json:"skipCRDs,omitempty"`
 	SkipTests  bool `json:"skipTests,omitempty"`
 	SkipHooks  bool `json:"skipHooks,omitempty"`

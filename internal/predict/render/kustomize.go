@@ -14,6 +14,9 @@ import (
 // charts come from the scope's Sources. A plugin is refused before anything is built.
 const Kustomize Job[KustomizeRequest, KustomizeOutput] = "kustomize"
 
+// RuleKustomize4 is that of a build's refusal of what Kustomize 4 took, and has been built as it would.
+const RuleKustomize4 = "kustomize-4"
+
 // KustomizeRequest is one build.
 type KustomizeRequest struct {
 	Dir string `json:"dir,omitempty"`

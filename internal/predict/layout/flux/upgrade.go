@@ -55,7 +55,7 @@ func (r *reconciler) renderUpgrade(
 		return
 	}
 	installed, makesNamespace, looksUp := r.Objects, r.MakesNamespace, r.Record.LooksUp
-	request.IsUpgrade, request.SkipCRDs = true, request.SkipCRDs && !addsCRDs
+	request.IsUpgrade, request.Revision, request.SkipCRDs = true, 2, request.SkipCRDs && !addsCRDs
 	err := r.renderRelease(ctx, chart, spec, request)
 	upgraded := r.Objects
 	r.Objects, r.MakesNamespace = installed, makesNamespace

@@ -82,15 +82,12 @@ func (r *release) values() (map[string]any, error) {
 
 // execute runs the templates, and says what they looked up in vain.
 func (r *release) execute(values map[string]any) (files map[string]string, lookups []string, err error) {
-	asked, revision := map[string]bool{}, 1
-	if r.IsUpgrade {
-		revision++
-	}
+	asked := map[string]bool{}
 	files, err = r.library.render(inputs{
 		values: values, kubeVersion: r.kubeVersion, apis: r.apis,
 		release: map[string]any{
-			"Name": r.ReleaseName, "Namespace": cmp.Or(r.Namespace, "default"), "Revision": revision, "Service": "Helm",
-			"IsInstall": !r.IsUpgrade, "IsUpgrade": r.IsUpgrade,
+			"Name": r.ReleaseName, "Namespace": cmp.Or(r.Namespace, "default"), "Service": "Helm",
+			"Revision": max(r.Revision, 1), "IsInstall": !r.IsUpgrade, "IsUpgrade": r.IsUpgrade,
 		},
 		lookup: func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 			answer, found := r.lookUp(render.Lookup{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name})

@@ -49,7 +49,12 @@ func (b builder) buildDir(ctx context.Context, scope render.Scope, asked request
 	if err != nil {
 		return output{}, missing(err, "correct the path")
 	}
-	file, root, err := loadRoot(scope.Files, dir, asked.Generate)
+	disk := newFileSystem(mount{files: scope.Files, restricted: !asked.Unrestricted})
+	survey := &survey{
+		ctx: ctx, scope: scope, request: asked, charts: b.charts, disk: disk,
+		visits: map[string]*visit{}, repositories: map[render.Source]string{}, written: map[string][]origin{},
+	}
+	file, root, err := survey.loadRoot(dir)
 	if err != nil {
 		return output{}, err
 	}
@@ -60,11 +65,6 @@ func (b builder) buildDir(ctx context.Context, scope render.Scope, asked request
 	// Kustomize refuses a kustomization with nothing in it.
 	root.MetaData = cmp.Or(root.MetaData, &types.ObjectMeta{})
 	order := takeOrder(root)
-	disk := newFileSystem(mount{files: scope.Files, restricted: !asked.Unrestricted})
-	survey := &survey{
-		ctx: ctx, scope: scope, request: asked, charts: b.charts, disk: disk,
-		visits: map[string]*visit{}, repositories: map[render.Source]string{}, written: map[string][]origin{},
-	}
 	if survey.kustomization(file, root, ""); survey.err != nil {
 		return output{}, disk.relabel(survey.err)
 	}

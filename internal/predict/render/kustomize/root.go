@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"path"
@@ -10,11 +11,13 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // loadRoot returns the kustomization that a build starts from, and the path that it has or would have.
-func loadRoot(files *tree.Tree, dir string, generate bool) (string, *types.Kustomization, error) {
+func (s *survey) loadRoot(dir string) (string, *types.Kustomization, error) {
+	files, generate := s.scope.Files, s.request.Generate
 	file := render.KustomizationIn(files, dir)
 	if file == "" {
 		if !generate {
@@ -23,7 +26,7 @@ func loadRoot(files *tree.Tree, dir string, generate bool) (string, *types.Kusto
 		resources, err := listResources(files, dir)
 		return path.Join(dir, kustomizationFile), &types.Kustomization{Resources: resources}, err
 	}
-	root, err := load(files, file)
+	root, err := s.load(file)
 	if err == nil && !generate && root.CheckEmpty() != nil {
 		err = fmt.Errorf("%s is empty; list its resources or remove it", file)
 	}
@@ -34,8 +37,9 @@ func noKustomization(dir string) error {
 	return fmt.Errorf("%s has no %s; add one or correct the path", dir, kustomizationFile)
 }
 
-func load(files *tree.Tree, file string) (*types.Kustomization, error) {
-	data, err := files.ReadFile(file)
+func (s *survey) load(name string) (*types.Kustomization, error) {
+	m, file := s.disk.at(name)
+	data, err := m.files.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +48,13 @@ func load(files *tree.Tree, file string) (*types.Kustomization, error) {
 	}
 	var loaded types.Kustomization
 	if err := loaded.Unmarshal(data); err != nil {
+		if old := asKustomize4(file, data); old != nil {
+			const message = "a patch is a bare path, which Kustomize refuses since version 5; put path: before it"
+			refusal := render.Warning(render.RuleKustomize4, message).At(s.disk.position(name), 0)
+			refusal.Result = finding.Deny
+			s.output.Warnings = append(s.output.Warnings, refusal)
+			return old, nil
+		}
 		if _, syntaxErr := manifest.Documents(file, data); syntaxErr != nil {
 			return nil, syntaxErr
 		}
@@ -51,6 +62,23 @@ func load(files *tree.Tree, file string) (*types.Kustomization, error) {
 	}
 	loaded.FixKustomization()
 	return &loaded, nil
+}
+
+// asKustomize4 reads patches that are all bare paths as strategic merges, or returns nil.
+func asKustomize4(file string, data []byte) *types.Kustomization {
+	content, _ := manifest.Mapping(file, data) // The caller reports what does not parse.
+	if len(manifest.Strings(content, "patches")) == 0 || content["patchesStrategicMerge"] != nil {
+		return nil
+	}
+	content["patchesStrategicMerge"] = content["patches"]
+	delete(content, "patches")
+	data, _ = json.Marshal(content) // JSON values always encode.
+	var loaded types.Kustomization
+	if loaded.Unmarshal(data) != nil {
+		return nil
+	}
+	loaded.FixKustomization()
+	return &loaded
 }
 
 // listResources lists the YAML files below dir, and takes a directory with a kustomization as a unit.

@@ -189,7 +189,8 @@ func (s *survey) nested(from, dir string) (string, *types.Kustomization) {
 		s.fail(from, m.blame(noKustomization(within)))
 		return "", nil
 	}
-	nested, err := load(m.files, file)
+	file = path.Join(dir, path.Base(file))
+	nested, err := s.load(file)
 	s.keep(m.blame(err))
-	return path.Join(dir, path.Base(file)), nested
+	return file, nested
 }
