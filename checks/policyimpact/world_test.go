@@ -21,6 +21,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/spawn"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest"
 	"github.com/signalbox-dev/signalbox/internal/sim/githubtest/strict"
 )
@@ -61,7 +62,7 @@ func (judges) Judge(_ context.Context, _ string, policies bundle.Bundle) (admiss
 var pool = worker.NewPool(worker.Options{})
 
 func TestMain(m *testing.M) {
-	if !slices.Equal(os.Args[1:], []string{worker.Argument}) {
+	if !slices.Equal(os.Args[1:], []string{spawn.Argument}) {
 		os.Exit(m.Run())
 	}
 	compile := func(ctx context.Context, version string, objects []manifest.Object) (admission.Judge, error) {

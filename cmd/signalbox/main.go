@@ -18,6 +18,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/render/kustomize"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/resourceset"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/spawn"
 )
 
 func main() {
@@ -27,7 +28,7 @@ func main() {
 
 func run(args []string) int {
 	engines := cli.Engines{Compile: cluster.Compile, Snapshot: snapshot.Read}
-	if len(args) == 1 && args[0] == worker.Argument {
+	if len(args) == 1 && args[0] == spawn.Argument {
 		renderers := render.Engines{
 			helm.Engine(), kustomize.Engine(), jsonnet.Engine(), appset.Engine(), resourceset.Engine(),
 		}

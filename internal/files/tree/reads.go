@@ -149,7 +149,7 @@ func (t *Tree) observe(read Read) (string, error) {
 	}
 	found, err := t.resolve(read.Path)
 	switch {
-	case errors.Is(err, fs.ErrNotExist), err == nil && t.isHollow(found.path):
+	case errors.Is(err, fs.ErrNotExist), err == nil && found.Kind == Directory && t.isHollow(found.path):
 		return "absent", nil
 	case err != nil:
 		return "", err

@@ -127,7 +127,7 @@ func (t *Tree) resolve(name string) (located, error) {
 	for links := 0; len(steps) > 0; {
 		next, err := t.step(current, steps[0])
 		if err != nil {
-			return located{}, fmt.Errorf("%s: %w", name, err)
+			return located{}, pathError{name, err}
 		}
 		steps = steps[1:]
 		if next.Kind != Symlink {
@@ -144,6 +144,15 @@ func (t *Tree) resolve(name string) (located, error) {
 	}
 	return current, nil
 }
+
+// pathError is worded only if it is shown. Most are answers to whether a file exists.
+type pathError struct {
+	name string
+	err  error
+}
+
+func (e pathError) Error() string { return e.name + ": " + e.err.Error() }
+func (e pathError) Unwrap() error { return e.err }
 
 func (t *Tree) step(from located, name string) (located, error) {
 	switch {

@@ -54,7 +54,7 @@ type Options struct {
 	Compile admission.Compile
 }
 
-// Pool starts copies of this program as workers when they are needed; see Argument.
+// Pool starts copies of this program as workers when they are needed; see spawn.Argument.
 // It is a render.Runner, supplies judges, and is safe for concurrent use.
 type Pool struct {
 	options Options

@@ -1,18 +1,15 @@
 package worker
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"runtime"
-	"strconv"
 	"sync/atomic"
 	"time"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/worker/link"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/spawn"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 )
 
@@ -22,71 +19,44 @@ const stallFactor = 12
 
 // process is the parent's end of one worker.
 type process struct {
-	command *exec.Cmd
-	conn    *link.Conn
+	child *spawn.Child
+	conn  *link.Conn
 	// gaps are what the kernel could not confine.
 	gaps    []string
 	lasting bool
 	stalled atomic.Bool
-	// complaint and the command's state can be read once reaped is closed.
-	complaint crashLog
-	reaped    chan struct{}
+	// The child's state can be read once reaped is closed.
+	reaped chan struct{}
 }
 
 // startProcess returns once the worker is ready for a task. It lasts no longer than life.
 func startProcess(life context.Context, background bool) (*process, error) {
-	command, err := workerCommand(life)
-	if err != nil {
-		return nil, err
-	}
-	p := &process{command: command, lasting: background, reaped: make(chan struct{})}
-	command.Stderr = &p.complaint
-	in, err := command.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	out, err := command.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
 	start := (*exec.Cmd).Start
 	if background {
 		start = startInBackground
 	}
-	if err := start(command); err != nil {
+	child, err := spawn.Start(start)
+	if err != nil {
 		return nil, err
 	}
-	p.conn = link.ToWorker(out, in)
+	p := &process{child: child, conn: link.ToWorker(child.Out, child.In), lasting: background, reaped: make(chan struct{})}
+	spare := context.AfterFunc(life, p.kill)
 	go func() {
 		defer close(p.reaped)
 		<-p.conn.Done()
+		spare()
 		p.kill()
-		_ = command.Wait() // The cause is in ProcessState.
+		_ = child.Wait() // The cause is in ProcessState.
 	}()
 	if p.gaps, _, err = link.Ask[[]string](life, p.conn.Run, taskGreet, nil); err != nil {
 		p.kill()
 		<-p.reaped
-		return nil, fmt.Errorf("it ended at once (%s)", command.ProcessState)
+		return nil, fmt.Errorf("it ended at once (%s)", child.ProcessState)
 	}
 	return p, nil
 }
 
-func workerCommand(ctx context.Context) (*exec.Cmd, error) {
-	// On Linux this is the running program even after an upgrade has replaced its file.
-	program := "/proc/self/exe"
-	if _, err := os.Stat(program); err != nil {
-		if program, err = os.Executable(); err != nil {
-			return nil, err
-		}
-	}
-	command := exec.CommandContext(ctx, program, Argument)
-	command.Args[0] = os.Args[0]
-	// No credential is passed on. The collector waits for the first task, which shortens the start.
-	command.Env = []string{"GOGC=off", "GOMAXPROCS=" + strconv.Itoa(max(2, runtime.GOMAXPROCS(0)))}
-	return command, nil
-}
-
-func (p *process) kill() { _ = p.command.Process.Kill() }
+func (p *process) kill() { _ = p.child.Process.Kill() }
 
 func (p *process) alive() bool { return p.conn.Err() == nil }
 
@@ -132,26 +102,11 @@ func (p *process) cause(limits watchdog.Limits) error {
 		return p.conn.Err()
 	case p.stalled.Load():
 		return limits.OutOfTime()
-	case p.complaint.outOfMemory:
+	case p.child.Crash.OutOfMemory:
 		return limits.OutOfMemory()
-	case p.complaint.overflow:
+	case p.child.Crash.Overflow:
 		return fmt.Errorf("%w by a stack overflow; look for a template or value that includes itself", watchdog.ErrStopped)
 	}
 	const advice = "try again, with more memory if the machine is short of it"
-	return fmt.Errorf("lost its worker process %d times (%s); %s", lives, p.command.ProcessState, advice)
-}
-
-// crashLog looks for the Go runtime's last words. It keeps nothing, since libraries log values.
-type crashLog struct {
-	overflow, outOfMemory bool
-	tail                  []byte
-}
-
-func (c *crashLog) Write(data []byte) (int, error) {
-	const longestPhrase = 64
-	c.tail = append(c.tail, data...)
-	c.overflow = c.overflow || bytes.Contains(c.tail, []byte("goroutine stack exceeds"))
-	c.outOfMemory = c.outOfMemory || bytes.Contains(c.tail, []byte("out of memory"))
-	c.tail = c.tail[max(0, len(c.tail)-longestPhrase):]
-	return len(data), nil
+	return fmt.Errorf("lost its worker process %d times (%s); %s", lives, p.child.ProcessState, advice)
 }

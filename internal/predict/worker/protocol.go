@@ -5,9 +5,6 @@ package worker
 
 import "github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 
-// Argument asks a program to call Serve, when it is its only one.
-const Argument = "--worker"
-
 // The tasks of a worker. One that checks puts its renders and cases to its parent under the same names.
 const (
 	taskGreet   = "greet"

@@ -24,6 +24,7 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 	"github.com/signalbox-dev/signalbox/internal/predict/render/helm"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker"
+	"github.com/signalbox-dev/signalbox/internal/predict/worker/spawn"
 	"github.com/signalbox-dev/signalbox/internal/predict/worker/watchdog"
 )
 
@@ -34,7 +35,7 @@ const probe render.Job[string, string] = "probe"
 const escape render.Job[string, string] = "escape"
 
 func TestMain(m *testing.M) {
-	if !slices.Equal(os.Args[1:], []string{worker.Argument}) {
+	if !slices.Equal(os.Args[1:], []string{spawn.Argument}) {
 		os.Exit(m.Run())
 	}
 	if worker.Serve(render.Engines{helm.Engine(), probe.Engine(doProbe), escape.Engine(tryEscape)}, compile) != nil {

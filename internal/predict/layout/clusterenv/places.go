@@ -46,7 +46,10 @@ func (p place) own(files *tree.Tree) []string {
 
 func exists(files *tree.Tree, name string) bool {
 	entries, _ := files.Unrecorded().ReadDir(path.Dir(name))
-	return slices.ContainsFunc(entries, func(entry tree.Entry) bool { return entry.Name == path.Base(name) })
+	_, found := slices.BinarySearchFunc(entries, path.Base(name), func(entry tree.Entry, name string) int {
+		return strings.Compare(entry.Name, name)
+	})
+	return found
 }
 
 // read returns the layers of values, up to any that cannot be read.

@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"sync/atomic"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
@@ -26,6 +25,8 @@ type scan struct {
 	// charts are directories; kustomizations maps a directory to its file.
 	charts         []string
 	kustomizations map[string]*kustomization
+	// unread are those that the walk has only found.
+	unread []*kustomization
 	// referenced has the files and directories that any kustomization names.
 	referenced map[string]bool
 	// files are those that may hold objects, by path. Of a chart's, they are only those at its top.
@@ -76,6 +77,7 @@ func scanTree(files, trusted *tree.Tree, s settings.Settings, shared sharedScan)
 	if err != nil {
 		return nil, err
 	}
+	inParallel(found.unread, func(k *kustomization) { *k = *readKustomization(files, k.file) })
 	found.referenced = found.references()
 	found.declaring = sync.OnceValue(func() map[string]bool {
 		names := map[string]bool{}
@@ -119,7 +121,8 @@ func (s *scan) enter(dir string) bool {
 	case s.shared.has(file) && s.shared.scan.kustomizations[dir] != nil && s.shared.scan.kustomizations[dir].file == file:
 		s.kustomizations[dir] = s.shared.scan.kustomizations[dir]
 	default:
-		s.kustomizations[dir] = readKustomization(s.tree, file)
+		s.kustomizations[dir] = &kustomization{file: file}
+		s.unread = append(s.unread, s.kustomizations[dir])
 	}
 	isChart := s.tree.IsFile(path.Join(dir, render.ChartFile))
 	if isChart && s.kustomizations[dir] == nil {
@@ -129,16 +132,17 @@ func (s *scan) enter(dir string) bool {
 }
 
 func inParallel[T any](items []T, do func(T)) {
-	var group errgroup.Group
+	var group sync.WaitGroup
+	var taken atomic.Int64
 	// Twice the processors, since a task mostly waits for a worker or a file.
-	group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	for _, item := range items {
-		group.Go(func() error {
-			do(item)
-			return nil
+	for range min(len(items), 2*runtime.GOMAXPROCS(0)) {
+		group.Go(func() {
+			for next := int(taken.Add(1)); next <= len(items); next = int(taken.Add(1)) {
+				do(items[next-1])
+			}
 		})
 	}
-	_ = group.Wait() // No task returns an error.
+	group.Wait()
 }
 
 // objects returns those that match among the files that speak of a deployer.
