@@ -12,10 +12,11 @@ import (
 // Nearly all that the libraries allocate stays, so the collector would free little.
 var gcPercent = debug.SetGCPercent(-1)
 
-// A worker has the same libraries to initialise, and can do so meanwhile.
 func init() {
 	if len(os.Args) > 1 && (os.Args[1] == "check" || os.Args[1] == "render") {
+		// A worker has the same libraries to initialise, and can do so meanwhile.
 		spawn.Ahead()
+		useHugePages()
 	}
 }
 
