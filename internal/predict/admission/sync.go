@@ -45,6 +45,10 @@ type Verb string
 const (
 	// Resolve only asks whether the kind is served.
 	Resolve Verb = "resolve"
+	// Compare asks whether an object that exists fits its kind's schema as it is now, and DryRun whether it
+	// could be applied now. Neither keeps anything.
+	Compare Verb = "compare"
+	DryRun  Verb = "dry-run"
 	// Patch applies the object, and creates it if it is missing.
 	Patch Verb = "patch"
 	// Replace overwrites the object, and creates it if it is missing.
@@ -58,6 +62,9 @@ const (
 	// Try judges a create that is no part of this sync, and keeps nothing.
 	Try Verb = "try"
 )
+
+// OnlyAsks reports whether the verb changes nothing on the cluster.
+func (v Verb) OnlyAsks() bool { return v == Resolve || v == Compare || v == DryRun || v == Try }
 
 // NoObject is the index of an object that is not among a batch's.
 const NoObject = -1

@@ -43,7 +43,7 @@ func (s *syncing) expect(deployed []*lookup.Entry, neighbours []neighbour) {
 	}
 	for _, stage := range slices.Backward(s.Stages) {
 		for _, step := range stage.Steps {
-			if step.Verb != admission.Resolve && step.Verb != admission.Delete && step.Verb != admission.Try {
+			if !step.Verb.OnlyAsks() && step.Verb != admission.Delete {
 				s.coming[s.entryOf(step).Key] = "in " + stage.Name
 			}
 		}

@@ -31,7 +31,7 @@ func (s *syncing) tell(outcome *admission.Outcome, warnOnPods bool) {
 				*into = append(*into, found)
 			}
 		}
-		if a.Verb == admission.Try || (a.Verb == admission.Resolve || a.Doubt != "") && !failed {
+		if a.Verb == admission.Try || (a.Verb.OnlyAsks() || a.Doubt != "") && !failed {
 			continue
 		}
 		if a.stage != last {
@@ -76,6 +76,8 @@ func (a *attempt) result(failed bool) admission.StepResult {
 	verb := cmp.Or(a.verb, a.Verb)
 	if verb == admission.Ensure {
 		verb = admission.Create
+	} else if verb.OnlyAsks() {
+		verb = admission.Resolve
 	}
 	return admission.StepResult{Verb: verb, Resource: a.entry.Source.Ref(), Namespace: a.entry.Namespace, Failed: failed}
 }

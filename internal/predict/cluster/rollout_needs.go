@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -31,8 +32,28 @@ func (s *syncing) checkRollout(a *attempt) {
 	for _, need := range admission.RolloutNeeds(a.entry.Source, a.entry.Namespace) {
 		if why := s.absence(need.Key); why != "" {
 			a.start.Violation(missingSource(need.Key), true, need.String()+" "+why, need.Field)
+		} else if other := s.otherRolloutOf(need.Key, a); other != nil {
+			const format = "%s is that of %s, and only one Rollout can steer a Service; give this one its own"
+			a.start.Violation(argoRollouts, true, fmt.Sprintf(format, need.Key, other.Key), need.Field)
 		}
 	}
+}
+
+// otherRolloutOf returns a Rollout that steers a Service which an attempt's starts to name, or nil.
+func (s *syncing) otherRolloutOf(service admission.Key, a *attempt) *lookup.Entry {
+	names := func(rollout *lookup.Entry) bool {
+		return rollout != nil && slices.ContainsFunc(admission.RolloutNeeds(rollout.Source, rollout.Namespace),
+			func(need admission.Named) bool { return need.Key == service })
+	}
+	if service.GroupKind != admission.ServiceKind || names(a.old) {
+		return nil
+	}
+	for _, other := range s.entries {
+		if other.Key != a.entry.Key && names(other) {
+			return other
+		}
+	}
+	return nil
 }
 
 func changesSelector(a *attempt) bool {
@@ -44,7 +65,7 @@ func changesSelector(a *attempt) bool {
 // recheckRollouts finds those that lose what they need after their own turn, or that had no turn.
 func (s *syncing) recheckRollouts() {
 	for _, a := range s.attempts {
-		isSent := !slices.Contains([]admission.Verb{admission.Resolve, admission.Try, admission.Delete}, a.Verb)
+		isSent := !a.Verb.OnlyAsks() && a.Verb != admission.Delete
 		if isSent && s.view.Deployed(a.entry.Key) != nil && !a.refused() && !a.lacksPods() {
 			s.checkRollout(a)
 		}
@@ -95,6 +116,9 @@ func checkAnalysis(f faults, view *lookup.View, analysis admission.Analysis) {
 			isEndless := manifest.String(metric, "interval") != "" && (metric["count"] == nil || metric["count"] == int64(0))
 			f.when(isEndless && !analysis.Background,
 				"would never end: the metric %v of %s has an interval and no count; add one", metric["name"], key)
+			count, _ := metric["count"].(int64)
+			f.when(count > 1 && manifest.String(metric, "interval") == "",
+				"would abort each update: the metric %v of %s has a count and no interval; add one", metric["name"], key)
 		}
 	}
 	for _, name := range wanted {

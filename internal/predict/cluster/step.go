@@ -35,12 +35,25 @@ type attempt struct {
 	made *workload
 }
 
+// former returns the step as it would have stored the object that the attempt finds.
+func (a *attempt) former() admission.Step {
+	step := a.Step
+	if step.Adopts {
+		step.Apply = ""
+	}
+	return step
+}
+
 // try judges a step on the cluster as it is, and changes nothing.
 func (s *syncing) try(ctx context.Context, a *attempt) {
 	a.verdict, a.verb, a.old, a.triedAt = verdict{}, "", nil, s.revision
 	a.guard(ctx, func() (err error) {
 		if a.Verb == admission.Delete {
 			s.tryDelete(ctx, a)
+			return nil
+		}
+		if a.Verb == admission.Compare || a.Verb == admission.DryRun {
+			s.tryComparison(ctx, a)
 			return nil
 		}
 		if a.Verb == admission.Resolve && a.Object == admission.NoObject {
@@ -102,11 +115,7 @@ func (s *syncing) tryWrite(ctx context.Context, a *attempt) {
 	}
 	var stored runtime.Object
 	if a.old != nil && a.canConvert(a.kind, a.old.Source) {
-		former := a.Step
-		if a.Adopts {
-			former.Apply = ""
-		}
-		stored = s.storedAs(ctx, a.old, former)
+		stored = s.storedAs(ctx, a.old, a.former())
 	}
 	switch {
 	case stored == nil:
@@ -132,6 +141,7 @@ func (s *syncing) tryWrite(ctx context.Context, a *attempt) {
 		checkStoredSize(a.own, w.content)
 		s.checkNodePorts(a)
 		s.checkNames(a)
+		checkMergeKeys(a, w)
 		noteService(&a.general, a.own, a.entry.Source)
 		s.noteNamespace(&a.general, s.view, a.entry.Source)
 	}
@@ -227,7 +237,7 @@ func (s *syncing) tryAside(ctx context.Context, a *attempt) (err error) {
 // commit keeps what a step did.
 func (s *syncing) commit(a *attempt) {
 	switch {
-	case a.Verb == admission.Resolve, a.Verb == admission.Try:
+	case a.Verb.OnlyAsks():
 	case a.Verb == admission.Delete:
 		why := removedByChange
 		if a.Object != admission.NoObject {

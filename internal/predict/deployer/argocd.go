@@ -71,6 +71,7 @@ func syncApplication(p *planner) {
 		case phases[0] == outOfSync:
 			step.Verb, step.Doubt = admission.Try, "Argo CD does not run this hook in a sync that succeeds"
 			aside = append(aside, step)
+			p.warnOfUnknownHook(i)
 		default:
 			for _, at := range phases {
 				tasks = append(tasks, task{moment{at, waveOf(object)}, step, object})
@@ -80,6 +81,7 @@ func syncApplication(p *planner) {
 			}
 		}
 	}
+	p.argoComparison(tasks)
 	p.stage(admission.Stage{Name: "namespace", Steps: namespace})
 	p.argoDryRun(tasks)
 	p.argoWaves(tasks, prunes)
@@ -90,6 +92,15 @@ func syncApplication(p *planner) {
 	}
 	p.stage(admission.Stage{Name: "hook clean-up", Steps: cleanUp})
 	p.stage(admission.Stage{Name: "other hooks", Steps: aside})
+}
+
+func (p *planner) warnOfUnknownHook(i int) {
+	for _, event := range listed(p.Head.Objects[i], manifest.ArgoHookAnnotation) {
+		if !slices.Contains([]string{"Skip", "SyncFail", "PreDelete", "PostDelete"}, event) {
+			p.oppose(finding.Warn, "hook", i, "Argo CD knows no hook %q, and never sends the object; "+
+				"write PreSync, Sync or PostSync", event)
+		}
+	}
 }
 
 // argoStep says how an object is sent. Force counts only in an annotation, also of the deployed object.
@@ -126,6 +137,10 @@ func (p *planner) argoStep(i int, runs bool) admission.Step {
 		step.Force = step.Force || p.hasExpired(i)
 	case deletesHook(object, "BeforeHookCreation", beforeCreation):
 		step.Verb, step.OnlyIfChanged = admission.Recreate, false
+		if kind := p.keys[i].GroupKind; kind == admission.NamespaceKind || kind == admission.DefinitionKind {
+			p.oppose(finding.Warn, "hook", i, "it is a hook, which each sync deletes first, along with all of its "+
+				"objects; make it an ordinary object of an earlier wave")
+		}
 	case deletesHook(object, "HookFailed", "hook-failed"):
 		// A refused update is a failure, so the retry finds it deleted.
 		step.Force = true
@@ -147,6 +162,28 @@ func (p *planner) hasExpired(i int) bool {
 	job := p.deployed[p.keys[i]]
 	seconds, _ := manifest.Field(job.Content, "spec", "ttlSecondsAfterFinished").(int64)
 	return expires(job) && seconds < hour && p.Base.spec("syncPolicy", "automated", "selfHeal") != true
+}
+
+// argoComparison has Argo CD compare what is edited with the live objects. Server-side, that can fail.
+func (p *planner) argoComparison(tasks []task) {
+	options := listed(p.Head.declaration(), "argocd.argoproj.io/compare-options")
+	stage := admission.Stage{Name: "comparison"}
+	for _, t := range tasks {
+		step := admission.Step{Object: t.step.Object, Sent: t.step.Sent, Apply: admission.ServerSide}
+		switch {
+		case isArgoHook(t.object) || !p.isChanged(step.Object) || p.hasExpired(step.Object):
+			continue
+		case slices.Contains(options, "ServerSideDiff=true"):
+			step.Verb, step.Adopts = admission.DryRun, t.step.Adopts != (t.step.Apply != admission.ServerSide)
+		case !p.keys[step.Object].IsBuiltIn() &&
+			(p.Head.option("ServerSideApply=true") || hasOption(t.object, "ServerSideApply=true")):
+			step.Verb = admission.Compare
+		default:
+			continue
+		}
+		stage.Steps = append(stage.Steps, step)
+	}
+	p.stage(stage)
 }
 
 // argoDryRun asks for each kind before anything is sent, unless the sync brings its CRD.

@@ -3,6 +3,7 @@ package deployer
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -40,6 +41,24 @@ func (h *helmAction) runHooks(event string) {
 		}
 	}
 	h.stage(cleanUp)
+}
+
+// hookKinds asks for the custom kinds of the hooks that will run. Flux learns which kinds there are only once
+// in an action, unless persistentClient is off and it waits as Helm 3 did.
+func (h *helmAction) hookKinds() []admission.Step {
+	if h.setting("disableHooks") == true || h.Head.spec("persistentClient") == false && h.await() != admission.KStatus {
+		return nil
+	}
+	var steps []admission.Step
+	for _, i := range h.hooks {
+		runs := slices.ContainsFunc(listed(h.Head.Objects[i], manifest.HelmHookAnnotation), func(event string) bool {
+			return strings.HasSuffix(event, "-"+string(h.action))
+		})
+		if runs && !h.keys[i].IsBuiltIn() {
+			steps = append(steps, admission.Step{Verb: admission.Resolve, Object: i})
+		}
+	}
+	return steps
 }
 
 func (h *helmAction) tryOtherHooks() {

@@ -60,7 +60,9 @@ const (
 // Action says what becomes of a HelmRelease whose base, which may be nil, is deployed.
 func (r Release) Action(base *Release) Action {
 	switch {
-	case base == nil || base.Tool != HelmRelease || base.Helm.Release != r.Helm.Release:
+	case base == nil, base.Tool != HelmRelease, base.Helm.Release != r.Helm.Release,
+		base.StorageNamespace() != r.StorageNamespace(),
+		base.Helm.Chart != r.Helm.Chart && r.spec("upgrade", "chartNameChangeStrategy") != "InPlaceUpdate":
 		return Install
 	case base.Helm.Version != r.Helm.Version, base.Helm.Inputs != r.Helm.Inputs, r.Helm.ByRevision,
 		base.Helm.Digest != r.Helm.Digest && !r.Helm.ByVersion:
@@ -126,6 +128,7 @@ func syncHelmRelease(p *planner) {
 			templates = append(templates, h.templateStep(step))
 		}
 	}
+	kinds = append(kinds, h.hookKinds()...)
 	slices.SortStableFunc(h.hooks, func(a, b int) int {
 		first, second := head.Objects[a], head.Objects[b]
 		return cmp.Or(cmp.Compare(weightOf(first), weightOf(second)), cmp.Compare(first.Name(), second.Name()))
@@ -273,7 +276,7 @@ func (h *helmAction) turnedHooks() []admission.Step {
 	return steps
 }
 
-// uninstall deletes a release whose name or namespace has changed.
+// uninstall deletes a release whose name, namespaces or chart's name have changed.
 func (h *helmAction) uninstall() []admission.Step {
 	var steps []admission.Step
 	for _, object := range slices.Backward(h.Deployed) {

@@ -110,7 +110,7 @@ func (s Settings) healthChecks() (keys []admission.Key) {
 }
 
 // opposeHealthChecks refuses a check that could only time out: one of what is pruned, or a new one that
-// looks for one of the environment's own objects in another namespace.
+// mistakes the namespace or the kind of one of the environment's own objects.
 func (p *planner) opposeHealthChecks(prunes []admission.Step) {
 	for i, checked := range p.Head.healthChecks() {
 		oppose := func(why string) {
@@ -120,11 +120,15 @@ func (p *planner) opposeHealthChecks(prunes []admission.Step) {
 		}
 		isChecked := func(step admission.Step) bool { return p.Scopes.Key(*step.Sent, p.Base.Namespace) == checked }
 		meant := slices.IndexFunc(p.keys, func(key admission.Key) bool {
-			return key.GroupKind == checked.GroupKind && key.Name == checked.Name && key.Namespace != ""
+			isAlike := key.GroupKind == checked.GroupKind || key.Namespace == checked.Namespace &&
+				admission.IsWorkload(key.GroupKind) && admission.IsWorkload(checked.GroupKind)
+			return isAlike && key.Name == checked.Name && key.Namespace != ""
 		})
 		isNew := p.Base != nil && !slices.Contains(p.Base.healthChecks(), checked)
 		if slices.ContainsFunc(prunes, isChecked) {
 			oppose("this change removes")
+		} else if checked.Namespace == "" && (admission.IsWorkload(checked.GroupKind) || checked.Kind == "HelmRelease") {
+			oppose("it cannot find without a namespace")
 		} else if isNew && meant >= 0 && !slices.Contains(p.keys, checked) {
 			oppose("is not its own " + p.keys[meant].String())
 		}

@@ -42,8 +42,8 @@ type Argo struct {
 type Helm struct {
 	// Release is the release's namespace and name. If it changes, the old one is uninstalled.
 	Release string
-	// Version and Digest are the chart's, and Inputs sums up the values and post-renderers.
-	Version, Digest, Inputs string
+	// Chart, Version and Digest are the chart's, and Inputs sums up the values and post-renderers.
+	Chart, Version, Digest, Inputs string
 	// ByVersion says that Flux packs the chart anew only when its version changes, and ByRevision at each commit.
 	ByVersion, ByRevision bool
 	// CRDs names those in the chart's crds directories.

@@ -9,13 +9,11 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/deployer"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // MaxOwners is how many other environments are named for one object, however many share it.
 const MaxOwners = 3
-
-// inCluster is the address of the cluster that Argo CD itself runs on, and keeps its projects on.
-const inCluster = "https://kubernetes.default.svc"
 
 // Around is all that the sync of one environment depends on, of the others and of the bundle.
 type Around struct {
@@ -145,7 +143,8 @@ func (x *Index) project(m *member, bundle Bundle) (versions []map[string]any, ab
 	case isRemoved:
 		return nil, "this change removes"
 	case bundle.projects[name] == nil && len(bundle.projects) > 0 && !x.partial[m.pool] &&
-		bundle.listing.IsComplete(admission.ProjectKind) && m.Head.Deployer.Argo.Server == inCluster:
+		bundle.listing.IsComplete(admission.ProjectKind) && m.Head.Deployer.Argo.Server == render.InClusterServer:
+		// Argo CD keeps its projects on the cluster that it runs on.
 		return nil, "neither the snapshot nor this repository has"
 	}
 	return bundle.projects[name], ""

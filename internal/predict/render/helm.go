@@ -125,7 +125,8 @@ func IsHelmHook(object manifest.Object) bool {
 
 // Record is what a deployer that really installs a release needs to know of it.
 type Record struct {
-	// Version and Digest are the chart's.
+	// Name, Version and Digest are the chart's.
+	Name    string `json:"name"`
 	Version string `json:"version"`
 	Digest  string `json:"digest"`
 	// CRDs names the objects that came from crds directories.

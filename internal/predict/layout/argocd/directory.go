@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -87,16 +89,20 @@ func (a *application) expandVariables(variables []render.JsonnetVariable, s sour
 	return variables
 }
 
-// parseManifests passes over a file that is not meant to hold objects, such as one of Helm values.
+// parseManifests passes over a YAML file that is not meant to hold objects, such as one of Helm values.
 func parseManifests(file string, data []byte) ([]manifest.Object, error) {
 	objects, err := manifest.Parse(file, data)
+	text, textErr := manifest.Text(data)
+	if path.Ext(file) == ".json" && manifest.WithinLimits(file, data) == nil && (err != nil || !json.Valid(text)) {
+		const format = "%s: Argo CD reads a .json file as one Kubernetes object, and this is none; correct or exclude it"
+		return nil, fmt.Errorf(format, file)
+	}
 	if err == nil {
 		return objects, nil
 	}
 	if documents, _ := manifest.Documents(file, data); slices.ContainsFunc(documents, manifest.Document.IsDamaged) {
 		return nil, err
 	}
-	text, textErr := manifest.Text(data)
 	lacks := func(key string) bool { return !bytes.Contains(text, []byte(key)) }
 	if textErr == nil && slices.ContainsFunc([]string{"apiVersion", "kind", "metadata"}, lacks) {
 		return nil, nil

@@ -81,6 +81,10 @@ func (r *reconciler) builtChart(
 		if found, err := r.findSource(ref, &repository); !found || repository.URL == "" {
 			return place, cmp.Or(err, notDeclared(ref))
 		}
+		if isOCI := strings.HasPrefix(repository.URL, "oci://"); isOCI != (repository.Type == "oci") &&
+			!gitops.HasVariable(repository.URL) && !r.Guessed {
+			return place, fmt.Errorf("the %s must have both an oci:// url and type: oci, or neither; correct it", ref)
+		}
 		source := render.Source{RepoURL: repository.URL, Chart: spec.Chart, TargetRevision: cmp.Or(spec.Version, "*")}
 		place, err = r.Locate(ctx, source)
 		valuesDir = place.Dir

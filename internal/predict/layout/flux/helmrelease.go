@@ -51,6 +51,7 @@ type action struct {
 // RenderHelmRelease renders a HelmRelease into what helm-controller would install.
 func (c *Controllers) RenderHelmRelease(ctx context.Context, site *gitops.Site, object manifest.Object) error {
 	site.Review(object)
+	opposeExpressions(site, object)
 	return mindingSymlinks(site, func() error { return c.renderHelmRelease(ctx, site, object) })
 }
 
@@ -130,6 +131,9 @@ func (r *reconciler) opposeRepeats(sparesHooks bool) {
 		if object.Ambiguity != "" {
 			const format = "Flux refuses a release with a repeated key (%s); keep one"
 			r.Oppose(finding.Deny, "repeated", object, "", format, object.Ambiguity)
+		}
+		if manifest.String(object.Content, "metadata", "name") == "" {
+			r.Oppose(finding.Deny, "name", object, "metadata", "Flux refuses a release with an object that has no name; add one")
 		}
 		identity := object.APIVersion() + " " + object.Namespace() + " " + object.Ref()
 		if seen[identity] && !isHook {

@@ -60,6 +60,7 @@ func (s patchSpec) edits() render.KustomizeEdits {
 // RenderKustomization renders a Kustomization into what kustomize-controller would apply.
 func (c *Controllers) RenderKustomization(ctx context.Context, site *gitops.Site, object manifest.Object) error {
 	site.Review(object)
+	opposeExpressions(site, object)
 	return mindingSymlinks(site, func() error { return c.renderKustomization(ctx, site, object) })
 }
 

@@ -26,8 +26,9 @@ const (
 )
 
 type sourceSpec struct {
-	URL string `json:"url"`
-	Ref struct {
+	URL  string `json:"url"`
+	Type string `json:"type"`
+	Ref  struct {
 		Branch string `json:"branch"`
 		Tag    string `json:"tag"`
 		SemVer string `json:"semver"`

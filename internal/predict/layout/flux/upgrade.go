@@ -20,7 +20,7 @@ func (r *reconciler) describe(spec releaseSpec, request render.HelmRequest) {
 	inputs := []any{request.Values, request.Parameters, spec.PostRenderers, spec.CommonMetadata}
 	encoded, _ := json.Marshal(inputs) // JSON values always encode.
 	helm := &r.Deployer.Helm
-	helm.Version, helm.Digest, helm.CRDs = r.Record.Version, r.Record.Digest, r.Record.CRDs
+	helm.Chart, helm.Version, helm.Digest, helm.CRDs = r.Record.Name, r.Record.Version, r.Record.Digest, r.Record.CRDs
 	helm.Inputs, helm.RecordBytes = fmt.Sprintf("%x", sha256.Sum256(encoded)), r.Record.Bytes
 	for _, lookup := range r.Around.Lookups {
 		helm.LookedUp = append(helm.LookedUp, lookup.Kind+"/"+lookup.Name)

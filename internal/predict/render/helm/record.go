@@ -24,7 +24,7 @@ const smallRecord = 512 << 10
 
 // record describes the release that Helm would store. whole is the chart with all its dependencies.
 func (r *release) record(whole *chart.Chart, files map[string]string) *render.Record {
-	record := &render.Record{Version: whole.Metadata.Version, CRDs: r.crds, Bytes: r.packedSize(files)}
+	record := &render.Record{Name: whole.Name(), Version: whole.Metadata.Version, CRDs: r.crds, Bytes: r.packedSize(files)}
 	digest := sha256.New()
 	survey(whole, digest, record)
 	record.Digest = fmt.Sprintf("%x", digest.Sum(nil))
