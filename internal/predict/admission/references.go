@@ -2,6 +2,7 @@ package admission
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -101,6 +102,13 @@ func ClaimsOf(object manifest.Object) []string {
 	for _, volume := range manifest.Maps(PodSpecOf(object), "volumes") {
 		if name := manifest.String(volume, "persistentVolumeClaim", "claimName"); name != "" {
 			names = append(names, name)
+		}
+	}
+	const mostNamed = 100
+	replicas, _ := manifest.Field(object.Content, "spec", "replicas").(int64)
+	for _, template := range manifest.Maps(object.Content, "spec", "volumeClaimTemplates") {
+		for ordinal := range min(max(replicas, 1), mostNamed) {
+			names = append(names, fmt.Sprintf("%s-%s-%d", manifest.String(template, "metadata", "name"), object.Name(), ordinal))
 		}
 	}
 	return names

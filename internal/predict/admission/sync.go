@@ -90,6 +90,8 @@ type Step struct {
 	ReadsNamespace bool `json:"readsNamespace,omitempty"`
 	// Normalize passes a built-in kind through its Go type first, as a Flux Kustomization does.
 	Normalize bool `json:"normalize,omitempty"`
+	// Withheld says of a Try that the object is new, and that nothing else will send it.
+	Withheld bool `json:"withheld,omitempty"`
 	// Doubt, if set, is why the merge may not lead to this step. Its refusal is then a warning.
 	Doubt string `json:"doubt,omitempty"`
 }

@@ -19,6 +19,8 @@ import (
 type presence struct {
 	// coming says when an object comes, and gone why it went.
 	coming, gone map[admission.Key]string
+	// withheld are the new hooks that the sync does not run.
+	withheld map[admission.Key]bool
 	// swept has the Namespace or CRD that took an object with it.
 	swept map[admission.Key]admission.Key
 	// possible are the objects that something else may bring in time.
@@ -32,7 +34,7 @@ func newPresence() presence {
 	return presence{
 		coming: map[admission.Key]string{}, gone: map[admission.Key]string{}, swept: map[admission.Key]admission.Key{},
 		possible: map[admission.Key]bool{}, definitions: map[admission.GroupKind]admission.Key{},
-		aggregated: map[string]bool{},
+		aggregated: map[string]bool{}, withheld: map[admission.Key]bool{},
 	}
 }
 
@@ -45,6 +47,8 @@ func (s *syncing) expect(deployed []*lookup.Entry, neighbours []neighbour) {
 		for _, step := range stage.Steps {
 			if !step.Verb.OnlyAsks() && step.Verb != admission.Delete {
 				s.coming[s.entryOf(step).Key] = "in " + stage.Name
+			} else if step.Withheld {
+				s.withheld[s.entryOf(step).Key] = true
 			}
 		}
 	}
@@ -104,6 +108,8 @@ func (s *syncing) absence(key admission.Key) string {
 		return "is one that " + why + "; keep it while it is needed"
 	case isGone:
 		return why + "; keep it while it is needed"
+	case s.withheld[key]:
+		return "is a hook that this sync does not run; correct its hook, or make it an ordinary object"
 	case s.bundle.IsComplete(key.GroupKind) && !s.Partial && !s.isInNewNamespace(key):
 		return notInSnapshot
 	}

@@ -22,11 +22,11 @@ func (s *syncing) checkRollout(a *attempt) {
 	}
 	for _, found := range rolloutFaults(s.view, a.entry) {
 		if !slices.Contains(known, found) {
-			a.start.Violation(argoRollouts, true, found.field+" "+found.message, found.field)
+			a.start.Violation(argoRollouts, !found.onUpdates || changes(a, "template"), found.field+" "+found.message, found.field)
 		}
 	}
 	// Its CRD has this rule, where that is known.
-	if a.updates && a.kind.Unknown && changesSelector(a) {
+	if a.updates && a.kind.Unknown && changes(a, "selector") {
 		a.start.Violation(argoRollouts, true, "spec.selector is immutable; keep it, or rename the Rollout", "spec.selector")
 	}
 	for _, need := range admission.RolloutNeeds(a.entry.Source, a.entry.Namespace) {
@@ -56,9 +56,13 @@ func (s *syncing) otherRolloutOf(service admission.Key, a *attempt) *lookup.Entr
 	return nil
 }
 
-func changesSelector(a *attempt) bool {
-	before := manifest.Field(a.old.Source.Content, "spec", "selector")
-	after := manifest.Field(a.entry.Source.Content, "spec", "selector")
+// changes reports whether an attempt gives a field of its object's spec another value.
+func changes(a *attempt, field string) bool {
+	if a.old == nil {
+		return false
+	}
+	before := manifest.Field(a.old.Source.Content, "spec", field)
+	after := manifest.Field(a.entry.Source.Content, "spec", field)
 	return before != nil && after != nil && !reflect.DeepEqual(before, after)
 }
 
@@ -74,14 +78,14 @@ func (s *syncing) recheckRollouts() {
 
 func rolloutFaults(view *lookup.View, rollout *lookup.Entry) (found []fault) {
 	spec := manifest.Map(rollout.Source.Content, "spec")
-	checkRolloutSpec(faults{&found, "spec"}, spec)
+	checkRolloutSpec(faults{found: &found, field: "spec"}, spec)
 	for _, need := range admission.RolloutNeeds(rollout.Source, rollout.Namespace) {
 		if service := view.Find(need.Key); service != nil && need.GroupKind == admission.ServiceKind && spec["workloadRef"] == nil {
-			checkSelects(faults{&found, need.Field}, service, manifest.StringMap(spec, "template", "metadata", "labels"))
+			checkSelects(faults{found: &found, field: need.Field}, service, manifest.StringMap(spec, "template", "metadata", "labels"))
 		}
 	}
 	for _, analysis := range admission.AnalysesOf(rollout.Source, rollout.Namespace) {
-		checkAnalysis(faults{&found, analysis.Field}, view, analysis)
+		checkAnalysis(faults{found: &found, field: analysis.Field}, view, analysis)
 	}
 	return found
 }
@@ -117,7 +121,7 @@ func checkAnalysis(f faults, view *lookup.View, analysis admission.Analysis) {
 			f.when(isEndless && !analysis.Background,
 				"would never end: the metric %v of %s has an interval and no count; add one", metric["name"], key)
 			count, _ := metric["count"].(int64)
-			f.when(count > 1 && manifest.String(metric, "interval") == "",
+			f.whenUpdated().when(count > 1 && manifest.String(metric, "interval") == "",
 				"would abort each update: the metric %v of %s has a count and no interval; add one", metric["name"], key)
 		}
 	}

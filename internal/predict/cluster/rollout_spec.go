@@ -13,19 +13,25 @@ import (
 // Argo Rollouts has no webhook. The API server stores a Rollout that its controller then refuses as InvalidSpec.
 
 // fault is something wrong at a field.
-type fault struct{ field, message string }
+type fault struct {
+	field, message string
+	// onUpdates says that only new pods in the place of old ones meet it.
+	onUpdates bool
+}
 
 // faults gathers those of one part of an object.
 type faults struct {
-	found *[]fault
-	path  string
+	found     *[]fault
+	field     string
+	onUpdates bool
 }
 
-func (f faults) at(field string) faults { return faults{f.found, f.path + "." + field} }
+func (f faults) at(field string) faults { return faults{f.found, f.field + "." + field, f.onUpdates} }
+func (f faults) whenUpdated() faults    { return faults{f.found, f.field, true} }
 
 func (f faults) when(isWrong bool, format string, args ...any) {
 	if isWrong {
-		*f.found = append(*f.found, fault{f.path, fmt.Sprintf(format, args...)})
+		*f.found = append(*f.found, fault{f.field, fmt.Sprintf(format, args...), f.onUpdates})
 	}
 }
 

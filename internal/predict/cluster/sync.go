@@ -82,7 +82,8 @@ func (s *syncing) dryRunAndSend(ctx context.Context) {
 	}
 	for _, a := range attempts {
 		// Only what is shared out, or what a LimitRange bears on, can fare otherwise than in the dry run.
-		if a.triedAt != s.revision && a.own != nil && !a.refused() && (len(s.quotasOver(a.own)) > 0 ||
+		isOpen := a.triedAt != s.revision && a.own != nil && !a.refused() && !a.wait.Refused()
+		if isOpen && (len(s.quotasOver(a.own)) > 0 ||
 			len(admission.NodePorts(a.entry.Source)) > 0 || a.entry.Kind == "Pod" || a.entry.GroupKind == admission.ClaimKind) {
 			s.try(ctx, a)
 		}

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	quotas "k8s.io/apiserver/pkg/quota/v1"
+	"k8s.io/kubernetes/pkg/apis/core"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
@@ -58,6 +59,10 @@ func (s *syncing) usesIn(
 	resource, own := r.Kind.Resource.GroupResource(), admission.GroupKind(r.Kind.GVK.GroupKind())
 	isChild := resource == podsResource || resource == claimsResource || resource == setsResource
 	var uses []quota.Use
+	if own == admission.ConfigMapKind {
+		// Kubernetes puts its root certificate in every namespace.
+		uses = append(uses, quota.Use{Resource: resource, Object: &core.ConfigMap{}, Count: 1})
+	}
 	for _, entry := range view.DeployedWhere(func(kind admission.GroupKind, namespace string) bool {
 		return namespace == r.GetNamespace() && (kind == own || isChild && admission.IsWorkload(kind))
 	}) {

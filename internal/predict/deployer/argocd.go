@@ -70,8 +70,8 @@ func syncApplication(p *planner) {
 			namespace = append(namespace, step)
 		case phases[0] == outOfSync:
 			step.Verb, step.Doubt = admission.Try, "Argo CD does not run this hook in a sync that succeeds"
+			step.Withheld = p.warnOfUnknownHook(i) && p.isNew(i)
 			aside = append(aside, step)
-			p.warnOfUnknownHook(i)
 		default:
 			for _, at := range phases {
 				tasks = append(tasks, task{moment{at, waveOf(object)}, step, object})
@@ -94,13 +94,15 @@ func syncApplication(p *planner) {
 	p.stage(admission.Stage{Name: "other hooks", Steps: aside})
 }
 
-func (p *planner) warnOfUnknownHook(i int) {
+func (p *planner) warnOfUnknownHook(i int) (isUnknown bool) {
 	for _, event := range listed(p.Head.Objects[i], manifest.ArgoHookAnnotation) {
 		if !slices.Contains([]string{"Skip", "SyncFail", "PreDelete", "PostDelete"}, event) {
 			p.oppose(finding.Warn, "hook", i, "Argo CD knows no hook %q, and never sends the object; "+
 				"write PreSync, Sync or PostSync", event)
+			isUnknown = true
 		}
 	}
+	return isUnknown
 }
 
 // argoStep says how an object is sent. Force counts only in an annotation, also of the deployed object.

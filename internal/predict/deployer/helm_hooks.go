@@ -65,8 +65,10 @@ func (h *helmAction) tryOtherHooks() {
 	stage := admission.Stage{Name: "other hooks"}
 	for _, i := range h.hooks {
 		if !h.ran[i] {
-			doubt := "this " + string(h.action) + " does not run the hook"
-			stage.Steps = append(stage.Steps, admission.Step{Verb: admission.Try, Object: i, Apply: h.apply, Doubt: doubt})
+			stage.Steps = append(stage.Steps, admission.Step{
+				Verb: admission.Try, Object: i, Apply: h.apply, Doubt: "this " + string(h.action) + " does not run the hook",
+				Withheld: h.setting("disableHooks") != true && h.isNew(i),
+			})
 		}
 	}
 	h.stage(stage)

@@ -44,3 +44,32 @@ func (s Settings) recordSecret(version int, status string) manifest.Object {
 		},
 	}}
 }
+
+// atEarlierCommit returns a release's objects as they were deployed, with another commit in the chart's version.
+func (h Helm) atEarlierCommit(objects []manifest.Object) []manifest.Object {
+	if h.Commit == "" {
+		return objects
+	}
+	earlier := strings.Repeat("e", len(h.Commit))
+	var replace func(value any) any
+	replace = func(value any) any {
+		switch typed := value.(type) {
+		case string:
+			return strings.ReplaceAll(typed, h.Commit, earlier)
+		case []any:
+			for i, item := range typed {
+				typed[i] = replace(item)
+			}
+		case map[string]any:
+			for name, item := range typed {
+				typed[name] = replace(item)
+			}
+		}
+		return value
+	}
+	for i := range objects {
+		objects[i] = objects[i].Clone()
+		replace(objects[i].Content)
+	}
+	return objects
+}

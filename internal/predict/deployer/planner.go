@@ -31,7 +31,7 @@ func newPlanner(change Change) *planner {
 		}
 	}
 	if base := change.Base; base != nil {
-		p.Deployed = base.Deployed()
+		p.Deployed = base.Helm.atEarlierCommit(base.Deployed())
 		for _, object := range p.Deployed {
 			p.deployed[p.Scopes.Key(object, base.Namespace)] = object
 		}
@@ -53,6 +53,13 @@ func (p *planner) stage(stage admission.Stage) {
 
 func (p *planner) isChanged(object int) bool {
 	return !manifest.SameContent(p.deployed[p.keys[object]], p.Head.Objects[object])
+}
+
+// isNew reports whether the base lacks one of the head's objects, even as a hook.
+func (p *planner) isNew(object int) bool {
+	return p.Base == nil || !slices.ContainsFunc(p.Base.Objects, func(old manifest.Object) bool {
+		return p.Scopes.Key(old, p.Base.Namespace) == p.keys[object]
+	})
 }
 
 // adopts reports whether one of the head's objects was deployed by another tool.

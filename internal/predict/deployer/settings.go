@@ -46,6 +46,8 @@ type Helm struct {
 	Chart, Version, Digest, Inputs string
 	// ByVersion says that Flux packs the chart anew only when its version changes, and ByRevision at each commit.
 	ByVersion, ByRevision bool
+	// Commit stands for the commit in the version of a chart that is packed at each.
+	Commit string
 	// CRDs names those in the chart's crds directories.
 	CRDs []string
 	// LookedUp has the Kind/name of each object that the chart asked the cluster for.

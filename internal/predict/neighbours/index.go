@@ -4,7 +4,9 @@ package neighbours
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -205,6 +207,12 @@ func (all *holders) matters(kind admission.GroupKind) bool {
 		kept := admission.Entries(*first.after)
 		isLost := func(entry string) bool { return !slices.Contains(kept, entry) }
 		return first.before != nil && slices.ContainsFunc(admission.Entries(*first.before), isLost)
+	case kind == admission.ServiceKind:
+		// A Rollout holds the selector to its pods.
+		selector := func(o *manifest.Object) any { return manifest.Field(o.Content, "spec", "selector") }
+		return first.before != nil && !reflect.DeepEqual(selector(first.before), selector(first.after))
+	case kind.Group == admission.RolloutKind.Group && strings.HasSuffix(kind.Kind, "AnalysisTemplate"):
+		return first.before != nil && !sameSpec(first.before, first.after)
 	case kind.IsLookedUp(), kind.IsEvaluated(), kind.Group == admission.RoleKind.Group:
 		return first.before == nil || !manifest.SameContent(*first.before, *first.after)
 	}

@@ -21,7 +21,11 @@ const (
 // sync turns what the sources yield into what Argo CD sends.
 func (a *application) sync() {
 	a.Objects = slices.DeleteFunc(a.lastOfEach(), func(o manifest.Object) bool {
-		return strings.TrimSpace(o.Annotations()[manifest.ArgoHookAnnotation]) == "Skip"
+		isSkipped := strings.TrimSpace(o.Annotations()[manifest.ArgoHookAnnotation]) == "Skip"
+		if isSkipped {
+			a.Deployer.Skipped = append(a.Deployer.Skipped, o.Content)
+		}
+		return isSkipped
 	})
 	for _, object := range a.Objects {
 		a.track(object)

@@ -110,7 +110,8 @@ func (r *reconciler) builtChart(
 	helm := &r.Deployer.Helm
 	helm.ByRevision = spec.Strategy == "Revision" && ref.Kind != helmRepository
 	if helm.ByVersion = spec.Strategy != "Revision" && ref.Kind != helmRepository; helm.ByRevision {
-		marks = append(marks, gitops.UnknownCommit[:shownDigest])
+		helm.Commit = gitops.UnknownCommit[:shownDigest]
+		marks = append(marks, helm.Commit)
 	}
 	if len(spec.ValuesFiles) > 0 {
 		marks = append(marks, "1")
