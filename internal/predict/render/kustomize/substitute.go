@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -46,9 +47,12 @@ func substitute(objects []manifest.Object, substitution render.Substitution) ([]
 }
 
 func substituteIn(content map[string]any, lookUp func(string, bool) (string, bool)) (map[string]any, error) {
-	text, err := yaml.Marshal(content)
+	text, err := json.Marshal(content)
 	if err != nil || !bytes.ContainsRune(text, '$') {
 		return content, err
+	}
+	if text, err = yaml.JSONToYAML(text); err != nil {
+		return nil, err
 	}
 	hasDefault := map[string]bool{}
 	for _, match := range withDefault().FindAllSubmatch(text, -1) {
