@@ -6,6 +6,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -101,7 +104,26 @@ func (pr project) refusesApplication(application Release) string {
 			return fmt.Sprintf("the repository %s is not permitted in project %s; add it to sourceRepos", url, pr.name)
 		}
 	}
-	return pr.refusesDestination(application.Namespace)
+	return cmp.Or(pr.refusesDestination(application.Namespace), pr.brokenWindow(application))
+}
+
+// brokenWindow says which of the Application's sync windows cannot be read, since Argo CD then never syncs it.
+func (pr project) brokenWindow(application Release) string {
+	for _, window := range manifest.Maps(pr.spec, "syncWindows") {
+		names := func(field, text string) bool {
+			return slices.ContainsFunc(manifest.Strings(window, field), func(p string) bool { return glob.Match(p, text) })
+		}
+		applies := names("applications", application.declaration().Name()) || names("namespaces", application.Namespace) ||
+			names("clusters", cmp.Or(pr.Server, pr.ClusterName))
+		fields := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow)
+		// The parser panics on a time zone with no space after it.
+		_, scheduleErr := fields.Parse(manifest.String(window, "schedule") + " ")
+		_, durationErr := time.ParseDuration(manifest.String(window, "duration"))
+		if err := cmp.Or(scheduleErr, durationErr); err != nil && applies && window["andOperator"] != true {
+			return fmt.Sprintf("a sync window of project %s cannot be read (%v); correct its schedule or duration", pr.name, err)
+		}
+	}
+	return ""
 }
 
 func (pr project) refusesObject(object manifest.Object, scope Scope, namespace string) string {

@@ -150,13 +150,19 @@ func (g graph) cycle(from *member) []string {
 	return nil
 }
 
-// absent returns the targets of an environment's dependsOn that no environment is.
+func (m *member) isSuspended() bool {
+	return manifest.Field(m.Head.Deployer.Declaration, "spec", "suspend") == true
+}
+
+// absent returns the targets of an environment's dependsOn that no environment is, or that never get ready.
 func (x *Index) absent(m *member, bundle Bundle) []deployer.Absence {
 	var absent []deployer.Absence
 	for _, key := range m.Head.Deployer.DependsOn() {
 		target, sent := x.target(m, key), x.holders[place{m.pool, key}]
 		isAdded := x.hasBase && (m.Base == nil || !slices.Contains(m.Base.Deployer.DependsOn(), key))
 		switch {
+		case target != nil && x.hasBase && target.Base == nil && target.isSuspended() && !m.isSuspended():
+			absent = append(absent, deployer.Absence{Key: key, Why: "is new and suspended"})
 		case target != nil && (target.Head != nil || target.isOrphaned), sent != nil && len(sent.kept) > 0:
 		case target != nil:
 			absent = append(absent, deployer.Absence{Key: key, Why: "this change removes"})

@@ -3,6 +3,8 @@ package discover_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 )
 
 // applicationSet makes a set whose Applications all render the directory dir, and have this name.
@@ -126,4 +128,14 @@ func TestStrictFileGlobsStayInOneDirectory(t *testing.T) {
 		"set.yaml": applicationSet("{{path.basename}}", "generators: ["+git("files: [{path: 'envs/*/c.yaml'}]")+"]"), "dir/a.yaml": configMap("a"),
 		"envs/a/c.yaml": "", "envs/a/deep/c.yaml": "", ".signalbox.yaml": "argocd: {strictFileGlobs: true}",
 	}).are("a")
+}
+
+func TestALabelIsRefusedUnlessItsClusterIsAGuess(t *testing.T) {
+	for generator, want := range map[string]finding.Result{"{list: {elements: [{name: a}]}}": finding.Deny, "{clusters: {}}": finding.Undecided} {
+		set := strings.Replace(applicationSet("web", "generators: ["+generator+"]"), "{name: 'web'}", "{name: web, labels: {tier: '{{metadata.labels.tier}}'}}", 1)
+		objections := find(t, files{"dir/a.yaml": configMap("a"), "set.yaml": set}).env("web").Objections
+		if len(objections) != 1 || objections[0].Rule != "label" || objections[0].Result != want {
+			t.Errorf("%s: %+v", generator, objections)
+		}
+	}
 }

@@ -47,6 +47,12 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 	case len(site.Objects) == 0 && !argocd.IsApplicationSet(u.object):
 		site.Note("%s in %s renders no object.", u.object.Ref(), u.File)
 	}
+	for i, objection := range site.Objections {
+		// Both are often filled in from a cluster's labels, which a guess lacks.
+		if u.parent != nil && u.parent.GuessedClusters && (objection.Rule == "label" || objection.Rule == "path") {
+			site.Objections[i].Result = finding.Undecided
+		}
+	}
 	if u.object.File != "" {
 		site.ValuesFiles = append(site.ValuesFiles, u.object.File)
 	}

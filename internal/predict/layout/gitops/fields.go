@@ -2,6 +2,7 @@ package gitops
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -38,6 +39,14 @@ func (s *Site) Review(object manifest.Object) {
 	if name != "" && !HasVariable(name) && validation.IsDNS1123Subdomain(name) != nil {
 		const message = "metadata.name is not valid; use at most 253 lower-case letters, digits, hyphens and dots"
 		s.Oppose(finding.Deny, "name", object, "metadata.name", message)
+	}
+	labels := object.Labels()
+	for _, label := range slices.Sorted(maps.Keys(labels)) {
+		if value := labels[label]; !HasVariable(value) && validation.IsValidLabelValue(value) != nil {
+			const format = "the value of the label %s is not valid; use at most 63 letters, digits, hyphens, " +
+				"underscores and dots, or make it an annotation"
+			s.Oppose(finding.Deny, "label", object, "metadata.labels", format, label)
+		}
 	}
 	for _, fault := range kinds.Review(object) {
 		s.Oppose(fault.Result, fault.Rule, object, fault.Field, "%s", fault.Reason)

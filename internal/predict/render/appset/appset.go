@@ -43,8 +43,10 @@ func expand(
 		return e.output, errors.New("has no spec.generators; add one")
 	}
 	for i, generator := range generators {
-		if err := e.addApplications(ctx, generator); err != nil {
-			e.output.Problems = append(e.output.Problems, fmt.Sprintf("generator %d: %v", i+1, err))
+		for _, ofOneKind := range byKind(generator) {
+			if err := e.addApplications(ctx, ofOneKind); err != nil {
+				e.output.Problems = append(e.output.Problems, fmt.Sprintf("generator %d: %v", i+1, err))
+			}
 		}
 	}
 	return e.output, nil

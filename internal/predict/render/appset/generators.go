@@ -18,9 +18,26 @@ const maxNesting = 2
 
 var errTooMany = fmt.Errorf("yields more than %d Applications; split the set", maxParameterSets)
 
-func kindOf(generator map[string]any) (string, error) {
+func kindsOf(generator map[string]any) []string {
 	namesNoKind := func(key string) bool { return key == "selector" || generator[key] == nil }
-	kinds := slices.DeleteFunc(slices.Sorted(maps.Keys(generator)), namesNoKind)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(generator)), namesNoKind)
+}
+
+// byKind splits an entry of a set's own generators, each kind in which is run. A nested one may have only one.
+func byKind(generator map[string]any) []map[string]any {
+	kinds := kindsOf(generator)
+	if len(kinds) < 2 {
+		return []map[string]any{generator}
+	}
+	var split []map[string]any
+	for _, kind := range kinds {
+		split = append(split, map[string]any{kind: generator[kind], "selector": generator["selector"]})
+	}
+	return split
+}
+
+func kindOf(generator map[string]any) (string, error) {
+	kinds := kindsOf(generator)
 	if len(kinds) != 1 {
 		const format = "must be of one kind, such as list or git, but has [%s]; check its indentation"
 		return "", fmt.Errorf(format, strings.Join(kinds, ", "))
