@@ -79,7 +79,8 @@ func AnalysesOf(rollout manifest.Object, namespace string) []Analysis {
 		}
 	}
 	strategy := manifest.Map(rollout.Content, "spec", "strategy")
-	for _, field := range []string{"blueGreen.prePromotionAnalysis", "blueGreen.postPromotionAnalysis", "canary.analysis"} {
+	fields := []string{"blueGreen.prePromotionAnalysis", "blueGreen.postPromotionAnalysis", "canary.analysis"}
+	for _, field := range fields {
 		add(field, manifest.Map(strategy, strings.Split(field, ".")...))
 	}
 	for i, step := range manifest.Maps(strategy, "canary", "steps") {

@@ -21,8 +21,10 @@ func (s *syncing) tryComparison(ctx context.Context, a *attempt) {
 	}
 	w := s.sending(a.Step, kind, a.entry)
 	if a.Verb == admission.Compare {
-		// The change may bring a CRD that takes it, but that comes too late.
-		if err := kind.CheckServerSide(w.content); err != nil && s.coming[s.definitions[a.entry.GroupKind]] != "" {
+		// What does not fit the changed CRD either is refused when it is sent.
+		err := kind.CheckServerSide(w.content)
+		changed, _ := s.allKinds.Kind(kind.GVK)
+		if err != nil && changed != nil && changed.CheckServerSide(w.content) == nil {
 			a.general.Deny(decoding, cannot+err.Error()+"; change the CRD first, in a sync of its own")
 		}
 		return

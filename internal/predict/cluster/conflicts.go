@@ -3,7 +3,6 @@ package cluster
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -15,21 +14,29 @@ func (s *syncing) checkNames(a *attempt) {
 	if a.entry.GroupKind != admission.DefinitionKind || a.verb == "" {
 		return
 	}
-	wanted, group := namesOf(a.entry), manifest.String(a.entry.Source.Content, "spec", "group")
-	for _, other := range s.view.All(admission.DefinitionKind) {
-		if other.Key == a.entry.Key || !strings.HasSuffix(other.Name, "."+group) {
-			continue
+	if s.named == nil {
+		s.named = map[string][]admission.Key{}
+		for _, definition := range slices.Concat(s.view.All(admission.DefinitionKind), s.entries) {
+			for _, name := range namesOf(definition) {
+				s.named[name] = append(s.named[name], definition.Key)
+			}
 		}
-		for _, name := range namesOf(other) {
-			if slices.Contains(wanted, name) {
+	}
+	for _, name := range namesOf(a.entry) {
+		for _, key := range s.named[name] {
+			if other := s.view.Find(key); key != a.entry.Key && other != nil && slices.Contains(namesOf(other), name) {
 				const format = "the name %s is taken by %s, so the kind would never be served; choose another"
-				a.own.Violation(allocation, true, fmt.Sprintf(format, name, other.Key), "spec.names")
+				a.own.Violation(allocation, true, fmt.Sprintf(format, name, key), "spec.names")
+				return
 			}
 		}
 	}
 }
 
 func namesOf(definition *lookup.Entry) []string {
+	if definition.GroupKind != admission.DefinitionKind {
+		return nil
+	}
 	spec := manifest.Map(definition.Source.Content, "spec")
 	names := slices.Clone(manifest.Strings(spec, "names", "shortNames"))
 	for _, field := range []string{"plural", "singular", "kind"} {

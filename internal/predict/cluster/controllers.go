@@ -164,8 +164,10 @@ func controlDaemonSet(set *appsv1.DaemonSet) *workload {
 func controlJob(job *batchv1.Job) *workload {
 	w := replicating(ownerOf(job, "batch/v1", "Job"), &job.Spec.Template, job.Spec.Parallelism)
 	if mode := job.Spec.CompletionMode; mode != nil && *mode == batchv1.IndexedCompletion {
-		pod, index := w.children[len(w.children)-1].(*corev1.Pod), map[string]string{batchv1.JobCompletionIndexAnnotation: "0"}
-		pod.Spec.Hostname, pod.Labels, pod.Annotations = job.Name+"-0", merged(pod.Labels, index), merged(pod.Annotations, index)
+		pod := w.children[len(w.children)-1].(*corev1.Pod)
+		index := map[string]string{batchv1.JobCompletionIndexAnnotation: "0"}
+		pod.Labels, pod.Annotations = merged(pod.Labels, index), merged(pod.Annotations, index)
+		pod.Spec.Hostname = job.Name + "-0"
 	}
 	if w.replicas, w.finishes = min(w.replicas, 1), true; job.Spec.Suspend != nil && *job.Spec.Suspend {
 		w.replicas = 0

@@ -51,7 +51,10 @@ func mounts(entry *lookup.Entry, claim admission.Key) bool {
 
 // userOf returns an object whose pods now run with a claim, or nil.
 func (s *syncing) userOf(claim admission.Key, isCounted func(*lookup.Entry) bool) *lookup.Entry {
-	for _, entry := range s.view.DeployedWhere(func(_ admission.GroupKind, in string) bool { return in == claim.Namespace }) {
+	hasPods := func(kind admission.GroupKind, namespace string) bool {
+		return namespace == claim.Namespace && (admission.IsWorkload(kind) || kind.Kind == "Pod")
+	}
+	for _, entry := range s.view.DeployedWhere(hasPods) {
 		if mounts(entry, claim) && isCounted(entry) {
 			return entry
 		}
@@ -85,16 +88,17 @@ func (s *syncing) awaitBinding(a *attempt) {
 			return
 		}
 	}
-	// An operator, or a release that could not be rendered, may make the pod.
-	isCustom := func(entry *lookup.Entry) bool { return !entry.IsBuiltIn() && entry.GroupKind != admission.RolloutKind }
-	isSure := !s.Partial && !slices.ContainsFunc(s.entries, isCustom)
-	a.wait.Violation(health, isSure, late+"nothing here runs one that uses it; add that, or have nothing wait for it", "")
+	// Unless it is plainly for a workload that has no pods now, an operator or another repository may bring one.
+	isMeant := func(entry *lookup.Entry) bool { return slices.Contains(admission.ClaimsOf(entry.Source), claim.Name) }
+	a.wait.Violation(health, slices.ContainsFunc(s.entries, isMeant),
+		late+"nothing here runs one that uses it; add that, or have nothing wait for it", "")
 }
 
 func (s *syncing) bindsLate(claim *lookup.Entry) bool {
 	spec := manifest.Map(claim.Source.Content, "spec")
 	name, isNamed := spec["storageClassName"].(string)
-	return spec["volumeName"] == nil && slices.ContainsFunc(s.view.All(admission.StorageClassKind), func(e *lookup.Entry) bool {
+	classes := s.view.All(admission.StorageClassKind)
+	return spec["volumeName"] == nil && slices.ContainsFunc(classes, func(e *lookup.Entry) bool {
 		isDefault := storageutil.IsDefaultAnnotation(metav1.ObjectMeta{Annotations: e.Source.Annotations()})
 		return (e.Name == name || !isNamed && isDefault) && admission.BindsLate(e.Source)
 	})

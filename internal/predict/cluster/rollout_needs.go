@@ -22,7 +22,8 @@ func (s *syncing) checkRollout(a *attempt) {
 	}
 	for _, found := range rolloutFaults(s.view, a.entry) {
 		if !slices.Contains(known, found) {
-			a.start.Violation(argoRollouts, !found.onUpdates || changes(a, "template"), found.field+" "+found.message, found.field)
+			isMet := !found.onUpdates || changes(a, "template")
+			a.start.Violation(argoRollouts, isMet, found.field+" "+found.message, found.field)
 		}
 	}
 	// Its CRD has this rule, where that is known.
@@ -79,9 +80,11 @@ func (s *syncing) recheckRollouts() {
 func rolloutFaults(view *lookup.View, rollout *lookup.Entry) (found []fault) {
 	spec := manifest.Map(rollout.Source.Content, "spec")
 	checkRolloutSpec(faults{found: &found, field: "spec"}, spec)
+	labels := manifest.StringMap(spec, "template", "metadata", "labels")
 	for _, need := range admission.RolloutNeeds(rollout.Source, rollout.Namespace) {
-		if service := view.Find(need.Key); service != nil && need.GroupKind == admission.ServiceKind && spec["workloadRef"] == nil {
-			checkSelects(faults{found: &found, field: need.Field}, service, manifest.StringMap(spec, "template", "metadata", "labels"))
+		service := view.Find(need.Key)
+		if service != nil && need.GroupKind == admission.ServiceKind && spec["workloadRef"] == nil {
+			checkSelects(faults{found: &found, field: need.Field}, service, labels)
 		}
 	}
 	for _, analysis := range admission.AnalysesOf(rollout.Source, rollout.Namespace) {

@@ -50,7 +50,8 @@ func present(fields map[string]any, names ...string) []string {
 // checkRolloutSpec finds what is wrong with a Rollout whatever else the cluster holds.
 func checkRolloutSpec(f faults, spec map[string]any) {
 	if spec["workloadRef"] != nil {
-		f.at("template").when(manifest.Field(spec, "template", "spec") != nil, "is set beside workloadRef; keep one")
+		hasPods := len(manifest.Maps(spec, "template", "spec", "containers")) > 0
+		f.at("template").when(hasPods, "is set beside workloadRef; keep one")
 	} else {
 		selector := manifest.Map(spec, "selector")
 		isEmpty := len(manifest.Map(selector, "matchLabels"))+len(manifest.Maps(selector, "matchExpressions")) == 0
@@ -67,7 +68,8 @@ func checkRolloutSpec(f faults, spec map[string]any) {
 		checkCanary(f.at("canary"), manifest.Map(strategy, "canary"))
 	default:
 		blueGreen, f := manifest.Map(strategy, "blueGreen"), f.at("blueGreen")
-		f.at("activeService").when(manifest.String(blueGreen, "activeService") == manifest.String(blueGreen, "previewService"),
+		active, preview := manifest.String(blueGreen, "activeService"), manifest.String(blueGreen, "previewService")
+		f.at("activeService").when(active == preview,
 			"is missing, or the same as previewService; give each a Service of its own")
 		history := numberIn(spec, "revisionHistoryLimit", 10)
 		f.at("scaleDownDelayRevisionLimit").when(numberIn(blueGreen, "scaleDownDelayRevisionLimit", 0) > history,

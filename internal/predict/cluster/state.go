@@ -58,6 +58,8 @@ type syncing struct {
 	objects  map[*lookup.Entry]runtime.Object
 	uses     map[*lookup.Entry][]quota.Use
 	webhooks map[*lookup.Entry][]*request.Webhook
+	// named has the CRDs that ask for each name, once one has been sent.
+	named map[string][]admission.Key
 }
 
 // neighbour is an admission.Neighbour with its objects as entries.

@@ -198,3 +198,10 @@ func BenchmarkReplicas(b *testing.B) {
 		})
 	}
 }
+
+func TestALateClaimThatNothingNamesMayGetItsPodElsewhere(t *testing.T) {
+	judge := compile(t, "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: late}, provisioner: a.example/b, volumeBindingMode: WaitForFirstConsumer}")
+	objects := parse(t, "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}, spec: {storageClassName: late, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n---\n"+
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {argocd.argoproj.io/sync-wave: '1'}}}")
+	expect(t, judge.Judge(t.Context(), byArgo(t, admission.Batch{Objects: objects})), "yes yes", "warn Health")
+}

@@ -125,11 +125,12 @@ func (p *planner) opposeHealthChecks(prunes []admission.Step) {
 			return isAlike && key.Name == checked.Name && key.Namespace != ""
 		})
 		isNew := p.Base != nil && !slices.Contains(p.Base.healthChecks(), checked)
-		if slices.ContainsFunc(prunes, isChecked) {
+		switch {
+		case slices.ContainsFunc(prunes, isChecked):
 			oppose("this change removes")
-		} else if checked.Namespace == "" && (admission.IsWorkload(checked.GroupKind) || checked.Kind == "HelmRelease") {
+		case checked.Namespace == "" && (admission.IsWorkload(checked.GroupKind) || checked.Kind == "HelmRelease"):
 			oppose("it cannot find without a namespace")
-		} else if isNew && meant >= 0 && !slices.Contains(p.keys, checked) {
+		case isNew && meant >= 0 && !slices.Contains(p.keys, checked):
 			oppose("is not its own " + p.keys[meant].String())
 		}
 	}

@@ -38,7 +38,8 @@ func (c clusters) general() layout.Cluster {
 func (d Doctor) checkPolicies(ctx context.Context, a app, accounts []github.Installation) (findings []Finding) {
 	c := clusters{a, d.Broker(a.client), d.Config.PolicyValidation}
 	// The empty name is the default cluster, or else the one place that all clusters share.
-	names := sorted.Distinct(slices.Collect(maps.Keys(c.settings.Clusters)), d.Clusters, []string{c.settings.DefaultCluster})
+	configured := slices.Collect(maps.Keys(c.settings.Clusters))
+	names := sorted.Distinct(configured, d.Clusters, []string{c.settings.DefaultCluster})
 	var tried []broker.Location
 	for _, name := range names {
 		locations, finding := c.locate(name, accounts)

@@ -36,7 +36,8 @@ func survey(c *chart.Chart, digest hash.Hash, record *render.Record) {
 	_ = json.NewEncoder(digest).Encode(c.Values) // Values were read as JSON.
 	for _, template := range c.Templates {
 		mentions := func(word string) bool { return bytes.Contains(template.Data, []byte(word)) }
-		record.TellsUpgrades = record.TellsUpgrades || slices.ContainsFunc([]string{".IsUpgrade", ".IsInstall", ".Revision"}, mentions)
+		record.TellsUpgrades = record.TellsUpgrades ||
+			slices.ContainsFunc([]string{".IsUpgrade", ".IsInstall", ".Revision"}, mentions)
 		record.LooksUp = record.LooksUp || mentions("lookup ")
 	}
 	for _, file := range slices.Concat(c.Templates, c.Files) {
