@@ -14,3 +14,20 @@ func HasNull(values map[string]any) bool {
 	}
 	return false
 }
+
+// MapLeaves replaces, in place, each value of one type within maps and lists, and returns the whole.
+func MapLeaves[Leaf any](value any, replace func(Leaf) any) any {
+	switch typed := value.(type) {
+	case map[string]any:
+		for key, item := range typed {
+			typed[key] = MapLeaves(item, replace)
+		}
+	case []any:
+		for i, item := range typed {
+			typed[i] = MapLeaves(item, replace)
+		}
+	case Leaf:
+		return replace(typed)
+	}
+	return value
+}

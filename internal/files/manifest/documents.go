@@ -159,7 +159,7 @@ func (p part) decodeJSON() ([]Document, bool) {
 		if err != nil {
 			return nil, false
 		}
-		document.Value = withWholeNumbers(document.Value)
+		document.Value = MapLeaves(document.Value, asWholeNumber)
 		if len(repeated) > 0 {
 			document.Ambiguity = p.explain(errors.Join(repeated...))
 		}
@@ -193,21 +193,10 @@ func (p part) explain(err error) string {
 	})
 }
 
-// withWholeNumbers turns 2.0 into 2, as the YAML reader does and as any deployer would send it.
-func withWholeNumbers(value any) any {
-	switch typed := value.(type) {
-	case float64:
-		if typed == math.Trunc(typed) && math.Abs(typed) < math.MaxInt64 {
-			return int64(typed)
-		}
-	case map[string]any:
-		for key, item := range typed {
-			typed[key] = withWholeNumbers(item)
-		}
-	case []any:
-		for i, item := range typed {
-			typed[i] = withWholeNumbers(item)
-		}
+// asWholeNumber turns 2.0 into 2, as the YAML reader does and as any deployer would send it.
+func asWholeNumber(number float64) any {
+	if number == math.Trunc(number) && math.Abs(number) < math.MaxInt64 {
+		return int64(number)
 	}
-	return value
+	return number
 }

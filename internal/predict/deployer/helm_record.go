@@ -51,25 +51,9 @@ func (h Helm) atEarlierCommit(objects []manifest.Object) []manifest.Object {
 		return objects
 	}
 	earlier := strings.Repeat("e", len(h.Commit))
-	var replace func(value any) any
-	replace = func(value any) any {
-		switch typed := value.(type) {
-		case string:
-			return strings.ReplaceAll(typed, h.Commit, earlier)
-		case []any:
-			for i, item := range typed {
-				typed[i] = replace(item)
-			}
-		case map[string]any:
-			for name, item := range typed {
-				typed[name] = replace(item)
-			}
-		}
-		return value
-	}
 	for i := range objects {
 		objects[i] = objects[i].Clone()
-		replace(objects[i].Content)
+		manifest.MapLeaves(objects[i].Content, func(text string) any { return strings.ReplaceAll(text, h.Commit, earlier) })
 	}
 	return objects
 }

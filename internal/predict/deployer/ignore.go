@@ -95,7 +95,7 @@ func jqPaths(expressions []string, objects ...manifest.Object) [][]any {
 			continue
 		}
 		for _, object := range objects {
-			results := query.RunWithContext(ctx, asJQ(object.Clone().Content))
+			results := query.RunWithContext(ctx, manifest.MapLeaves(object.Clone().Content, asJQ))
 			for result, _ := results.Next(); len(paths) < maxPaths; result, _ = results.Next() {
 				path, isPath := result.([]any)
 				if !isPath {
@@ -108,22 +108,8 @@ func jqPaths(expressions []string, objects ...manifest.Object) [][]any {
 	return paths
 }
 
-// asJQ turns whole numbers into the type that gojq takes, in place.
-func asJQ(value any) any {
-	switch typed := value.(type) {
-	case int64:
-		return int(typed)
-	case []any:
-		for i, item := range typed {
-			typed[i] = asJQ(item)
-		}
-	case map[string]any:
-		for key, item := range typed {
-			typed[key] = asJQ(item)
-		}
-	}
-	return value
-}
+// asJQ turns a whole number into the type that gojq takes.
+func asJQ(number int64) any { return int(number) }
 
 // keeping returns the object with what the live one has at each path.
 func keeping(paths [][]any, live, object manifest.Object) manifest.Object {

@@ -116,7 +116,7 @@ func unseal(content map[string]any, variant standin.Variant) (replaced bool) {
 		return false
 	}
 	delete(content, "sops")
-	standin.MapText(content, func(text string) any {
+	manifest.MapLeaves(content, func(text string) any {
 		if !strings.HasPrefix(text, cipherPrefix) {
 			return text
 		}

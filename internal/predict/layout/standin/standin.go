@@ -79,26 +79,9 @@ func Guess(first []manifest.Object) []manifest.Object {
 	second := make([]manifest.Object, len(first))
 	for i, object := range first {
 		second[i] = object.Clone()
-		MapText(second[i].Content, func(text string) any { return other.Replace(text) })
+		manifest.MapLeaves(second[i].Content, func(text string) any { return other.Replace(text) })
 	}
 	return second
-}
-
-// MapText replaces, in place, each string in a value, and returns the value.
-func MapText(value any, replace func(string) any) any {
-	switch typed := value.(type) {
-	case map[string]any:
-		for key, item := range typed {
-			typed[key] = MapText(item, replace)
-		}
-	case []any:
-		for i, item := range typed {
-			typed[i] = MapText(item, replace)
-		}
-	case string:
-		return replace(typed)
-	}
-	return value
 }
 
 // Fields lists where an object differs from its twin.
