@@ -38,6 +38,11 @@ func IsWorkload(kind GroupKind) bool {
 	return kind == RolloutKind || kind == GroupKind{"", "ReplicationController"}
 }
 
+// Referred returns the key of what a reference by apiVersion, kind and name means in a namespace.
+func Referred(ref map[string]any, namespace string) Key {
+	return Key{GroupKind: KindOf(manifest.Object{Content: ref}), Namespace: namespace, Name: manifest.String(ref, "name")}
+}
+
 // CreateNeeds returns what must exist for a pod in a namespace to be created.
 func CreateNeeds(spec map[string]any, namespace string) []Key {
 	account := cmp.Or(manifest.String(spec, "serviceAccountName"), manifest.String(spec, "serviceAccount"), "default")

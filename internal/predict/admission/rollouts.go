@@ -9,8 +9,7 @@ import (
 
 // WorkloadRefOf returns the workload whose template a Rollout in a namespace uses, if it has none itself.
 func WorkloadRefOf(object manifest.Object, namespace string) (Key, bool) {
-	ref := manifest.Object{Content: manifest.Map(object.Content, "spec", "workloadRef")}
-	key := Key{GroupKind: KindOf(ref), Namespace: namespace, Name: manifest.String(ref.Content, "name")}
+	key := Referred(manifest.Map(object.Content, "spec", "workloadRef"), namespace)
 	return key, KindOf(object) == RolloutKind && key.Name != ""
 }
 

@@ -33,10 +33,7 @@ func (s *syncing) awaitHealth() {
 		case a.entry.Source.Is("batch", "Job") && spec["suspend"] == true && byArgo:
 			a.wait.Violation(health, true, "it is suspended; resume it, or put it in the last wave", "spec.suspend")
 		case kind == autoscalerKind && byArgo:
-			target := manifest.Object{Content: manifest.Map(spec, "scaleTargetRef")}
-			key := admission.Key{GroupKind: admission.KindOf(target), Namespace: a.entry.Namespace}
-			key.Name = manifest.String(target.Content, "name")
-			s.require(&a.wait, key)
+			s.require(&a.wait, admission.Referred(manifest.Map(spec, "scaleTargetRef"), a.entry.Namespace))
 		}
 	}
 	s.awaited = len(s.attempts)

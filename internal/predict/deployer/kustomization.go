@@ -97,14 +97,11 @@ func syncKustomization(p *planner) {
 
 // healthChecks returns the objects that a Kustomization names to wait for. With wait, Flux reads none.
 func (s Settings) healthChecks() (keys []admission.Key) {
-	for _, check := range manifest.Maps(s.Declaration, "spec", "healthChecks") {
-		keys = append(keys, admission.Key{
-			GroupKind: admission.KindOf(manifest.Object{Content: check}),
-			Namespace: manifest.String(check, "namespace"), Name: manifest.String(check, "name"),
-		})
-	}
 	if s.Waits() {
 		return nil
+	}
+	for _, check := range manifest.Maps(s.Declaration, "spec", "healthChecks") {
+		keys = append(keys, admission.Referred(check, manifest.String(check, "namespace")))
 	}
 	return keys
 }
