@@ -23,8 +23,10 @@ func (s *syncing) tryComparison(ctx context.Context, a *attempt) {
 	if a.Verb == admission.Compare {
 		// What does not fit the changed CRD either is refused when it is sent.
 		err := kind.CheckServerSide(w.content)
-		changed, _ := s.allKinds.Kind(kind.GVK)
-		if err != nil && changed != nil && changed.CheckServerSide(w.content) == nil {
+		if err == nil {
+			return
+		}
+		if changed, _ := s.allKinds.Kind(kind.GVK); changed != nil && changed.CheckServerSide(w.content) == nil {
 			a.general.Deny(decoding, cannot+err.Error()+"; change the CRD first, in a sync of its own")
 		}
 		return

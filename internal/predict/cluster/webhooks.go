@@ -2,17 +2,22 @@ package cluster
 
 import (
 	"context"
-	"strings"
+	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission/lookup"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission/request"
 )
 
 // callWebhooks refuses a request that needs the answer of a deployed webhook whose Service is missing.
 func (s *syncing) callWebhooks(ctx context.Context, r *request.Request) {
-	for _, entry := range s.view.DeployedWhere(func(kind admission.GroupKind, _ string) bool {
-		return kind.Group == admission.NativeGroup && strings.HasSuffix(kind.Kind, "WebhookConfiguration")
-	}) {
+	ofKind := func(kind string) []*lookup.Entry {
+		return s.view.All(admission.GroupKind{Group: admission.NativeGroup, Kind: kind})
+	}
+	for _, entry := range slices.Concat(ofKind("MutatingWebhookConfiguration"), ofKind("ValidatingWebhookConfiguration")) {
+		if s.view.Deployed(entry.Key) == nil {
+			continue
+		}
 		webhooks, isRead := s.webhooks[entry]
 		if !isRead {
 			webhooks, _ = request.WebhooksOf(entry.Source) // One that is not valid is refused when it is sent.

@@ -92,8 +92,12 @@ func (a *application) expandVariables(variables []render.JsonnetVariable, s sour
 // parseManifests passes over a YAML file that is not meant to hold objects, such as one of Helm values.
 func parseManifests(file string, data []byte) ([]manifest.Object, error) {
 	objects, err := manifest.Parse(file, data)
+	isJSON := path.Ext(file) == ".json"
+	if err == nil && !isJSON {
+		return objects, nil
+	}
 	text, textErr := manifest.Text(data)
-	if path.Ext(file) == ".json" && manifest.WithinLimits(file, data) == nil && (err != nil || !json.Valid(text)) {
+	if isJSON && manifest.WithinLimits(file, data) == nil && (err != nil || !json.Valid(text)) {
 		const format = "%s: Argo CD reads a .json file as one Kubernetes object, and this is none; correct or exclude it"
 		return nil, fmt.Errorf(format, file)
 	}
