@@ -29,13 +29,13 @@ func (r *Repo) Releases() (copies []Release) {
 	return copies
 }
 
-func (r *Repo) addRelease(release *Release, sender string) {
+func (r *Repo) addRelease(release *Release) {
 	if ref := "refs/tags/" + release.Tag; r.refs[ref] == "" {
-		r.moveRef(ref, r.resolve(DefaultBranch), sender)
+		r.moveRef(ref, r.resolve(DefaultBranch), Bot)
 	}
 	state := stateOf[releases](r)
 	release.id, release.made, state.all = r.server.nextID(), time.Now(), append(state.all, release)
-	r.emit("release", sender, object{"action": "published", "release": r.releaseJSON(release)})
+	r.emit("release", Bot, object{"action": "published", "release": r.releaseJSON(release)})
 }
 
 // releaseOf is nil if the tag has no release.
@@ -69,7 +69,7 @@ func init() {
 			case r.repo.releaseOf(release.Tag) != nil:
 				return invalid("Validation Failed: tag_name already_exists")
 			}
-			r.repo.addRelease(release, Bot)
+			r.repo.addRelease(release)
 			return created(r.repo.releaseJSON(release))
 		})
 		s.route("GET /repos/{owner}/{repo}/releases/tags/{tag...}", "contents:read", func(r *request) reply {
