@@ -25,6 +25,9 @@ type Registry struct {
 	t      testing.TB
 	direct ocitest.Pusher
 	next   http.Handler
+	// serving is shared by the requests under way. Debian's registry lists a tag before it has
+	// written where the tag points, so Tags waits for them.
+	serving sync.RWMutex
 
 	mu        sync.Mutex
 	requests  []string
@@ -39,7 +42,12 @@ func InMemory(t testing.TB) *Registry {
 }
 
 func behindProxy(t testing.TB, next http.Handler, direct ocitest.Pusher) *Registry {
-	r := &Registry{t: t, direct: direct, next: next}
+	r := &Registry{t: t, direct: direct}
+	r.next = http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		r.serving.RLock()
+		defer r.serving.RUnlock()
+		next.ServeHTTP(w, request)
+	})
 	r.Host = serve(t, r)
 	r.Repository = r.Host + "/" + Path
 	return r
@@ -122,6 +130,8 @@ func (r *Registry) Release(version string, tags ...string) string {
 // Tags returns the digest behind every tag.
 func (r *Registry) Tags() map[string]string {
 	r.t.Helper()
+	r.serving.Lock()
+	defer r.serving.Unlock()
 	tags, err := r.direct.Tags(r.t.Context(), Path)
 	if err != nil {
 		r.t.Fatal(err)
