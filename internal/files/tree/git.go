@@ -94,7 +94,28 @@ func Before(ctx context.Context, dir, commit string, head *Tree) (*Tree, error) 
 			edits[name] = new(blobs.file(name, fields[0], fields[2]))
 		}
 	}
+	if strings.Contains(differing, " D\x00") {
+		if err := spareUnwritten(ctx, dir, edits); err != nil {
+			return nil, err
+		}
+	}
 	return head.with(edits), nil
+}
+
+// spareUnwritten takes back the edits of files that are gone from the disk only because git, which
+// lacks their content, could never write them.
+func spareUnwritten(ctx context.Context, dir string, edits map[string]*File) error {
+	gone, err := Git(ctx, dir, "ls-files", "-z", "--stage", "--deleted")
+	for line := range strings.SplitSeq(gone, "\x00") {
+		// mode blob stage
+		header, name, _ := strings.Cut(line, "\t")
+		if file := edits[name]; file != nil && file.Kind == Regular && strings.Contains(header, " "+file.Blob+" ") {
+			if _, loadErr := file.Load(); errors.Is(loadErr, errNotFetched) {
+				delete(edits, name)
+			}
+		}
+	}
+	return err
 }
 
 // KindOfMode returns the kind of entry that a git file mode, such as 100644, stands for.
@@ -109,6 +130,8 @@ func KindOfMode(mode string) Kind {
 	}
 	return Regular
 }
+
+var errNotFetched = errors.New("git does not have its content; fetch the commit in full")
 
 // blobReader asks one long-lived git process for blobs, one at a time.
 type blobReader struct {
@@ -152,8 +175,11 @@ func (b *blobReader) read(name, blob string) ([]byte, error) {
 	_ = git.Flush() // A git that has gone shows in the read below.
 	header, err := git.ReadString('\n')
 	size, sizeErr := strconv.Atoi(strings.TrimSpace(header[strings.LastIndexByte(header, ' ')+1:]))
-	if err != nil || sizeErr != nil {
-		return nil, fmt.Errorf("git does not have the content of %s; fetch the commit in full", name)
+	if err != nil {
+		return nil, fmt.Errorf("read %s from git: %w", name, err)
+	}
+	if sizeErr != nil {
+		return nil, fmt.Errorf("%s: %w", name, errNotFetched)
 	}
 	if size > MaxFileBytes {
 		_, _ = git.Discard(size + 1)

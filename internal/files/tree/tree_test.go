@@ -2,6 +2,7 @@ package tree_test
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -145,5 +146,23 @@ func TestAnEmptyDirectoryIsNoChange(t *testing.T) {
 	_, _ = working.Glob("chart/*")
 	if err := working.Walk(".", func(string, tree.Entry) error { return nil }); err != nil || working.Digest(recorder.Reads()) != commit.Digest(recorder.Reads()) {
 		t.Errorf("the digests of %v differ: %v", recorder.Reads(), err)
+	}
+}
+
+func TestAFileThatGitCouldNotWriteIsNoChange(t *testing.T) {
+	dir := workdir.New(t, "repo", map[string]string{"unwritten": "1", "deleted": "2", "removed": "3"})
+	commit := dir.Commit(nil)
+	dir.Commit(map[string]string{"removed": workdir.Absent})
+	dir.Write(map[string]string{"unwritten": workdir.Absent, "deleted": workdir.Absent})
+	for _, content := range []string{"1", "3"} {
+		blob := tree.BlobID([]byte(content))
+		if err := os.Remove(dir.Join(".git/objects/" + blob[:2] + "/" + blob[2:])); err != nil {
+			t.Fatal(err)
+		}
+	}
+	head := must(tree.Dir(dir.Join(".")))
+	changed := must(tree.Changed(must(tree.Before(t.Context(), dir.Join("."), commit, head)), head))
+	if fmt.Sprint(changed) != "[deleted removed]" {
+		t.Errorf("changed: %v", changed)
 	}
 }
