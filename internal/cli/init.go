@@ -66,7 +66,7 @@ func (o *initOptions) run(cmd *cobra.Command, engines Engines, dir string) error
 func describeDraft(cmd *cobra.Command, file string, environments []layout.Environment) error {
 	summary := fmt.Sprintf("Wrote %s. Environments found: %d.\n", file, len(environments))
 	for _, environment := range environments {
-		if summary += "  " + escape.Line(environment.Name); environment.Err != nil {
+		if summary += "  " + escape.Line(environment.Name); environment.Failure() != nil {
 			summary += " (does not render)"
 		}
 		summary += "\n"

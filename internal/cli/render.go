@@ -95,10 +95,12 @@ func printEnvironments(cmd *cobra.Command, found layout.Found) error {
 	}
 	for _, environment := range found.Environments {
 		for _, warning := range environment.Warnings {
-			remark("signalbox", environment.Name, "warning", warning.Message)
+			if !warning.IsTrouble() {
+				remark("signalbox", environment.Name, "warning", warning.Message)
+			}
 		}
-		if environment.Err != nil {
-			remark("signalbox", environment.Name, "could not be rendered", environment.Err.Error())
+		if err := environment.Failure(); err != nil {
+			remark("signalbox", environment.Name, "could not be rendered", err.Error())
 			continue
 		}
 		text, err := yamlOf(environment)
@@ -109,7 +111,7 @@ func printEnvironments(cmd *cobra.Command, found layout.Found) error {
 			return exitWith(exitUnevaluated, err)
 		}
 	}
-	if slices.ContainsFunc(found.Environments, func(e layout.Environment) bool { return e.Err != nil }) {
+	if slices.ContainsFunc(found.Environments, func(e layout.Environment) bool { return e.Failure() != nil }) {
 		return exitWith(exitUnevaluated, nil)
 	}
 	return nil

@@ -85,23 +85,45 @@ func (c pair) whyLacking(needed string, isChange bool) string {
 	return ""
 }
 
-// weighKustomize lowers the refusal of what only Kustomize 4 takes, where the base branch has such a thing
-// already: the deployer is then more likely old than broken.
-func (r *run) weighKustomize(c pair) {
-	isOld := func(found finding.Finding) bool { return found.Rule == render.RuleKustomize4 }
+// otherSetups says, for each refusal that rests on a deployer's defaults, which deployer would not make it.
+var otherSetups = map[string]string{
+	render.RuleKustomize4:     "its Kustomize may be older",
+	render.RuleLoadRestrictor: "it may be built with --load-restrictor LoadRestrictionsNone",
+	render.RuleUnsetVariable:  "its Flux may be older than 2.9, and take the variable for empty",
+}
+
+// weighSetup lowers such a refusal where the base branch meets it too: the deployer is then more likely
+// set up otherwise than broken.
+func (r *run) weighSetup(c pair) {
 	if r.Before == nil || c.head == nil {
 		return
 	}
-	doubt := layout.Doubt{Result: finding.Undecided, Reason: "the base branch does so too, so its Kustomize may be older"}
+	isOld := func(found finding.Finding) bool {
+		file := tree.Reads{{Aspect: tree.ReadContent, Path: found.File}}
+		if found.Rule == render.RuleKustomize4 && found.File != "" && r.After.Digest(file) == r.Before.Digest(file) {
+			return true
+		}
+		return c.base != nil && slices.ContainsFunc(c.base.Warnings, func(f finding.Finding) bool { return f.Rule == found.Rule })
+	}
 	for _, side := range []*layout.Environment{c.head, c.base} {
 		for i := 0; side != nil && i < len(side.Warnings); i++ {
-			found := side.Warnings[i]
-			file := tree.Reads{{Aspect: tree.ReadContent, Path: found.File}}
-			if isOld(found) && (c.base != nil && slices.ContainsFunc(c.base.Warnings, isOld) ||
-				found.File != "" && r.After.Digest(file) == r.Before.Digest(file)) {
-				side.Warnings[i] = lowered(found, doubt)
+			if found := side.Warnings[i]; otherSetups[found.Rule] != "" && isOld(found) {
+				reason := "the base branch does so too, so " + otherSetups[found.Rule]
+				side.Warnings[i] = lowered(found, layout.Doubt{Result: finding.Undecided, Reason: reason})
 			}
 		}
+	}
+}
+
+// weighPlaceholders takes ${names} for stand-ins in files that no deployer here names, if the base
+// branch has some: whatever deploys the files must fill them in.
+func (c pair) weighPlaceholders() {
+	if c.head == nil || c.base == nil || !c.head.Inferred {
+		return
+	}
+	if before := standin.Placeholders(c.base.Objects); len(before) > 0 {
+		c.base.StandIns = slices.Concat(c.base.StandIns, before)
+		c.head.StandIns = slices.Concat(c.head.StandIns, standin.Placeholders(c.head.Objects))
 	}
 }
 

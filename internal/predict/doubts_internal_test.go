@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -26,6 +27,30 @@ func TestAnOldAPIThatTheBaseUsesIsUndecidedUntilTheVersionIsGiven(t *testing.T) 
 		c := pair{head: using(tc.head), base: using(tc.base)}
 		if got := c.weighVersion(layout.Cluster{KubeVersion: tc.version}, []finding.Finding{refusal}); got[0].Result != tc.want {
 			t.Errorf("%+v: got %s", tc, got[0].Result)
+		}
+	}
+}
+
+func TestPlaceholdersAreStandInsWhereTheBaseHasSomeAndNoDeployerIsKnown(t *testing.T) {
+	using := func(inferred bool, spec string) *layout.Environment {
+		objects, err := manifest.Parse("", []byte("{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {"+spec+"}}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return &layout.Environment{Objects: objects, Inferred: inferred}
+	}
+	const counted, script = "replicas: '${COUNT:=1}'", "note: 'echo ${HOME}'"
+	for name, tc := range map[string]struct {
+		pair
+		want string
+	}{
+		"on both sides":    {pair{using(true, counted+", "+script), using(true, counted)}, "[{Deployment/a  [spec replicas] 2}]"},
+		"the first one":    {pair{using(true, counted), using(true, script)}, "[]"},
+		"a new one":        {pair{using(true, counted), nil}, "[]"},
+		"under a deployer": {pair{using(false, counted), using(false, counted)}, "[]"},
+	} {
+		if tc.weighPlaceholders(); fmt.Sprint(tc.head.StandIns) != tc.want {
+			t.Errorf("%s: %v, want %s", name, tc.head.StandIns, tc.want)
 		}
 	}
 }

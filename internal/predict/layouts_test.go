@@ -80,6 +80,16 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 	bare := func(labels string) files {
 		return files{"overlays/argo/kustomization.yaml": "resources: [../../base]\npatches: [a.yaml]", "overlays/argo/a.yaml": labelled("a", labels)}
 	}
+	outside := func(labels string) files {
+		return files{"overlays/argo/kustomization.yaml": "resources: [../../more/a.txt]", "more/a.txt": labelled("a", labels)}
+	}
+	restricted := outside("a: b")
+	restricted["argocd-cm.yaml"] = labelled("argocd-cm", "") + "data: {kustomize.buildOptions: --enable-helm}"
+	unset := func(labels string) files {
+		return files{"flux/c.yaml": labelled("c", labels) + "data: {a: '${UNSET}'}"}
+	}
+	strict := unset("a: b")
+	strict["clusters/prod/flux-system/version.txt"] = "ghcr.io/fluxcd/kustomize-controller:v1.9.4"
 	for name, tc := range map[string]struct {
 		base, head files
 		want       string
@@ -110,6 +120,15 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		"a new bare patch":               {nil, bare("a: b"), "deny; argo deny [new render]"},
 		"a bare patch that the base has": {bare("a: b"), bare("a: c"), "warn; argo warn [existing render]"},
 		"a fault in an old bare patch":   {bare("a: b"), bare("result: deny"), "deny; argo deny [new labels] [existing render]"},
+
+		"a new file from outside":            {nil, outside("a: b"), "error; argo error [new render]"},
+		"a fault in an old one":              {outside("a: b"), outside("result: deny"), "deny; argo deny [new labels] [existing render]"},
+		"an old one":                         {outside("a: b"), outside("a: c"), "warn; argo warn [existing render]"},
+		"an old one that Argo CD refuses":    {restricted, outside("a: c"), "error; argo error [render]"},
+		"a new unset variable":               {nil, unset("a: b"), "error; flux error [new render]"},
+		"an old unset variable":              {unset("a: b"), unset("a: c"), "warn; flux warn [existing render]"},
+		"a fault beside it":                  {unset("a: b"), unset("result: deny"), "deny; flux deny [new labels] [existing render]"},
+		"an old one under a Flux that minds": {strict, unset("a: c"), "error; flux error [render]"},
 
 		"a declaration alone":  {nil, files{"clusters/prod/flux.yaml": fluxKustomization("targetNamespace: flux-system, wait: true")}, "pass; flux pass"},
 		"a misspelt field":     {nil, files{"clusters/prod/flux.yaml": fluxKustomization("targetNamespace: flux-system, wiat: true")}, "deny; flux deny [new Deployer]"},

@@ -28,7 +28,8 @@ func (r *run) touched(head, base layout.Found) []pair {
 	})
 	for _, c := range pairs {
 		c.settleByBase(r.Before != nil)
-		r.weighKustomize(c)
+		c.weighPlaceholders()
+		r.weighSetup(c)
 	}
 	slices.SortStableFunc(pairs, func(a, b pair) int {
 		return cmp.Compare(cmp.Or(a.head, a.base).Name, cmp.Or(b.head, b.base).Name)

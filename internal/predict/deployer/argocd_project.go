@@ -43,17 +43,14 @@ func (p *planner) opposeProject() {
 	if len(p.Projects) == 0 || config[admission.GlobalProjectsKey] != "" {
 		return
 	}
-	refusal := func(ask func(project) string) (why string) {
-		for _, content := range p.Projects {
-			if why = ask(project{name, manifest.Map(content, "spec"), p.Head.Argo}); why == "" {
-				break
-			}
-		}
-		return why
-	}
-	if why := refusal(func(pr project) string { return pr.refusesApplication(*p.Head) }); why != "" {
+	why, isCertain := p.refusal(func(pr project) string { return pr.refusesApplication(*p.Head) })
+	if isCertain {
 		p.oppose(finding.Deny, "project", admission.NoObject, "%s", why)
 		return
+	}
+	isDoubted := why != ""
+	if isDoubted {
+		p.oppose(finding.Undecided, "project", admission.NoObject, unlessPreset, why)
 	}
 	for i, object := range p.Head.Objects {
 		_, exists := p.deployed[p.keys[i]]
@@ -63,8 +60,11 @@ func (p *planner) opposeProject() {
 		}
 		for _, scope := range []Scope{Namespaced, ClusterWide} {
 			namespace := cmp.Or(object.Namespace(), p.Head.Namespace)
-			if why := refusal(func(pr project) string { return pr.refusesObject(object, scope, namespace) }); why != "" {
+			why, isCertain := p.refusal(func(pr project) string { return pr.refusesObject(object, scope, namespace) })
+			if isCertain {
 				p.oppose(finding.Deny, "project", i, "%s", why).Scope = scope
+			} else if why != "" && !isDoubted {
+				p.oppose(finding.Undecided, "project", i, unlessPreset, why).Scope = scope
 			}
 		}
 	}
@@ -72,6 +72,25 @@ func (p *planner) opposeProject() {
 		enforced := config[admission.EnforcementKey] != "false"
 		p.impersonate(project{name, manifest.Map(p.Projects[0], "spec"), p.Head.Argo}, enforced)
 	}
+}
+
+const unlessPreset = "%s (unless the project keeps the * that Argo CD presets in a field which it leaves out)"
+
+// refusal says why every version of the project refuses, and whether it does so even with Argo CD's presets.
+func (p *planner) refusal(ask func(project) string) (why string, isCertain bool) {
+	among := func(versions []map[string]any) (why string) {
+		for _, content := range versions {
+			if why = ask(project{p.Head.Project(), manifest.Map(content, "spec"), p.Head.Argo}); why == "" {
+				break
+			}
+		}
+		return why
+	}
+	if why = among(p.Projects); why == "" || len(p.PresetProjects) == 0 {
+		return why, why != ""
+	}
+	even := among(p.PresetProjects)
+	return cmp.Or(even, why), even != ""
 }
 
 func (p *planner) impersonate(pr project, enforced bool) {

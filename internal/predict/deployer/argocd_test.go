@@ -120,7 +120,18 @@ func TestArgoCDsOwnRefusals(t *testing.T) {
 	to := func(destinations string) func(*deployer.Change) {
 		return in("sourceRepos: ['*'], destinations: [" + destinations + "]")
 	}
+	preset := func(spec, applied string) func(*deployer.Change) {
+		return func(change *deployer.Change) {
+			in(spec, applied)(change)
+			change.Projects, change.PresetProjects = change.Projects[:1], change.Projects[1:]
+		}
+	}
+	const everything = anywhere + ", clusterResourceWhitelist: [{group: '*', kind: '*'}]"
 	cases := map[string]decision{
+		"fields that Argo CD presets": {adjust: preset("", everything), want: "undecided project Declaration/a; " + sent},
+		"a kind that it presets":      {adjust: preset(anywhere, everything), want: "undecided project ConfigMap/a cluster-wide; " + sent},
+		"a field set over its preset": {adjust: preset("sourceRepos: []", "sourceRepos: []"), want: refused},
+
 		"no cluster-wide kind by default": {adjust: in(anywhere), want: onlyNamespaced},
 		"a blacklisted kind": {
 			adjust: in(anywhere + ", namespaceResourceBlacklist: [{group: '', kind: 'Config*'}]"),

@@ -34,6 +34,8 @@ type Surroundings struct {
 	Live []manifest.Object
 	// Projects are the versions of an Application's AppProject, of which the cluster has one.
 	Projects []map[string]any
+	// PresetProjects are those of the default project as they are if applied over the one that Argo CD makes.
+	PresetProjects []map[string]any
 	// ProjectAbsent, if set, is why it has none.
 	ProjectAbsent string
 	// ArgoConfig is that of the bundle.

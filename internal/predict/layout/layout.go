@@ -5,6 +5,8 @@ package layout
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
@@ -139,6 +141,14 @@ type Environment struct {
 	Undeployed bool
 	// Deferred says that it was not rendered, since the change can neither alter nor need it.
 	Deferred bool
+}
+
+// Failure says why a deployer that is set up as by default would not render the environment.
+func (e Environment) Failure() error {
+	if at := slices.IndexFunc(e.Warnings, finding.Finding.IsTrouble); e.Err == nil && at >= 0 {
+		return fmt.Errorf("%s: %s", e.Warnings[at].File, e.Warnings[at].Message)
+	}
+	return e.Err
 }
 
 // Provision is how the repository provides something that a declaration requires.

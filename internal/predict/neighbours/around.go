@@ -9,7 +9,6 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/deployer"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
-	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // MaxOwners is how many other environments are named for one object, however many share it.
@@ -58,6 +57,7 @@ func (x *Index) Around(environment *layout.Environment, bundle Bundle) *Around {
 	}
 	a.Absent, a.Cycle, a.ArgoConfig = x.absent(m, bundle), x.cycle(m), bundle.argoConfig
 	a.Projects, a.ProjectAbsent = x.project(m, bundle)
+	x.applyOverDefault(m, bundle, &a.Surroundings)
 	return a
 }
 
@@ -115,39 +115,6 @@ func (x *Index) scopesOf(kinds []admission.GroupKind) admission.Scopes {
 		}
 	}
 	return scopes
-}
-
-// project returns the versions of an Application's project: as rendered, or else as files or the bundle have it.
-// With none, it may say why the project is known to be absent.
-func (x *Index) project(m *member, bundle Bundle) (versions []map[string]any, absent string) {
-	settings := m.Head.Deployer
-	if settings.Tool != deployer.ArgoCD || settings.Declaration == nil {
-		return nil, ""
-	}
-	name, isRemoved := settings.Project(), false
-	for _, h := range x.projects[name] {
-		if h.isPruned() {
-			isRemoved = true
-		} else {
-			versions = append(versions, cmp.Or(h.after, h.before).Content)
-		}
-	}
-	if len(x.projects[name]) == 0 {
-		versions = settings.Argo.Projects
-		isRemoved = m.Base != nil && m.Base.Deployer.Project() == name && len(m.Base.Deployer.Argo.Projects) > 0
-	}
-	switch {
-	case len(versions) > 0:
-		return versions, ""
-	case name == "default":
-	case isRemoved:
-		return nil, "this change removes"
-	case bundle.projects[name] == nil && len(bundle.projects) > 0 && !x.partial[m.pool] &&
-		bundle.listing.IsComplete(admission.ProjectKind) && m.Head.Deployer.Argo.Server == render.InClusterServer:
-		// Argo CD keeps its projects on the cluster that it runs on.
-		return nil, "neither the snapshot nor this repository has"
-	}
-	return bundle.projects[name], ""
 }
 
 // Affects reports whether the change alters or removes something that an environment of its head needs.

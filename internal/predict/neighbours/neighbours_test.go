@@ -220,3 +220,37 @@ func TestAProjectIsAbsentIfASnapshotOfArgoCDsOwnClusterLacksIt(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDefaultProjectKeepsWhatNoApplyHasSet(t *testing.T) {
+	project := func(spec map[string]any) map[string]any {
+		return map[string]any{"apiVersion": "argoproj.io/v1alpha1", "kind": "AppProject", "metadata": map[string]any{"name": "default"}, "spec": spec}
+	}
+	with := func(spec map[string]any) *layout.Environment {
+		return &layout.Environment{Name: "a", Deployer: deployer.Settings{
+			Tool: deployer.ArgoCD, Argo: deployer.Argo{Projects: []map[string]any{project(spec)}}, Declaration: map[string]any{},
+		}}
+	}
+	only := func(repositories ...any) map[string]any { return map[string]any{"sourceRepos": repositories} }
+	repositories := func(versions []map[string]any) (all []string) {
+		for _, version := range versions {
+			all = append(all, manifest.Strings(version, "spec", "sourceRepos")...)
+		}
+		return all
+	}
+	for name, tc := range map[string]struct {
+		base, head map[string]any
+		live       []manifest.Object
+		want       string
+	}{
+		"left out":         {nil, nil, nil, "[] or [*]"},
+		"emptied":          {nil, only(), nil, "[] or []"},
+		"taken out":        {only("a"), nil, nil, "[] or []"},
+		"as a cluster has": {nil, nil, []manifest.Object{{Content: project(only("b"))}}, "[b] or []"},
+	} {
+		head := with(tc.head)
+		around := neighbours.NewIndex([]neighbours.Pair{{Head: head, Base: with(tc.base)}}).Around(head, neighbours.NewBundle(tc.live))
+		if got := fmt.Sprint(repositories(around.Projects), " or ", repositories(around.PresetProjects)); got != tc.want {
+			t.Errorf("%s: %s, want %s", name, got, tc.want)
+		}
+	}
+}

@@ -14,8 +14,15 @@ import (
 // charts come from the scope's Sources. A plugin is refused before anything is built.
 const Kustomize Job[KustomizeRequest, KustomizeOutput] = "kustomize"
 
-// RuleKustomize4 is that of a build's refusal of what Kustomize 4 took, and has been built as it would.
-const RuleKustomize4 = "kustomize-4"
+// The rules of the refusals that rest on how the deployer is set up. The build goes on as one that allows it.
+const (
+	// RuleKustomize4 refuses what Kustomize 4 took.
+	RuleKustomize4 = "kustomize-4"
+	// RuleLoadRestrictor refuses a file outside its kustomization's directory.
+	RuleLoadRestrictor = "load-restrictor"
+	// RuleUnsetVariable refuses a variable that has no value and no default.
+	RuleUnsetVariable = "unset-variable"
+)
 
 // KustomizeRequest is one build.
 type KustomizeRequest struct {
@@ -26,11 +33,15 @@ type KustomizeRequest struct {
 	// a kustomization be empty.
 	Generate bool `json:"generate,omitempty"`
 	// Unrestricted lets a kustomization load files from anywhere in the tree.
-	Unrestricted bool           `json:"unrestricted,omitempty"`
-	Edits        KustomizeEdits `json:"edits"`
+	Unrestricted bool `json:"unrestricted,omitempty"`
+	// MayBeUnrestricted says that nothing shows whether it may.
+	MayBeUnrestricted bool           `json:"mayBeUnrestricted,omitempty"`
+	Edits             KustomizeEdits `json:"edits"`
 	// Substitution, if set, runs on what was built.
 	Substitution *Substitution `json:"substitution,omitempty"`
 
+	// AsLibrary builds as a program that links Kustomize does, which has no version for its managed-by label.
+	AsLibrary bool `json:"asLibrary,omitempty"`
 	// NoGenerators refuses Helm charts and ksops, as Flux does.
 	NoGenerators bool `json:"noGenerators,omitempty"`
 	// NamesPlugin has a plugin that is not run come back as the output's Plugin, and not as an error.
@@ -103,6 +114,8 @@ type Substitution struct {
 	Variables map[string]string `json:"variables,omitempty"`
 	// Strict fails on a variable that has no value and no default.
 	Strict bool `json:"strict,omitempty"`
+	// MayBeLenient says that nothing shows whether the deployer is so strict.
+	MayBeLenient bool `json:"mayBeLenient,omitempty"`
 	// Unknown, if set, starts a stand-in for each variable that has no value; its name is the rest.
 	Unknown string `json:"unknown,omitempty"`
 	// KeepDefaults gives no stand-in to a variable where it has a default.

@@ -118,6 +118,11 @@ func Warning(rule, message string) finding.Finding {
 	return finding.Finding{Result: finding.Warn, Policy: finding.StageRender, Rule: rule, Message: message}
 }
 
+// Failure is a Warning that the deployer would not render at all, unless it is set up otherwise than by default.
+func Failure(rule string, cause error) finding.Finding {
+	return finding.Finding{Result: finding.Error, Policy: finding.StageRender, Rule: rule, Message: cause.Error()}
+}
+
 // Undecided is a Warning about what only a live cluster could settle, which --strict does not let pass.
 func Undecided(rule, message string) finding.Finding {
 	return finding.Finding{Result: finding.Undecided, Policy: finding.StageRender, Rule: rule, Message: message}

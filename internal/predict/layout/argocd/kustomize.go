@@ -37,10 +37,13 @@ func (a *application) kustomize(ctx context.Context, s source, place gitops.Plac
 		edits.Replicas[replica.Name] = count
 	}
 	unrestricted := *cmp.Or(options.unrestricted, &a.server.UnrestrictedKustomize)
+	isPlugin := options.unrestricted != nil
+	known, _ := a.server.buildOptions()
 	output, err := a.Build(ctx, place, render.KustomizeRequest{
-		Edits: edits, Unrestricted: unrestricted, KubeVersion: options.KubeVersion, APIVersions: options.APIVersions,
+		Edits: edits, Unrestricted: unrestricted, MayBeUnrestricted: known == "" && !isPlugin,
+		KubeVersion: options.KubeVersion, APIVersions: options.APIVersions,
 	})
-	if isPlugin := options.unrestricted != nil; err == nil && !isPlugin {
+	if err == nil && !isPlugin {
 		err = a.checkBuildOptions(output)
 	}
 	return output.Objects, err

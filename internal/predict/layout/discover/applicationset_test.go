@@ -139,3 +139,14 @@ func TestALabelIsRefusedUnlessItsClusterIsAGuess(t *testing.T) {
 		}
 	}
 }
+
+func TestAGitGeneratorHidesNoDeclarationsThatItExcludes(t *testing.T) {
+	set := func(dirs string) string {
+		return strings.Replace(applicationSet("{{path.basename}}", "generators: ["+git("directories: ["+dirs+"]")+"]"), "path: dir", "path: '{{path}}'", 1)
+	}
+	find(t, files{
+		"east/set.yaml": set("{path: '*'}, {path: east, exclude: true}, {path: west, exclude: true}, {path: db, exclude: true}"),
+		"west/set.yaml": set("{path: db}"), "east/kustomization.yaml": "resources: [set.yaml]", "west/kustomization.yaml": "resources: [set.yaml]",
+		"web/a.yaml": configMap("a"), "db/a.yaml": configMap("b"),
+	}).are("db", "east", "web", "west").undeployed().env("db").sends("ConfigMap/b")
+}

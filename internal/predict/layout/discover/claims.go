@@ -17,6 +17,8 @@ type claim struct {
 	sound bool
 	// possible says that it is by a generator that cannot be run, which may deploy the directory as it is.
 	possible bool
+	// matched says that it is by a generator, which has only matched or excluded the path.
+	matched bool
 }
 
 func (c claims) add(name string, by claim) {
@@ -24,7 +26,7 @@ func (c claims) add(name string, by claim) {
 	if n := len(c[name]); n > 0 && by.unit != nil {
 		last := c[name][n-1]
 		sameRoot := last.unit != nil && last.unit.root == by.unit.root
-		if sameRoot && last.sound == by.sound && !last.possible && last.unit.parent != nil {
+		if sameRoot && last.sound == by.sound && last.matched == by.matched && !last.possible && last.unit.parent != nil {
 			return
 		}
 	}
@@ -49,7 +51,7 @@ func (c claims) addUnit(u *unit) {
 		c[dir] = append(c[dir], claim{unit: u, possible: true})
 	}
 	for _, name := range names {
-		c.add(name, claim{unit: u, sound: u.Err == nil})
+		c.add(name, claim{unit: u, sound: u.Err == nil, matched: u.Err == nil && argocd.IsApplicationSet(u.object)})
 	}
 }
 
@@ -92,6 +94,8 @@ func (c claims) deploy(r *root, counts func(claim) bool) bool {
 		// What a failed render would have declared is still checked if it can be: declarations as they
 		// are written, and a chart that a lone chart names with inputs that only its user has.
 		lost := !by.sound && (r.form == declarations || r.emits && by.unit.root.form == chart && !by.unit.root.listed)
-		return by.holds() && !lost && counts(by)
+		// Declarations that a generator passes over are applied by hand, as its own are.
+		passedOver := by.matched && (r.emits || r.declares)
+		return by.holds() && !lost && !passedOver && counts(by)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
 	"github.com/signalbox-dev/signalbox/internal/predict/memo"
@@ -21,7 +22,7 @@ func (d *discovery) markUndeployed() {
 	// places are where deployers are given their work. All else there is applied along with it.
 	places := map[string]bool{}
 	for _, r := range roots {
-		if r.leadsTo(isPointer) && !isSample(r.Path) && !d.isSwitchedOff(r) {
+		if r.leadsTo(isPointer) && !r.holdsOnlyPatches() && !isSample(r.Path) && !d.isSwitchedOff(r) {
 			entries[r], declares = true, declares || r.leadsTo((*unit).namesOwnPath)
 			places[r.Path] = true
 			places[r.clusterDir] = places[r.clusterDir] || r.leadsTo(func(u *unit) bool { return flux.Configures(u.object) })
@@ -47,6 +48,16 @@ func (r *root) leadsTo(matches func(*unit) bool) bool { return slices.ContainsFu
 func isPointer(u *unit) bool {
 	return u.parent != nil && !flux.IsHelmRelease(u.object) && !flux.IsResourceSet(u.object) ||
 		u.parent == nil && u.root.form == declarations && u.Err != nil
+}
+
+// holdsOnlyPatches picks a file of declarations that lack so much that they can only be parts of others.
+func (r *root) holdsOnlyPatches() bool {
+	return r.form == declarations && !r.hasBrokenFile() && !r.leadsTo(func(u *unit) bool {
+		spec := manifest.Map(u.object.Content, "spec")
+		isPatch := flux.IsKustomization(u.object) && spec["sourceRef"] == nil && spec["interval"] == nil ||
+			argocd.IsApplication(u.object) && spec["destination"] == nil && spec["project"] == nil
+		return u.parent != nil && !isPatch
+	})
 }
 
 func (u *unit) namesOwnPath() bool { return isPointer(u) && len(u.Claims)+len(u.Possible) > 0 }

@@ -159,3 +159,20 @@ func TestArgoCDsSettingsMayBeGenerated(t *testing.T) {
 		"app.yaml": application("web", "path: web"), "web/a.yaml": configMap("a"),
 	}).env("web").has("ConfigMap/a", "metadata|labels|owner", "web")
 }
+
+func TestAPatchOfADeclarationIsNotDeployed(t *testing.T) {
+	repo := files{"clusters/prod/apps.yaml": kustomization("apps", "path: apps"), "apps/a.yaml": configMap("a")}
+	stray := func(spec string) files {
+		return repo.with(files{"local/ks.yaml": object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "name: other", "spec: {"+spec+"}")})
+	}
+	find(t, stray("suspend: true")).undeployed("other")
+	find(t, stray("interval: 5m, path: apps")).undeployed().fails("other", "source")
+}
+
+func TestOnlyFluxGivesTheManagedByLabelNoVersion(t *testing.T) {
+	repo := files{"web/kustomization.yaml": "resources: [a.yaml]\nbuildMetadata: [managedByLabel]", "web/a.yaml": configMap("a")}
+	const label = "metadata|labels|app.kubernetes.io/managed-by"
+	find(t, repo).env("web").has("ConfigMap/a", label, "kustomize-v5.8.1")
+	find(t, repo.with(files{"a.yaml": application("web", "path: web")})).env("web").has("ConfigMap/a", label, "kustomize-v5.8.1")
+	find(t, repo.with(files{"a.yaml": kustomization("web", "path: web")})).env("web").has("ConfigMap/a", label, "kustomize-(devel)")
+}

@@ -66,8 +66,8 @@ func Selected(ctx context.Context, repo layout.Repository, selection *Selection)
 	emitting, charts := d.chartRoots(!declaresLayout)
 	clusters, overlays := d.overlayRoots()
 	// What yields declarations goes first, so that what those deploy is not built twice.
-	declaring := slices.DeleteFunc(slices.Clone(overlays), func(r *root) bool { return !d.holdsDeclarations(r) })
-	overlays = slices.DeleteFunc(overlays, func(r *root) bool { return slices.Contains(declaring, r) })
+	declaring := slices.DeleteFunc(slices.Clone(overlays), func(r *root) bool { return !r.declares })
+	overlays = slices.DeleteFunc(overlays, func(r *root) bool { return r.declares })
 	err = d.expandEach(ctx, d.listedRoots(), declarations, clusters, append(declaring, emitting...), nested, overlays)
 	if err != nil {
 		return layout.Found{}, err

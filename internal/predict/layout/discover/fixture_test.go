@@ -188,8 +188,8 @@ func (r result) named(name string) environment {
 func (r result) env(name string) environment {
 	r.Helper()
 	found := r.named(name)
-	if found.Err != nil {
-		r.Fatalf("%s: %v", name, found.Err)
+	if err := found.Failure(); err != nil {
+		r.Fatalf("%s: %v", name, err)
 	}
 	return found
 }
@@ -198,8 +198,8 @@ func (r result) fails(name string, parts ...string) result {
 	r.Helper()
 	found := r.named(name)
 	for _, part := range parts {
-		if found.Err == nil || !strings.Contains(found.Err.Error(), part) {
-			r.Errorf("%s: the error is %v, want one with %q", name, found.Err, part)
+		if err := found.Failure(); err == nil || !strings.Contains(err.Error(), part) {
+			r.Errorf("%s: the error is %v, want one with %q", name, err, part)
 		}
 	}
 	return r

@@ -82,6 +82,8 @@ func TestSubstitution(t *testing.T) {
 	with("").env("web").has("ConfigMap/web", "data|size", "${N}")
 	with("substituteStrategy: Always").fails("web", `"A"`)
 	with(from).fails("web", "web/web.yaml", `"N"`, "not set")
+	strict := with(from, files{"clusters/prod/flux-system/flags.txt": "image: registry.example/fluxcd/kustomize-controller:v1.9.0"})
+	strict.fails("web", "web/web.yaml", `"N"`, "not set").named("web").sends("")
 	with("substitute: {a-b: c}").fails("web", "cannot name a variable")
 	for _, lenient := range []files{
 		{".signalbox.yaml": "flux: {lenientSubstitution: true}"},
@@ -198,4 +200,9 @@ func TestEncryptedValuesAreNoError(t *testing.T) {
 		env("web").warns("sops?").values(`{"a":"sops-encrypted","b":1,"c":"chart","d":"chart"}`)
 
 	find(t, files{"dir/a.yaml": object("v1", "ConfigMap", "name: a", "data: {a: "+cipher+"}"+sopsBlock)}).env("dir").warns("sops?").has("ConfigMap/a", "sops", nil)
+}
+
+func TestAPathThatLeavesItsArtifactStaysAtTheTop(t *testing.T) {
+	find(t, files{"clusters/prod/web.yaml": kustomization("web", "path: ../../web"), "web/a.yaml": configMap("a")}).
+		are("web").env("web").sends("ConfigMap/a")
 }

@@ -133,8 +133,12 @@ func (d *discovery) startsOf(u *unit) (starts []surveyed, isClear bool) {
 		starts, isClear = withFiles([]surveyed{{path: dir}}, dir, manifest.Strings(spec, "components")), d.isOwnSource(spec)
 	case flux.IsHelmRelease(u.object):
 		chart := manifest.Map(spec, "chart", "spec")
-		starts = []surveyed{{path: render.Source{Path: manifest.String(chart, "chart")}.Dir(), isChart: true}}
-		starts = withFiles(starts, ".", append(manifest.Strings(chart, "valuesFiles"), manifest.String(chart, "valuesFile")))
+		starts = []surveyed{{path: flux.Confined(manifest.String(chart, "chart")), isChart: true}}
+		for _, name := range append(manifest.Strings(chart, "valuesFiles"), manifest.String(chart, "valuesFile")) {
+			if name != "" {
+				starts = append(starts, surveyed{path: flux.Confined(name)})
+			}
+		}
 		// What valuesFrom holds is not among the reaches, and may add objects of any kind.
 		isClear = d.isOwnSource(chart) && spec["valuesFrom"] == nil
 	}

@@ -92,7 +92,7 @@ func (d *discovery) overlayRoots() (clusters, others []*root) {
 		for name := range d.scan.builtFrom(dir) {
 			r.forFlux, namesItself = r.forFlux || inFile[name] != nil, namesItself || slices.Contains(inFile[name], dir)
 		}
-		if namesItself && r.clusterDir != dir {
+		if r.declares = d.holdsDeclarations(r); namesItself && r.clusterDir != dir {
 			r.clusterDir, r.scope, r.apart = dir, r.name, true
 		}
 		if r.forFlux && r.clusterDir != "" {

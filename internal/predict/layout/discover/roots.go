@@ -42,6 +42,8 @@ type root struct {
 	files []*file
 	// listed says that the settings declare it; emits, that it is a chart that declares environments.
 	listed, emits bool
+	// declares says that an overlay holds declarations.
+	declares bool
 	// forFlux says that an overlay holds Flux Kustomizations, and apart that it is a cluster of its own,
 	// whichever others share its cluster's name.
 	forFlux, apart bool

@@ -133,7 +133,7 @@ func (d *discovery) renderRoot(ctx context.Context, r *root, site *gitops.Site) 
 	switch r.form {
 	case overlay:
 		var output render.KustomizeOutput
-		request := render.KustomizeRequest{Unrestricted: r.forFlux || d.argoCD.UnrestrictedKustomize}
+		request := render.KustomizeRequest{Unrestricted: r.forFlux || d.argoCD.UnrestrictedKustomize, MayBeUnrestricted: true}
 		output, err = site.Build(ctx, here, request)
 		site.Objects = output.Objects
 	case chart:

@@ -95,7 +95,7 @@ func (r *reconciler) builtChart(
 		return gitops.Place{}, err
 	}
 	for _, name := range spec.ValuesFiles {
-		layer, err := r.ReadValues(place, path.Join(valuesDir, name))
+		layer, err := r.ReadValues(place, path.Join(valuesDir, Confined(name)))
 		switch {
 		case err == nil:
 			request.ChartValues = append(request.ChartValues, layer)

@@ -18,6 +18,8 @@ type Controllers struct {
 	settings.Flux
 	// syncName is that of the source which the cluster syncs from, if it is not System.
 	syncName string
+	// showsStrictness says that a version or a flag tells what an unset variable does.
+	showsStrictness bool
 	// artifacts keeps the trees made for the cluster's sources, so that each is listed once.
 	artifacts sync.Map
 }
@@ -56,22 +58,31 @@ func (c *Controllers) read(line string) {
 		case "--sops-age-secret":
 			c.GlobalDecryption = true
 		case "StrictPostBuildSubstitutions":
-			c.LenientSubstitution = value == "false"
+			c.LenientSubstitution, c.showsStrictness = value == "false", true
 		case "UseHelm3Defaults":
 			c.Helm3Defaults = value == "true"
 		default:
-			c.LenientSubstitution = c.LenientSubstitution || isOlder(word, "kustomize-controller", 9)
-			c.Helm3Defaults = c.Helm3Defaults || isOlder(word, "helm-controller", 5)
+			if version := versionOf(word, "kustomize-controller"); version != nil {
+				c.LenientSubstitution, c.showsStrictness = c.LenientSubstitution || isOlder(version, 9), true
+			}
+			if version := versionOf(word, "helm-controller"); version != nil {
+				c.Helm3Defaults = c.Helm3Defaults || isOlder(version, 5)
+			}
 		}
 	}
 }
 
-// isOlder reports whether a word is the controller's image at a version before 1.minor.
-func isOlder(word, controller string, minor uint64) bool {
+// versionOf returns nil unless a word is the controller's image at a version.
+func versionOf(word, controller string) *semver.Version {
 	_, tag, _ := strings.Cut(word, "/"+controller+":")
 	tag, _, _ = strings.Cut(tag, "@")
-	version, err := semver.NewVersion(tag)
-	return err == nil && (version.Major() == 0 || version.Major() == 1 && version.Minor() < minor)
+	version, _ := semver.NewVersion(tag)
+	return version
+}
+
+// isOlder reports whether a version is before 1.minor.
+func isOlder(version *semver.Version, minor uint64) bool {
+	return version.Major() == 0 || version.Major() == 1 && version.Minor() < minor
 }
 
 // artifact returns the tree that was made for a key, and makes it the first time.

@@ -4,6 +4,7 @@ package flux
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
@@ -85,7 +86,11 @@ func Sources(objects []manifest.Object) map[int]render.Source {
 		}
 		if Configures(object) && manifest.String(spec, "sourceRef", "kind") == gitRepository {
 			url := urls[manifest.String(spec, "sourceRef", "name")]
-			sources[i] = render.Source{RepoURL: url, Path: manifest.String(spec, field)}
+			source := render.Source{RepoURL: url}
+			if dir := manifest.String(spec, field); dir != "" {
+				source.Path = Confined(dir)
+			}
+			sources[i] = source
 		}
 	}
 	return sources
@@ -151,5 +156,8 @@ func (r *reconciler) mark(object manifest.Object, spec commonSpec, group string)
 
 // Dir returns the path that a Kustomization builds.
 func Dir(kustomization manifest.Object) string {
-	return render.Source{Path: manifest.String(kustomization.Content, "spec", "path")}.Dir()
+	return Confined(manifest.String(kustomization.Content, "spec", "path"))
 }
+
+// Confined reads a path in an artifact as the controllers do, for whom the top is its own parent.
+func Confined(name string) string { return path.Clean("." + path.Clean("/"+name)) }

@@ -77,6 +77,10 @@ func (c *Controllers) Install(instance Instance) {
 	}
 	// Flux 2.9 has kustomize-controller 1.9, and Flux 2.8 helm-controller 1.5.
 	c.LenientSubstitution = c.LenientSubstitution || staysBelow(instance.Distribution.Version, 9)
+	if _, err := semver.NewVersion(instance.Distribution.Version); err == nil {
+		// A range comes to the newest that the operator knows.
+		c.showsStrictness = true
+	}
 	c.Helm3Defaults = c.Helm3Defaults || staysBelow(instance.Distribution.Version, 8)
 	for _, patch := range instance.Kustomize.Patches {
 		c.Read([]byte(patch.Patch))

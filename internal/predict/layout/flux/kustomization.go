@@ -85,7 +85,8 @@ func (c *Controllers) renderKustomization(ctx context.Context, site *gitops.Site
 	edits.Components, edits.IgnoreMissingComponents = spec.Components, spec.IgnoreMissingComponents
 	edits.BuildMetadata = spec.BuildMetadata
 	output, err := site.Build(ctx, place, render.KustomizeRequest{
-		Generate: true, NoGenerators: true, Unrestricted: true, Edits: edits, Substitution: variables.substitution,
+		Generate: true, AsLibrary: true, NoGenerators: true, Unrestricted: true,
+		Edits: edits, Substitution: variables.substitution,
 	})
 	if err != nil {
 		// A stand-in may be what it failed on.

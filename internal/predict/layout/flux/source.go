@@ -154,7 +154,7 @@ func (r *reconciler) locate(ctx context.Context, ref reference, dir string) (git
 
 // artifact returns a directory of what a source hands to the other controllers.
 func (r *reconciler) artifact(ctx context.Context, ref reference, dir string) (gitops.Place, error) {
-	if ref.Kind == externalArtifact {
+	if dir = Confined(dir); ref.Kind == externalArtifact {
 		return r.generated(ctx, ref, dir)
 	}
 	place, spec, err := r.locate(ctx, ref, dir)

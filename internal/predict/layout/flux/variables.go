@@ -63,7 +63,9 @@ func (r *reconciler) variables(spec postBuild) (variables, error) {
 		}
 	}
 	if len(values) > 0 || spec.Strategy == "Always" {
-		v.substitution = &render.Substitution{Variables: values, Strict: !r.controllers.LenientSubstitution}
+		v.substitution = &render.Substitution{
+			Variables: values, Strict: !r.controllers.LenientSubstitution, MayBeLenient: !r.controllers.showsStrictness,
+		}
 	}
 	if v.open != nil {
 		keepsDefaults := r.Variant == standin.First || v.open.isAbsent()

@@ -129,7 +129,8 @@ func (s *Site) Warn(warning finding.Finding) {
 	if warning.File == "" {
 		warning.File = s.File
 	}
-	if len(s.Warnings) < maxRemarks && !slices.Contains(s.Warnings, warning) {
+	blocks := warning.Result == finding.Error || warning.Result == finding.Deny
+	if (blocks || len(s.Warnings) < maxRemarks) && !slices.Contains(s.Warnings, warning) {
 		s.Warnings = append(s.Warnings, warning)
 	}
 }

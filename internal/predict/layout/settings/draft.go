@@ -43,8 +43,8 @@ func Draft(environments []layout.Environment) []byte {
 			clusters = append(clusters, "  # "+scalar(environment.Cluster)+": {labels: {}}\n")
 		}
 		listed = append(listed, entry)
-		if environment.Err != nil {
-			failed = append(failed, "  # - "+name+comment("does not render: "+environment.Err.Error())+"\n")
+		if err := environment.Failure(); err != nil {
+			failed = append(failed, "  # - "+name+comment("does not render: "+err.Error())+"\n")
 		}
 	}
 	slices.Sort(clusters)

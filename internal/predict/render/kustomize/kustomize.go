@@ -12,7 +12,9 @@ import (
 	"strconv"
 	"sync"
 
+	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/provenance"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
@@ -123,10 +125,26 @@ func (s *survey) finish(products []product, dir string) (result output, err erro
 	if result.Decrypts {
 		reseal(result.Objects)
 	}
+	if !s.request.AsLibrary {
+		nameVersion(result.Objects)
+	}
 	if s.request.Substitution != nil {
-		result.Variables, err = substitute(result.Objects, *s.request.Substitution)
+		err = substitute(&result, *s.request.Substitution)
 	}
 	return result, err
+}
+
+// programVersion is that of the kustomize program which has the library that is linked here.
+const programVersion = "v5.8.1"
+
+// nameVersion gives the label of buildMetadata's managedByLabel the value that the program gives it.
+func nameVersion(objects []manifest.Object) {
+	unnamed := "kustomize-" + provenance.GetProvenance().Semver()
+	for _, object := range objects {
+		if labels := manifest.Map(object.Content, "metadata", "labels"); labels[konfig.ManagedbyLabelKey] == unnamed {
+			labels[konfig.ManagedbyLabelKey] = "kustomize-" + programVersion
+		}
+	}
 }
 
 // buildObjects gives each object a file of its own, so that its origin says which it was.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
+	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
 
 // locate returns the path of a name that a file gives, or "" if it leaves that file's repository.
@@ -56,10 +57,17 @@ func (s *survey) read(from string, name *string) (string, []byte) {
 func (s *survey) mayLoad(from, target string) error {
 	m, _ := s.disk.at(from)
 	resolved, err := s.disk.resolve(target)
-	if dir := path.Dir(from); err == nil && m.restricted && dir != "." && !strings.HasPrefix(resolved, dir+"/") {
-		return fmt.Errorf("%s is not in or below %s, so Kustomize refuses to load it; move it there", target, dir)
+	dir := path.Dir(from)
+	if err != nil || !m.restricted || dir == "." || strings.HasPrefix(resolved, dir+"/") {
+		return err
 	}
-	return err
+	err = fmt.Errorf("%s is not in or below %s, so Kustomize refuses to load it; move it there", target, dir)
+	if mounted, _ := s.disk.split(from); mounted != "" || !s.request.MayBeUnrestricted {
+		return err
+	}
+	s.output.Warnings = append(s.output.Warnings, render.Failure(render.RuleLoadRestrictor, err).At(from, 0))
+	s.request.Unrestricted = true
+	return nil
 }
 
 // parsed is read for a file that Kustomize will parse.

@@ -22,8 +22,8 @@ const substituteKey = "kustomize.toolkit.fluxcd.io/substitute"
 var withDefault = lazy.Regexp(`\$\{(\w+):?[=-]`)
 
 // substitute replaces variables in the YAML text of each object, as Flux does, so that a value can
-// change a field's type. It returns the names that were looked up.
-func substitute(objects []manifest.Object, substitution render.Substitution) ([]string, error) {
+// change a field's type. It notes the names that were looked up.
+func substitute(built *output, substitution render.Substitution) error {
 	used := map[string]bool{}
 	lookUp := func(name string, hasDefault bool) (string, bool) {
 		used[name] = true
@@ -33,17 +33,23 @@ func substitute(objects []manifest.Object, substitution render.Substitution) ([]
 		}
 		return value, known || !substitution.Strict
 	}
-	for i, object := range objects {
+	for i, object := range built.Objects {
 		if object.Labels()[substituteKey] == "disabled" || object.Annotations()[substituteKey] == "disabled" {
 			continue
 		}
 		content, err := substituteIn(object.Content, lookUp)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %s: %w", object.Position(), object.Ref(), err)
+		if err != nil && substitution.Strict && substitution.MayBeLenient {
+			failure := render.Failure(render.RuleUnsetVariable, fmt.Errorf("%s: %w", object.Ref(), err))
+			built.Warnings, substitution.Strict = append(built.Warnings, failure.At(object.File, object.Line)), false
+			content, err = substituteIn(object.Content, lookUp)
 		}
-		objects[i].Content = content
+		if err != nil {
+			return fmt.Errorf("%s: %s: %w", object.Position(), object.Ref(), err)
+		}
+		built.Objects[i].Content = content
 	}
-	return slices.Sorted(maps.Keys(used)), nil
+	built.Variables = slices.Sorted(maps.Keys(used))
+	return nil
 }
 
 func substituteIn(content map[string]any, lookUp func(string, bool) (string, bool)) (map[string]any, error) {
