@@ -80,6 +80,10 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 	bare := func(labels string) files {
 		return files{"overlays/argo/kustomization.yaml": "resources: [../../base]\npatches: [a.yaml]", "overlays/argo/a.yaml": labelled("a", labels)}
 	}
+	project := func(description string) string {
+		return "{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: default}, spec: {sourceRepos: ['*'], description: " + description +
+			", destinations: [{name: '*', namespace: '*'}], clusterResourceWhitelist: [{group: '*', kind: '*'}]}}"
+	}
 	outside := func(labels string) files {
 		return files{"overlays/argo/kustomization.yaml": "resources: [../../more/a.txt]", "more/a.txt": labelled("a", labels)}
 	}
@@ -116,6 +120,11 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		"a moved Application":      {nil, files{"apps/argo.yaml": absent, "argo.yaml": argoApplication("argo", "path: overlays/argo")}, "pass; root pass"},
 		"a namesake elsewhere":     {nil, files{"other/argo.yaml": argoApplication("argo", "path: overlays/argo")}, "pass; other/argo pass"},
 		"a parent that fails":      {nil, files{"flux/stray.yaml": "a: b", "flux/kustomization.yaml": "resources: [release.yaml, stray.yaml]"}, "error; flux error [render]"},
+
+		"a project beside a dead Application": {
+			files{"apps/argo.yaml": argoApplication("argo", "path: gone"), "apps/helm.yaml": absent, "apps/set.yaml": absent, "apps/project.yaml": project("a")},
+			files{"apps/project.yaml": project("b")}, "pass; root pass",
+		},
 
 		"a new bare patch":               {nil, bare("a: b"), "deny; argo deny [new render]"},
 		"a bare patch that the base has": {bare("a: b"), bare("a: c"), "warn; argo warn [existing render]"},

@@ -38,8 +38,13 @@ func (r *run) touched(head, base layout.Found) []pair {
 }
 
 func (r *run) touches(c pair) bool {
-	return c.base == nil || !c.sameOutput() || r.After.Digest(c.head.Reads) != r.Before.Digest(c.head.Reads) ||
-		c.head.Definition != c.base.Definition || !c.sameRemarks() || r.index.Affects(c.head)
+	if c.base == nil || r.After.Digest(c.head.Reads) != r.Before.Digest(c.head.Reads) ||
+		c.head.Definition != c.base.Definition || !c.sameRemarks() {
+		return true
+	}
+	// One that lacks the same path on both sides has nothing to deploy, whatever changes around it.
+	isDead := layout.CauseOf(c.head.Err) == layout.Missing && fmt.Sprint(c.head.Err) == fmt.Sprint(c.base.Err)
+	return !isDead && (!c.sameOutput() || r.index.Affects(c.head))
 }
 
 // sameRemarks reports whether rendering had the same to say, wherever the causes have moved to.
