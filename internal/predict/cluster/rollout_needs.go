@@ -42,15 +42,21 @@ func (s *syncing) checkRollout(a *attempt) {
 
 // otherRolloutOf returns a Rollout that steers a Service which an attempt's starts to name, or nil.
 func (s *syncing) otherRolloutOf(service admission.Key, a *attempt) *lookup.Entry {
-	names := func(rollout *lookup.Entry) bool {
-		return rollout != nil && slices.ContainsFunc(admission.RolloutNeeds(rollout.Source, rollout.Namespace),
-			func(need admission.Named) bool { return need.Key == service })
-	}
-	if service.GroupKind != admission.ServiceKind || names(a.old) {
+	isIt := func(need admission.Named) bool { return need.Key == service }
+	if service.GroupKind != admission.ServiceKind ||
+		a.old != nil && slices.ContainsFunc(admission.RolloutNeeds(a.old.Source, a.old.Namespace), isIt) {
 		return nil
 	}
-	for _, other := range s.entries {
-		if other.Key != a.entry.Key && names(other) {
+	if s.rolloutsNeeding == nil {
+		s.rolloutsNeeding = map[admission.Key][]*lookup.Entry{}
+		for _, entry := range s.entries {
+			for _, need := range admission.RolloutNeeds(entry.Source, entry.Namespace) {
+				s.rolloutsNeeding[need.Key] = append(s.rolloutsNeeding[need.Key], entry)
+			}
+		}
+	}
+	for _, other := range s.rolloutsNeeding[service] {
+		if other.Key != a.entry.Key {
 			return other
 		}
 	}

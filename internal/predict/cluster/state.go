@@ -60,6 +60,8 @@ type syncing struct {
 	webhooks map[*lookup.Entry][]*request.Webhook
 	// named has the CRDs that ask for each name, once one has been sent.
 	named map[string][]admission.Key
+	// rolloutsNeeding has the batch's Rollouts by what they name, once one has asked.
+	rolloutsNeeding map[admission.Key][]*lookup.Entry
 }
 
 // neighbour is an admission.Neighbour with its objects as entries.

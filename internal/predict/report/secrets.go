@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/text/lazy"
@@ -185,10 +183,8 @@ func eachScalar(value any, visit func(string)) {
 
 var (
 	assignment = lazy.Regexp(`(?m)^[\s-]*[\w.-]+(?::\s+|=)["']?(.*?)["']?\s*$`)
-	credential = sync.OnceValue(func() *regexp.Regexp {
-		const setting = `(?:pass|pwd|secret|token|key|credential|auth)[\w.-]*["']?[ \t]*[:=][ \t]*["']?([^\s"',;&]+)`
-		return regexp.MustCompile(`(?i)` + setting + `|://[^/\s:@]*:([^/\s@]+)@`)
-	})
+	credential = lazy.Regexp(`(?i)(?:pass|pwd|secret|token|key|credential|auth)[\w.-]*["']?[ \t]*[:=][ \t]*` +
+		`["']?([^\s"',;&]+)|://[^/\s:@]*:([^/\s@]+)@`)
 )
 
 // credentialsIn picks the passwords out of a configuration file or a URL, whose other words are common.

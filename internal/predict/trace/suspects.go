@@ -2,13 +2,12 @@ package trace
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
+	"github.com/signalbox-dev/signalbox/internal/text/lazy"
 )
 
 const (
@@ -20,14 +19,14 @@ const (
 	maxMessage = 2000
 )
 
-var explicitPath = sync.OnceValue(func() *regexp.Regexp {
-	const (
-		ofKyverno    = `at path (/\S*)`
-		ofDecoding   = `unknown field \\?"([^"\\]+)`
-		ofValidation = `\b((?:spec|metadata|data)(?:\.[\w-]+|\[[^\]\s]+\])+): `
-	)
-	return regexp.MustCompile(ofKyverno + "|" + ofDecoding + "|" + ofValidation)
-})
+// The ways in which a message spells out a path.
+const (
+	ofKyverno    = `at path (/\S*)`
+	ofDecoding   = `unknown field \\?"([^"\\]+)`
+	ofValidation = `\b((?:spec|metadata|data)(?:\.[\w-]+|\[[^\]\s]+\])+): `
+)
+
+var explicitPath = lazy.Regexp(ofKyverno + "|" + ofDecoding + "|" + ofValidation)
 
 // suspectsOf returns the fields that may be at fault, likeliest first.
 func suspectsOf(cause Cause) []field {

@@ -54,7 +54,7 @@ func substitute(built *output, substitution render.Substitution) error {
 
 func substituteIn(content map[string]any, lookUp func(string, bool) (string, bool)) (map[string]any, error) {
 	text, err := json.Marshal(content)
-	if err != nil || !bytes.ContainsRune(text, '$') {
+	if err != nil || !bytes.Contains(text, []byte("${")) && !bytes.Contains(text, []byte("$$")) {
 		return content, err
 	}
 	if text, err = yaml.JSONToYAML(text); err != nil {
