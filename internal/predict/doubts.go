@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -103,7 +104,8 @@ func (r *run) weighSetup(c pair) {
 		if found.Rule == render.RuleKustomize4 && found.File != "" && r.After.Digest(file) == r.Before.Digest(file) {
 			return true
 		}
-		return c.base != nil && slices.ContainsFunc(c.base.Warnings, func(f finding.Finding) bool { return f.Rule == found.Rule })
+		hasItsRule := func(old finding.Finding) bool { return old.Rule == found.Rule }
+		return c.base != nil && slices.ContainsFunc(c.base.Warnings, hasItsRule)
 	}
 	for _, side := range []*layout.Environment{c.head, c.base} {
 		for i := 0; side != nil && i < len(side.Warnings); i++ {
@@ -151,8 +153,7 @@ func (c pair) weighVersion(cluster layout.Cluster, findings []finding.Finding) [
 		return findings
 	}
 	isDeployed := func(object manifest.Object) bool {
-		isBuiltIn := scheme.Scheme.Recognizes(schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind()))
-		return isBuiltIn && slices.ContainsFunc(c.base.Objects, func(old manifest.Object) bool {
+		return wasBuiltIn(object) && slices.ContainsFunc(c.base.Objects, func(old manifest.Object) bool {
 			return old.Kind() == object.Kind() && old.APIVersion() == object.APIVersion()
 		})
 	}
@@ -167,4 +168,11 @@ func (c pair) weighVersion(cluster layout.Cluster, findings []finding.Finding) [
 		}
 	}
 	return findings
+}
+
+// wasBuiltIn also takes any kind of a beta version, since the libraries forget a kind that ended as one.
+func wasBuiltIn(object manifest.Object) bool {
+	gvk := schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind())
+	isBeta := strings.Contains(gvk.Version, "beta") && scheme.Scheme.IsVersionRegistered(gvk.GroupVersion())
+	return isBeta || scheme.Scheme.Recognizes(gvk)
 }

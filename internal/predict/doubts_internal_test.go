@@ -10,21 +10,23 @@ import (
 )
 
 func TestAnOldAPIThatTheBaseUsesIsUndecidedUntilTheVersionIsGiven(t *testing.T) {
-	using := func(apiVersion string) *layout.Environment {
-		content := map[string]any{"apiVersion": apiVersion, "kind": "CronJob", "metadata": map[string]any{"name": "a"}}
+	using := func(apiVersion, kind string) *layout.Environment {
+		content := map[string]any{"apiVersion": apiVersion, "kind": kind, "metadata": map[string]any{"name": "a"}}
 		return &layout.Environment{Objects: []manifest.Object{{Content: content}}}
 	}
 	for _, tc := range []struct {
-		base, head, version string
-		want                finding.Result
+		kind, base, head, version string
+		want                      finding.Result
 	}{
-		{"batch/v1beta1", "batch/v1beta1", "", finding.Undecided},
-		{"batch/v1beta1", "batch/v1beta1", "1.34", finding.Deny},
-		{"batch/v1", "batch/v1beta1", "", finding.Deny},
-		{"batch/v2", "batch/v2", "", finding.Deny},
+		{"CronJob", "batch/v1beta1", "batch/v1beta1", "", finding.Undecided},
+		{"CronJob", "batch/v1beta1", "batch/v1beta1", "1.34", finding.Deny},
+		{"CronJob", "batch/v1", "batch/v1beta1", "", finding.Deny},
+		{"CronJob", "batch/v2", "batch/v2", "", finding.Deny},
+		{"Cronjob", "batch/v1", "batch/v1", "", finding.Deny},
+		{"PodSecurityPolicy", "policy/v1beta1", "policy/v1beta1", "", finding.Undecided},
 	} {
-		refusal := finding.Finding{Result: finding.Deny, Policy: "Schema", Rule: "api", Resource: "CronJob/a"}
-		c := pair{head: using(tc.head), base: using(tc.base)}
+		refusal := finding.Finding{Result: finding.Deny, Policy: "Schema", Rule: "api", Resource: tc.kind + "/a"}
+		c := pair{head: using(tc.head, tc.kind), base: using(tc.base, tc.kind)}
 		if got := c.weighVersion(layout.Cluster{KubeVersion: tc.version}, []finding.Finding{refusal}); got[0].Result != tc.want {
 			t.Errorf("%+v: got %s", tc, got[0].Result)
 		}

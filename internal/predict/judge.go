@@ -26,7 +26,7 @@ func (r *run) judge(ctx context.Context, c pair) report.Environment {
 		got = r.judgeRemoval(ctx, c.base)
 		result.Changes = r.withMoves(report.DiffObjects(c.base.Objects, nil, c.base.Namespace), c.base)
 	} else {
-		got = r.judgeMerge(ctx, c)
+		got = r.judgeMerge(ctx, c, r.index)
 	}
 	result.Resources, result.Findings = got.resources, weighEnvironment(subject, got.findings)
 	result.Findings = c.weighVersion(cluster.Cluster, result.Findings)
@@ -42,17 +42,19 @@ func (r *run) judge(ctx context.Context, c pair) report.Environment {
 		before = weighEnvironment(subject, comparableTo(result.Findings, before, asRebuild(cluster.FailOnRebuild)))
 	}
 	result.Compare(c.weighVersion(cluster.Cluster, before))
+	r.excuseBystander(ctx, c, result.Findings)
+	result.Verdict = report.VerdictOf(result.Findings, r.Strict)
 	result.Changes = r.withMoves(report.DiffObjects(c.previous(), subject.Objects, subject.Namespace), c.head)
 	return result
 }
 
 // judgeMerge syncs the head over the base, and then on a cluster built from nothing.
-func (r *run) judgeMerge(ctx context.Context, c pair) answer {
+func (r *run) judgeMerge(ctx context.Context, c pair, index *neighbours.Index) answer {
 	head := c.head
 	if head.Err != nil {
 		return answer{findings: append([]finding.Finding{r.renderTrouble(*head, r.tracer)}, head.Objections...)}
 	}
-	q := question{head: head, base: c.deployed(), around: r.around(r.index, head)}
+	q := question{head: head, base: c.deployed(), around: r.around(index, head)}
 	upgrade := head.Upgraded
 	upgrades := upgrade != nil && neighbours.ReleaseOf(head).Action(neighbours.ReleaseOf(q.base)) == deployer.Upgrade
 	if upgrades {

@@ -84,6 +84,9 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		return "{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: default}, spec: {sourceRepos: ['*'], description: " + description +
 			", destinations: [{name: '*', namespace: '*'}], clusterResourceWhitelist: [{group: '*', kind: '*'}]}}"
 	}
+	beside := func(name, content string) files {
+		return files{"apps/helm.yaml": absent, "apps/set.yaml": absent, "apps/project.yaml": project("a"), name: content}
+	}
 	outside := func(labels string) files {
 		return files{"overlays/argo/kustomization.yaml": "resources: [../../more/a.txt]", "more/a.txt": labelled("a", labels)}
 	}
@@ -121,10 +124,17 @@ func TestAChangeChecksExactlyTheEnvironmentsThatUseIt(t *testing.T) {
 		"a namesake elsewhere":     {nil, files{"other/argo.yaml": argoApplication("argo", "path: overlays/argo")}, "pass; other/argo pass"},
 		"a parent that fails":      {nil, files{"flux/stray.yaml": "a: b", "flux/kustomization.yaml": "resources: [release.yaml, stray.yaml]"}, "error; flux error [render]"},
 
-		"a project beside a dead Application": {
-			files{"apps/argo.yaml": argoApplication("argo", "path: gone"), "apps/helm.yaml": absent, "apps/set.yaml": absent, "apps/project.yaml": project("a")},
-			files{"apps/project.yaml": project("b")}, "pass; root pass",
+		"a project beside a dead Application": {beside("apps/argo.yaml", argoApplication("argo", "path: gone")), files{"apps/project.yaml": project("b")}, "pass; root pass"},
+		"a project beside a broken one":       {beside("part/b.yaml", "["), files{"apps/project.yaml": project("b")}, "warn; argo warn [render]; root pass"},
+		"a project beside one out of reach":   {beside("apps/argo.yaml", strings.Replace(argoApplication("argo", "path: a"), fleetURL, "https://git.example/other/place", 1)), files{"apps/project.yaml": project("b")}, "error; argo error [render]; root pass"},
+		"a project beside a denied one":       {beside("part/b.yaml", labelled("b", "result: deny")), files{"apps/project.yaml": project("b")}, "warn; argo warn [existing labels]; root pass"},
+		"an edit to the denied one":           {beside("part/b.yaml", labelled("b", "result: deny")), files{"part/c.yaml": labelled("c", ""), "part/kustomization.yaml": "kind: Component\nresources: [b.yaml, c.yaml]"}, "deny; argo deny [existing labels]; flux deny [existing labels]"},
+		"a project that shuts the denied one out": {
+			beside("part/b.yaml", labelled("b", "result: deny")), files{"apps/project.yaml": strings.Replace(project("a"), "namespace: '*'", "namespace: root", 1)}, "deny; argo deny [new Deployer] [existing labels]; root pass",
 		},
+
+		"a HelmRelease of Flux 1": {nil, files{"old/web.yaml": "{apiVersion: helm.fluxcd.io/v1, kind: HelmRelease, metadata: {name: web}, spec: {chart: {name: web}}}"}, "pass; old pass"},
+		"a file of git-crypt":     {nil, files{"old/secret.yaml": "\x00GITCRYPT\x00\xc2\xde"}, "warn; old/secret.yaml warn [render]"},
 
 		"a new bare patch":               {nil, bare("a: b"), "deny; argo deny [new render]"},
 		"a bare patch that the base has": {bare("a: b"), bare("a: c"), "warn; argo warn [existing render]"},

@@ -27,6 +27,7 @@ func (r *run) touched(head, base layout.Found) []pair {
 		return r.ignores(c.environment()) || c.head != nil && !r.touches(c)
 	})
 	for _, c := range pairs {
+		r.excuseBrokenBystander(c)
 		c.settleByBase(r.Before != nil)
 		c.weighPlaceholders()
 		r.weighSetup(c)
@@ -38,13 +39,18 @@ func (r *run) touched(head, base layout.Found) []pair {
 }
 
 func (r *run) touches(c pair) bool {
-	if c.base == nil || r.After.Digest(c.head.Reads) != r.Before.Digest(c.head.Reads) ||
-		c.head.Definition != c.base.Definition || !c.sameRemarks() {
+	if r.edits(c) {
 		return true
 	}
 	// One that lacks the same path on both sides has nothing to deploy, whatever changes around it.
 	isDead := layout.CauseOf(c.head.Err) == layout.Missing && fmt.Sprint(c.head.Err) == fmt.Sprint(c.base.Err)
 	return !isDead && (!c.sameOutput() || r.index.Affects(c.head))
+}
+
+// edits reports whether the change alters an environment's own files or declaration.
+func (r *run) edits(c pair) bool {
+	return c.base == nil || r.After.Digest(c.head.Reads) != r.Before.Digest(c.head.Reads) ||
+		c.head.Definition != c.base.Definition || !c.sameRemarks()
 }
 
 // sameRemarks reports whether rendering had the same to say, wherever the causes have moved to.
@@ -59,10 +65,14 @@ func (c pair) sameOutput() bool {
 	// Definition stands for the declaration, and reads for the chart.
 	settings, former := head.Deployer, base.Deployer
 	settings.Declaration, settings.Helm.Digest = former.Declaration, former.Helm.Digest
-	return head.Cluster == base.Cluster && head.Namespace == base.Namespace && reflect.DeepEqual(settings, former) &&
-		reflect.DeepEqual(head.User, base.User) && fmt.Sprint(head.Err) == fmt.Sprint(base.Err) &&
-		slices.EqualFunc(head.Objects, base.Objects, manifest.SameContent) &&
+	return c.sameRender() && reflect.DeepEqual(settings, former) && reflect.DeepEqual(head.User, base.User) &&
 		slices.EqualFunc(head.Neighbours, base.Neighbours, manifest.SameContent)
+}
+
+func (c pair) sameRender() bool {
+	head, base := c.head, c.base
+	return head.Cluster == base.Cluster && head.Namespace == base.Namespace &&
+		fmt.Sprint(head.Err) == fmt.Sprint(base.Err) && slices.EqualFunc(head.Objects, base.Objects, manifest.SameContent)
 }
 
 // previous returns what the head's cluster holds of the environment, with namespaces of its own

@@ -122,6 +122,8 @@ type Environment struct {
 	Definition string
 	// Err says why the environment could not be rendered.
 	Err error
+	// Broken says that it failed although every source that it asked for was at hand.
+	Broken bool
 	// Installation tells apart the ways to install the same thing, such as overlays that no deployer
 	// names. Only environments of one installation are reported for owning the same object.
 	Installation string

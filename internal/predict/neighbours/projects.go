@@ -75,7 +75,8 @@ func (x *Index) applyOverDefault(m *member, bundle Bundle, around *deployer.Surr
 	for _, version := range around.Projects {
 		spec := maps.Clone(kept)
 		maps.DeleteFunc(spec, func(field string, _ any) bool {
-			return slices.ContainsFunc(former, func(old map[string]any) bool { return manifest.Field(old, "spec", field) != nil })
+			setsIt := func(old map[string]any) bool { return manifest.Field(old, "spec", field) != nil }
+			return slices.ContainsFunc(former, setsIt)
 		})
 		maps.Copy(spec, manifest.Map(version, "spec"))
 		applied = append(applied, map[string]any{"spec": spec})

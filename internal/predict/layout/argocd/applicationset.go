@@ -52,9 +52,9 @@ func (s *Server) Generate(ctx context.Context, site *gitops.Site, set manifest.O
 
 // generatorSources serves a job, whose requests may outlive it, so it leaves the site as it is.
 func generatorSources(site *gitops.Site) render.Sources {
-	commit, cluster := site.Commit, site.Cluster
+	commit, cluster, unfetched := site.Commit, site.Cluster, site.Unfetched
 	return render.SourcesFunc(func(ctx context.Context, source render.Source) (render.Fetched, error) {
-		scratch := gitops.Site{Commit: commit, Files: commit.Files.Unrecorded()}
+		scratch := gitops.Site{Commit: commit, Files: commit.Files.Unrecorded(), Unfetched: unfetched}
 		scratch.Cluster = cluster
 		place, err := scratch.Locate(ctx, source)
 		return render.Fetched{Files: place.Files, Dir: place.Dir, Digest: place.Digest}, err

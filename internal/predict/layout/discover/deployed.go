@@ -78,14 +78,16 @@ func (d *discovery) lostTo(roots []*root, entries map[*root]bool) func(*root) bo
 	})
 	for _, r := range roots {
 		for _, u := range r.units {
-			if u.Err == nil || isSample(r.Path) || u.parent != nil && (!entries[r] || argocd.IsApplicationSet(u.object)) {
+			if u.Err == nil || isSample(r.Path) || u.parent != nil && !entries[r] {
 				continue
 			}
 			// Values may lie in the declaration itself.
 			_, _ = speaks(u.File)
 			for _, name := range u.Reads.Files() {
-				mentions, _ := speaks(name)
-				speaking[r], files[name] = speaking[r] || mentions, files[name] || entries[r]
+				// A set's claims say which of its own files it may deploy.
+				if mentions, _ := speaks(name); !argocd.IsApplicationSet(u.object) {
+					speaking[r], files[name] = speaking[r] || mentions, files[name] || entries[r]
+				}
 			}
 		}
 	}

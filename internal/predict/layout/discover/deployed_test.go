@@ -113,6 +113,15 @@ func TestTwoSetsCannotOwnOneApplication(t *testing.T) {
 	find(t, repo).named("web").opposed("deny owner", "only one set")
 }
 
+func TestWhatTheValuesOfAnUndecidedSetNameIsDeployed(t *testing.T) {
+	set := applicationSet("{{name}}", "generators: [{clusters: {selector: {matchLabels: {a: b}}}}]")
+	find(t, probe("chart").with(files{
+		"set.yaml":         strings.Replace(set, "path: dir", "path: chart, helm: {valueFiles: ['/addons/{{name}}.yaml']}", 1),
+		"addons/east.yaml": "dns: {repoURL: '" + ownURL + "', path: dns}",
+		"dns/a.yaml":       configMap("a"), "spare/a.yaml": configMap("a"),
+	})).undeployed("spare")
+}
+
 func TestAnOverlayThatAnUnknownClusterMayGetIsStillJudged(t *testing.T) {
 	set := applicationSet("{{name}}", "generators: [{clusters: {selector: {matchLabels: {a: b}}, values: {root: sites}}}]")
 	found := find(t, files{

@@ -186,5 +186,6 @@ func intendedType(object manifest.Object) (group, kind string) {
 }
 
 func isForDeployer(object manifest.Object) bool {
-	return isDeclaration(object) || argocd.Configures(object) || flux.Configures(object)
+	// A HelmRelease that is no declaration is of Flux 1, and is judged as any other object.
+	return isDeclaration(object) || argocd.Configures(object) || flux.Configures(object) && object.Kind() != "HelmRelease"
 }

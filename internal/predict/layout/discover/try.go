@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/predict/admission"
@@ -66,7 +67,7 @@ func (d *discovery) try(ctx context.Context, u *unit) bool {
 func (d *discovery) renderVariant(ctx context.Context, u *unit, variant standin.Variant) gitops.Site {
 	files, recorder := d.Files.Record()
 	site := gitops.Site{Environment: u.start, Commit: d.Commit, Files: files, Variant: variant}
-	site.Around = cmp.Or(u.around, &gitops.Surroundings{})
+	site.Around, site.Unfetched = cmp.Or(u.around, &gitops.Surroundings{}), &atomic.Bool{}
 	object := u.object
 	if site.Twin, site.Guessed = u.twin, u.twin != nil; site.Guessed && variant == standin.Second {
 		object.Content, site.Twin = u.twin, u.object.Content
@@ -85,7 +86,7 @@ func (d *discovery) renderVariant(ctx context.Context, u *unit, variant standin.
 	}
 	err := d.render(ctx, u, object, &site)
 	if site.Reads, site.Err = recorder.Reads(), err; err != nil {
-		site.Objects, site.MakesNamespace = nil, false
+		site.Objects, site.MakesNamespace, site.Broken = nil, false, !site.Unfetched.Load()
 	}
 	return site
 }

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"bytes"
 	"fmt"
 	"path"
 	"slices"
@@ -58,6 +59,9 @@ func (s *scan) inputOfTool(name string, chartKeys func() map[string]bool) string
 		return ""
 	}
 	data, _ := s.tree.ReadFile(name) // One that cannot be read is known by its name alone.
+	if bytes.HasPrefix(data, []byte("\x00GITCRYPT")) {
+		return "a manifest that git-crypt has encrypted"
+	}
 	content, _ := manifest.Mapping(name, data)
 	shared := 0
 	for key := range content {

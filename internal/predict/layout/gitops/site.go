@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
@@ -30,6 +31,8 @@ type Site struct {
 	LookedUp bool
 	// Around is the rest of the cluster, for a chart that asks.
 	Around *Surroundings
+	// Unfetched, if set, is told when a source cannot be had.
+	Unfetched *atomic.Bool
 	// Record is that of the last chart that was rendered, if its request asked for one.
 	Record *render.Record
 	// Claims are the paths that the environment speaks for, whether or not it read them.

@@ -36,6 +36,13 @@ type Surroundings struct {
 // Scope is that of a job that reads files for the environment's cluster.
 func (s *Site) Scope(files *tree.Tree) render.Scope {
 	scope, around := s.Commit.Scope(files, s.Cluster), s.Around
+	if own, unfetched := scope, s.Unfetched; unfetched != nil {
+		scope.Sources = render.SourcesFunc(func(ctx context.Context, source render.Source) (render.Fetched, error) {
+			fetched, err := own.Fetch(ctx, source)
+			unfetched.CompareAndSwap(false, err != nil)
+			return fetched, err
+		})
+	}
 	if own := scope; around != nil {
 		scope.ServedAPIs = func(ctx context.Context) ([]string, error) {
 			around.AskedAPIs.Store(true)
