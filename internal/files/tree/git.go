@@ -64,6 +64,26 @@ func Commit(ctx context.Context, dir, commit string) (*Tree, error) {
 	return Snapshot(files)
 }
 
+// Unabridged adds to the working files of dir those that a sparse checkout keeps off the disk.
+func Unabridged(ctx context.Context, dir string, working *Tree) (*Tree, error) {
+	if sparse, _ := Git(ctx, dir, "config", "--bool", "core.sparseCheckout"); sparse != "true" {
+		return working, nil
+	}
+	listing, err := Git(ctx, dir, "ls-files", "-z", "-t", "--stage")
+	if err != nil {
+		return nil, err
+	}
+	blobs, absent := newBlobReader(ctx, dir), map[string]*File{}
+	for line := range strings.SplitSeq(listing, "\x00") {
+		// tag mode blob stage
+		header, name, _ := strings.Cut(line, "\t")
+		if fields := strings.Fields(header); len(fields) == 4 && fields[0] == "S" {
+			absent[name] = new(blobs.file(name, fields[1], fields[2]))
+		}
+	}
+	return working.with(absent), nil
+}
+
 // Before returns what a commit holds of the directory dir, whose working files are head. It has from
 // head all that git finds unchanged, and the files that git ignores, which are no part of any change.
 func Before(ctx context.Context, dir, commit string, head *Tree) (*Tree, error) {

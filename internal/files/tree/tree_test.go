@@ -166,3 +166,17 @@ func TestAFileThatGitCouldNotWriteIsNoChange(t *testing.T) {
 		t.Errorf("changed: %v", changed)
 	}
 }
+
+func TestASparseCheckoutIsReadWhole(t *testing.T) {
+	dir := workdir.New(t, "repo", map[string]string{"in/a": "1", "out/kept": "2", "out/edited": "3"})
+	commit := dir.Commit(nil)
+	dir.Commit(map[string]string{"out/edited": "4"})
+	must(tree.Git(t.Context(), dir.Join("."), "sparse-checkout", "set", "in"))
+	head := must(tree.Unabridged(t.Context(), dir.Join("."), must(tree.Dir(dir.Join(".")))))
+	base := must(tree.Before(t.Context(), dir.Join("."), commit, head))
+	got := fmt.Sprintf("%s %s %s %s", must(tree.Changed(base, head)),
+		must(head.ReadFile("out/kept")), must(base.ReadFile("out/edited")), must(head.ReadFile("out/edited")))
+	if got != "[out/edited] 2 3 4" {
+		t.Errorf("got %s", got)
+	}
+}

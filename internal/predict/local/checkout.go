@@ -43,6 +43,9 @@ func openCheckout(ctx context.Context, dir string) (*checkout, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; to judge single files, use signalbox eval", err)
 	}
+	if files, err = tree.Unabridged(ctx, resolved, files); err != nil {
+		return nil, err
+	}
 	c := &checkout{dir: resolved, files: files}
 	if _, err := os.Stat(filepath.Join(resolved, ".git")); err == nil {
 		c.isClone = true

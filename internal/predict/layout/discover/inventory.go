@@ -79,7 +79,7 @@ func (d *discovery) lookUp(
 		}
 	}
 	own := nearest{dir: path.Dir(u.File)}
-	others := nearest{dir: u.root.Path}
+	others := nearest{dir: u.root.Path, cluster: u.Cluster}
 	for _, candidate := range d.inventory.byName[name] {
 		switch other := candidate.by.root; {
 		case !matches(candidate.In(variant)):
@@ -117,9 +117,10 @@ func (d *discovery) lookUp(
 }
 
 // nearest keeps, of the objects of each name, those whose directories have the most in common with one.
+// Any that lies under the cluster's name is nearer than all others.
 type nearest struct {
-	dir    string
-	byName map[string]ranked
+	dir, cluster string
+	byName       map[string]ranked
 }
 
 type ranked struct {
@@ -132,6 +133,9 @@ func (n *nearest) offer(object gitops.Held, dir string) {
 	shared := 0
 	for shared < min(len(ours), len(theirs)) && ours[shared] == theirs[shared] {
 		shared++
+	}
+	if slices.Contains(theirs, n.cluster) {
+		shared += len(ours) + 1
 	}
 	if n.byName == nil {
 		n.byName = map[string]ranked{}

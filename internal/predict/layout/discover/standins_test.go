@@ -84,3 +84,13 @@ func TestAReferenceThatLacksItsHashIsNoUnknown(t *testing.T) {
 		"apps/web.yaml":           release("web", gitChart+", valuesFrom: [{kind: ConfigMap, name: values}]"),
 	})).fails("web", "nameReference")
 }
+
+func TestOfNamesakesAClusterTakesTheOneUnderItsName(t *testing.T) {
+	repo := files{
+		"clusters/prod/apps.yaml": kustomization("apps", "path: apps, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}"),
+		"apps/a.yaml":             configMap("'cm-${N}'"), "setup/dev/vars.yaml": data("ConfigMap", "vars", "data: {'N': dev}"),
+	}
+	vars := data("ConfigMap", "vars", "data: {'N': live}")
+	find(t, repo.with(files{"setup/prod/vars.yaml": vars})).env("apps").sends("ConfigMap/cm-live")
+	find(t, repo.with(files{"setup/live/vars.yaml": vars})).undecided("apps", "nothing says which")
+}
