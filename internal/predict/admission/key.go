@@ -52,7 +52,7 @@ var (
 func NamespaceKey(name string) Key { return Key{GroupKind: NamespaceKind, Name: name} }
 
 // clusterWide lists, by group, the cluster-scoped kinds that need no definition to be known as such,
-// and whose names do not start with Cluster.
+// whatever their names suggest.
 var clusterWide = map[string][]string{
 	"":                             {"Namespace", "Node", "PersistentVolume"},
 	"apiextensions.k8s.io":         {"CustomResourceDefinition"},
@@ -91,7 +91,8 @@ func (s Scopes) IsClusterWide(kind GroupKind) bool {
 			return wide
 		}
 	}
-	return strings.HasPrefix(kind.Kind, "Cluster") || kind.Group == NativeGroup || kind.IsGatekeeperWide() ||
+	soundsSo := strings.HasPrefix(kind.Kind, "Cluster") && kind.Kind != "Cluster" || strings.HasSuffix(kind.Kind, "Class")
+	return soundsSo || kind.Group == NativeGroup || kind.IsGatekeeperWide() ||
 		slices.Contains(clusterWide[kind.Group], kind.Kind)
 }
 

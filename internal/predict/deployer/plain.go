@@ -19,6 +19,10 @@ func syncPlain(p *planner) {
 			step.Verb = admission.Ensure
 		}
 		stage.Steps = append(stage.Steps, step)
+		// A declaration that is applied by hand goes where its deployer has been installed.
+		if object.Is("kustomize.toolkit.fluxcd.io", "Kustomization") || object.Is("argoproj.io", "Application") {
+			p.Namespaces = append(p.Namespaces, object.Namespace())
+		}
 	}
 	p.Namespaces = append(p.Namespaces, cmp.Or(p.Head.Namespace, "default"))
 	p.stage(stage)

@@ -164,8 +164,3 @@ func Plural(kind string) string {
 	}
 	return name + "s"
 }
-
-// SoundsClusterWide guesses a kind's scope from its name.
-func SoundsClusterWide(kind string) bool {
-	return strings.HasPrefix(kind, "Cluster") && kind != "Cluster" || strings.HasSuffix(kind, "Class")
-}

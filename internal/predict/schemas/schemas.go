@@ -17,7 +17,7 @@ import (
 
 	"github.com/signalbox-dev/signalbox/internal/files/manifest"
 	"github.com/signalbox-dev/signalbox/internal/files/tree"
-	"github.com/signalbox-dev/signalbox/internal/predict/kinds"
+	"github.com/signalbox-dev/signalbox/internal/predict/admission"
 	"github.com/signalbox-dev/signalbox/internal/predict/memo"
 	"github.com/signalbox-dev/signalbox/internal/predict/render"
 )
@@ -74,7 +74,8 @@ func (l *Library) Definitions(objects []manifest.Object, namespace string) ([]ma
 	}
 	var definitions []manifest.Object
 	for _, kind := range order {
-		crd, err := l.find(wanted{kind, placed[kind] && !kinds.SoundsClusterWide(kind.Kind)})
+		isWide := admission.Scopes{}.IsClusterWide(admission.GroupKind(kind.GroupKind()))
+		crd, err := l.find(wanted{kind, placed[kind] && !isWide})
 		if err != nil {
 			return nil, err
 		}

@@ -130,7 +130,7 @@ func (b *builtIn) installedDefinition(groupKind schema.GroupKind, installed, ass
 
 func guessedMapping(gvk schema.GroupVersionKind) Mapping {
 	resource := gvk.GroupVersion().WithResource(kinds.Plural(gvk.Kind))
-	isWide := kinds.SoundsClusterWide(gvk.Kind) || admission.GroupKind(gvk.GroupKind()).IsGatekeeperWide()
+	isWide := admission.Scopes{}.IsClusterWide(admission.GroupKind(gvk.GroupKind()))
 	return Mapping{GVK: gvk, Resource: resource, Namespaced: !isWide}
 }
 
