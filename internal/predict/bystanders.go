@@ -3,8 +3,11 @@ package predict
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
+	"github.com/signalbox-dev/signalbox/internal/files/tree"
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 )
@@ -17,9 +20,24 @@ func (r *run) isBystander(c pair) bool { return c.head != nil && !r.edits(c) && 
 // excuseBrokenBystander leaves undecided one that renders on neither side. A source that could not be
 // fetched stays an error, since it hides an environment that may be sound.
 func (r *run) excuseBrokenBystander(c pair) {
-	if c.head != nil && c.head.Broken && layout.CauseOf(c.head.Err) == "" && r.isBystander(c) {
+	if c.head == nil || !c.head.Broken || layout.CauseOf(c.head.Err) != "" {
+		return
+	}
+	if r.isBystander(c) || r.onlySharesFiles(c) {
 		c.head.Err = layout.Because(layout.Unknowable, fmt.Errorf("%w (%s)", c.head.Err, notItsDoing))
 	}
+}
+
+// onlySharesFiles reports whether no deployer names an environment, and the change edits only what it builds on.
+func (r *run) onlySharesFiles(c pair) bool {
+	if c.base == nil || !c.head.Inferred || !c.sameRender() {
+		return false
+	}
+	dir := path.Dir(c.head.File)
+	own := slices.DeleteFunc(slices.Clone(c.head.Reads), func(read tree.Read) bool {
+		return dir != "." && !strings.HasPrefix(read.Path+"/", dir+"/")
+	})
+	return r.After.Digest(own) == r.Before.Digest(own)
 }
 
 // excuseBystander lowers the denials that an environment's next sync would meet without the change too.

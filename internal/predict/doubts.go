@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -175,4 +176,19 @@ func wasBuiltIn(object manifest.Object) bool {
 	gvk := schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind())
 	isBeta := strings.Contains(gvk.Version, "beta") && scheme.Scheme.IsVersionRegistered(gvk.GroupVersion())
 	return isBeta || scheme.Scheme.Recognizes(gvk)
+}
+
+// weighDefaults lowers the refusal of what a lone chart's defaults leave invalid on the base too, such as an
+// empty name: whoever deploys the chart gives it an input.
+func weighDefaults(environment layout.Environment, findings []finding.Finding) {
+	if !environment.Inferred || path.Base(environment.File) != render.ChartFile {
+		return
+	}
+	const reason = "the chart's defaults do so on the base branch too; declare its values in .signalbox.yaml"
+	for i, found := range findings {
+		isInvalid := found.Result == finding.Deny && found.Policy == "Schema" && found.Rule == "validation"
+		if isInvalid && found.Status == finding.Existing {
+			findings[i] = lowered(found, layout.Doubt{Result: finding.Undecided, Reason: reason})
+		}
+	}
 }

@@ -43,6 +43,7 @@ func (r *run) judge(ctx context.Context, c pair) report.Environment {
 	}
 	result.Compare(c.weighVersion(cluster.Cluster, before))
 	r.excuseBystander(ctx, c, result.Findings)
+	weighDefaults(subject, result.Findings)
 	result.Verdict = report.VerdictOf(result.Findings, r.Strict)
 	result.Changes = r.withMoves(report.DiffObjects(c.previous(), subject.Objects, subject.Namespace), c.head)
 	return result

@@ -10,6 +10,8 @@ import (
 	"github.com/signalbox-dev/signalbox/internal/predict/finding"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout"
 	"github.com/signalbox-dev/signalbox/internal/predict/layout/argocd"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/flux"
+	"github.com/signalbox-dev/signalbox/internal/predict/layout/standin"
 )
 
 // environments adds those of all roots to others, and sorts them by name.
@@ -28,10 +30,13 @@ func (d *discovery) environments(others []layout.Environment) []layout.Environme
 	for _, environment := range others {
 		names[environment.Name] = true
 	}
-	clashing := name(units, names)
+	clashing, usesFlux := name(units, names), len(d.scan.objects(flux.Configures)) > 0
 	for _, u := range units {
 		u.Key, u.Installation = unique(u.Key, keys), u.installation(clashing)
-		u.Undeployed = u.root.undeployed
+		if u.Undeployed = u.root.undeployed; u.Inferred && usesFlux {
+			// A Kustomization that lies elsewhere may substitute them.
+			u.StandIns = slices.Concat(u.StandIns, standin.Placeholders(u.Objects))
+		}
 		if u.parent != nil && argocd.IsApplicationSet(u.parent.object) {
 			u.Warnings = append(u.Warnings, u.parent.Warnings...)
 			u.Objections = append(u.Objections, u.parent.Objections...)

@@ -107,6 +107,9 @@ func parseLoosely(name string, text []byte, wasManifest func() bool) ([]manifest
 		if err != nil {
 			return nil, err
 		}
+		if strings.Contains(object.Name(), "{{") && !argocd.IsApplicationSet(object) {
+			return nil, fmt.Errorf("%s: the name %q is an unrendered template; fill it in", name, object.Name())
+		}
 		objects = append(objects, found...)
 	}
 	return objects, err
