@@ -157,6 +157,9 @@ func (d *discovery) noteQuestions() {
 			if u.Around.AskedAPIs.Load() {
 				d.selection.ask(layout.Want{Kind: admission.DefinitionKind.Kind})
 			}
+			if u.Around.AskedAPIs.Load() && d.scan.mayBeForOpenShift() {
+				d.selection.ask(layout.Want{Kind: layout.AnyKind, Text: openShiftMark})
+			}
 			for _, lookup := range u.Around.Lookups {
 				d.selection.ask(layout.Want{Kind: cmp.Or(lookup.Kind, layout.AnyKind), Namespace: lookup.Namespace})
 			}

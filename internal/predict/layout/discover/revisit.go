@@ -15,6 +15,8 @@ import (
 type deployment struct {
 	byKind map[string][]held
 	failed int
+	// onOpenShift says that some of it could be deployed nowhere else.
+	onOpenShift bool
 }
 
 // revisit renders again the charts that asked about their cluster, now that there is an answer.
@@ -29,7 +31,7 @@ func (d *discovery) revisit(ctx context.Context) error {
 		}
 	}
 	for _, units := range clusters {
-		deployed := sync.OnceValue(func() deployment { return deploymentOf(units) })
+		deployed := sync.OnceValue(func() deployment { return d.deploymentOf(units) })
 		for _, u := range units {
 			if u.Around != nil && (u.Around.AskedAPIs.Load() || len(u.Around.Lookups) > 0) {
 				u.around = deployed().answering(u)
@@ -55,7 +57,7 @@ func (d *discovery) revisit(ctx context.Context) error {
 	return d.expand(ctx, children)
 }
 
-func deploymentOf(units []*unit) deployment {
+func (d *discovery) deploymentOf(units []*unit) deployment {
 	all := deployment{byKind: map[string][]held{}}
 	for _, u := range units {
 		if u.Err != nil {
@@ -69,6 +71,7 @@ func deploymentOf(units []*unit) deployment {
 				manifest.Set(sent.Content, u.Namespace, "metadata", "namespace")
 			}
 			all.byKind[sent.Kind()] = append(all.byKind[sent.Kind()], held{sent, u})
+			all.onOpenShift = all.onOpenShift || needsOpenShift(sent.Object) && d.scan.mayBeForOpenShift()
 			if made := sent.Filled(); made.Kind() != sent.Kind() && !made.Open {
 				all.byKind[made.Kind()] = append(all.byKind[made.Kind()], held{made, u})
 			}
@@ -84,6 +87,9 @@ func (all deployment) answering(u *unit) *gitops.Surroundings {
 		if definition.by != u && u.Around.AskedAPIs.Load() {
 			around.APIs = append(around.APIs, servedBy(definition.Object)...)
 		}
+	}
+	if all.onOpenShift && u.Around.AskedAPIs.Load() {
+		around.APIs = append(around.APIs, openShiftAPIs()...)
 	}
 	slices.Sort(around.APIs)
 	around.APIs = slices.Compact(around.APIs)

@@ -41,6 +41,8 @@ type scan struct {
 	mentions sync.Map
 	// declaring has the files that hold a declaration.
 	declaring func() map[string]bool
+	// mayBeForOpenShift spares other repositories the search for what needs it.
+	mayBeForOpenShift func() bool
 }
 
 // isForeign picks directories that hold other people's files or a tool's, which nothing deploys.
@@ -86,6 +88,7 @@ func scanTree(files, trusted *tree.Tree, s settings.Settings, shared sharedScan)
 		}
 		return names
 	})
+	found.mayBeForOpenShift = sync.OnceValue(found.mentionsOpenShift)
 	var fresh []*file
 	for i, f := range found.files {
 		if shared.has(f.name) && shared.byName[f.name] != nil && shared.byName[f.name].inChart == f.inChart {

@@ -21,6 +21,16 @@ func TestAChartSeesTheCRDsOfItsOwnCluster(t *testing.T) {
 	found.env("other").sends("ConfigMap/has-false")
 }
 
+func TestAChartSeesOpenShiftWhereItsClusterNeedsThat(t *testing.T) {
+	found := find(t, chartOf(configMap(`'has-{{ .Capabilities.APIVersions.Has "security.openshift.io/v1" }}'`)).with(files{
+		"routes/a.yaml":       object("route.openshift.io/v1", "Route", "name: shop", "spec: {}"),
+		"clusters/a/all.yaml": kustomization("routes", "path: routes") + release("web", gitChart),
+		"clusters/b/all.yaml": release("other", gitChart),
+	}))
+	found.env("web").sends("ConfigMap/has-true")
+	found.env("other").sends("ConfigMap/has-false")
+}
+
 func TestOnlyFluxAnswersALookup(t *testing.T) {
 	repo := chartOf(configMap(`'{{ (lookup "v1" "Secret" "flux-system" "facts").data.name | b64dec }}'`)).with(files{
 		"facts/a.yaml": object("v1", "Secret", "name: facts", "stringData: {name: found}"),
